@@ -3,6 +3,7 @@
  * target:  c
  *
  * Nothing is proved of this code: a C compiler decides which shares meet.
+ * It does not hold interrupts off, so they may see shares.
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.

@@ -3,12 +3,13 @@
  * target:  c
  *
  * Nothing is proved of this code: a C compiler decides which shares meet.
+ * It does not hold interrupts off, so they may see shares.
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_3F4DC8719554DA9E_H
-#define DUO_GENERATED_3F4DC8719554DA9E_H
+#ifndef DUO_GENERATED_66129F785A7F6BD6_H
+#define DUO_GENERATED_66129F785A7F6BD6_H
 
 #include <stdint.h>
 
@@ -43,11 +44,11 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16

@@ -3,12 +3,13 @@
  * target:  c
  *
  * Nothing is proved of this code: a C compiler decides which shares meet.
+ * It does not hold interrupts off, so they may see shares.
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C3652543F0C60C6E_H
-#define DUO_GENERATED_C3652543F0C60C6E_H
+#ifndef DUO_GENERATED_2463BFCF5997309A_H
+#define DUO_GENERATED_2463BFCF5997309A_H
 
 #include <stdint.h>
 
@@ -66,11 +67,11 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 4
 #define DUO_MODES_DOUBLE_UNIT_WORDS 8
 
-/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
+/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
-#define DUO_MODES_COMPARE_RANDOM_WORDS 5
+#define DUO_MODES_COMPARE_RANDOM_WORDS 15
 #define DUO_MODES_COMPARE_DIFFERS_WORDS 1
 #define DUO_MODES_COMPARE_UNIT_WORDS 8
 #define DUO_MODES_COMPARE_TAG_WORDS 4

@@ -3,6 +3,7 @@
  * target:  c
  *
  * Nothing is proved of this code: a C compiler decides which shares meet.
+ * It does not hold interrupts off, so they may see shares.
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -254,7 +255,7 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_X_WORDS 2
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 3
@@ -263,7 +264,7 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_ADD_Y_WORDS 2
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 3

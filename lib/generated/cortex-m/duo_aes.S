@@ -3,16 +3,62 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 798 modelled cycles, 20 stack bytes, 238 code bytes
- * 721 instructions run: 440 memory, 176 logic, 58 clear, 47 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 786 modelled cycles, 24 stack bytes, 242 code bytes
+ * interrupts wait for at most 769 modelled cycles
+ * 712 instructions run: 440 memory, 176 logic, 52 control, 44 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_aes_remask, "ax", %progbits
@@ -20,16 +66,17 @@
     .globl duo_aes_remask
     .type duo_aes_remask, %function
 duo_aes_remask:
-    push {r0, r4, r5, r6, lr}           /* control duo_aes.duo:12 */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, lr}       /* control duo_aes.duo:12 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     mov.w lr, #11                       /* control */
 .Lduo_aes_remask_1:
     orr.w r2, lr, lr                    /* clear stored.duo:18 */
-    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #0]                    /* memory */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
@@ -95,13 +142,13 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #0]                    /* clear duo_aes.duo:12 */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, pc}            /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
@@ -110,25 +157,19 @@ duo_aes_remask:
     .balign 4
     .type duo_sub_bytes.1, %function
 duo_sub_bytes.1:
-    orr.w r1, lr, lr                    /* clear sbox.duo:18 */
-    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #0]                    /* clear sbox.duo:18 */
     ldr r1, [r0, #0]                    /* memory */
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [r0, #48]                   /* memory */
     ldr r3, [r0, #4]                    /* memory */
-    orr.w r4, lr, lr                    /* clear */
     ldr r4, [r0, #52]                   /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #24]                   /* memory */
     ldr r6, [r0, #16]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r0, #28]                   /* memory */
     ldr r8, [r0, #32]                   /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r0, #20]                   /* memory */
-    orr.w r10, lr, lr                   /* clear */
     ldr r10, [r0, #36]                  /* memory */
-    str r10, [sp, #4]                   /* spill circuits.duo:8 */
+    str r10, [sp, #28]                  /* spill circuits.duo:8 */
     orr.w lr, lr, lr                    /* clear sbox.duo:19 */
     eor.w r1, r1, r2
     eor.w r5, r5, r6
@@ -138,531 +179,536 @@ duo_sub_bytes.1:
     eor.w r10, r10, r7                  /* sbox.duo:20 */
     eor.w r7, r3, r7                    /* sbox.duo:19 */
     eor.w r5, r5, r8                    /* sbox.duo:20 */
-    and.w r12, r11, r5                  /* circuits.duo:8 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r11, r5
     eor.w r8, r8, r12
-    str r3, [sp, #12]                   /* spill sbox.duo:18 */
+    str r3, [sp, #36]                   /* spill sbox.duo:18 */
     orr.w r12, lr, lr                   /* clear circuits.duo:8 */
     and.w r12, r10, r11
     eor.w r8, r8, r12
-    str r0, [sp, #24]                   /* spill sbox.duo:21 */
+    str r0, [sp, #48]                   /* spill sbox.duo:21 */
     orr.w r12, lr, lr                   /* clear circuits.duo:8 */
     and.w r12, r7, r10
     eor.w r8, r8, r12
-    str r1, [sp, #16]                   /* spill sbox.duo:21 */
+    str r1, [sp, #40]                   /* spill sbox.duo:21 */
     orr.w r12, lr, lr                   /* clear circuits.duo:8 */
     and.w r12, r5, r7
-    eor.w r12, r8, r12
-    ldr r8, [r0, #40]                   /* memory sbox.duo:18 */
-    str r5, [sp, #32]                   /* spill sbox.duo:22 */
-    eor.w r8, r5, r8                    /* sbox.duo:20 */
+    eor.w r8, r8, r12
+    ldr r12, [r0, #40]                  /* memory sbox.duo:18 */
+    str r8, [sp, #32]                   /* spill */
+    eor.w r8, r5, r12                   /* sbox.duo:20 */
     eor.w r1, r1, r8                    /* sbox.duo:21 */
-    ldr r8, [r0, #56]                   /* memory sbox.duo:18 */
-    str r12, [sp, #8]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    eor.w r1, r1, r8                    /* sbox.duo:21 */
-    ldr r12, [r0, #44]                  /* memory sbox.duo:18 */
-    str r10, [sp, #36]                  /* spill sbox.duo:22 */
-    eor.w r12, r10, r12                 /* sbox.duo:20 */
-    eor.w r3, r3, r12                   /* sbox.duo:21 */
-    ldr r12, [r0, #60]                  /* memory sbox.duo:18 */
-    str r3, [sp, #28]                   /* spill sbox.duo:22 */
-    eor.w r3, r3, r12                   /* sbox.duo:21 */
-    eor.w r2, r1, r2
+    ldr r12, [r0, #56]                  /* memory sbox.duo:18 */
+    ldr r8, [r0, #44]                   /* memory */
+    str r1, [sp, #44]                   /* spill */
+    eor.w r8, r8, r10                   /* sbox.duo:20 */
+    eor.w r3, r3, r8                    /* sbox.duo:21 */
+    eor.w r1, r1, r12
+    ldr r8, [r0, #60]                   /* memory sbox.duo:18 */
+    str r5, [sp, #56]                   /* spill sbox.duo:22 */
+    eor.w r2, r1, r2                    /* sbox.duo:21 */
+    eor.w r0, r3, r8
     eor.w r5, r2, r5                    /* sbox.duo:22 */
-    eor.w r4, r3, r4                    /* sbox.duo:21 */
-    eor.w r10, r4, r10                  /* sbox.duo:22 */
-    eor.w r0, r11, r8
-    str r11, [sp, #40]                  /* spill */
-    str r2, [sp, #48]                   /* spill */
+    eor.w r4, r0, r4                    /* sbox.duo:21 */
+    str r3, [sp, #52]                   /* spill sbox.duo:22 */
+    eor.w r3, r4, r10
+    str r10, [sp, #60]                  /* spill */
+    eor.w r10, r11, r12
+    str r11, [sp, #64]                  /* spill */
+    str r2, [sp, #72]                   /* spill */
     eor.w r2, r2, r6
-    eor.w r11, r7, r12
-    str r7, [sp, #44]                   /* spill */
+    eor.w r11, r7, r8
+    str r7, [sp, #68]                   /* spill */
     eor.w r7, r4, r9
-    str r4, [sp, #52]                   /* spill sbox.duo:23 */
+    str r4, [sp, #76]                   /* spill sbox.duo:23 */
     eor.w r4, r6, r5
-    str r7, [sp, #56]                   /* spill */
-    eor.w r6, r0, r6
-    eor.w r7, r9, r10
+    str r7, [sp, #80]                   /* spill */
+    eor.w r6, r10, r6
+    eor.w r7, r9, r3
     eor.w r9, r9, r11
-    str r9, [sp, #60]                   /* spill circuits.duo:8 */
-    and.w r9, r4, r8
-    str r8, [sp, #64]                   /* spill sbox.duo:24 */
-    str lr, [sp, #68]                   /* spill sbox.duo:18 */
-    eor.w r6, r9, r6                    /* circuits.duo:8 */
-    ldr lr, [sp, #24]                   /* spill sbox.duo:18 */
-    str r12, [sp, #72]                  /* spill */
-    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
+    str r9, [sp, #84]                   /* spill circuits.duo:8 */
     and.w r9, r4, r12
+    str r12, [sp, #88]                  /* spill sbox.duo:24 */
+    str lr, [sp, #92]                   /* spill sbox.duo:18 */
+    eor.w r6, r9, r6                    /* circuits.duo:8 */
+    ldr lr, [sp, #48]                   /* spill sbox.duo:18 */
+    str r8, [sp, #96]                   /* spill */
+    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
+    and.w r9, r4, r8
     eor.w r6, r6, r9
     orr.w r9, lr, lr                    /* clear */
-    and.w r9, r7, r12
+    and.w r9, r7, r8
     eor.w r6, r6, r9
-    eor.w r9, r12, r7                   /* sbox.duo:24 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r8, r7
-    eor.w r12, r6, r12
-    eor.w r6, r4, r8                    /* sbox.duo:24 */
-    ldr r8, [lr, #8]                    /* memory sbox.duo:18 */
-    str r12, [sp, #24]                  /* spill sbox.duo:24 */
-    eor.w r6, r6, r8
-    ldr r8, [sp, #16]                   /* spill */
+    eor.w r8, r8, r7                    /* sbox.duo:24 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
+    and.w r9, r12, r7
+    eor.w r6, r6, r9
+    eor.w r12, r4, r12                  /* sbox.duo:24 */
+    ldr r9, [lr, #8]                    /* memory sbox.duo:18 */
+    str r6, [sp, #48]                   /* spill sbox.duo:24 */
+    eor.w r6, r12, r9
+    ldr r9, [sp, #40]                   /* spill */
     ldr r12, [lr, #12]                  /* memory sbox.duo:18 */
-    str r4, [sp, #76]                   /* spill sbox.duo:24 */
-    eor.w r4, r8, r4
-    eor.w r8, r9, r12
-    ldr r9, [sp, #12]                   /* spill */
-    str r4, [sp, #84]                   /* spill sbox.duo:25 */
-    eor.w r0, r0, r6
-    eor.w r9, r9, r7                    /* sbox.duo:24 */
+    str r4, [sp, #100]                  /* spill sbox.duo:24 */
+    eor.w r4, r9, r4
+    eor.w r8, r8, r12
+    ldr r12, [sp, #36]                  /* spill */
+    str r4, [sp, #108]                  /* spill sbox.duo:25 */
+    eor.w r9, r10, r6
+    eor.w r10, r12, r7                  /* sbox.duo:24 */
     eor.w r11, r11, r8                  /* sbox.duo:25 */
-    str r7, [sp, #80]                   /* spill circuits.duo:8 */
+    str r7, [sp, #104]                  /* spill circuits.duo:8 */
     and.w r7, r1, r4
-    eor.w r7, r0, r7
-    and.w r12, r9, r1
+    eor.w r7, r9, r7
+    and.w r12, r10, r1
     eor.w r7, r7, r12
-    str r11, [sp, #100]                 /* spill */
-    and.w r11, r3, r9
+    str r11, [sp, #124]                 /* spill */
+    and.w r11, r0, r10
     eor.w r7, r11, r7
     eor.w r11, r5, r4                   /* sbox.duo:25 */
-    and.w r4, r4, r3                    /* circuits.duo:8 */
-    eor.w r4, r7, r4
-    eor.w r7, r1, r6                    /* sbox.duo:26 */
-    eor.w r12, r10, r9                  /* sbox.duo:25 */
-    str r9, [sp, #88]                   /* spill sbox.duo:26 */
-    eor.w r9, r3, r8
-    str r3, [sp, #96]                   /* spill circuits.duo:8 */
-    and.w r3, r6, r11
-    eor.w r3, r4, r3
-    str r11, [sp, #104]                 /* spill sbox.duo:27 */
-    str r1, [sp, #92]                   /* spill sbox.duo:26 */
-    and.w r1, r8, r11                   /* circuits.duo:8 */
-    eor.w r1, r3, r1
-    and.w r3, r12, r8
-    eor.w r1, r1, r3
-    str r9, [sp, #108]                  /* spill sbox.duo:27 */
-    eor.w r3, r11, r2
-    str r12, [sp, #112]                 /* spill */
-    str r6, [sp, #116]                  /* spill */
-    str r7, [sp, #120]                  /* spill */
-    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
-    and.w r11, r6, r12
-    eor.w r11, r1, r11
-    and.w r1, r5, r7
-    eor.w r1, r4, r1
-    and.w r4, r9, r5
-    eor.w r1, r1, r4
-    and.w r9, r10, r9
-    eor.w r1, r1, r9
-    and.w r7, r7, r10
-    eor.w r4, r7, r1
-    ldr r1, [sp, #56]                   /* spill sbox.duo:27 */
-    ldr r7, [sp, #100]                  /* spill */
-    str r8, [sp, #124]                  /* spill circuits.duo:8 */
-    eor.w r8, r7, r8                    /* sbox.duo:27 */
-    eor.w r9, r1, r12
-    eor.w r6, r0, r6
-    and.w r12, r6, r2                   /* circuits.duo:8 */
-    eor.w r12, r11, r12
-    str r10, [sp, #128]                 /* spill */
-    and.w r10, r1, r6
-    eor.w r10, r12, r10
-    and.w r1, r8, r1
-    eor.w r1, r10, r1
-    and.w r10, r2, r8
-    ldr r12, [sp, #48]                  /* spill */
-    str r8, [sp, #148]                  /* spill */
-    and.w r8, r0, r3
-    eor.w r8, r12, r8
-    str r2, [sp, #132]                  /* spill */
-    and.w r2, r7, r3
-    eor.w r2, r8, r2
-    and.w r8, r9, r7
-    eor.w r2, r2, r8
-    ldr r8, [sp, #20]                   /* spill sbox.duo:28 */
-    str r9, [sp, #136]                  /* spill */
-    and.w r9, r0, r9                    /* circuits.duo:8 */
-    eor.w r9, r2, r9
-    eor.w r2, r1, r10
-    eor.w r1, r8, r0                    /* sbox.duo:28 */
-    str r0, [sp, #144]                  /* spill */
-    and.w r0, r12, r1                   /* circuits.duo:8 */
-    str r6, [sp, #160]                  /* spill */
-    eor.w r0, r0, r11
-    ldr r6, [sp, #52]                   /* spill */
-    ldr r11, [sp, #28]                  /* spill sbox.duo:28 */
-    str r1, [sp, #156]                  /* spill circuits.duo:8 */
-    eor.w r10, r7, r11                  /* sbox.duo:28 */
-    and.w r12, r10, r12                 /* circuits.duo:8 */
-    eor.w r0, r0, r12
-    str r3, [sp, #140]                  /* spill sbox.duo:28 */
-    and.w r3, r6, r10                   /* circuits.duo:8 */
-    eor.w r0, r0, r3
-    and.w r1, r1, r6
-    eor.w r1, r1, r0
-    ldr r0, [sp, #16]                   /* spill */
-    str r10, [sp, #152]                 /* spill */
-    and.w r3, r8, r0
-    eor.w r3, r9, r3
-    eor.w r1, r1, r9                    /* sbox.duo:29 */
-    eor.w r9, r8, r1
-    eor.w r1, r1, r2                    /* sbox.duo:30 */
-    ldr r2, [sp, #8]                    /* spill sbox.duo:31 */
-    ldr r10, [sp, #12]                  /* spill circuits.duo:8 */
-    and.w r8, r10, r8
-    eor.w r3, r3, r8
-    eor.w r8, r10, r6                   /* sbox.duo:30 */
-    and.w r10, r11, r10                 /* circuits.duo:8 */
-    eor.w r3, r3, r10
-    and.w r12, r0, r11
-    eor.w r10, r12, r3
-    eor.w r3, r6, r7                    /* sbox.duo:29 */
-    eor.w r6, r11, r3
-    eor.w r0, r0, r10                   /* sbox.duo:30 */
-    eor.w r4, r4, r0
-    eor.w r11, r3, r7
-    eor.w r7, r7, r8
-    eor.w r0, r0, r2                    /* sbox.duo:31 */
-    ldr r12, [sp, #4]                   /* spill */
-    ldr r2, [sp, #24]                   /* spill sbox.duo:32 */
-    str r3, [sp, #164]                  /* spill sbox.duo:31 */
-    eor.w r0, r0, r1
-    eor.w r3, r8, r12
-    eor.w r8, r7, r6
-    eor.w r3, r3, r11
-    eor.w r10, r4, r9
-    and.w r12, r10, r0                  /* circuits.duo:8 */
-    eor.w r12, r6, r12
-    and.w r10, r3, r10
-    eor.w r10, r12, r10
-    and.w r12, r8, r3
-    eor.w r10, r10, r12
-    eor.w r1, r1, r2                    /* sbox.duo:32 */
-    and.w r2, r0, r8                    /* circuits.duo:8 */
-    ldr r12, [sp, #0]                   /* clear sbox.duo:32 */
-    ldr r12, [sp, #60]                  /* spill */
-    str r7, [sp, #4]                    /* spill circuits.duo:8 */
-    and.w r7, r8, r1
-    eor.w r2, r10, r2
-    eor.w r10, r11, r12                 /* sbox.duo:32 */
-    eor.w r11, r4, r2
-    and.w r12, r1, r11                  /* circuits.duo:8 */
-    eor.w r12, r12, r2
-    and.w r11, r11, r10
-    eor.w r1, r1, r0                    /* sbox.duo:33 */
-    eor.w r7, r12, r7                   /* circuits.duo:8 */
-    and.w r12, r10, r8
-    eor.w r7, r7, r12
-    eor.w r10, r10, r3                  /* sbox.duo:33 */
-    eor.w r2, r1, r2
-    eor.w r11, r7, r11                  /* circuits.duo:8 */
-    and.w r12, r1, r11
-    eor.w r12, r0, r12
-    and.w r1, r6, r1
-    eor.w r1, r1, r12
-    eor.w r7, r6, r10                   /* sbox.duo:33 */
-    and.w r12, r10, r6                  /* circuits.duo:8 */
-    eor.w r1, r1, r12
-    and.w r10, r11, r10
-    eor.w r10, r1, r10
-    eor.w r12, r2, r10                  /* sbox.duo:34 */
-    str r8, [sp, #8]                    /* spill circuits.duo:8 */
-    and.w r1, r9, r2
-    eor.w r1, r4, r1
-    and.w r4, r7, r9
-    eor.w r1, r1, r4
-    eor.w r4, r7, r3                    /* sbox.duo:34 */
-    and.w r8, r6, r7                    /* circuits.duo:8 */
-    eor.w r1, r1, r8
-    eor.w r0, r0, r12                   /* sbox.duo:35 */
-    eor.w r8, r11, r12
-    and.w r12, r2, r6                   /* circuits.duo:8 */
-    eor.w r12, r1, r12
-    eor.w r1, r11, r2                   /* sbox.duo:35 */
-    eor.w r11, r3, r4
-    eor.w r2, r7, r6
-    eor.w r4, r4, r6
-    and.w r7, r5, r10                   /* circuits.duo:8 */
-    eor.w r7, r4, r7
-    and.w r5, r3, r5
-    eor.w r5, r7, r5
-    ldr r7, [sp, #128]                  /* spill */
-    str r4, [sp, #24]                   /* spill */
-    and.w r4, r7, r3
-    eor.w r4, r5, r4
-    and.w r5, r10, r7
-    eor.w r5, r4, r5
-    and.w r4, r12, r0
-    eor.w r4, r9, r4
-    and.w r7, r11, r12
+    and.w r4, r4, r0                    /* circuits.duo:8 */
     eor.w r4, r4, r7
-    ldr r9, [sp, #4]                    /* spill */
-    ldr r7, [sp, #160]                  /* spill */
-    str r1, [sp, #60]                   /* spill */
-    and.w r11, r9, r11
-    eor.w r4, r4, r11
-    and.w r0, r0, r9
-    eor.w r0, r4, r0
-    eor.w r1, r12, r1                   /* sbox.duo:36 */
-    and.w r11, r7, r0                   /* circuits.duo:8 */
-    orr.w r4, lr, lr                    /* clear sbox.duo:36 */
-    eor.w r4, r2, r9
-    eor.w r11, r4, r11                  /* circuits.duo:8 */
-    and.w r7, r6, r7
-    eor.w r7, r11, r7
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #148]                 /* spill */
-    str r5, [sp, #128]                  /* spill */
-    and.w r5, r11, r6
-    eor.w r5, r7, r5
-    and.w r7, r0, r11
-    eor.w r7, r5, r7
-    ldr r5, [sp, #132]                  /* spill */
-    and.w r11, r5, r0
-    eor.w r11, r2, r11
-    and.w r5, r6, r5
-    eor.w r5, r11, r5
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #56]                  /* spill */
-    str r2, [sp, #56]                   /* spill */
-    and.w r2, r11, r6
-    eor.w r2, r5, r2
-    and.w r5, r0, r11
-    eor.w r5, r2, r5
-    ldr r2, [sp, #76]                   /* spill */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #80]                  /* spill */
-    and.w r6, r2, r12
-    eor.w r6, r5, r6
-    and.w r2, r9, r2
-    eor.w r2, r6, r2
-    and.w r6, r11, r9
-    eor.w r2, r2, r6
-    and.w r11, r12, r11
-    eor.w r6, r2, r11
-    eor.w r0, r0, r12                   /* sbox.duo:38 */
-    ldr r11, [sp, #64]                  /* spill circuits.duo:8 */
-    str lr, [sp, #0]                    /* clear */
-    str r6, [sp, #76]                   /* spill */
-    and.w r6, r11, r12
-    ldr r2, [sp, #8]                    /* spill */
-    eor.w r6, r6, r2
-    and.w r11, r11, r9
-    eor.w r6, r6, r11
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [sp, #72]                  /* spill */
-    and.w r9, r11, r9
-    eor.w r6, r6, r9
-    and.w r11, r12, r11
-    eor.w r9, r6, r11
-    ldr r6, [sp, #16]                   /* spill */
-    ldr r11, [sp, #96]                  /* spill */
-    and.w r12, r6, r1
-    eor.w r11, r11, r12
-    and.w r6, r4, r6
-    eor.w r6, r11, r6
-    ldr r11, [sp, #12]                  /* spill */
-    str r8, [sp, #12]                   /* spill */
-    and.w r8, r11, r4
-    eor.w r6, r6, r8
-    and.w r11, r1, r11
-    eor.w r8, r6, r11
-    ldr r6, [sp, #120]                  /* spill */
-    ldr r11, [sp, #100]                 /* spill */
-    and.w r12, r6, r10
-    eor.w r12, r11, r12
-    and.w r6, r3, r6
-    eor.w r6, r12, r6
-    ldr r12, [sp, #108]                 /* spill */
-    str r8, [sp, #4]                    /* spill */
-    and.w r8, r12, r3
-    eor.w r6, r6, r8
-    and.w r12, r10, r12
-    eor.w r8, r6, r12
-    eor.w r6, r0, r10                   /* sbox.duo:39 */
-    ldr r10, [sp, #32]                  /* spill circuits.duo:8 */
-    str r7, [sp, #16]                   /* spill */
-    and.w r7, r10, r0
-    eor.w r3, r2, r3                    /* sbox.duo:39 */
-    eor.w r5, r5, r7                    /* circuits.duo:8 */
-    and.w r10, r2, r10
-    eor.w r5, r5, r10
-    ldr r10, [sp, #44]                  /* spill */
-    ldr r12, [sp, #36]                  /* spill */
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r12, r2
-    eor.w r5, r5, r7
-    and.w r12, r0, r12
-    eor.w r7, r5, r12
-    ldr r5, [sp, #40]                   /* spill */
-    and.w r12, r5, r0
-    eor.w r12, r8, r12
-    and.w r5, r2, r5
-    eor.w r5, r12, r5
-    and.w r12, r10, r2
-    eor.w r5, r5, r12
-    and.w r0, r0, r10
-    eor.w r0, r5, r0
-    ldr r5, [sp, #48]                   /* spill */
-    and.w r10, r6, r5
-    eor.w r10, r7, r10
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #52]                  /* spill */
-    str r7, [sp, #32]                   /* spill */
-    and.w r7, r12, r6
-    eor.w r7, r10, r7
-    and.w r10, r3, r12
-    eor.w r7, r7, r10
-    and.w r5, r5, r3
-    eor.w r10, r11, r2                  /* sbox.duo:40 */
-    eor.w r5, r7, r5                    /* circuits.duo:8 */
-    str r10, [sp, #36]                  /* spill */
-    eor.w r7, r0, r9                    /* sbox.duo:40 */
-    ldr r10, [sp, #156]                 /* spill circuits.duo:8 */
-    str r5, [sp, #40]                   /* spill */
-    and.w r5, r10, r6
-    eor.w r5, r12, r5
-    and.w r10, r3, r10
-    eor.w r5, r5, r10
-    eor.w r2, r12, r2                   /* sbox.duo:41 */
-    ldr r10, [sp, #20]                  /* spill circuits.duo:8 */
-    ldr r12, [sp, #152]                 /* spill */
-    str r7, [sp, #44]                   /* spill */
-    and.w r7, r12, r3
-    eor.w r5, r5, r7
-    and.w r12, r6, r12
-    eor.w r7, r5, r12
-    eor.w r5, r8, r7                    /* sbox.duo:41 */
-    eor.w r7, r7, r9
-    ldr r8, [sp, #28]                   /* spill circuits.duo:8 */
-    ldr r9, [sp, #144]                  /* spill */
-    and.w r12, r10, r1
-    eor.w r5, r5, r12
-    and.w r10, r4, r10
-    eor.w r5, r10, r5
-    eor.w r6, r6, r1                    /* sbox.duo:42 */
-    and.w r1, r1, r8                    /* circuits.duo:8 */
-    eor.w r3, r3, r4                    /* sbox.duo:42 */
-    and.w r8, r8, r4                    /* circuits.duo:8 */
-    eor.w r5, r5, r8
-    and.w r8, r9, r6
-    eor.w r1, r5, r1
-    eor.w r5, r7, r8
-    ldr r7, [sp, #16]                   /* spill sbox.duo:43 */
-    ldr r8, [sp, #164]                  /* spill */
-    ldr r10, [sp, #140]                 /* spill circuits.duo:8 */
-    and.w r9, r3, r9
-    eor.w r5, r5, r9
-    and.w r12, r11, r3
-    eor.w r5, r5, r12
-    eor.w r9, r4, r11                   /* sbox.duo:43 */
-    and.w r11, r6, r11                  /* circuits.duo:8 */
-    eor.w r11, r5, r11
-    eor.w r0, r0, r7                    /* sbox.duo:43 */
+    eor.w r7, r3, r10                   /* sbox.duo:25 */
+    str r10, [sp, #112]                 /* spill sbox.duo:26 */
+    eor.w r10, r1, r6
+    str r1, [sp, #116]                  /* spill */
+    and.w r1, r11, r6                   /* circuits.duo:8 */
+    eor.w r12, r8, r0                   /* sbox.duo:26 */
+    eor.w r1, r4, r1                    /* circuits.duo:8 */
+    str r11, [sp, #128]                 /* spill sbox.duo:27 */
+    str r0, [sp, #120]                  /* spill circuits.duo:8 */
+    and.w r0, r8, r11
     eor.w r0, r1, r0
-    eor.w r5, r11, r7
-    eor.w r7, r8, r9
-    eor.w r2, r2, r4
-    ldr r4, [sp, #112]                  /* spill circuits.duo:8 */
-    ldr r9, [sp, #136]                  /* spill */
-    ldr r12, [sp, #12]                  /* spill */
-    and.w r11, r6, r10
-    eor.w r11, r4, r11
-    and.w r10, r3, r10
-    eor.w r10, r11, r10
-    and.w r3, r9, r3
-    eor.w r3, r10, r3
-    and.w r6, r6, r9
-    ldr r9, [sp, #116]                  /* spill */
-    ldr r10, [sp, #24]                  /* spill */
-    ldr r11, [sp, #124]                 /* spill */
-    eor.w r6, r3, r6
-    and.w r3, r9, r12
-    eor.w r1, r1, r3
-    and.w r9, r10, r9
-    eor.w r1, r1, r9
-    eor.w r3, r7, r8                    /* sbox.duo:44 */
-    and.w r7, r11, r10                  /* circuits.duo:8 */
-    eor.w r1, r1, r7
-    and.w r11, r12, r11
-    eor.w r7, r11, r1
-    ldr r9, [sp, #104]                  /* spill */
-    ldr r1, [sp, #128]                  /* spill sbox.duo:45 */
-    str r5, [sp, #16]                   /* spill sbox.duo:46 */
-    eor.w r0, r7, r0                    /* sbox.duo:44 */
-    and.w r11, r12, r9                  /* circuits.duo:8 */
-    eor.w r11, r0, r11
-    and.w r12, r4, r12
-    eor.w r11, r11, r12
-    str r0, [sp, #8]                    /* spill sbox.duo:45 */
-    and.w r0, r10, r4                   /* circuits.duo:8 */
-    eor.w r0, r11, r0
-    and.w r9, r9, r10
-    eor.w r9, r0, r9
-    eor.w r9, r1, r9                    /* sbox.duo:45 */
-    eor.w r0, r7, r5
-    eor.w r5, r3, r10
-    eor.w r11, r8, r2
-    ldr r12, [sp, #32]                  /* spill sbox.duo:46 */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [sp, #12]                   /* spill */
-    eor.w r3, r9, r12
-    eor.w r1, r6, r1
-    eor.w r1, r7, r1
-    ldr r7, [sp, #84]                   /* spill circuits.duo:8 */
-    ldr r9, [sp, #56]                   /* spill sbox.duo:46 */
-    eor.w r6, r12, r6                   /* sbox.duo:47 */
-    eor.w r5, r5, r9                    /* sbox.duo:46 */
-    eor.w r12, r9, r4                   /* sbox.duo:47 */
-    eor.w r4, r4, r10                   /* sbox.duo:46 */
-    ldr r10, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r10, [sp, #60]                  /* spill */
-    eor.w r4, r8, r4                    /* sbox.duo:46 */
-    and.w r8, r7, r10                   /* circuits.duo:8 */
-    eor.w r1, r1, r8
-    and.w r7, r9, r7
-    eor.w r1, r1, r7
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #88]                   /* spill */
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r7, r9
-    eor.w r1, r1, r8
-    and.w r7, r10, r7
-    eor.w r7, r7, r1
-    eor.w r8, r4, r9                    /* sbox.duo:47 */
-    eor.w r1, r8, r12                   /* sbox.duo:48 */
-    ldr r8, [sp, #76]                   /* spill sbox.duo:47 */
-    ldr r12, [sp, #92]                  /* spill circuits.duo:8 */
-    str r1, [sp, #24]                   /* spill sbox.duo:49 */
-    eor.w r1, r8, r7                    /* sbox.duo:47 */
-    eor.w r1, r1, r6                    /* sbox.duo:48 */
-    and.w r6, r10, r12                  /* circuits.duo:8 */
-    ldr r8, [sp, #44]                   /* spill */
-    eor.w r6, r6, r8
-    ldr r8, [sp, #96]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r1, [sp, #20]                   /* spill */
-    and.w r1, r12, r9
-    eor.w r1, r6, r1
-    and.w r6, r8, r9
-    eor.w r1, r1, r6
-    and.w r10, r10, r8
-    eor.w r6, r10, r1
-    ldr r1, [sp, #40]                   /* spill sbox.duo:48 */
-    ldr r12, [sp, #36]                  /* spill */
-    eor.w r6, r6, r1
-    eor.w r7, r6, r7                    /* sbox.duo:49 */
-    eor.w r10, r9, r12                  /* sbox.duo:48 */
-    eor.w r4, r10, r4                   /* sbox.duo:49 */
-    ldr r12, [sp, #4]                   /* spill */
-    eor.w r1, r1, r12
+    and.w r1, r7, r8
     eor.w r0, r0, r1
-    eor.w r9, r9, r8
-    eor.w r11, r11, r9
-    eor.w r6, r6, r12                   /* sbox.duo:50 */
-    eor.w r3, r3, r6
-    eor.w r8, r10, r8
+    str r12, [sp, #132]                 /* spill sbox.duo:27 */
+    eor.w r1, r11, r2
+    str r7, [sp, #136]                  /* spill */
+    str r6, [sp, #140]                  /* spill */
+    str r10, [sp, #144]                 /* spill */
+    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
+    and.w r11, r6, r7
+    eor.w r0, r0, r11
+    and.w r11, r5, r10
+    eor.w r4, r11, r4
+    and.w r10, r10, r3
+    eor.w r6, r9, r6                    /* sbox.duo:27 */
+    str r3, [sp, #152]                  /* spill circuits.duo:8 */
+    and.w r3, r3, r12
+    str r8, [sp, #148]                  /* spill */
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r5
+    eor.w r4, r11, r4
+    eor.w r3, r4, r3
+    ldr r4, [sp, #80]                   /* spill sbox.duo:27 */
+    ldr r12, [sp, #124]                 /* spill */
+    str r2, [sp, #156]                  /* spill circuits.duo:8 */
+    eor.w r3, r10, r3
+    eor.w r8, r12, r8                   /* sbox.duo:27 */
+    eor.w r7, r4, r7
+    and.w r10, r6, r2                   /* circuits.duo:8 */
+    eor.w r10, r0, r10
+    and.w r11, r4, r6
+    eor.w r10, r10, r11
+    and.w r4, r8, r4
+    and.w r11, r1, r9
+    and.w r2, r8, r2
+    eor.w r4, r4, r10
+    ldr r10, [sp, #72]                  /* spill */
+    str r1, [sp, #164]                  /* spill sbox.duo:28 */
+    eor.w r2, r4, r2                    /* circuits.duo:8 */
+    eor.w r4, r10, r11
+    and.w r1, r12, r1
+    eor.w r1, r4, r1
+    ldr r4, [sp, #44]                   /* spill sbox.duo:28 */
+    str r8, [sp, #172]                  /* spill circuits.duo:8 */
+    and.w r8, r7, r12
+    eor.w r1, r1, r8
+    str r7, [sp, #160]                  /* spill sbox.duo:28 */
+    and.w r7, r9, r7                    /* circuits.duo:8 */
+    eor.w r1, r1, r7
+    eor.w r7, r4, r9                    /* sbox.duo:28 */
+    and.w r8, r10, r7                   /* circuits.duo:8 */
+    str r6, [sp, #184]                  /* spill */
+    eor.w r0, r0, r8
+    ldr r6, [sp, #76]                   /* spill */
+    ldr r8, [sp, #52]                   /* spill sbox.duo:28 */
+    str r7, [sp, #180]                  /* spill circuits.duo:8 */
+    eor.w r11, r8, r12                  /* sbox.duo:28 */
+    and.w r10, r11, r10                 /* circuits.duo:8 */
+    eor.w r0, r0, r10
+    str r9, [sp, #168]                  /* spill sbox.duo:28 */
+    and.w r9, r6, r11                   /* circuits.duo:8 */
+    eor.w r0, r0, r9
+    and.w r7, r7, r6
+    eor.w r0, r7, r0
+    ldr r9, [sp, #40]                   /* spill */
+    str r11, [sp, #176]                 /* spill */
+    and.w r7, r4, r9
+    eor.w r7, r1, r7
+    eor.w r0, r0, r1                    /* sbox.duo:29 */
+    eor.w r1, r4, r0
+    eor.w r0, r0, r2                    /* sbox.duo:30 */
+    ldr r2, [sp, #32]                   /* spill sbox.duo:31 */
+    ldr r10, [sp, #36]                  /* spill circuits.duo:8 */
+    and.w r4, r10, r4
+    eor.w r4, r7, r4
+    and.w r7, r8, r10
+    eor.w r4, r4, r7
+    and.w r11, r9, r8
+    eor.w r4, r11, r4
+    eor.w r7, r6, r12                   /* sbox.duo:29 */
+    eor.w r8, r8, r7
+    eor.w r4, r9, r4                    /* sbox.duo:30 */
+    eor.w r3, r3, r4
+    eor.w r6, r10, r6
+    eor.w r9, r12, r6
+    eor.w r10, r7, r12
+    ldr r11, [sp, #28]                  /* spill sbox.duo:31 */
+    ldr r12, [sp, #48]                  /* spill sbox.duo:32 */
+    str r7, [sp, #188]                  /* spill sbox.duo:31 */
+    eor.w r2, r4, r2
+    eor.w r2, r2, r0
+    eor.w r4, r6, r11
+    eor.w r6, r9, r8
+    eor.w r4, r4, r10
+    eor.w r7, r3, r1
+    and.w r11, r7, r2                   /* circuits.duo:8 */
+    eor.w r11, r8, r11
+    and.w r7, r4, r7
+    eor.w r7, r11, r7
+    and.w r11, r6, r4
+    eor.w r7, r7, r11
+    eor.w r0, r0, r12                   /* sbox.duo:32 */
+    and.w r12, r2, r6                   /* circuits.duo:8 */
+    eor.w r7, r7, r12
+    ldr r12, [sp, #0]                   /* clear sbox.duo:32 */
+    ldr r12, [sp, #84]                  /* spill */
+    str r9, [sp, #28]                   /* spill circuits.duo:8 */
+    eor.w r9, r10, r12                  /* sbox.duo:32 */
+    eor.w r10, r7, r3
+    and.w r12, r0, r10                  /* circuits.duo:8 */
+    eor.w r11, r7, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r0
+    eor.w r11, r11, r12
+    str r6, [sp, #32]                   /* spill */
+    and.w r6, r9, r6
+    eor.w r6, r11, r6
+    and.w r10, r10, r9
+    eor.w r0, r0, r2                    /* sbox.duo:33 */
+    eor.w r7, r7, r0
+    eor.w r9, r9, r4
+    eor.w r11, r9, r8
+    eor.w r6, r6, r10                   /* circuits.duo:8 */
+    and.w r10, r0, r6
+    eor.w r10, r2, r10
+    and.w r0, r8, r0
+    eor.w r0, r10, r0
+    and.w r10, r9, r8
+    eor.w r0, r0, r10
+    and.w r9, r6, r9
+    eor.w r0, r0, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r1, r7
+    eor.w r3, r3, r9
+    and.w r12, r11, r1
+    eor.w r3, r3, r12
+    eor.w r9, r7, r0                    /* sbox.duo:34 */
+    and.w r10, r8, r11                  /* circuits.duo:8 */
+    eor.w r3, r3, r10
+    eor.w r2, r2, r9                    /* sbox.duo:35 */
+    eor.w r9, r9, r6
+    eor.w r6, r7, r6
+    eor.w r10, r4, r11                  /* sbox.duo:34 */
+    and.w r7, r7, r8                    /* circuits.duo:8 */
+    eor.w r3, r3, r7
+    eor.w r11, r11, r8                  /* sbox.duo:35 */
+    eor.w r12, r4, r10
+    eor.w r7, r10, r8
+    and.w r10, r5, r0                   /* circuits.duo:8 */
+    eor.w r10, r7, r10
+    and.w r5, r4, r5
+    eor.w r5, r10, r5
+    ldr r10, [sp, #152]                 /* spill */
+    str r7, [sp, #48]                   /* spill */
+    and.w r7, r10, r4
+    eor.w r5, r5, r7
+    and.w r10, r0, r10
+    eor.w r5, r5, r10
+    and.w r7, r3, r2
+    eor.w r1, r1, r7
+    ldr r7, [sp, #184]                  /* spill */
+    str r6, [sp, #84]                   /* spill */
+    and.w r10, r12, r3
+    str r5, [sp, #152]                  /* spill */
+    eor.w r1, r1, r10
+    ldr r5, [sp, #28]                   /* spill */
+    ldr r10, [sp, #172]                 /* spill */
+    and.w r12, r5, r12
+    eor.w r1, r1, r12
+    and.w r2, r2, r5
+    eor.w r1, r1, r2
+    eor.w r2, r3, r6                    /* sbox.duo:36 */
+    and.w r6, r7, r1                    /* circuits.duo:8 */
+    eor.w r12, r11, r5                  /* sbox.duo:36 */
+    eor.w r6, r12, r6                   /* circuits.duo:8 */
+    and.w r7, r8, r7
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r10, r8
+    eor.w r6, r6, r7
+    and.w r10, r1, r10
+    eor.w r6, r10, r6
+    ldr r7, [sp, #156]                  /* spill */
+    and.w r10, r1, r7
+    eor.w r10, r11, r10
+    and.w r7, r8, r7
+    eor.w r7, r10, r7
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [sp, #80]                  /* spill */
+    str r11, [sp, #80]                  /* spill */
+    and.w r8, r10, r8
+    eor.w r7, r7, r8
+    and.w r10, r1, r10
+    eor.w r7, r7, r10
+    ldr r10, [sp, #100]                 /* spill */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #104]                 /* spill */
+    and.w r8, r10, r3
+    eor.w r8, r7, r8
+    and.w r10, r5, r10
+    eor.w r8, r8, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r11, r5
+    eor.w r8, r8, r10
+    and.w r11, r3, r11
+    eor.w r8, r8, r11
+    eor.w r1, r1, r3                    /* sbox.duo:38 */
+    ldr r11, [sp, #88]                  /* spill circuits.duo:8 */
+    str lr, [sp, #0]                    /* clear */
+    str r8, [sp, #100]                  /* spill */
+    and.w r8, r3, r11
+    ldr r10, [sp, #32]                  /* spill */
+    eor.w r8, r8, r10
+    and.w r11, r11, r5
+    eor.w r8, r8, r11
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [sp, #96]                  /* spill */
+    and.w r5, r11, r5
+    eor.w r5, r8, r5
+    and.w r3, r3, r11
+    eor.w r3, r5, r3
+    ldr r5, [sp, #40]                   /* spill */
+    ldr r8, [sp, #120]                  /* spill */
+    and.w r11, r5, r2
+    eor.w r8, r8, r11
+    and.w r5, r12, r5
+    eor.w r5, r8, r5
+    ldr r8, [sp, #36]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    and.w r9, r8, r12
+    eor.w r5, r5, r9
+    and.w r8, r2, r8
     eor.w r5, r5, r8
-    ldr lr, [sp, #68]                   /* spill */
+    ldr r8, [sp, #144]                  /* spill */
+    and.w r9, r8, r0
+    ldr r11, [sp, #124]                 /* spill */
+    eor.w r9, r11, r9
+    and.w r8, r4, r8
+    eor.w r8, r9, r8
+    ldr r9, [sp, #132]                  /* spill */
+    str r5, [sp, #28]                   /* spill */
+    and.w r5, r9, r4
+    eor.w r5, r8, r5
+    and.w r8, r0, r9
+    eor.w r5, r5, r8
+    eor.w r0, r1, r0                    /* sbox.duo:39 */
+    ldr r8, [sp, #56]                   /* spill circuits.duo:8 */
+    str r6, [sp, #40]                   /* spill */
+    and.w r6, r8, r1
+    eor.w r4, r10, r4                   /* sbox.duo:39 */
+    eor.w r6, r7, r6                    /* circuits.duo:8 */
+    and.w r7, r10, r8
+    eor.w r6, r6, r7
+    ldr r7, [sp, #64]                   /* spill */
+    ldr r9, [sp, #60]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r9, r10
+    eor.w r6, r6, r8
+    and.w r9, r1, r9
+    eor.w r6, r6, r9
+    and.w r9, r1, r7
+    ldr r8, [sp, #68]                   /* spill */
+    eor.w r9, r9, r5
+    and.w r7, r7, r10
+    eor.w r7, r9, r7
+    and.w r9, r8, r10
+    eor.w r7, r7, r9
+    and.w r1, r1, r8
+    eor.w r1, r7, r1
+    ldr r7, [sp, #72]                   /* spill */
+    and.w r8, r0, r7
+    eor.w r8, r6, r8
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #76]                   /* spill */
+    str r6, [sp, #56]                   /* spill */
+    and.w r6, r9, r0
+    eor.w r6, r8, r6
+    and.w r8, r4, r9
+    eor.w r6, r6, r8
+    and.w r7, r7, r4
+    eor.w r8, r11, r10                  /* sbox.duo:40 */
+    eor.w r6, r6, r7                    /* circuits.duo:8 */
+    str r8, [sp, #60]                   /* spill */
+    eor.w r7, r1, r3                    /* sbox.duo:40 */
+    ldr r8, [sp, #180]                  /* spill circuits.duo:8 */
+    str r6, [sp, #64]                   /* spill */
+    and.w r6, r8, r0
+    eor.w r6, r9, r6
+    and.w r8, r4, r8
+    eor.w r6, r6, r8
+    eor.w r8, r9, r10                   /* sbox.duo:41 */
+    ldr r9, [sp, #44]                   /* spill circuits.duo:8 */
+    ldr r10, [sp, #176]                 /* spill */
+    str r7, [sp, #68]                   /* spill */
+    and.w r7, r10, r4
+    eor.w r6, r6, r7
+    and.w r10, r0, r10
+    eor.w r6, r6, r10
+    eor.w r5, r6, r5                    /* sbox.duo:41 */
+    eor.w r3, r6, r3
+    ldr r6, [sp, #52]                   /* spill circuits.duo:8 */
+    ldr r7, [sp, #168]                  /* spill */
+    and.w r10, r9, r2
+    eor.w r5, r5, r10
+    and.w r9, r12, r9
+    eor.w r5, r9, r5
+    eor.w r0, r0, r2                    /* sbox.duo:42 */
+    and.w r2, r2, r6                    /* circuits.duo:8 */
+    eor.w r4, r4, r12                   /* sbox.duo:42 */
+    and.w r6, r6, r12                   /* circuits.duo:8 */
+    eor.w r5, r6, r5
+    eor.w r2, r5, r2
+    and.w r5, r7, r0
+    eor.w r3, r3, r5
+    and.w r6, r4, r7
+    ldr r5, [sp, #40]                   /* spill sbox.duo:43 */
+    ldr r7, [sp, #188]                  /* spill */
+    ldr r9, [sp, #164]                  /* spill circuits.duo:8 */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #136]                 /* spill */
+    eor.w r3, r6, r3
+    eor.w r6, r8, r12                   /* sbox.duo:43 */
+    and.w r8, r11, r4                   /* circuits.duo:8 */
+    eor.w r3, r3, r8
+    eor.w r8, r12, r11                  /* sbox.duo:43 */
+    and.w r11, r0, r11                  /* circuits.duo:8 */
+    eor.w r3, r3, r11
+    eor.w r1, r1, r5                    /* sbox.duo:43 */
+    eor.w r1, r2, r1
+    eor.w r3, r3, r5
+    eor.w r5, r7, r8
+    and.w r8, r0, r9                    /* circuits.duo:8 */
+    ldr r11, [sp, #160]                 /* spill */
+    ldr r12, [sp, #140]                 /* spill */
+    eor.w r8, r10, r8
+    and.w r9, r4, r9
+    eor.w r8, r8, r9
+    and.w r4, r11, r4
+    eor.w r4, r8, r4
+    and.w r0, r0, r11
+    eor.w r0, r4, r0
+    ldr r4, [sp, #36]                   /* spill */
+    ldr r8, [sp, #148]                  /* spill */
+    ldr r11, [sp, #48]                  /* spill */
+    and.w r9, r12, r4
+    eor.w r2, r2, r9
+    and.w r12, r11, r12
+    eor.w r2, r2, r12
+    ldr r12, [sp, #128]                 /* spill */
+    str r3, [sp, #36]                   /* spill sbox.duo:46 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
+    and.w r9, r8, r11
+    eor.w r2, r2, r9
+    and.w r8, r4, r8
+    eor.w r2, r2, r8
+    eor.w r5, r5, r7                    /* sbox.duo:44 */
+    and.w r8, r4, r12                   /* circuits.duo:8 */
+    eor.w r1, r1, r2                    /* sbox.duo:44 */
+    eor.w r8, r1, r8                    /* circuits.duo:8 */
+    and.w r4, r10, r4
+    eor.w r4, r8, r4
+    and.w r8, r11, r10
+    eor.w r4, r4, r8
+    and.w r9, r12, r11
+    eor.w r4, r4, r9
+    eor.w r3, r2, r3                    /* sbox.duo:45 */
+    ldr r12, [sp, #152]                 /* spill */
+    ldr r9, [sp, #56]                   /* spill sbox.duo:46 */
+    str r1, [sp, #32]                   /* spill sbox.duo:45 */
+    eor.w r1, r5, r11
+    eor.w r8, r7, r6
+    eor.w r4, r12, r4
+    eor.w r12, r0, r12                  /* sbox.duo:46 */
+    eor.w r4, r4, r9
+    eor.w r11, r10, r11
+    eor.w r2, r2, r12
+    eor.w r0, r0, r9                    /* sbox.duo:47 */
+    ldr r9, [sp, #108]                  /* spill circuits.duo:8 */
+    ldr r12, [sp, #80]                  /* spill sbox.duo:46 */
+    str r6, [sp, #40]                   /* spill */
+    eor.w r1, r12, r1
+    eor.w r6, r7, r11
+    eor.w r7, r12, r10                  /* sbox.duo:47 */
+    ldr r10, [sp, #0]                   /* clear circuits.duo:8 */
+    ldr r10, [sp, #84]                  /* spill */
+    and.w r11, r9, r10
+    eor.w r2, r2, r11
+    and.w r9, r12, r9
+    eor.w r2, r2, r9
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #112]                  /* spill */
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r12
+    eor.w r2, r2, r11
+    and.w r9, r10, r9
+    eor.w r2, r9, r2
+    eor.w r9, r6, r12                   /* sbox.duo:47 */
+    eor.w r7, r9, r7                    /* sbox.duo:48 */
+    ldr r9, [sp, #100]                  /* spill sbox.duo:47 */
+    str r7, [sp, #48]                   /* spill sbox.duo:49 */
+    eor.w r7, r9, r2                    /* sbox.duo:47 */
+    eor.w r0, r7, r0                    /* sbox.duo:48 */
+    ldr r7, [sp, #116]                  /* spill circuits.duo:8 */
+    ldr r9, [sp, #68]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #44]                   /* spill */
+    and.w r0, r10, r7
+    eor.w r0, r9, r0
+    and.w r7, r12, r7
+    ldr r9, [sp, #120]                  /* spill */
+    ldr r11, [sp, #60]                  /* spill sbox.duo:48 */
+    eor.w r0, r0, r7                    /* circuits.duo:8 */
+    eor.w r7, r12, r11                  /* sbox.duo:48 */
+    and.w r11, r9, r12                  /* circuits.duo:8 */
+    eor.w r0, r0, r11
+    and.w r10, r10, r9
+    eor.w r0, r10, r0
+    eor.w r6, r7, r6                    /* sbox.duo:49 */
+    eor.w r11, r12, r9
+    eor.w r7, r7, r9                    /* sbox.duo:50 */
+    ldr r9, [sp, #64]                   /* spill sbox.duo:48 */
+    ldr r12, [sp, #28]                  /* spill sbox.duo:49 */
+    eor.w r0, r9, r0                    /* sbox.duo:48 */
+    eor.w r2, r0, r2                    /* sbox.duo:49 */
+    eor.w r9, r9, r12
+    eor.w r3, r3, r9
+    eor.w r0, r0, r12                   /* sbox.duo:50 */
+    eor.w r4, r4, r0
+    eor.w r8, r8, r11                   /* sbox.duo:49 */
+    eor.w r1, r1, r7                    /* sbox.duo:50 */
+    ldr lr, [sp, #92]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -672,91 +718,113 @@ duo_sub_bytes.1:
     .balign 4
     .type duo_sub_word.2, %function
 duo_sub_word.2:
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r0, #1
-    str r2, [sp, #180]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r0, #2
-    str r2, [sp, #188]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r0, #3
-    str r2, [sp, #196]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r0, #4
-    str r2, [sp, #204]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r0, #5
-    str r2, [sp, #212]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r0, #6
-    str r2, [sp, #220]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r0, #7
-    str r2, [sp, #228]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
-    ror.w r2, r1, #1
-    str r2, [sp, #184]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #2                    /* circuits.duo:19 */
-    str r2, [sp, #192]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #3                    /* circuits.duo:19 */
-    str r2, [sp, #200]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #4                    /* circuits.duo:19 */
-    str r2, [sp, #208]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #5                    /* circuits.duo:19 */
-    str r2, [sp, #216]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #6                    /* circuits.duo:19 */
-    str r2, [sp, #224]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #7                    /* circuits.duo:19 */
-    str r1, [sp, #176]                  /* memory fixsliced.duo:64 */
-    str r2, [sp, #232]                  /* memory */
+    orr.w r2, lr, lr                    /* clear circuits.duo:20 */
+    and.w r2, r0, #0x1010101
+    orr.w lr, lr, lr                    /* clear fixsliced.duo:64 */
+    str r2, [sp, #196]                  /* memory */
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r2, r0, #0x2020202
     orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #172]                  /* memory */
-    str lr, [sp, #168]                  /* spill */
-    add.w r0, sp, #172                  /* control */
+    ror.w r2, r2, #1
+    str r2, [sp, #204]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r2, r0, #0x4040404
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r2, #2
+    str r2, [sp, #212]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r2, r0, #0x8080808
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r2, #3
+    str r2, [sp, #220]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r2, r0, #0x10101010
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r2, #4
+    str r2, [sp, #228]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r2, r0, #0x20202020
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r2, #5
+    str r2, [sp, #236]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r2, r0, #0x40404040
+    orr.w lr, lr, lr                    /* clear */
+    and.w r3, r1, #0x1010101
+    str r3, [sp, #200]                  /* memory fixsliced.duo:64 */
+    and.w r3, r1, #0x2020202            /* circuits.duo:20 */
+    ror.w r3, r3, #1
+    str r3, [sp, #208]                  /* memory fixsliced.duo:64 */
+    and.w r3, r1, #0x4040404            /* circuits.duo:20 */
+    ror.w r3, r3, #2
+    str r3, [sp, #216]                  /* memory fixsliced.duo:64 */
+    and.w r3, r1, #0x8080808            /* circuits.duo:20 */
+    ror.w r3, r3, #3
+    str r3, [sp, #224]                  /* memory fixsliced.duo:64 */
+    and.w r3, r1, #0x10101010           /* circuits.duo:20 */
+    ror.w r3, r3, #4
+    str r3, [sp, #232]                  /* memory fixsliced.duo:64 */
+    ror.w r2, r2, #6                    /* circuits.duo:20 */
+    and.w r3, r1, #0x20202020
+    ror.w r3, r3, #5
+    str r3, [sp, #240]                  /* memory fixsliced.duo:64 */
+    str r2, [sp, #244]                  /* memory */
+    and.w r2, r1, #0x80808080           /* circuits.duo:20 */
+    ror.w r2, r2, #7
+    orr.w lr, lr, lr                    /* clear */
+    and.w r1, r1, #0x40404040
+    str r2, [sp, #256]                  /* memory fixsliced.duo:64 */
+    ror.w r1, r1, #6                    /* circuits.duo:20 */
+    str r1, [sp, #248]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r0, r0, #0x80808080
+    ror.w r0, r0, #7
+    str r0, [sp, #252]                  /* memory fixsliced.duo:64 */
+    str lr, [sp, #192]                  /* spill */
+    add.w r0, sp, #196                  /* control */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r6, r6, #0x1010101            /* circuits.duo:24 */
-    and.w r2, r2, #0x1010101            /* circuits.duo:25 */
-    and.w r0, r0, #0x1010101
-    and.w r1, r1, #0x1010101
-    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r7, #0x1010101            /* circuits.duo:24 */
+    and.w r5, r5, #0x1010101            /* circuits.duo:25 */
+    eor.w r5, r7, r5, lsl #1
+    ldr r7, [sp, #36]                   /* spill */
+    ldr r10, [sp, #32]                  /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #40]                  /* spill */
+    and.w r12, r12, #0x1010101
+    eor.w r5, r5, r12, lsl #2
+    and.w r10, r10, #0x1010101
+    and.w r7, r7, #0x1010101
+    ldr r12, [sp, #44]                  /* spill */
+    and.w r12, r12, #0x1010101
     and.w r3, r3, #0x1010101
     orr.w lr, lr, lr                    /* clear circuits.duo:24 */
-    and.w r8, r8, #0x1010101
-    ldr r10, [sp, #12]                  /* spill circuits.duo:25 */
-    and.w r10, r10, #0x1010101
-    eor.w r8, r8, r10, lsl #1
-    eor.w r2, r8, r2, lsl #2
-    ldr r10, [sp, #16]                  /* spill */
-    ldr r8, [sp, #8]                    /* spill */
-    ldr r12, [sp, #24]                  /* spill */
-    and.w r8, r8, #0x1010101
-    and.w r10, r10, #0x1010101
-    and.w r12, r12, #0x1010101
-    eor.w r2, r2, r12, lsl #3
-    and.w r11, r11, #0x1010101
-    and.w r9, r9, #0x1010101
-    and.w r5, r5, #0x1010101
-    and.w r7, r7, #0x1010101
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r6, r8, lsl #1
-    eor.w r6, r6, r10, lsl #2
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #20]                   /* spill */
-    and.w r8, r8, #0x1010101
-    eor.w r6, r6, r8, lsl #3
-    eor.w r0, r6, r0, lsl #4
-    eor.w r0, r0, r1, lsl #5
+    and.w r0, r0, #0x1010101
+    eor.w r0, r0, r10, lsl #1           /* circuits.duo:25 */
+    eor.w r0, r0, r7, lsl #2
+    eor.w r0, r0, r12, lsl #3
+    and.w r7, r8, #0x1010101
+    eor.w r0, r0, r3, lsl #4
+    and.w r3, r9, #0x1010101
+    eor.w r0, r0, r3, lsl #5
+    and.w r3, r4, #0x1010101
     eor.w r0, r0, r3, lsl #6
-    eor.w r0, r0, r7, lsl #7
+    and.w r2, r2, #0x1010101
+    eor.w r0, r0, r2, lsl #7
+    and.w r2, r11, #0x1010101
+    and.w r1, r1, #0x1010101
+    and.w r3, r6, #0x1010101
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [sp, #48]                  /* spill */
+    and.w r4, r10, #0x1010101
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r2, r11, lsl #4
-    eor.w r1, r1, r9, lsl #5
-    eor.w r1, r1, r5, lsl #6
-    and.w r2, r4, #0x1010101
-    eor.w r1, r1, r2, lsl #7
-    ldr lr, [sp, #168]                  /* spill */
+    eor.w r4, r5, r4, lsl #3
+    eor.w r4, r4, r7, lsl #4
+    eor.w r2, r4, r2, lsl #5
+    eor.w r1, r2, r1, lsl #6
+    eor.w r1, r1, r3, lsl #7
+    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -766,8 +834,7 @@ duo_sub_word.2:
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    orr.w lr, lr, lr                    /* clear fixsliced.duo:20 */
-    eor.w r10, r1, r0, lsr #1
+    eor.w r10, r1, r0, lsr #1           /* fixsliced.duo:20 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
     eor.w r1, r1, r10
@@ -796,8 +863,8 @@ duo_transpose.3:
     eor.w r0, r0, r10, lsl #4
     eor.w r10, r12, r10
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #4]                   /* spill */
-    str r0, [sp, #4]                    /* spill */
+    ldr r12, [sp, #28]                  /* spill */
+    str r0, [sp, #28]                   /* spill */
     eor.w r0, r12, r9, lsr #1
     eor.w r11, r8, r7, lsr #1
     and.w r11, r11, #0x55555555
@@ -810,17 +877,17 @@ duo_transpose.3:
     and.w r11, r11, #0x33333333
     eor.w r7, r7, r11, lsl #2
     eor.w r9, r9, r11
-    ldr r11, [sp, #12]                  /* spill */
-    ldr r12, [sp, #8]                   /* spill */
-    str r9, [sp, #8]                    /* spill */
+    ldr r11, [sp, #36]                  /* spill */
+    ldr r12, [sp, #32]                  /* spill */
+    str r9, [sp, #32]                   /* spill */
     eor.w r9, r11, r12, lsr #1
     and.w r9, r9, #0x55555555
     eor.w r12, r12, r9, lsl #1
-    str r10, [sp, #24]                  /* spill */
-    str r2, [sp, #12]                   /* spill */
+    str r10, [sp, #48]                  /* spill */
+    str r2, [sp, #36]                   /* spill */
     eor.w r2, r11, r9
-    ldr r9, [sp, #20]                   /* spill */
-    ldr r10, [sp, #16]                  /* spill */
+    ldr r9, [sp, #44]                   /* spill */
+    ldr r10, [sp, #40]                  /* spill */
     eor.w r11, r9, r10, lsr #1
     and.w r11, r11, #0x55555555
     eor.w r10, r10, r11, lsl #1
@@ -857,15 +924,15 @@ duo_transpose.3:
     and.w r12, r12, #0xf0f0f0f
     eor.w r8, r8, r12, lsl #4
     eor.w r2, r2, r12
-    ldr r12, [sp, #12]                  /* spill */
-    str r11, [sp, #16]                  /* spill */
+    ldr r12, [sp, #36]                  /* spill */
+    str r11, [sp, #40]                  /* spill */
     eor.w r11, r5, r12, lsr #4
     and.w r11, r11, #0xf0f0f0f
     eor.w r12, r12, r11, lsl #4
     eor.w r5, r5, r11
     ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #8]                   /* spill */
-    str r1, [sp, #12]                   /* spill */
+    ldr r11, [sp, #32]                  /* spill */
+    str r1, [sp, #36]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r10, r11, lsr #4
     and.w r1, r1, #0xf0f0f0f
@@ -892,12 +959,12 @@ duo_store.4:
     movw r12, #:lower16:duo_table.1     /* control schedule.duo:14 */
     movt r12, #:upper16:duo_table.1     /* control */
     add.w r12, r12, r0, lsl #2          /* control */
-    str r2, [sp, #28]                   /* spill */
-    str r3, [sp, #32]                   /* spill */
+    str r2, [sp, #52]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
     mov.w r2, #4                        /* control */
     mov r3, r1                          /* spill */
     mov.w r4, #0                        /* control */
-    add.w r5, sp, #48                   /* control */
+    add.w r5, sp, #72                   /* control */
 .Lduo_store.4_1:
     sub.w r6, r4, r0                    /* control fixsliced.duo:47 */
     and.w r6, r6, #3                    /* control */
@@ -905,7 +972,6 @@ duo_store.4:
     ldr r7, [sp, #0]                    /* clear fixsliced.duo:46 */
     ldr r7, [r1, #0]                    /* memory */
     ldr r8, [r6, #0]                    /* memory fixsliced.duo:47 */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [sp, #0]                    /* clear */
     ldr r9, [r6, #4]                    /* memory */
     ldr r6, [r1, #4]                    /* memory fixsliced.duo:46 */
@@ -949,23 +1015,31 @@ duo_store.4:
     bne.w .Lduo_store.4_1               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #0]                    /* clear fixsliced.duo:50 */
-    ldr r1, [sp, #48]                   /* memory */
-    ldr r3, [sp, #56]                   /* memory */
-    ldr r8, [sp, #52]                   /* memory */
-    ldr r0, [sp, #60]                   /* memory */
-    ldr r4, [sp, #64]                   /* memory */
-    ldr r6, [sp, #72]                   /* memory */
-    ldr r2, [sp, #68]                   /* memory */
-    ldr r5, [sp, #76]                   /* memory */
-    str lr, [sp, #36]                   /* spill */
-    str r0, [sp, #4]                    /* spill */
-    str r2, [sp, #8]                    /* spill */
-    str r2, [sp, #12]                   /* spill */
+    mov r11, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [sp, #16]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [sp, #20]                   /* spill */
+    ldr r1, [sp, #72]                   /* memory fixsliced.duo:50 */
+    ldr r3, [sp, #80]                   /* memory */
+    ldr r8, [sp, #76]                   /* memory */
+    ldr r0, [sp, #84]                   /* memory */
+    ldr r4, [sp, #88]                   /* memory */
+    ldr r6, [sp, #96]                   /* memory */
+    ldr r2, [sp, #92]                   /* memory */
+    ldr r5, [sp, #100]                  /* memory */
+    str lr, [sp, #60]                   /* spill */
+    str r0, [sp, #28]                   /* spill */
+    str r2, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r5, [sp, #40]                   /* spill */
+    str r5, [sp, #44]                   /* spill */
     mov r7, r8                          /* spill */
     mov r9, r0                          /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -977,22 +1051,22 @@ duo_store.4:
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #28]                   /* spill schedule.duo:14 */
+    ldr lr, [sp, #52]                   /* spill schedule.duo:14 */
     ldr r10, [lr, #0]                   /* memory */
-    str r9, [sp, #40]                   /* spill stored.duo:11 */
+    str r9, [sp, #64]                   /* spill stored.duo:11 */
     eor.w r7, r7, r10
-    ldr r9, [sp, #4]                    /* spill */
+    ldr r9, [sp, #28]                   /* spill */
     str lr, [sp, #0]                    /* clear schedule.duo:14 */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #44]                   /* spill */
+    str r6, [sp, #68]                   /* spill */
     eor.w r6, r9, r10                   /* stored.duo:11 */
-    ldr r9, [sp, #32]                   /* spill schedule.duo:14 */
+    ldr r9, [sp, #56]                   /* spill schedule.duo:14 */
     ldr r10, [lr, #4]                   /* memory */
     str lr, [r9, #0]                    /* clear */
     str r6, [r9, #0]                    /* memory */
     eor.w r6, r8, r10                   /* stored.duo:11 */
     orr.w r8, lr, lr                    /* clear schedule.duo:14 */
-    ldr r8, [sp, #12]                   /* spill */
+    ldr r8, [sp, #36]                   /* spill */
     str lr, [r9, #4]                    /* clear */
     str r7, [r9, #4]                    /* memory */
     eor.w r7, r8, r10                   /* stored.duo:11 */
@@ -1004,10 +1078,10 @@ duo_store.4:
     eor.w r3, r3, r10
     eor.w r8, r11, r8
     eor.w r0, r0, r10
-    ldr r10, [sp, #24]                  /* spill schedule.duo:14 */
+    ldr r10, [sp, #48]                  /* spill schedule.duo:14 */
     ldr r11, [lr, #16]                  /* memory */
     orr.w r12, lr, lr                   /* clear stored.duo:11 */
-    ldr r12, [sp, #16]                  /* spill */
+    ldr r12, [sp, #40]                  /* spill */
     str lr, [r9, #12]                   /* clear schedule.duo:14 */
     str r6, [r9, #12]                   /* memory */
     eor.w r6, r10, r11                  /* stored.duo:11 */
@@ -1018,12 +1092,12 @@ duo_store.4:
     eor.w r7, r12, r11
     eor.w r2, r2, r10
     ldr r10, [lr, #24]                  /* memory schedule.duo:14 */
-    ldr r11, [sp, #44]                  /* spill */
+    ldr r11, [sp, #68]                  /* spill */
     ldr r12, [lr, #28]                  /* memory */
     str lr, [r9, #20]                   /* clear */
     str r8, [r9, #20]                   /* memory */
     eor.w r5, r5, r10                   /* stored.duo:11 */
-    ldr r8, [sp, #40]                   /* spill */
+    ldr r8, [sp, #64]                   /* spill */
     str lr, [r9, #24]                   /* clear schedule.duo:14 */
     str r3, [r9, #24]                   /* memory */
     eor.w r3, r11, r12                  /* stored.duo:11 */
@@ -1048,16 +1122,17 @@ duo_store.4:
     str r0, [r9, #52]                   /* memory */
     str lr, [r9, #60]                   /* clear */
     str r1, [r9, #60]                   /* memory */
-    ldr lr, [sp, #36]                   /* spill */
+    ldr lr, [sp, #60]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_store.4, . - duo_store.4
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 14088 modelled cycles, 644 stack bytes, 4130 code bytes
- * 12708 instructions run: 6232 logic, 2083 spill, 1878 clear, 1362 memory, 1153 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14618 modelled cycles, 668 stack bytes, 4162 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 13071 instructions run: 6392 logic, 2083 spill, 1993 clear, 1362 memory, 1241 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1065,28 +1140,11 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:16 */
-    sub.w sp, sp, #608                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:16 */
+    sub.w sp, sp, #620                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    add.w r12, sp, #32                  /* control */
-    mov.w lr, #9                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #13                       /* control */
 .Lduo_aes128_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1100,20 +1158,20 @@ duo_aes128_expand:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_enter     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     mov.w lr, #4                        /* control */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
 .Lduo_aes128_expand_1:
     orr.w r12, lr, lr                   /* clear schedule.duo:34 */
-    ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -1129,7 +1187,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #10                       /* control */
-    add.w r1, sp, #256                  /* control */
+    add.w r1, sp, #280                  /* control */
     movw r3, #:lower16:duo_table.0      /* control */
     movt r3, #:upper16:duo_table.0      /* control */
 .Lduo_aes128_expand_3:
@@ -1143,29 +1201,28 @@ duo_aes128_expand:
     ldr r12, [r1, #28]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r12, r12, #8
-    str r0, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
-    str lr, [sp, #244]                  /* spill */
-    str r3, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
+    str r0, [sp, #260]                  /* spill */
+    str r2, [sp, #264]                  /* spill */
+    str lr, [sp, #268]                  /* spill */
+    str r3, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
     mov r1, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r4                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #272]                  /* spill */
     ldr r2, [lr, #0]                    /* memory */
     eor.w r2, r2, #0x63636363           /* control */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r2
     mov.w r2, #4                        /* control */
-    ldr r3, [sp, #252]                  /* spill */
+    ldr r3, [sp, #276]                  /* spill */
     mov r4, r3                          /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #244]                  /* spill */
-    ldr r6, [sp, #236]                  /* spill */
-    ldr r7, [sp, #240]                  /* spill */
+    ldr r5, [sp, #268]                  /* spill */
+    ldr r6, [sp, #260]                  /* spill */
+    ldr r7, [sp, #264]                  /* spill */
 .Lduo_aes128_expand_4:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
@@ -1187,19 +1244,31 @@ duo_aes128_expand:
     add.w r3, lr, #4                    /* control */
     subs.w lr, r5, #1                   /* control */
     mov r0, r6                          /* spill */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r8, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    msr primask, r8                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r8, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
     bne.w .Lduo_aes128_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #11                       /* control */
     mov.w r1, #0                        /* control */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
 .Lduo_aes128_expand_5:
-    str lr, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
-    str r3, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
+    str lr, [sp, #260]                  /* spill */
+    str r2, [sp, #264]                  /* spill */
+    str r3, [sp, #268]                  /* spill */
+    str r0, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
     mov r4, r0                          /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -1207,30 +1276,37 @@ duo_aes128_expand:
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #252]                  /* spill schedule.duo:41 */
+    ldr r0, [sp, #276]                  /* spill schedule.duo:41 */
     add.w r1, r0, #1                    /* control */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #248]                  /* spill */
+    ldr r3, [sp, #272]                  /* spill */
     add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #240]                  /* spill */
+    ldr r2, [sp, #264]                  /* spill */
     add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #236]                  /* spill */
+    ldr lr, [sp, #260]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_5         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:16 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:16 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
     str lr, [sp, #28]                   /* clear */
-    add.w r12, sp, #32                  /* control */
-    mov.w lr, #9                        /* control */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #12                       /* control */
 .Lduo_aes128_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1244,30 +1320,12 @@ duo_aes128_expand:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #608                  /* control */
+    add.w sp, sp, #632                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1342,10 +1400,10 @@ duo_start.7:
     ldr r8, [r0, #24]                   /* memory */
     ldr r9, [r0, #12]                   /* memory */
     ldr r10, [r0, #28]                  /* memory */
-    str lr, [sp, #4]                    /* spill */
-    str r3, [sp, #8]                    /* spill */
-    str r2, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
+    str lr, [sp, #28]                   /* spill */
+    str r3, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     mov r0, r12                         /* spill */
     mov r1, r4                          /* spill */
     mov r2, r5                          /* spill */
@@ -1357,10 +1415,10 @@ duo_start.7:
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill boundary.duo:5 */
+    ldr lr, [sp, #40]                   /* spill boundary.duo:5 */
     ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #12]                   /* spill */
-    ldr r10, [sp, #8]                   /* spill */
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r10, [sp, #32]                  /* spill */
     ldr r12, [r9, #0]                   /* memory fixsliced.duo:107 */
     ldr r11, [lr, #4]                   /* memory boundary.duo:5 */
     eor.w r0, r0, r8
@@ -1427,7 +1485,25 @@ duo_start.7:
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r3, r0
     str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #4]                    /* spill */
+    ldr lr, [sp, #28]                   /* spill */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1437,232 +1513,274 @@ duo_start.7:
     .balign 4
     .type duo_round.8, %function
 duo_round.8:
-    str lr, [sp, #168]                  /* spill */
-    str r0, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #192]                  /* spill */
+    str r0, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r10, r7, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    and.w r12, r7, #0x3030303
+    and.w r10, r2, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r12, r2, #0x3030303
     eor.w r10, r10, r12, ror #24
-    eor.w r7, r7, r10, ror #10          /* fixsliced.duo:84 */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    eor.w r2, r2, r10, ror #10          /* fixsliced.duo:84 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
     ldr r12, [lr, #56]                  /* memory */
-    str r5, [sp, #180]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r12, r10, ror #10         /* fixsliced.duo:90 */
-    str r5, [sp, #188]                  /* spill fixsliced.duo:72 */
-    and.w r5, r4, #0xfcfcfcfc
+    str r1, [sp, #204]                  /* spill fixsliced.duo:72 */
+    eor.w r1, r12, r10, ror #10         /* fixsliced.duo:90 */
+    and.w r12, r6, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    str r1, [sp, #212]                  /* spill */
+    and.w r1, r6, #0x3030303
     ldr r10, [lr, #0]                   /* memory fixsliced.duo:90 */
-    str r3, [sp, #192]                  /* spill fixsliced.duo:72 */
-    and.w r3, r4, #0x3030303
-    eor.w r3, r5, r3, ror #24
-    eor.w r4, r4, r3, ror #10           /* fixsliced.duo:84 */
-    ldr r5, [lr, #60]                   /* memory fixsliced.duo:90 */
-    eor.w r3, r5, r3, ror #10
-    and.w r5, r6, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r12, r6, #0x3030303
-    eor.w r5, r5, r12, ror #24
-    eor.w r6, r6, r5, ror #10           /* fixsliced.duo:88 */
-    eor.w r5, r10, r5, ror #10          /* fixsliced.duo:90 */
-    eor.w r5, r5, r7
-    and.w r10, r8, #0x3030303           /* fixsliced.duo:72 */
-    and.w r12, r8, #0xfcfcfcfc
-    eor.w r10, r12, r10, ror #24
-    eor.w r8, r8, r10, ror #10          /* fixsliced.duo:88 */
-    ldr r12, [lr, #4]                   /* memory fixsliced.duo:90 */
-    str r3, [sp, #184]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r12, r10, ror #10         /* fixsliced.duo:90 */
-    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r12, r6, #0xf0f0f0f
+    str r4, [sp, #216]                  /* spill fixsliced.duo:72 */
+    and.w r4, r0, #0xfcfcfcfc
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r12, r1, ror #24
+    eor.w r6, r6, r1, ror #10           /* fixsliced.duo:84 */
+    ldr r12, [lr, #60]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #10
+    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
+    and.w r1, r0, #0x3030303
+    eor.w r1, r4, r1, ror #24
+    eor.w r0, r0, r1, ror #10           /* fixsliced.duo:88 */
+    eor.w r1, r10, r1, ror #10          /* fixsliced.duo:90 */
+    eor.w r1, r1, r2
+    and.w r10, r7, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r4, r7, #0x3030303
+    eor.w r4, r10, r4, ror #24
+    eor.w r7, r7, r4, ror #10           /* fixsliced.duo:88 */
+    ldr r10, [lr, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r4, r10, r4, ror #10
+    eor.w r4, r4, r6
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r0, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r5, r5, r10, ror #20          /* fixsliced.duo:90 */
-    ldr r10, [sp, #172]                 /* spill */
-    str r5, [r10, #0]                   /* memory */
-    and.w r5, r8, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r6, r7, r6                    /* fixsliced.duo:89 */
-    eor.w r3, r3, r4                    /* fixsliced.duo:90 */
-    and.w r12, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    eor.w r5, r12, r5, ror #24
-    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
-    eor.w r5, r8, r4                    /* fixsliced.duo:89 */
-    ldr r8, [sp, #8]                    /* spill fixsliced.duo:72 */
-    str r9, [sp, #196]                  /* spill */
-    str r3, [r10, #4]                   /* memory fixsliced.duo:90 */
-    and.w r3, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r9, r8, #0x3030303
-    eor.w r3, r3, r9, ror #24
-    eor.w r8, r8, r3, ror #10           /* fixsliced.duo:88 */
-    ldr r9, [lr, #8]                    /* memory fixsliced.duo:90 */
-    ldr r12, [sp, #12]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r9, r3, ror #10           /* fixsliced.duo:90 */
-    eor.w r3, r3, r6
-    and.w r6, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    and.w r9, r12, #0x3030303
-    eor.w r6, r6, r9, ror #24
-    eor.w r9, r12, r6, ror #10          /* fixsliced.duo:88 */
-    ldr r12, [lr, #12]                  /* memory fixsliced.duo:90 */
-    eor.w r6, r12, r6, ror #10
-    eor.w r5, r6, r5
-    and.w r6, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r8, #0xf0f0f0f
-    eor.w r6, r6, r12, ror #24
-    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:90 */
-    and.w r12, r9, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    ldr r6, [sp, #16]                   /* spill */
-    str r3, [r10, #8]                   /* memory fixsliced.duo:90 */
-    and.w r3, r9, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r3, r12, r3, ror #24
-    eor.w r3, r5, r3, ror #20           /* fixsliced.duo:90 */
-    and.w r5, r6, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r12, r6, #0x3030303
-    eor.w r5, r5, r12, ror #24
-    eor.w r6, r6, r5, ror #10           /* fixsliced.duo:88 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [r10, #12]                  /* memory */
-    eor.w r3, r12, r5, ror #10
-    eor.w r3, r3, r8
-    and.w r8, r2, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r5, r2, #0x3030303
-    and.w r12, r6, #0xf0f0f0f0
-    eor.w r5, r8, r5, ror #24
-    eor.w r2, r2, r5, ror #10           /* fixsliced.duo:88 */
-    ldr r8, [sp, #0]                    /* clear fixsliced.duo:90 */
-    ldr r8, [lr, #20]                   /* memory */
-    eor.w r5, r8, r5, ror #10
-    eor.w r5, r5, r9
-    and.w r8, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r8, r12, r8, ror #24
-    eor.w r6, r6, r7                    /* fixsliced.duo:89 */
-    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
-    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r2, #0xf0f0f0f
-    eor.w r8, r9, r8, ror #24
-    eor.w r5, r5, r8, ror #20           /* fixsliced.duo:90 */
-    ldr r8, [sp, #20]                   /* spill fixsliced.duo:72 */
-    ldr r9, [lr, #24]                   /* memory fixsliced.duo:90 */
-    str r3, [r10, #16]                  /* memory */
-    eor.w r2, r2, r4                    /* fixsliced.duo:89 */
-    and.w r3, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r12, r8, #0x3030303
-    eor.w r3, r3, r12, ror #24
-    eor.w r8, r8, r3, ror #10           /* fixsliced.duo:88 */
-    eor.w r3, r9, r3, ror #10           /* fixsliced.duo:90 */
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r12, [lr, #28]                  /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r5, [r10, #20]                  /* memory */
-    eor.w r3, r3, r6
-    and.w r5, r9, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r6, r9, #0x3030303
-    eor.w r5, r5, r6, ror #24
-    eor.w r6, r9, r5, ror #10           /* fixsliced.duo:88 */
-    eor.w r5, r12, r5, ror #10          /* fixsliced.duo:90 */
-    eor.w r2, r5, r2
-    and.w r5, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r9, r8, #0xf0f0f0f
-    eor.w r5, r5, r9, ror #24
-    eor.w r8, r8, r7                    /* fixsliced.duo:89 */
-    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
-    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r5, r6, #0xf0f0f0f
-    eor.w r5, r9, r5, ror #24
-    eor.w r2, r2, r5, ror #20           /* fixsliced.duo:90 */
-    eor.w r5, r6, r4                    /* fixsliced.duo:89 */
-    and.w r6, r0, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r9, r0, #0x3030303
-    eor.w r6, r6, r9, ror #24
-    eor.w r0, r0, r6, ror #10           /* fixsliced.duo:88 */
-    ldr r9, [lr, #32]                   /* memory fixsliced.duo:90 */
-    str r3, [r10, #24]                  /* memory */
-    eor.w r3, r9, r6, ror #10
-    eor.w r3, r3, r8
-    and.w r8, r11, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    and.w r6, r11, #0x3030303
-    eor.w r6, r8, r6, ror #24
-    and.w r8, r0, #0xf0f0f0f0
-    and.w r9, r0, #0xf0f0f0f
-    eor.w r8, r8, r9, ror #24
-    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
-    str r3, [r10, #32]                  /* memory */
-    str r2, [r10, #28]                  /* memory */
-    eor.w r2, r11, r6, ror #10          /* fixsliced.duo:88 */
-    ldr r3, [lr, #40]                   /* memory fixsliced.duo:90 */
-    ldr r8, [lr, #36]                   /* memory */
-    ldr r9, [sp, #196]                  /* spill */
-    ldr r12, [lr, #44]                  /* memory */
-    eor.w r6, r8, r6, ror #10
-    eor.w r5, r6, r5
-    and.w r6, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r2, #0xf0f0f0f
-    eor.w r6, r6, r8, ror #24
-    eor.w r5, r5, r6, ror #20           /* fixsliced.duo:90 */
-    str r5, [r10, #36]                  /* memory */
-    and.w r5, r1, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r6, r1, #0x3030303
-    eor.w r5, r5, r6, ror #24
-    eor.w r1, r1, r5, ror #10           /* fixsliced.duo:88 */
-    eor.w r3, r3, r5, ror #10           /* fixsliced.duo:90 */
-    eor.w r0, r3, r0
-    and.w r3, r9, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r5, r9, #0x3030303
-    eor.w r3, r3, r5, ror #24
-    eor.w r5, r9, r3, ror #10           /* fixsliced.duo:88 */
-    eor.w r3, r12, r3, ror #10          /* fixsliced.duo:90 */
-    eor.w r2, r3, r2
-    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r6, r1, #0xf0f0f0f
-    ldr r8, [sp, #192]                  /* spill */
-    ldr r9, [sp, #188]                  /* spill fixsliced.duo:90 */
-    ldr r12, [lr, #48]                  /* memory */
-    eor.w r3, r3, r6, ror #24           /* fixsliced.duo:72 */
-    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
-    str r0, [r10, #40]                  /* memory */
+    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:90 */
+    ldr r10, [sp, #196]                 /* spill */
+    str r1, [r10, #0]                   /* memory */
+    eor.w r0, r2, r0                    /* fixsliced.duo:89 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r1, r1, r12, ror #24
+    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:90 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
+    ldr r7, [sp, #32]                   /* spill fixsliced.duo:72 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r1, [r10, #4]                   /* memory */
+    and.w r1, r7, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r12, r7, #0x3030303
+    eor.w r1, r1, r12, ror #24
+    eor.w r7, r7, r1, ror #10           /* fixsliced.duo:88 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #10
+    eor.w r0, r1, r0
+    and.w r1, r5, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r12, r5, #0x3030303
+    eor.w r1, r1, r12, ror #24
+    eor.w r5, r5, r1, ror #10           /* fixsliced.duo:88 */
+    ldr r12, [sp, #0]                   /* clear fixsliced.duo:90 */
+    ldr r12, [lr, #12]                  /* memory */
+    eor.w r1, r12, r1, ror #10
+    eor.w r1, r1, r4
+    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r4, r4, r12, ror #24
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
+    ldr r4, [sp, #36]                   /* spill fixsliced.duo:72 */
+    str r0, [r10, #8]                   /* memory fixsliced.duo:90 */
     and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r3, r5, #0xf0f0f0f
-    eor.w r0, r0, r3, ror #24
-    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r2, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r3, r8, #0x3030303
-    eor.w r2, r2, r3, ror #24
-    eor.w r3, r8, r2, ror #10           /* fixsliced.duo:88 */
-    eor.w r6, r9, r3                    /* fixsliced.duo:90 */
-    ldr r9, [sp, #180]                  /* spill */
-    ldr r8, [lr, #52]                   /* memory */
-    ldr r11, [sp, #184]                 /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r0, r0, r12, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r4, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r12, r4, #0x3030303
+    eor.w r1, r1, r12, ror #24
+    eor.w r4, r4, r1, ror #10           /* fixsliced.duo:88 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #10
+    ldr r12, [sp, #40]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #12]                  /* memory */
+    eor.w r0, r1, r7
+    and.w r1, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r7, r12, #0x3030303
+    eor.w r1, r1, r7, ror #24
+    eor.w r7, r12, r1, ror #10          /* fixsliced.duo:88 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #10
+    eor.w r1, r1, r5
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r4, #0xf0f0f0f
+    eor.w r5, r5, r12, ror #24
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r4, r2, r4                    /* fixsliced.duo:89 */
+    ldr r5, [sp, #44]                   /* spill fixsliced.duo:72 */
+    str r0, [r10, #16]                  /* memory fixsliced.duo:90 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r0, r0, r12, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r1, r7, r6                    /* fixsliced.duo:89 */
+    and.w r7, r5, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r12, r5, #0x3030303
+    eor.w r7, r7, r12, ror #24
+    eor.w r5, r5, r7, ror #10           /* fixsliced.duo:88 */
+    ldr r12, [lr, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r7, r12, r7, ror #10
+    ldr r12, [sp, #48]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #20]                  /* memory */
+    eor.w r0, r7, r4
+    and.w r4, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r7, r12, #0x3030303
+    eor.w r4, r4, r7, ror #24
+    eor.w r7, r12, r4, ror #10          /* fixsliced.duo:88 */
+    ldr r12, [lr, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r4, r12, r4, ror #10
+    eor.w r1, r4, r1
+    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r4, r4, r12, ror #24
+    eor.w r5, r5, r2                    /* fixsliced.duo:89 */
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #24]                  /* memory */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
+    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r0, r0, r7, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r3, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r7, r3, #0x3030303
+    eor.w r1, r1, r7, ror #24
+    eor.w r3, r3, r1, ror #10           /* fixsliced.duo:88 */
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:90 */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #28]                  /* memory */
+    eor.w r0, r7, r1, ror #10
+    eor.w r0, r0, r5
+    and.w r5, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r7, r8, #0x3030303
+    eor.w r5, r5, r7, ror #24
+    eor.w r1, r8, r5, ror #10           /* fixsliced.duo:88 */
+    ldr r7, [lr, #40]                   /* memory fixsliced.duo:90 */
+    ldr r12, [lr, #36]                  /* memory */
+    eor.w r5, r12, r5, ror #10
+    eor.w r4, r5, r4
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r3, #0xf0f0f0f
+    eor.w r5, r5, r12, ror #24
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #32]                  /* memory */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r1, #0xf0f0f0f
+    and.w r5, r9, #0xfcfcfcfc
+    and.w r12, r9, #0x3030303
+    eor.w r5, r5, r12, ror #24
+    eor.w r0, r0, r8, ror #24
+    ldr r8, [lr, #44]                   /* memory fixsliced.duo:90 */
+    ldr r12, [sp, #216]                 /* spill fixsliced.duo:72 */
+    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r4, r9, r5, ror #10           /* fixsliced.duo:88 */
+    eor.w r5, r7, r5, ror #10           /* fixsliced.duo:90 */
+    eor.w r3, r5, r3
+    and.w r5, r11, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r7, r11, #0x3030303
+    eor.w r5, r5, r7, ror #24
+    eor.w r7, r11, r5, ror #10          /* fixsliced.duo:88 */
+    eor.w r5, r8, r5, ror #10           /* fixsliced.duo:90 */
+    eor.w r1, r5, r1
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r0, [r10, #36]                  /* memory */
+    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r0, r5, r0, ror #24
+    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:90 */
+    ldr r3, [sp, #212]                  /* spill */
+    ldr r5, [lr, #48]                   /* memory */
+    ldr r8, [sp, #204]                  /* spill */
+    str r0, [r10, #40]                  /* memory */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r7, #0xf0f0f0f
+    and.w r9, r12, #0xfcfcfcfc
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r11, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r12, #0x3030303           /* fixsliced.duo:72 */
+    eor.w r1, r9, r1, ror #24
+    eor.w r9, r12, r1, ror #10          /* fixsliced.duo:88 */
+    eor.w r3, r3, r9                    /* fixsliced.duo:90 */
+    ldr r11, [lr, #52]                  /* memory */
+    ldr r12, [sp, #208]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #44]                  /* memory */
-    eor.w r0, r12, r2, ror #10
-    eor.w r0, r0, r1
-    and.w r1, r9, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r2, r9, #0x3030303
-    eor.w r1, r1, r2, ror #24
-    eor.w r2, r9, r1, ror #10           /* fixsliced.duo:88 */
-    eor.w r9, r11, r2                   /* fixsliced.duo:90 */
-    eor.w r1, r8, r1, ror #10
-    eor.w r1, r1, r5
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r3, r3, #0xf0f0f0f
-    eor.w r3, r5, r3, ror #24
-    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r5, r1, ror #10
+    eor.w r0, r0, r4
+    and.w r4, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r5, r8, #0x3030303
+    eor.w r4, r4, r5, ror #24
+    eor.w r1, r8, r4, ror #10           /* fixsliced.duo:88 */
+    eor.w r5, r12, r1                   /* fixsliced.duo:90 */
+    eor.w r4, r11, r4, ror #10
+    eor.w r4, r4, r7
+    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r9, #0xf0f0f0f
+    eor.w r7, r7, r9, ror #24
+    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:90 */
     str r0, [r10, #48]                  /* memory */
-    and.w r0, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r1, #0xf0f0f0f
+    and.w r7, r2, #0xf0f0f0f0
     and.w r2, r2, #0xf0f0f0f
-    eor.w r0, r0, r2, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r2, r7, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r1, r6, r1, ror #20           /* fixsliced.duo:90 */
+    eor.w r2, r7, r2, ror #24
+    eor.w r0, r0, r1, ror #24
+    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r4, r0, ror #20
     str r1, [r10, #56]                  /* memory */
-    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
     str r0, [r10, #52]                  /* memory fixsliced.duo:90 */
-    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
     eor.w r0, r1, r0, ror #24
-    eor.w r0, r9, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:90 */
     str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #168]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1672,180 +1790,202 @@ duo_round.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
-    str lr, [sp, #168]                  /* spill */
-    str r0, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    str lr, [sp, #192]                  /* spill */
+    str r0, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r10, r7, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r12, r7, #0xf0f0f0f
+    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r2, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r7, r7, r10, ror #12          /* fixsliced.duo:84 */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    eor.w r2, r2, r10, ror #12          /* fixsliced.duo:84 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
     ldr r12, [lr, #56]                  /* memory */
-    str r5, [sp, #180]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r12, r10, ror #12         /* fixsliced.duo:90 */
-    and.w r12, r4, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r10, r4, #0xf0f0f0f
-    eor.w r10, r12, r10, ror #24
-    str r5, [sp, #188]                  /* spill */
-    eor.w r4, r4, r10, ror #12          /* fixsliced.duo:84 */
-    ldr r5, [lr, #0]                    /* memory fixsliced.duo:90 */
-    ldr r12, [lr, #60]                  /* memory */
-    eor.w r10, r12, r10, ror #12
+    str r1, [sp, #204]                  /* spill fixsliced.duo:72 */
+    eor.w r1, r12, r10, ror #12         /* fixsliced.duo:90 */
     and.w r12, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    str r3, [sp, #192]                  /* spill */
-    and.w r3, r6, #0xf0f0f0f
-    eor.w r3, r12, r3, ror #24
-    ldr r12, [sp, #172]                 /* spill fixsliced.duo:90 */
-    str r10, [sp, #184]                 /* spill fixsliced.duo:72 */
-    eor.w r6, r6, r3, ror #12           /* fixsliced.duo:88 */
-    eor.w r3, r5, r3, ror #12           /* fixsliced.duo:90 */
-    eor.w r3, r3, r7
-    eor.w r3, r3, r6, ror #16
-    eor.w r5, r6, r7                    /* fixsliced.duo:89 */
-    and.w r6, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r10, r8, #0xf0f0f0f
-    eor.w r6, r6, r10, ror #24
-    ldr r10, [lr, #4]                   /* memory fixsliced.duo:90 */
-    str r3, [r12, #0]                   /* memory */
-    eor.w r3, r8, r6, ror #12           /* fixsliced.duo:88 */
-    eor.w r6, r10, r6, ror #12          /* fixsliced.duo:90 */
-    eor.w r6, r6, r4
-    eor.w r6, r6, r3, ror #16
-    eor.w r3, r3, r4                    /* fixsliced.duo:89 */
-    ldr r10, [sp, #8]                   /* spill fixsliced.duo:72 */
+    str r1, [sp, #212]                  /* spill */
+    and.w r1, r6, #0xf0f0f0f
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r12, r1, ror #24
+    eor.w r6, r6, r1, ror #12           /* fixsliced.duo:84 */
+    ldr r12, [sp, #0]                   /* clear fixsliced.duo:90 */
+    ldr r12, [lr, #60]                  /* memory */
+    eor.w r1, r12, r1, ror #12
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    ldr r12, [lr, #0]                   /* memory fixsliced.duo:90 */
+    str r4, [sp, #216]                  /* spill fixsliced.duo:72 */
+    and.w r4, r0, #0xf0f0f0f
+    eor.w r4, r10, r4, ror #24
+    ldr r10, [sp, #196]                 /* spill fixsliced.duo:90 */
+    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
+    eor.w r0, r0, r4, ror #12           /* fixsliced.duo:88 */
+    eor.w r1, r12, r4, ror #12          /* fixsliced.duo:90 */
+    eor.w r1, r1, r2
+    eor.w r4, r0, r2                    /* fixsliced.duo:89 */
+    eor.w r0, r1, r0, ror #16           /* fixsliced.duo:90 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r1, r1, r12, ror #24
+    ldr r12, [lr, #4]                   /* memory fixsliced.duo:90 */
+    str r0, [r10, #0]                   /* memory */
+    eor.w r0, r7, r1, ror #12           /* fixsliced.duo:88 */
+    eor.w r1, r12, r1, ror #12          /* fixsliced.duo:90 */
+    eor.w r1, r1, r6
+    eor.w r1, r1, r0, ror #16
+    eor.w r0, r0, r6                    /* fixsliced.duo:89 */
+    ldr r12, [sp, #32]                  /* spill fixsliced.duo:72 */
     str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r6, [r12, #4]                   /* memory */
-    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r8, r10, #0xf0f0f0f
-    eor.w r6, r6, r8, ror #24
-    eor.w r8, r10, r6, ror #12          /* fixsliced.duo:88 */
-    ldr r10, [lr, #8]                   /* memory fixsliced.duo:90 */
-    eor.w r6, r10, r6, ror #12
-    eor.w r5, r6, r5
-    eor.w r5, r5, r8, ror #16
-    ldr r6, [sp, #12]                   /* spill fixsliced.duo:72 */
-    str r5, [r12, #8]                   /* memory fixsliced.duo:90 */
-    and.w r5, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r10, r6, #0xf0f0f0f
-    eor.w r5, r5, r10, ror #24
-    eor.w r6, r6, r5, ror #12           /* fixsliced.duo:88 */
-    ldr r10, [lr, #12]                  /* memory fixsliced.duo:90 */
-    eor.w r5, r10, r5, ror #12
-    eor.w r3, r5, r3
-    eor.w r3, r3, r6, ror #16
-    ldr r5, [sp, #16]                   /* spill fixsliced.duo:72 */
+    str r1, [r10, #4]                   /* memory */
+    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r7, r12, #0xf0f0f0f
+    eor.w r1, r1, r7, ror #24
+    eor.w r7, r12, r1, ror #12          /* fixsliced.duo:88 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #12
+    eor.w r1, r1, r4
+    eor.w r1, r1, r7, ror #16
+    ldr r4, [sp, #36]                   /* spill */
+    str r1, [r10, #8]                   /* memory */
+    and.w r1, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r1, r1, r12, ror #24
+    eor.w r5, r5, r1, ror #12           /* fixsliced.duo:88 */
+    ldr r12, [lr, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #12
+    eor.w r0, r1, r0
+    eor.w r0, r0, r5, ror #16
+    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r4, #0xf0f0f0f
+    eor.w r1, r1, r12, ror #24
+    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:88 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #12]                  /* memory */
+    eor.w r0, r12, r1, ror #12
+    ldr r12, [sp, #40]                  /* spill fixsliced.duo:72 */
+    ldr r1, [lr, #20]                   /* memory fixsliced.duo:90 */
+    eor.w r0, r0, r7
+    eor.w r0, r0, r4, ror #16
+    str r0, [r10, #16]                  /* memory */
+    eor.w r0, r4, r2                    /* fixsliced.duo:89 */
+    and.w r4, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r7, r12, #0xf0f0f0f
+    eor.w r4, r4, r7, ror #24
+    eor.w r7, r12, r4, ror #12          /* fixsliced.duo:88 */
+    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:90 */
+    eor.w r1, r1, r5
+    eor.w r1, r1, r7, ror #16
+    ldr r4, [sp, #44]                   /* spill fixsliced.duo:72 */
+    ldr r5, [lr, #24]                   /* memory fixsliced.duo:90 */
+    eor.w r7, r7, r6                    /* fixsliced.duo:89 */
     str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r3, [r12, #12]                  /* memory */
-    and.w r3, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r10, r5, #0xf0f0f0f
-    eor.w r3, r3, r10, ror #24
-    eor.w r5, r5, r3, ror #12           /* fixsliced.duo:88 */
-    ldr r10, [lr, #16]                  /* memory fixsliced.duo:90 */
-    eor.w r3, r10, r3, ror #12
-    eor.w r3, r3, r8
-    eor.w r3, r3, r5, ror #16
-    str r3, [r12, #16]                  /* memory */
-    eor.w r3, r5, r7                    /* fixsliced.duo:89 */
-    and.w r5, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r2, #0xf0f0f0f
-    eor.w r5, r5, r8, ror #24
-    eor.w r2, r2, r5, ror #12           /* fixsliced.duo:88 */
-    ldr r10, [sp, #20]                  /* spill fixsliced.duo:72 */
-    ldr r8, [lr, #20]                   /* memory fixsliced.duo:90 */
-    eor.w r5, r8, r5, ror #12
-    eor.w r5, r5, r6
-    eor.w r5, r5, r2, ror #16
-    eor.w r2, r2, r4                    /* fixsliced.duo:89 */
-    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r8, r10, #0xf0f0f0f
-    eor.w r6, r6, r8, ror #24
-    eor.w r8, r10, r6, ror #12          /* fixsliced.duo:88 */
-    ldr r10, [lr, #24]                  /* memory fixsliced.duo:90 */
-    eor.w r6, r10, r6, ror #12
-    eor.w r3, r6, r3
-    eor.w r3, r3, r8, ror #16
-    ldr r10, [sp, #24]                  /* spill fixsliced.duo:72 */
-    ldr r6, [lr, #28]                   /* memory fixsliced.duo:90 */
-    str r3, [r12, #24]                  /* memory */
-    str r5, [r12, #20]                  /* memory */
-    eor.w r3, r8, r7                    /* fixsliced.duo:89 */
-    and.w r5, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r8, r10, #0xf0f0f0f
-    eor.w r5, r5, r8, ror #24
-    eor.w r8, r10, r5, ror #12          /* fixsliced.duo:88 */
-    eor.w r5, r6, r5, ror #12           /* fixsliced.duo:90 */
-    eor.w r2, r5, r2
-    eor.w r2, r2, r8, ror #16
-    eor.w r5, r8, r4                    /* fixsliced.duo:89 */
-    and.w r6, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r0, #0xf0f0f0f
-    eor.w r6, r6, r8, ror #24
-    eor.w r0, r0, r6, ror #12           /* fixsliced.duo:88 */
-    ldr r8, [lr, #32]                   /* memory fixsliced.duo:90 */
-    ldr r10, [lr, #40]                  /* memory */
-    str r2, [r12, #28]                  /* memory */
-    eor.w r2, r8, r6, ror #12
-    eor.w r2, r2, r3
-    eor.w r2, r2, r0, ror #16
-    ldr r3, [lr, #36]                   /* memory */
-    ldr r6, [lr, #44]                   /* memory */
-    str r2, [r12, #32]                  /* memory */
-    and.w r2, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r8, r11, #0xf0f0f0f
-    eor.w r2, r2, r8, ror #24
-    eor.w r8, r11, r2, ror #12          /* fixsliced.duo:88 */
-    eor.w r2, r3, r2, ror #12           /* fixsliced.duo:90 */
-    eor.w r2, r2, r5
-    eor.w r2, r2, r8, ror #16
-    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str r1, [r10, #20]                  /* memory */
+    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r4, #0xf0f0f0f
+    eor.w r1, r1, r12, ror #24
+    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:88 */
+    eor.w r1, r5, r1, ror #12           /* fixsliced.duo:90 */
+    eor.w r0, r1, r0
+    ldr r1, [sp, #48]                   /* spill fixsliced.duo:72 */
+    ldr r12, [lr, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r0, r0, r4, ror #16
+    str r0, [r10, #24]                  /* memory */
+    eor.w r0, r4, r2                    /* fixsliced.duo:89 */
+    and.w r4, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r5, r1, #0xf0f0f0f
-    eor.w r3, r3, r5, ror #24
-    eor.w r1, r1, r3, ror #12           /* fixsliced.duo:88 */
-    eor.w r3, r10, r3, ror #12          /* fixsliced.duo:90 */
-    eor.w r0, r3, r0
-    eor.w r0, r0, r1, ror #16
-    str r0, [r12, #40]                  /* memory */
-    and.w r0, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r3, r9, #0xf0f0f0f
-    ldr r5, [sp, #192]                  /* spill fixsliced.duo:90 */
-    ldr r10, [sp, #188]                 /* spill */
-    str r2, [r12, #36]                  /* memory */
-    and.w r2, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r5, #0xf0f0f0f
-    eor.w r2, r2, r11, ror #24
-    eor.w r0, r0, r3, ror #24
-    eor.w r3, r9, r0, ror #12           /* fixsliced.duo:88 */
-    eor.w r0, r6, r0, ror #12           /* fixsliced.duo:90 */
-    eor.w r0, r0, r8
-    ldr r6, [lr, #48]                   /* memory */
-    ldr r8, [sp, #180]                  /* spill */
-    ldr r11, [lr, #52]                  /* memory */
-    ldr r9, [sp, #184]                  /* spill */
+    eor.w r4, r4, r5, ror #24
+    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:88 */
+    eor.w r4, r12, r4, ror #12          /* fixsliced.duo:90 */
+    eor.w r4, r4, r7
+    eor.w r4, r4, r1, ror #16
+    eor.w r1, r1, r6                    /* fixsliced.duo:89 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r7, r3, #0xf0f0f0f
+    eor.w r5, r5, r7, ror #24
+    eor.w r3, r3, r5, ror #12           /* fixsliced.duo:88 */
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:90 */
+    ldr r12, [lr, #40]                  /* memory */
+    eor.w r5, r7, r5, ror #12
+    eor.w r0, r5, r0
     eor.w r0, r0, r3, ror #16
-    str r0, [r12, #44]                  /* memory */
-    eor.w r0, r5, r2, ror #12           /* fixsliced.duo:88 */
-    eor.w r5, r10, r0                   /* fixsliced.duo:90 */
-    eor.w r5, r5, r7, ror #16
-    str r5, [r12, #56]                  /* memory */
-    eor.w r2, r6, r2, ror #12
-    eor.w r1, r2, r1
-    eor.w r0, r1, r0, ror #16
-    str r0, [r12, #48]                  /* memory */
+    ldr r5, [lr, #36]                   /* memory */
+    ldr r7, [lr, #44]                   /* memory */
+    str r0, [r10, #32]                  /* memory */
+    str r4, [r10, #28]                  /* memory */
     and.w r0, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r1, r8, #0xf0f0f0f
+    and.w r4, r8, #0xf0f0f0f
+    eor.w r0, r0, r4, ror #24
+    eor.w r4, r8, r0, ror #12           /* fixsliced.duo:88 */
+    eor.w r0, r5, r0, ror #12           /* fixsliced.duo:90 */
+    eor.w r0, r0, r1
+    eor.w r0, r0, r4, ror #16
+    str r0, [r10, #36]                  /* memory */
+    and.w r0, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r9, #0xf0f0f0f
     eor.w r0, r0, r1, ror #24
-    eor.w r1, r8, r0, ror #12           /* fixsliced.duo:88 */
-    eor.w r2, r9, r1                    /* fixsliced.duo:90 */
-    eor.w r2, r2, r4, ror #16
-    str r2, [r12, #60]                  /* memory */
-    eor.w r0, r11, r0, ror #12
+    eor.w r1, r9, r0, ror #12           /* fixsliced.duo:88 */
+    eor.w r0, r12, r0, ror #12          /* fixsliced.duo:90 */
     eor.w r0, r0, r3
     eor.w r0, r0, r1, ror #16
-    str r0, [r12, #52]                  /* memory */
-    ldr lr, [sp, #168]                  /* spill */
+    and.w r3, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r5, r11, #0xf0f0f0f
+    eor.w r3, r3, r5, ror #24
+    ldr r5, [sp, #216]                  /* spill fixsliced.duo:90 */
+    ldr r12, [sp, #212]                 /* spill */
+    str r0, [r10, #40]                  /* memory */
+    eor.w r0, r11, r3, ror #12          /* fixsliced.duo:88 */
+    eor.w r3, r7, r3, ror #12           /* fixsliced.duo:90 */
+    eor.w r3, r3, r4
+    eor.w r3, r3, r0, ror #16
+    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r7, r5, #0xf0f0f0f
+    eor.w r4, r4, r7, ror #24
+    eor.w r5, r5, r4, ror #12           /* fixsliced.duo:88 */
+    eor.w r7, r12, r5                   /* fixsliced.duo:90 */
+    eor.w r2, r7, r2, ror #16
+    ldr r7, [lr, #48]                   /* memory */
+    ldr r12, [sp, #204]                 /* spill */
+    ldr r8, [lr, #52]                   /* memory */
+    str r2, [r10, #56]                  /* memory */
+    str r3, [r10, #44]                  /* memory */
+    eor.w r2, r7, r4, ror #12
+    eor.w r1, r2, r1
+    eor.w r1, r1, r5, ror #16
+    ldr r2, [sp, #208]                  /* spill */
+    str r1, [r10, #48]                  /* memory */
+    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r3, r12, #0xf0f0f0f
+    eor.w r1, r1, r3, ror #24
+    eor.w r3, r12, r1, ror #12          /* fixsliced.duo:88 */
+    eor.w r2, r2, r3                    /* fixsliced.duo:90 */
+    eor.w r2, r2, r6, ror #16
+    str r2, [r10, #60]                  /* memory */
+    eor.w r1, r8, r1, ror #12
+    eor.w r0, r1, r0
+    eor.w r0, r0, r3, ror #16
+    str r0, [r10, #52]                  /* memory */
+    ldr lr, [sp, #192]                  /* spill */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1855,232 +1995,257 @@ duo_round.9:
     .balign 4
     .type duo_round.10, %function
 duo_round.10:
-    str lr, [sp, #168]                  /* spill */
-    str r0, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    str lr, [sp, #192]                  /* spill */
+    str r0, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r10, r7, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    and.w r12, r7, #0x3f3f3f3f
+    and.w r10, r2, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r12, r2, #0x3f3f3f3f
     eor.w r10, r10, r12, ror #24
-    eor.w r7, r7, r10, ror #14          /* fixsliced.duo:84 */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    eor.w r2, r2, r10, ror #14          /* fixsliced.duo:84 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
     ldr r12, [lr, #56]                  /* memory */
-    str r5, [sp, #180]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r12, r10, ror #14         /* fixsliced.duo:90 */
-    str r5, [sp, #188]                  /* spill fixsliced.duo:72 */
-    and.w r5, r4, #0xc0c0c0c0
+    str r1, [sp, #204]                  /* spill fixsliced.duo:72 */
+    eor.w r1, r12, r10, ror #14         /* fixsliced.duo:90 */
+    and.w r12, r6, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    str r1, [sp, #212]                  /* spill */
+    and.w r1, r6, #0x3f3f3f3f
     ldr r10, [lr, #0]                   /* memory fixsliced.duo:90 */
-    str r3, [sp, #192]                  /* spill fixsliced.duo:72 */
-    and.w r3, r4, #0x3f3f3f3f
-    eor.w r3, r5, r3, ror #24
-    eor.w r4, r4, r3, ror #14           /* fixsliced.duo:84 */
-    ldr r5, [lr, #60]                   /* memory fixsliced.duo:90 */
-    eor.w r3, r5, r3, ror #14
-    and.w r5, r6, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r12, r6, #0x3f3f3f3f
-    eor.w r5, r5, r12, ror #24
-    eor.w r6, r6, r5, ror #14           /* fixsliced.duo:88 */
-    eor.w r5, r10, r5, ror #14          /* fixsliced.duo:90 */
-    eor.w r5, r5, r7
-    and.w r10, r8, #0x3f3f3f3f          /* fixsliced.duo:72 */
-    and.w r12, r8, #0xc0c0c0c0
-    eor.w r10, r12, r10, ror #24
-    eor.w r8, r8, r10, ror #14          /* fixsliced.duo:88 */
-    ldr r12, [lr, #4]                   /* memory fixsliced.duo:90 */
-    str r3, [sp, #184]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r12, r10, ror #14         /* fixsliced.duo:90 */
-    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r12, r6, #0xf0f0f0f
+    str r4, [sp, #216]                  /* spill fixsliced.duo:72 */
+    and.w r4, r0, #0xc0c0c0c0
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r12, r1, ror #24
+    eor.w r6, r6, r1, ror #14           /* fixsliced.duo:84 */
+    ldr r12, [lr, #60]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #14
+    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
+    and.w r1, r0, #0x3f3f3f3f
+    eor.w r1, r4, r1, ror #24
+    eor.w r0, r0, r1, ror #14           /* fixsliced.duo:88 */
+    eor.w r1, r10, r1, ror #14          /* fixsliced.duo:90 */
+    eor.w r1, r1, r2
+    and.w r10, r7, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r4, r7, #0x3f3f3f3f
+    eor.w r4, r10, r4, ror #24
+    eor.w r7, r7, r4, ror #14           /* fixsliced.duo:88 */
+    ldr r10, [lr, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r4, r10, r4, ror #14
+    eor.w r4, r4, r6
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r0, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r5, r5, r10, ror #20          /* fixsliced.duo:90 */
-    ldr r10, [sp, #172]                 /* spill */
-    str r5, [r10, #0]                   /* memory */
-    and.w r5, r8, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r6, r7, r6                    /* fixsliced.duo:89 */
-    eor.w r3, r3, r4                    /* fixsliced.duo:90 */
-    and.w r12, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    eor.w r5, r12, r5, ror #24
-    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
-    eor.w r5, r8, r4                    /* fixsliced.duo:89 */
-    ldr r8, [sp, #8]                    /* spill fixsliced.duo:72 */
-    str r9, [sp, #196]                  /* spill */
-    str r3, [r10, #4]                   /* memory fixsliced.duo:90 */
-    and.w r3, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r9, r8, #0x3f3f3f3f
-    eor.w r3, r3, r9, ror #24
-    eor.w r8, r8, r3, ror #14           /* fixsliced.duo:88 */
-    ldr r9, [lr, #8]                    /* memory fixsliced.duo:90 */
-    ldr r12, [sp, #12]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r9, r3, ror #14           /* fixsliced.duo:90 */
-    eor.w r3, r3, r6
-    and.w r6, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    and.w r9, r12, #0x3f3f3f3f
-    eor.w r6, r6, r9, ror #24
-    eor.w r9, r12, r6, ror #14          /* fixsliced.duo:88 */
-    ldr r12, [lr, #12]                  /* memory fixsliced.duo:90 */
-    eor.w r6, r12, r6, ror #14
-    eor.w r5, r6, r5
-    and.w r6, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r8, #0xf0f0f0f
-    eor.w r6, r6, r12, ror #24
-    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:90 */
-    and.w r12, r9, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    ldr r6, [sp, #16]                   /* spill */
-    str r3, [r10, #8]                   /* memory fixsliced.duo:90 */
-    and.w r3, r9, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r3, r12, r3, ror #24
-    eor.w r3, r5, r3, ror #20           /* fixsliced.duo:90 */
-    and.w r5, r6, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r12, r6, #0x3f3f3f3f
-    eor.w r5, r5, r12, ror #24
-    eor.w r6, r6, r5, ror #14           /* fixsliced.duo:88 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [r10, #12]                  /* memory */
-    eor.w r3, r12, r5, ror #14
-    eor.w r3, r3, r8
-    and.w r8, r2, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r5, r2, #0x3f3f3f3f
-    and.w r12, r6, #0xf0f0f0f0
-    eor.w r5, r8, r5, ror #24
-    eor.w r2, r2, r5, ror #14           /* fixsliced.duo:88 */
-    ldr r8, [sp, #0]                    /* clear fixsliced.duo:90 */
-    ldr r8, [lr, #20]                   /* memory */
-    eor.w r5, r8, r5, ror #14
-    eor.w r5, r5, r9
-    and.w r8, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r8, r12, r8, ror #24
-    eor.w r6, r6, r7                    /* fixsliced.duo:89 */
-    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
-    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r2, #0xf0f0f0f
-    eor.w r8, r9, r8, ror #24
-    eor.w r5, r5, r8, ror #20           /* fixsliced.duo:90 */
-    ldr r8, [sp, #20]                   /* spill fixsliced.duo:72 */
-    ldr r9, [lr, #24]                   /* memory fixsliced.duo:90 */
-    str r3, [r10, #16]                  /* memory */
-    eor.w r2, r2, r4                    /* fixsliced.duo:89 */
-    and.w r3, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r12, r8, #0x3f3f3f3f
-    eor.w r3, r3, r12, ror #24
-    eor.w r8, r8, r3, ror #14           /* fixsliced.duo:88 */
-    eor.w r3, r9, r3, ror #14           /* fixsliced.duo:90 */
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r12, [lr, #28]                  /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r5, [r10, #20]                  /* memory */
-    eor.w r3, r3, r6
-    and.w r5, r9, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r6, r9, #0x3f3f3f3f
-    eor.w r5, r5, r6, ror #24
-    eor.w r6, r9, r5, ror #14           /* fixsliced.duo:88 */
-    eor.w r5, r12, r5, ror #14          /* fixsliced.duo:90 */
-    eor.w r2, r5, r2
-    and.w r5, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r9, r8, #0xf0f0f0f
-    eor.w r5, r5, r9, ror #24
-    eor.w r8, r8, r7                    /* fixsliced.duo:89 */
-    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
-    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r5, r6, #0xf0f0f0f
-    eor.w r5, r9, r5, ror #24
-    eor.w r2, r2, r5, ror #20           /* fixsliced.duo:90 */
-    eor.w r5, r6, r4                    /* fixsliced.duo:89 */
-    and.w r6, r0, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r9, r0, #0x3f3f3f3f
-    eor.w r6, r6, r9, ror #24
-    eor.w r0, r0, r6, ror #14           /* fixsliced.duo:88 */
-    ldr r9, [lr, #32]                   /* memory fixsliced.duo:90 */
-    str r3, [r10, #24]                  /* memory */
-    eor.w r3, r9, r6, ror #14
-    eor.w r3, r3, r8
-    and.w r8, r11, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    and.w r6, r11, #0x3f3f3f3f
-    eor.w r6, r8, r6, ror #24
-    and.w r8, r0, #0xf0f0f0f0
-    and.w r9, r0, #0xf0f0f0f
-    eor.w r8, r8, r9, ror #24
-    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
-    str r3, [r10, #32]                  /* memory */
-    str r2, [r10, #28]                  /* memory */
-    eor.w r2, r11, r6, ror #14          /* fixsliced.duo:88 */
-    ldr r3, [lr, #40]                   /* memory fixsliced.duo:90 */
-    ldr r8, [lr, #36]                   /* memory */
-    ldr r9, [sp, #196]                  /* spill */
-    ldr r12, [lr, #44]                  /* memory */
-    eor.w r6, r8, r6, ror #14
-    eor.w r5, r6, r5
-    and.w r6, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r2, #0xf0f0f0f
-    eor.w r6, r6, r8, ror #24
-    eor.w r5, r5, r6, ror #20           /* fixsliced.duo:90 */
-    str r5, [r10, #36]                  /* memory */
-    and.w r5, r1, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r6, r1, #0x3f3f3f3f
-    eor.w r5, r5, r6, ror #24
-    eor.w r1, r1, r5, ror #14           /* fixsliced.duo:88 */
-    eor.w r3, r3, r5, ror #14           /* fixsliced.duo:90 */
-    eor.w r0, r3, r0
-    and.w r3, r9, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r5, r9, #0x3f3f3f3f
-    eor.w r3, r3, r5, ror #24
-    eor.w r5, r9, r3, ror #14           /* fixsliced.duo:88 */
-    eor.w r3, r12, r3, ror #14          /* fixsliced.duo:90 */
-    eor.w r2, r3, r2
-    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r6, r1, #0xf0f0f0f
-    ldr r8, [sp, #192]                  /* spill */
-    ldr r9, [sp, #188]                  /* spill fixsliced.duo:90 */
-    ldr r12, [lr, #48]                  /* memory */
-    eor.w r3, r3, r6, ror #24           /* fixsliced.duo:72 */
-    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
-    str r0, [r10, #40]                  /* memory */
+    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:90 */
+    ldr r10, [sp, #196]                 /* spill */
+    str r1, [r10, #0]                   /* memory */
+    eor.w r0, r2, r0                    /* fixsliced.duo:89 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r1, r1, r12, ror #24
+    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:90 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
+    ldr r7, [sp, #32]                   /* spill fixsliced.duo:72 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r1, [r10, #4]                   /* memory */
+    and.w r1, r7, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r12, r7, #0x3f3f3f3f
+    eor.w r1, r1, r12, ror #24
+    eor.w r7, r7, r1, ror #14           /* fixsliced.duo:88 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #14
+    eor.w r0, r1, r0
+    and.w r1, r5, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r12, r5, #0x3f3f3f3f
+    eor.w r1, r1, r12, ror #24
+    eor.w r5, r5, r1, ror #14           /* fixsliced.duo:88 */
+    ldr r12, [sp, #0]                   /* clear fixsliced.duo:90 */
+    ldr r12, [lr, #12]                  /* memory */
+    eor.w r1, r12, r1, ror #14
+    eor.w r1, r1, r4
+    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r4, r4, r12, ror #24
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
+    ldr r4, [sp, #36]                   /* spill fixsliced.duo:72 */
+    str r0, [r10, #8]                   /* memory fixsliced.duo:90 */
     and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r3, r5, #0xf0f0f0f
-    eor.w r0, r0, r3, ror #24
-    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r2, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r3, r8, #0x3f3f3f3f
-    eor.w r2, r2, r3, ror #24
-    eor.w r3, r8, r2, ror #14           /* fixsliced.duo:88 */
-    eor.w r6, r9, r3                    /* fixsliced.duo:90 */
-    ldr r9, [sp, #180]                  /* spill */
-    ldr r8, [lr, #52]                   /* memory */
-    ldr r11, [sp, #184]                 /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r0, r0, r12, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r4, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r12, r4, #0x3f3f3f3f
+    eor.w r1, r1, r12, ror #24
+    eor.w r4, r4, r1, ror #14           /* fixsliced.duo:88 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #14
+    ldr r12, [sp, #40]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #12]                  /* memory */
+    eor.w r0, r1, r7
+    and.w r1, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r7, r12, #0x3f3f3f3f
+    eor.w r1, r1, r7, ror #24
+    eor.w r7, r12, r1, ror #14          /* fixsliced.duo:88 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r12, r1, ror #14
+    eor.w r1, r1, r5
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r4, #0xf0f0f0f
+    eor.w r5, r5, r12, ror #24
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r4, r2, r4                    /* fixsliced.duo:89 */
+    ldr r5, [sp, #44]                   /* spill fixsliced.duo:72 */
+    str r0, [r10, #16]                  /* memory fixsliced.duo:90 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r0, r0, r12, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r1, r7, r6                    /* fixsliced.duo:89 */
+    and.w r7, r5, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r12, r5, #0x3f3f3f3f
+    eor.w r7, r7, r12, ror #24
+    eor.w r5, r5, r7, ror #14           /* fixsliced.duo:88 */
+    ldr r12, [lr, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r7, r12, r7, ror #14
+    ldr r12, [sp, #48]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #20]                  /* memory */
+    eor.w r0, r7, r4
+    and.w r4, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r7, r12, #0x3f3f3f3f
+    eor.w r4, r4, r7, ror #24
+    eor.w r7, r12, r4, ror #14          /* fixsliced.duo:88 */
+    ldr r12, [lr, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r4, r12, r4, ror #14
+    eor.w r1, r4, r1
+    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r4, r4, r12, ror #24
+    eor.w r5, r5, r2                    /* fixsliced.duo:89 */
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #24]                  /* memory */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
+    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r0, r0, r7, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r3, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r7, r3, #0x3f3f3f3f
+    eor.w r1, r1, r7, ror #24
+    eor.w r3, r3, r1, ror #14           /* fixsliced.duo:88 */
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:90 */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #28]                  /* memory */
+    eor.w r0, r7, r1, ror #14
+    eor.w r0, r0, r5
+    and.w r5, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r7, r8, #0x3f3f3f3f
+    eor.w r5, r5, r7, ror #24
+    eor.w r1, r8, r5, ror #14           /* fixsliced.duo:88 */
+    ldr r7, [lr, #40]                   /* memory fixsliced.duo:90 */
+    ldr r12, [lr, #36]                  /* memory */
+    eor.w r5, r12, r5, ror #14
+    eor.w r4, r5, r4
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r3, #0xf0f0f0f
+    eor.w r5, r5, r12, ror #24
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #32]                  /* memory */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r1, #0xf0f0f0f
+    and.w r5, r9, #0xc0c0c0c0
+    and.w r12, r9, #0x3f3f3f3f
+    eor.w r5, r5, r12, ror #24
+    eor.w r0, r0, r8, ror #24
+    ldr r8, [lr, #44]                   /* memory fixsliced.duo:90 */
+    ldr r12, [sp, #216]                 /* spill fixsliced.duo:72 */
+    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r4, r9, r5, ror #14           /* fixsliced.duo:88 */
+    eor.w r5, r7, r5, ror #14           /* fixsliced.duo:90 */
+    eor.w r3, r5, r3
+    and.w r5, r11, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r7, r11, #0x3f3f3f3f
+    eor.w r5, r5, r7, ror #24
+    eor.w r7, r11, r5, ror #14          /* fixsliced.duo:88 */
+    eor.w r5, r8, r5, ror #14           /* fixsliced.duo:90 */
+    eor.w r1, r5, r1
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r0, [r10, #36]                  /* memory */
+    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r0, r5, r0, ror #24
+    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:90 */
+    ldr r3, [sp, #212]                  /* spill */
+    ldr r5, [lr, #48]                   /* memory */
+    ldr r8, [sp, #204]                  /* spill */
+    str r0, [r10, #40]                  /* memory */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r7, #0xf0f0f0f
+    and.w r9, r12, #0xc0c0c0c0
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r11, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r12, #0x3f3f3f3f          /* fixsliced.duo:72 */
+    eor.w r1, r9, r1, ror #24
+    eor.w r9, r12, r1, ror #14          /* fixsliced.duo:88 */
+    eor.w r3, r3, r9                    /* fixsliced.duo:90 */
+    ldr r11, [lr, #52]                  /* memory */
+    ldr r12, [sp, #208]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #44]                  /* memory */
-    eor.w r0, r12, r2, ror #14
-    eor.w r0, r0, r1
-    and.w r1, r9, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r2, r9, #0x3f3f3f3f
-    eor.w r1, r1, r2, ror #24
-    eor.w r2, r9, r1, ror #14           /* fixsliced.duo:88 */
-    eor.w r9, r11, r2                   /* fixsliced.duo:90 */
-    eor.w r1, r8, r1, ror #14
-    eor.w r1, r1, r5
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r3, r3, #0xf0f0f0f
-    eor.w r3, r5, r3, ror #24
-    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r5, r1, ror #14
+    eor.w r0, r0, r4
+    and.w r4, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r5, r8, #0x3f3f3f3f
+    eor.w r4, r4, r5, ror #24
+    eor.w r1, r8, r4, ror #14           /* fixsliced.duo:88 */
+    eor.w r5, r12, r1                   /* fixsliced.duo:90 */
+    eor.w r4, r11, r4, ror #14
+    eor.w r4, r4, r7
+    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r9, #0xf0f0f0f
+    eor.w r7, r7, r9, ror #24
+    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:90 */
     str r0, [r10, #48]                  /* memory */
-    and.w r0, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r1, #0xf0f0f0f
+    and.w r7, r2, #0xf0f0f0f0
     and.w r2, r2, #0xf0f0f0f
-    eor.w r0, r0, r2, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r2, r7, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r1, r6, r1, ror #20           /* fixsliced.duo:90 */
+    eor.w r2, r7, r2, ror #24
+    eor.w r0, r0, r1, ror #24
+    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r4, r0, ror #20
     str r1, [r10, #56]                  /* memory */
-    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
     str r0, [r10, #52]                  /* memory fixsliced.duo:90 */
-    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
     eor.w r0, r1, r0, ror #24
-    eor.w r0, r9, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:90 */
     str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #168]                  /* spill */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2090,136 +2255,134 @@ duo_round.10:
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
-    str lr, [sp, #168]                  /* spill */
-    str r0, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    str lr, [sp, #192]                  /* spill */
+    str r0, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
     ldr r10, [lr, #0]                   /* memory */
-    str r7, [sp, #184]                  /* spill fixsliced.duo:84 */
+    str r2, [sp, #208]                  /* spill fixsliced.duo:84 */
     orr.w lr, lr, lr                    /* clear fixsliced.duo:90 */
-    eor.w r10, r10, r6, ror #8
-    str r5, [sp, #180]                  /* spill fixsliced.duo:84 */
-    eor.w r5, r7, r7, ror #8
-    eor.w r7, r10, r5                   /* fixsliced.duo:90 */
-    eor.w r10, r4, r4, ror #8           /* fixsliced.duo:84 */
-    eor.w r6, r6, r6, ror #8            /* fixsliced.duo:88 */
-    str r4, [sp, #188]                  /* spill fixsliced.duo:90 */
-    eor.w r4, r7, r6, ror #16
-    ldr r7, [sp, #172]                  /* spill */
-    ldr r12, [lr, #4]                   /* memory */
-    str r4, [r7, #0]                    /* memory */
-    eor.w r4, r12, r8, ror #8
-    eor.w r4, r4, r10
-    ldr r12, [lr, #8]                   /* memory */
-    str r3, [sp, #192]                  /* spill */
-    eor.w r3, r8, r8, ror #8            /* fixsliced.duo:88 */
-    eor.w r8, r3, r10                   /* fixsliced.duo:89 */
-    eor.w r3, r4, r3, ror #16           /* fixsliced.duo:90 */
-    eor.w r4, r6, r5                    /* fixsliced.duo:89 */
-    ldr r6, [sp, #8]                    /* spill fixsliced.duo:90 */
-    str r3, [r7, #4]                    /* memory */
-    eor.w r3, r12, r6, ror #8
-    eor.w r3, r3, r4
-    ldr r4, [lr, #12]                   /* memory */
-    ldr r12, [sp, #12]                  /* spill */
-    str r9, [sp, #196]                  /* spill */
-    eor.w r4, r4, r12, ror #8
-    eor.w r4, r4, r8
-    eor.w r6, r6, r6, ror #8            /* fixsliced.duo:88 */
-    eor.w r3, r3, r6, ror #16           /* fixsliced.duo:90 */
-    eor.w r8, r12, r12, ror #8          /* fixsliced.duo:88 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
-    ldr r9, [sp, #16]                   /* spill */
-    str r3, [r7, #8]                    /* memory */
-    eor.w r4, r4, r8, ror #16
-    eor.w r3, r12, r9, ror #8
-    eor.w r3, r3, r6
-    ldr r6, [lr, #20]                   /* memory */
-    ldr r12, [lr, #24]                  /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r4, [r7, #12]                   /* memory */
-    eor.w r4, r6, r2, ror #8
-    eor.w r4, r4, r8
-    eor.w r6, r9, r9, ror #8            /* fixsliced.duo:88 */
-    eor.w r3, r3, r6, ror #16           /* fixsliced.duo:90 */
-    eor.w r2, r2, r2, ror #8            /* fixsliced.duo:88 */
-    eor.w r6, r6, r5                    /* fixsliced.duo:89 */
-    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:90 */
-    eor.w r2, r2, r10                   /* fixsliced.duo:89 */
-    ldr r8, [sp, #20]                   /* spill fixsliced.duo:90 */
-    ldr r9, [lr, #28]                   /* memory */
-    str r3, [r7, #16]                   /* memory */
-    eor.w r3, r12, r8, ror #8
-    eor.w r3, r3, r6
-    ldr r6, [sp, #24]                   /* spill */
-    ldr r12, [lr, #32]                  /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r4, [r7, #20]                   /* memory */
-    eor.w r4, r9, r6, ror #8
-    eor.w r2, r4, r2
-    eor.w r4, r8, r8, ror #8            /* fixsliced.duo:88 */
-    eor.w r3, r3, r4, ror #16           /* fixsliced.duo:90 */
-    str r3, [r7, #24]                   /* memory */
-    eor.w r3, r6, r6, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r2, r3, ror #16           /* fixsliced.duo:90 */
-    eor.w r4, r4, r5                    /* fixsliced.duo:89 */
-    eor.w r6, r12, r0, ror #8           /* fixsliced.duo:90 */
-    eor.w r3, r3, r10                   /* fixsliced.duo:89 */
-    eor.w r4, r6, r4                    /* fixsliced.duo:90 */
-    ldr r6, [lr, #40]                   /* memory */
-    ldr r8, [lr, #36]                   /* memory */
-    ldr r9, [sp, #196]                  /* spill */
-    ldr r12, [lr, #44]                  /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r2, [r7, #28]                   /* memory */
-    eor.w r2, r8, r11, ror #8
-    eor.w r2, r2, r3
+    eor.w r10, r10, r0, ror #8
+    str r1, [sp, #204]                  /* spill fixsliced.duo:84 */
+    eor.w r1, r2, r2, ror #8
+    eor.w r2, r10, r1                   /* fixsliced.duo:90 */
     eor.w r0, r0, r0, ror #8            /* fixsliced.duo:88 */
-    eor.w r3, r4, r0, ror #16           /* fixsliced.duo:90 */
-    str r3, [r7, #32]                   /* memory */
-    eor.w r3, r11, r11, ror #8          /* fixsliced.duo:88 */
-    eor.w r2, r2, r3, ror #16           /* fixsliced.duo:90 */
-    eor.w r4, r6, r1, ror #8
+    eor.w r2, r2, r0, ror #16           /* fixsliced.duo:90 */
+    str r6, [sp, #212]                  /* spill */
+    eor.w r6, r6, r6, ror #8            /* fixsliced.duo:84 */
+    ldr r10, [sp, #196]                 /* spill fixsliced.duo:90 */
+    ldr r12, [lr, #4]                   /* memory */
+    str r2, [r10, #0]                   /* memory */
+    eor.w r12, r12, r7, ror #8
+    eor.w r12, r12, r6
+    ldr r2, [lr, #8]                    /* memory */
+    str r4, [sp, #216]                  /* spill */
+    eor.w r4, r7, r7, ror #8            /* fixsliced.duo:88 */
+    eor.w r7, r12, r4, ror #16          /* fixsliced.duo:90 */
+    ldr r12, [sp, #32]                  /* spill */
+    str r7, [r10, #4]                   /* memory */
+    eor.w r0, r0, r1                    /* fixsliced.duo:89 */
+    eor.w r2, r2, r12, ror #8           /* fixsliced.duo:90 */
+    eor.w r0, r2, r0
+    eor.w r2, r4, r6                    /* fixsliced.duo:89 */
+    ldr r4, [lr, #12]                   /* memory fixsliced.duo:90 */
+    ldr r7, [lr, #16]                   /* memory */
+    eor.w r4, r4, r5, ror #8
+    eor.w r2, r4, r2
+    eor.w r4, r12, r12, ror #8          /* fixsliced.duo:88 */
+    eor.w r0, r0, r4, ror #16           /* fixsliced.duo:90 */
+    eor.w r5, r5, r5, ror #8            /* fixsliced.duo:88 */
+    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:90 */
+    ldr r12, [sp, #36]                  /* spill */
+    str r0, [r10, #8]                   /* memory */
+    eor.w r0, r7, r12, ror #8
+    eor.w r0, r0, r4
+    ldr r4, [lr, #20]                   /* memory */
+    ldr r7, [sp, #40]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [r10, #12]                  /* memory */
+    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:88 */
+    eor.w r4, r4, r7, ror #8            /* fixsliced.duo:90 */
+    eor.w r4, r4, r5
+    eor.w r5, r12, r12, ror #8          /* fixsliced.duo:88 */
+    eor.w r0, r0, r5, ror #16           /* fixsliced.duo:90 */
+    str r0, [r10, #16]                  /* memory */
+    eor.w r0, r5, r1                    /* fixsliced.duo:89 */
+    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:90 */
+    eor.w r2, r2, r6                    /* fixsliced.duo:89 */
+    ldr r5, [lr, #24]                   /* memory fixsliced.duo:90 */
+    ldr r7, [sp, #44]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r4, [r10, #20]                  /* memory */
+    eor.w r4, r5, r7, ror #8
     eor.w r0, r4, r0
-    eor.w r6, r12, r9, ror #8
-    eor.w r3, r6, r3
-    eor.w r1, r1, r1, ror #8            /* fixsliced.duo:88 */
-    eor.w r0, r0, r1, ror #16           /* fixsliced.duo:90 */
+    ldr r4, [lr, #28]                   /* memory */
+    ldr r5, [lr, #32]                   /* memory */
+    ldr r12, [sp, #48]                  /* spill */
+    eor.w r7, r7, r7, ror #8            /* fixsliced.duo:88 */
+    eor.w r0, r0, r7, ror #16           /* fixsliced.duo:90 */
+    str r0, [r10, #24]                  /* memory */
+    eor.w r0, r12, r12, ror #8          /* fixsliced.duo:88 */
+    eor.w r4, r4, r12, ror #8           /* fixsliced.duo:90 */
+    eor.w r2, r4, r2
+    eor.w r2, r2, r0, ror #16
+    eor.w r4, r7, r1                    /* fixsliced.duo:89 */
+    eor.w r5, r5, r3, ror #8            /* fixsliced.duo:90 */
+    eor.w r0, r0, r6                    /* fixsliced.duo:89 */
+    ldr r7, [lr, #36]                   /* memory fixsliced.duo:90 */
+    ldr r12, [lr, #40]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [r10, #28]                  /* memory */
+    eor.w r2, r7, r8, ror #8
+    eor.w r0, r2, r0
+    eor.w r2, r3, r3, ror #8            /* fixsliced.duo:88 */
+    eor.w r3, r5, r4                    /* fixsliced.duo:90 */
+    eor.w r3, r3, r2, ror #16
+    str r3, [r10, #32]                  /* memory */
+    eor.w r3, r8, r8, ror #8            /* fixsliced.duo:88 */
+    eor.w r0, r0, r3, ror #16           /* fixsliced.duo:90 */
+    eor.w r4, r12, r9, ror #8
+    eor.w r2, r4, r2
     ldr r4, [lr, #48]                   /* memory */
-    ldr r8, [sp, #192]                  /* spill */
+    ldr r5, [lr, #44]                   /* memory */
+    ldr r7, [sp, #216]                  /* spill */
     ldr r12, [lr, #52]                  /* memory */
-    ldr r11, [sp, #180]                 /* spill */
-    str r0, [r7, #40]                   /* memory */
-    str r2, [r7, #36]                   /* memory */
-    eor.w r0, r9, r9, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r3, r0, ror #16           /* fixsliced.duo:90 */
-    str r2, [r7, #44]                   /* memory */
-    eor.w r2, r4, r8, ror #8
-    eor.w r1, r2, r1
-    eor.w r3, r12, r11, ror #8
-    eor.w r0, r3, r0
-    eor.w r2, r8, r8, ror #8            /* fixsliced.duo:88 */
-    ldr r3, [lr, #56]                   /* memory fixsliced.duo:90 */
-    ldr r4, [sp, #184]                  /* spill */
-    ldr r6, [lr, #60]                   /* memory */
-    ldr r8, [sp, #188]                  /* spill */
-    eor.w r1, r1, r2, ror #16
-    str r1, [r7, #48]                   /* memory */
-    eor.w r1, r11, r11, ror #8          /* fixsliced.duo:88 */
-    eor.w r0, r0, r1, ror #16           /* fixsliced.duo:90 */
-    eor.w r3, r3, r4, ror #8
-    eor.w r2, r3, r2
-    eor.w r4, r6, r8, ror #8
-    eor.w r2, r2, r5, ror #16
-    eor.w r1, r4, r1
-    str r2, [r7, #56]                   /* memory */
-    str r0, [r7, #52]                   /* memory */
-    eor.w r0, r1, r10, ror #16
-    str r0, [r7, #60]                   /* memory */
-    ldr lr, [sp, #168]                  /* spill */
+    ldr r8, [sp, #204]                  /* spill */
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r5, r11, ror #8
+    eor.w r3, r5, r3
+    eor.w r5, r9, r9, ror #8            /* fixsliced.duo:88 */
+    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:90 */
+    str r2, [r10, #40]                  /* memory */
+    eor.w r2, r11, r11, ror #8          /* fixsliced.duo:88 */
+    eor.w r3, r3, r2, ror #16           /* fixsliced.duo:90 */
+    str r0, [r10, #36]                  /* memory */
+    str r3, [r10, #44]                  /* memory */
+    eor.w r0, r12, r8, ror #8
+    eor.w r0, r0, r2
+    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:88 */
+    eor.w r3, r4, r5                    /* fixsliced.duo:90 */
+    eor.w r3, r3, r2, ror #16
+    ldr r4, [lr, #56]                   /* memory */
+    ldr r5, [sp, #208]                  /* spill */
+    ldr r7, [lr, #60]                   /* memory */
+    ldr r12, [sp, #212]                 /* spill */
+    str r3, [r10, #48]                  /* memory */
+    eor.w r3, r4, r5, ror #8
+    eor.w r4, r8, r8, ror #8            /* fixsliced.duo:88 */
+    eor.w r2, r3, r2                    /* fixsliced.duo:90 */
+    eor.w r1, r2, r1, ror #16
+    eor.w r0, r0, r4, ror #16
+    eor.w r5, r7, r12, ror #8
+    eor.w r4, r5, r4
+    str r1, [r10, #56]                  /* memory */
+    str r0, [r10, #52]                  /* memory */
+    eor.w r0, r4, r6, ror #16
+    str r0, [r10, #60]                  /* memory */
+    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2229,87 +2392,87 @@ duo_round.11:
     .balign 4
     .type duo_finish.12, %function
 duo_finish.12:
-    str lr, [sp, #168]                  /* spill */
-    str r2, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    str lr, [sp, #192]                  /* spill */
+    str r2, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
     ldr r10, [lr, #8]                   /* memory */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #0]                   /* memory */
-    eor.w r6, r6, r12
-    ldr r12, [sp, #8]                   /* spill */
+    eor.w r0, r0, r12
+    ldr r12, [sp, #32]                  /* spill */
     eor.w r10, r12, r10
     ldr r12, [lr, #4]                   /* memory */
-    eor.w r8, r8, r12
+    eor.w r7, r7, r12
 duo_reveal.0:
-    eor.w r6, r6, r8                    /* boundary.duo:10 */
-    ldr r8, [lr, #12]                   /* memory fixsliced.duo:111 */
-    ldr r12, [sp, #12]                  /* spill */
-    eor.w r8, r12, r8
+    eor.w r0, r0, r7                    /* boundary.duo:10 */
+    ldr r7, [lr, #12]                   /* memory fixsliced.duo:111 */
+    ldr r12, [sp, #36]                  /* spill */
+    eor.w r5, r5, r7
 duo_reveal.1:
-    eor.w r8, r10, r8                   /* boundary.duo:10 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:111 */
+    eor.w r5, r10, r5                   /* boundary.duo:10 */
+    ldr r7, [lr, #16]                   /* memory fixsliced.duo:111 */
     orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #16]                  /* spill */
-    eor.w r10, r10, r12
-    orr.w r12, lr, lr                   /* clear */
+    ldr r10, [sp, #40]                  /* spill */
+    eor.w r7, r12, r7
     ldr r12, [lr, #20]                  /* memory */
-    eor.w r2, r2, r12
-duo_reveal.2:
-    eor.w r2, r10, r2                   /* boundary.duo:10 */
-    ldr r12, [lr, #24]                  /* memory fixsliced.duo:111 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #20]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r10, r10, r12
-    orr.w r12, lr, lr                   /* clear */
+duo_reveal.2:
+    eor.w r7, r7, r10                   /* boundary.duo:10 */
+    ldr r10, [lr, #24]                  /* memory fixsliced.duo:111 */
+    ldr r12, [sp, #44]                  /* spill */
+    eor.w r10, r12, r10
     ldr r12, [lr, #28]                  /* memory */
-    str r2, [sp, #180]                  /* spill */
-    ldr r2, [sp, #24]                   /* spill */
-    eor.w r2, r2, r12
+    str r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #48]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r12
 duo_reveal.3:
-    eor.w r2, r10, r2                   /* boundary.duo:10 */
+    eor.w r0, r10, r0                   /* boundary.duo:10 */
     ldr r12, [lr, #32]                  /* memory fixsliced.duo:111 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [lr, #40]                  /* memory */
-    eor.w r0, r0, r12
+    eor.w r3, r3, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #36]                  /* memory */
-    eor.w r11, r11, r12
+    eor.w r8, r8, r12
 duo_reveal.4:
-    eor.w r12, r0, r11                  /* boundary.duo:10 */
-    eor.w r0, r1, r10                   /* fixsliced.duo:111 */
-    ldr r1, [lr, #44]                   /* memory */
-    ldr r10, [lr, #48]                  /* memory */
-    ldr r11, [lr, #56]                  /* memory */
-    eor.w r3, r3, r10
-    eor.w r1, r9, r1
+    eor.w r12, r3, r8                   /* boundary.duo:10 */
+    eor.w r3, r9, r10                   /* fixsliced.duo:111 */
+    ldr r8, [lr, #44]                   /* memory */
+    ldr r9, [lr, #48]                   /* memory */
+    ldr r10, [lr, #56]                  /* memory */
+    eor.w r4, r4, r9
+    eor.w r8, r11, r8
 duo_reveal.5:
-    eor.w r0, r0, r1                    /* boundary.duo:10 */
-    ldr r1, [lr, #52]                   /* memory fixsliced.duo:111 */
+    eor.w r3, r3, r8                    /* boundary.duo:10 */
+    ldr r8, [lr, #52]                   /* memory fixsliced.duo:111 */
     ldr r9, [lr, #60]                   /* memory */
-    eor.w r1, r5, r1
-    eor.w r5, r7, r11
+    eor.w r1, r8, r1
+    eor.w r2, r2, r10
 duo_reveal.6:
-    eor.w r1, r3, r1                    /* boundary.duo:10 */
-    eor.w r3, r4, r9                    /* fixsliced.duo:111 */
+    eor.w r1, r4, r1                    /* boundary.duo:10 */
+    eor.w r4, r6, r9                    /* fixsliced.duo:111 */
 duo_reveal.7:
-    eor.w r3, r5, r3                    /* boundary.duo:10 */
-    mov r4, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r8                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r2                          /* spill */
-    ldr r2, [sp, #180]                  /* spill */
+    eor.w r6, r2, r4                    /* boundary.duo:10 */
+    mov r2, r7                          /* spill */
+    mov r4, r3                          /* spill */
+    mov r3, r0                          /* spill */
+    ldr r0, [sp, #204]                  /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r7                          /* spill */
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     eor.w r8, r0, r7                    /* fixsliced.duo:27 */
     and.w r8, r8, #0xff00ff00
     eor.w r0, r0, r8                    /* fixsliced.duo:28 */
-    ldr lr, [sp, #172]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #196]                  /* spill fixsliced.duo:111 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r7, r8                    /* fixsliced.duo:29 */
     str r0, [lr, #8]                    /* memory fixsliced.duo:111 */
@@ -2331,16 +2494,17 @@ duo_reveal.7:
     str r1, [lr, #20]                   /* memory fixsliced.duo:111 */
     eor.w r0, r6, r0                    /* fixsliced.duo:29 */
     str r0, [lr, #28]                   /* memory fixsliced.duo:111 */
-    ldr lr, [sp, #168]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.12, . - duo_finish.12
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 8588 modelled cycles, 316 stack bytes, 6430 code bytes
- * 7860 instructions run: 5156 logic, 1522 spill, 556 clear, 520 memory, 106 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8860 modelled cycles, 336 stack bytes, 6676 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 8083 instructions run: 5156 logic, 1508 spill, 750 clear, 520 memory, 149 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
@@ -2348,25 +2512,10 @@ duo_reveal.7:
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:20 */
-    sub.w sp, sp, #280                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:20 */
+    sub.w sp, sp, #284                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes128_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2383,76 +2532,90 @@ duo_aes128_encrypt_batch:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #200]                  /* spill */
-    str r2, [sp, #204]                  /* spill */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #220]                  /* spill */
+    str r2, [sp, #224]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #216                  /* control */
+    add.w r3, sp, #236                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes128_encrypt_batch_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    str lr, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #640                  /* control */
-    ldr r2, [sp, #200]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    ldr r2, [sp, #220]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_finish.12                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:20 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:20 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes128_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2466,30 +2629,12 @@ duo_aes128_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #280                  /* control */
+    add.w sp, sp, #300                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2499,8 +2644,7 @@ duo_aes128_encrypt_batch:
     .balign 4
     .type duo_start.14, %function
 duo_start.14:
-    ldr r3, [sp, #0]                    /* clear fixsliced.duo:35 */
-    ldr r3, [r0, #0]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:35 */
     ldr r12, [r0, #32]                  /* memory */
     ldr r7, [r0, #4]                    /* memory */
     ldr r8, [r0, #36]                   /* memory */
@@ -2510,24 +2654,24 @@ duo_start.14:
     ldr r6, [r0, #44]                   /* memory */
     ldr r10, [r0, #16]                  /* memory */
     ldr r11, [r0, #48]                  /* memory */
-    str r2, [sp, #28]                   /* spill */
+    str r2, [sp, #52]                   /* spill */
     ldr r2, [r0, #20]                   /* memory */
-    str r1, [sp, #32]                   /* spill */
+    str r1, [sp, #56]                   /* spill */
     ldr r1, [r0, #52]                   /* memory */
-    str r5, [sp, #36]                   /* spill */
+    str r5, [sp, #60]                   /* spill */
     ldr r5, [r0, #24]                   /* memory */
-    str r1, [sp, #12]                   /* spill */
+    str r1, [sp, #36]                   /* spill */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [r0, #28]                   /* memory */
-    str r1, [sp, #16]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     ldr r1, [r0, #56]                   /* memory */
-    str r2, [sp, #8]                    /* spill */
+    str r2, [sp, #32]                   /* spill */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #60]                   /* memory */
-    str lr, [sp, #40]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
+    str lr, [sp, #64]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #4]                    /* spill */
+    str r6, [sp, #28]                   /* spill */
     mov r0, r3                          /* spill */
     mov r2, r4                          /* spill */
     mov r4, r11                         /* spill */
@@ -2535,16 +2679,16 @@ duo_start.14:
     mov r1, r12                         /* spill */
     mov r12, r10                        /* spill */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #36]                   /* spill */
+    ldr r3, [sp, #60]                   /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #32]                   /* spill fixsliced.duo:107 */
+    ldr lr, [sp, #56]                   /* spill fixsliced.duo:107 */
     ldr r10, [lr, #0]                   /* memory */
-    str r9, [sp, #36]                   /* spill */
-    ldr r9, [sp, #4]                    /* spill */
+    str r9, [sp, #60]                   /* spill */
+    ldr r9, [sp, #28]                   /* spill */
     eor.w r9, r9, r10
-    ldr r10, [sp, #28]                  /* spill */
+    ldr r10, [sp, #52]                  /* spill */
     str r9, [r10, #0]                   /* memory */
     ldr r9, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -2552,7 +2696,7 @@ duo_start.14:
     ldr r9, [lr, #8]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     str r7, [r10, #4]                   /* memory */
-    ldr r7, [sp, #12]                   /* spill */
+    ldr r7, [sp, #36]                   /* spill */
     eor.w r7, r7, r9
     str r7, [r10, #8]                   /* memory */
     ldr r7, [lr, #12]                   /* memory */
@@ -2569,13 +2713,13 @@ duo_start.14:
     str r8, [r10, #20]                  /* memory */
     eor.w r3, r3, r7
     str r3, [r10, #24]                  /* memory */
-    ldr r3, [sp, #24]                   /* spill */
+    ldr r3, [sp, #48]                   /* spill */
     eor.w r3, r3, r12
     eor.w r0, r0, r9
     str r3, [r10, #32]                  /* memory */
     str r0, [r10, #28]                  /* memory */
     ldr r0, [lr, #36]                   /* memory */
-    ldr r3, [sp, #16]                   /* spill */
+    ldr r3, [sp, #40]                   /* spill */
     ldr r8, [lr, #40]                   /* memory */
     ldr r9, [lr, #48]                   /* memory */
     ldr r11, [lr, #44]                  /* memory */
@@ -2596,12 +2740,12 @@ duo_start.14:
     str r0, [r10, #56]                  /* memory */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [lr, #60]                   /* memory */
-    ldr r1, [sp, #36]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r1, r0
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #40]                   /* spill */
+    ldr lr, [sp, #64]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2611,93 +2755,93 @@ duo_start.14:
     .balign 4
     .type duo_finish.15, %function
 duo_finish.15:
-    str lr, [sp, #168]                  /* spill */
-    str r2, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    str lr, [sp, #192]                  /* spill */
+    str r2, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
     ldr r10, [lr, #8]                   /* memory */
-    ldr r12, [sp, #8]                   /* spill */
-    str r4, [sp, #180]                  /* spill */
-    ldr r4, [lr, #0]                    /* memory */
-    eor.w r4, r6, r4
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #32]                  /* spill */
+    str r6, [sp, #204]                  /* spill */
+    ldr r6, [lr, #0]                    /* memory */
+    eor.w r0, r0, r6
     eor.w r6, r12, r10
     ldr r12, [lr, #12]                  /* memory */
-    ldr r10, [sp, #12]                  /* spill */
-    str r4, [sp, #184]                  /* spill */
-    ldr r4, [lr, #4]                    /* memory */
-    eor.w r4, r8, r4
-    eor.w r8, r10, r12
-    ldr r10, [lr, #16]                  /* memory */
-    ldr r12, [sp, #16]                  /* spill */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #20]                  /* memory */
+    ldr r10, [sp, #36]                  /* spill */
+    str r0, [sp, #208]                  /* spill */
+    ldr r0, [lr, #4]                    /* memory */
+    eor.w r7, r7, r0
+    eor.w r0, r5, r12
+    ldr r5, [lr, #16]                   /* memory */
+    ldr r12, [sp, #40]                  /* spill */
+    eor.w r5, r10, r5
+    ldr r10, [lr, #20]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r12
+    eor.w r10, r12, r10
     ldr r12, [lr, #24]                  /* memory */
-    str r2, [sp, #188]                  /* spill */
-    ldr r2, [sp, #20]                   /* spill */
-    eor.w r2, r2, r12
+    str r0, [sp, #212]                  /* spill */
+    ldr r0, [sp, #44]                   /* spill */
+    eor.w r0, r0, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #28]                  /* memory */
-    str r2, [sp, #192]                  /* spill */
-    ldr r2, [sp, #24]                   /* spill */
-    eor.w r2, r2, r12
+    str r0, [sp, #216]                  /* spill */
+    ldr r0, [sp, #48]                   /* spill */
+    eor.w r0, r0, r12
     ldr r12, [lr, #32]                  /* memory */
-    eor.w r12, r0, r12
-    ldr r0, [lr, #40]                   /* memory */
+    eor.w r12, r3, r12
+    ldr r3, [lr, #40]                   /* memory */
     str lr, [sp, #0]                    /* clear */
-    str r2, [sp, #4]                    /* spill */
-    ldr r2, [lr, #36]                   /* memory */
-    eor.w r0, r1, r0
-    eor.w r1, r11, r2
-    ldr r2, [lr, #44]                   /* memory */
-    ldr r11, [lr, #48]                  /* memory */
-    eor.w r2, r9, r2
-    eor.w r3, r3, r11
+    str r0, [sp, #28]                   /* spill */
+    ldr r0, [lr, #36]                   /* memory */
+    eor.w r3, r9, r3
+    eor.w r0, r8, r0
+    ldr r8, [lr, #44]                   /* memory */
+    ldr r9, [lr, #48]                   /* memory */
+    eor.w r8, r11, r8
+    eor.w r4, r4, r9
     ldr r9, [lr, #56]                   /* memory */
-    ldr r11, [sp, #180]                 /* spill */
+    ldr r11, [sp, #204]                 /* spill */
     ldr r11, [lr, #52]                  /* memory */
-    str r0, [sp, #176]                  /* spill */
+    str r0, [sp, #32]                   /* spill */
     ldr r0, [lr, #60]                   /* memory */
-    eor.w r7, r7, r9
-    eor.w r5, r5, r11
-    ldr r9, [sp, #180]                  /* spill */
+    eor.w r2, r2, r9
+    eor.w r1, r1, r11
+    ldr r9, [sp, #204]                  /* spill */
     eor.w r0, r0, r9
-    str r1, [sp, #8]                    /* spill */
-    str r2, [sp, #12]                   /* spill */
-    str r5, [sp, #16]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [sp, #184]                  /* spill */
+    str r8, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #208]                  /* spill */
     mov r1, r6                          /* spill */
-    mov r2, r10                         /* spill */
-    ldr r9, [sp, #188]                  /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    mov r5, r3                          /* spill */
-    ldr r3, [sp, #192]                  /* spill */
-    mov r6, r7                          /* spill */
-    mov r7, r4                          /* spill */
-    ldr r4, [sp, #176]                  /* spill */
+    ldr r8, [sp, #212]                  /* spill */
+    mov r9, r10                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r6, r2                          /* spill */
+    mov r2, r5                          /* spill */
+    mov r5, r4                          /* spill */
+    mov r4, r3                          /* spill */
+    ldr r3, [sp, #216]                  /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r10, [sp, #4]                   /* spill fixsliced.duo:27 */
-    str r0, [sp, #176]                  /* spill */
-    ldr r0, [sp, #24]                   /* spill */
-    str r9, [sp, #180]                  /* spill */
+    ldr r10, [sp, #28]                  /* spill fixsliced.duo:27 */
+    str r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #48]                   /* spill */
+    str r9, [sp, #204]                  /* spill */
     eor.w r9, r10, r0
     and.w r9, r9, #0xff00ff00
     eor.w r10, r10, r9                  /* fixsliced.duo:28 */
-    str r3, [sp, #184]                  /* spill fixsliced.duo:27 */
+    str r3, [sp, #208]                  /* spill fixsliced.duo:27 */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #16]                   /* spill */
-    str r6, [sp, #188]                  /* spill */
+    ldr r3, [sp, #40]                   /* spill */
+    str r6, [sp, #212]                  /* spill */
     eor.w r6, r3, r7
     and.w r6, r6, #0xff00ff00
     eor.w r7, r7, r6                    /* fixsliced.duo:28 */
-    ldr lr, [sp, #172]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #196]                  /* spill fixsliced.duo:111 */
     str r10, [lr, #0]                   /* memory */
     eor.w r0, r9, r0                    /* fixsliced.duo:29 */
     str r0, [lr, #16]                   /* memory fixsliced.duo:111 */
@@ -2705,7 +2849,7 @@ duo_finish.15:
     str r7, [lr, #4]                    /* memory fixsliced.duo:111 */
     eor.w r3, r3, r6                    /* fixsliced.duo:29 */
     str r3, [lr, #20]                   /* memory fixsliced.duo:111 */
-    ldr r3, [sp, #12]                   /* spill fixsliced.duo:27 */
+    ldr r3, [sp, #36]                   /* spill fixsliced.duo:27 */
     eor.w r6, r3, r4
     and.w r6, r6, #0xff00ff00
     eor.w r3, r3, r6                    /* fixsliced.duo:28 */
@@ -2725,14 +2869,14 @@ duo_finish.15:
     eor.w r4, r11, r3                   /* fixsliced.duo:28 */
     str r2, [lr, #8]                    /* memory fixsliced.duo:111 */
     eor.w r1, r1, r3                    /* fixsliced.duo:29 */
-    ldr r2, [sp, #184]                  /* spill fixsliced.duo:27 */
-    ldr r3, [sp, #188]                  /* spill */
+    ldr r2, [sp, #208]                  /* spill fixsliced.duo:27 */
+    ldr r3, [sp, #212]                  /* spill */
     eor.w r6, r2, r3
     eor.w r0, r5, r0                    /* fixsliced.duo:29 */
     str r0, [lr, #24]                   /* memory fixsliced.duo:111 */
     str r4, [lr, #12]                   /* memory */
-    ldr r0, [sp, #176]                  /* spill fixsliced.duo:27 */
-    ldr r4, [sp, #180]                  /* spill */
+    ldr r0, [sp, #200]                  /* spill fixsliced.duo:27 */
+    ldr r4, [sp, #204]                  /* spill */
     eor.w r5, r0, r4
     str r1, [lr, #28]                   /* memory fixsliced.duo:111 */
     and.w r1, r5, #0xff00ff00           /* fixsliced.duo:27 */
@@ -2746,16 +2890,17 @@ duo_finish.15:
     str r1, [lr, #40]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r0, [lr, #60]                   /* memory */
-    ldr lr, [sp, #168]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.15, . - duo_finish.15
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8799 modelled cycles, 316 stack bytes, 6806 code bytes
- * 8041 instructions run: 5252 logic, 1580 spill, 575 clear, 528 memory, 106 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9041 modelled cycles, 336 stack bytes, 6996 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 8242 instructions run: 5252 logic, 1565 spill, 751 clear, 528 memory, 146 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
@@ -2763,26 +2908,10 @@ duo_finish.15:
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:25 */
-    sub.w sp, sp, #280                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:25 */
+    sub.w sp, sp, #288                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes128_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2799,74 +2928,88 @@ duo_aes128_encrypt_shares:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #200]                  /* spill */
-    str r1, [sp, #204]                  /* spill */
-    add.w r2, sp, #216                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #220]                  /* spill */
+    str r1, [sp, #224]                  /* spill */
+    add.w r2, sp, #236                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes128_encrypt_shares_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    str lr, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #640                  /* control */
-    ldr r2, [sp, #200]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    ldr r2, [sp, #220]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_finish.15                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:25 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:25 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes128_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2880,30 +3023,12 @@ duo_aes128_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #280                  /* control */
+    add.w sp, sp, #300                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2937,10 +3062,10 @@ duo_start.17:
     and.w r8, r8, #0xff00ff00
     eor.w r9, r9, r8                    /* fixsliced.duo:28 */
     eor.w r8, r10, r8                   /* fixsliced.duo:29 */
-    str lr, [sp, #4]                    /* spill */
-    str r3, [sp, #8]                    /* spill */
-    str r2, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
+    str lr, [sp, #28]                   /* spill */
+    str r3, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     mov r1, r5                          /* spill */
     mov r2, r7                          /* spill */
     mov r3, r9                          /* spill */
@@ -2952,10 +3077,10 @@ duo_start.17:
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill boundary.duo:5 */
+    ldr lr, [sp, #40]                   /* spill boundary.duo:5 */
     ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #12]                   /* spill */
-    ldr r10, [sp, #8]                   /* spill */
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r10, [sp, #32]                  /* spill */
     ldr r12, [r9, #0]                   /* memory fixsliced.duo:107 */
     ldr r11, [lr, #4]                   /* memory boundary.duo:5 */
     eor.w r0, r0, r8
@@ -3022,7 +3147,7 @@ duo_start.17:
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r3, r0
     str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #4]                    /* spill */
+    ldr lr, [sp, #28]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3034,7 +3159,6 @@ duo_start.17:
 duo_inverse_sub_bytes.18:
     ldr r1, [r0, #40]                   /* memory sbox.duo:56 */
     ldr r2, [r0, #8]                    /* memory */
-    orr.w r3, lr, lr                    /* clear */
     ldr r3, [r0, #44]                   /* memory */
     ldr r4, [r0, #48]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
@@ -3043,7 +3167,6 @@ duo_inverse_sub_bytes.18:
     ldr r6, [r0, #52]                   /* memory */
     ldr r7, [r0, #56]                   /* memory */
     ldr r8, [r0, #16]                   /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r0, #60]                   /* memory */
     eor.w r1, r1, r2                    /* sbox.duo:57 */
     eor.w r10, r2, r1
@@ -3055,7 +3178,7 @@ duo_inverse_sub_bytes.18:
     eor.w r5, r9, r5                    /* sbox.duo:58 */
     eor.w r7, r8, r4
     ldr r9, [r0, #20]                   /* memory sbox.duo:56 */
-    str r11, [sp, #8]                   /* spill */
+    str r11, [sp, #32]                  /* spill */
     and.w r8, r10, r7                   /* circuits.duo:8 */
     eor.w r8, r2, r8
     and.w r12, r11, r7
@@ -3063,524 +3186,519 @@ duo_inverse_sub_bytes.18:
     eor.w r9, r9, r6                    /* sbox.duo:58 */
     and.w r11, r9, r11                  /* circuits.duo:8 */
     ldr r12, [r0, #24]                  /* memory sbox.duo:56 */
-    str r12, [sp, #20]                  /* spill */
+    str r12, [sp, #44]                  /* spill */
     eor.w r8, r11, r8                   /* circuits.duo:8 */
-    str r10, [sp, #12]                  /* spill sbox.duo:59 */
+    str r10, [sp, #36]                  /* spill sbox.duo:59 */
     and.w r10, r9, r10                  /* circuits.duo:8 */
-    eor.w r10, r10, r8
-    eor.w r8, r2, r12                   /* sbox.duo:59 */
+    eor.w r8, r8, r10
+    eor.w r10, r12, r2                  /* sbox.duo:59 */
     eor.w r7, r7, r12
     ldr r12, [r0, #32]                  /* memory sbox.duo:56 */
     ldr r11, [r0, #28]                  /* memory */
-    str r10, [sp, #4]                   /* spill sbox.duo:59 */
-    eor.w r4, r8, r4
-    eor.w r10, r5, r11
-    eor.w r6, r10, r6
-    str r11, [sp, #16]                  /* spill sbox.duo:56 */
-    eor.w r12, r12, r7                  /* sbox.duo:60 */
+    str r8, [sp, #28]                   /* spill sbox.duo:59 */
+    eor.w r4, r10, r4
+    eor.w r8, r5, r11
+    eor.w r6, r8, r6
+    str r11, [sp, #40]                  /* spill sbox.duo:56 */
     eor.w r9, r9, r11                   /* sbox.duo:59 */
     ldr r11, [r0, #36]                  /* memory sbox.duo:56 */
-    str r5, [sp, #24]                   /* spill circuits.duo:8 */
-    eor.w r5, r11, r9                   /* sbox.duo:60 */
-    and.w r11, r4, r8                   /* circuits.duo:8 */
-    eor.w r11, r11, r2
-    str r10, [sp, #36]                  /* spill */
-    str r2, [sp, #28]                   /* spill */
-    and.w r2, r4, r10
-    eor.w r2, r11, r2
-    and.w r11, r6, r10
-    eor.w r2, r2, r11
-    eor.w r11, r8, r12                  /* sbox.duo:60 */
-    and.w r12, r6, r8                   /* circuits.duo:8 */
-    eor.w r5, r10, r5                   /* sbox.duo:60 */
-    eor.w r10, r10, r3                  /* sbox.duo:61 */
+    str r5, [sp, #48]                   /* spill circuits.duo:8 */
+    eor.w r5, r12, r7                   /* sbox.duo:60 */
+    and.w r12, r4, r10                  /* circuits.duo:8 */
+    eor.w r11, r11, r9                  /* sbox.duo:60 */
     eor.w r12, r2, r12                  /* circuits.duo:8 */
-    eor.w r2, r1, r8                    /* sbox.duo:61 */
-    str r8, [sp, #32]                   /* spill */
-    and.w r8, r11, r2                   /* circuits.duo:8 */
-    eor.w r8, r4, r8
-    str r12, [sp, #40]                  /* spill */
-    and.w r12, r10, r11
-    eor.w r8, r12, r8
-    str r11, [sp, #44]                  /* spill sbox.duo:61 */
-    str r2, [sp, #52]                   /* spill sbox.duo:62 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r5, r10
-    eor.w r8, r8, r12
-    str r5, [sp, #48]                   /* spill sbox.duo:62 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r2, r5
-    eor.w r12, r8, r12
-    eor.w r11, r11, r4                  /* sbox.duo:61 */
-    eor.w r2, r11, r2                   /* sbox.duo:62 */
-    eor.w r5, r6, r5                    /* sbox.duo:61 */
-    str r10, [sp, #56]                  /* spill circuits.duo:8 */
-    eor.w r10, r5, r10                  /* sbox.duo:62 */
-    str r12, [sp, #60]                  /* spill circuits.duo:8 */
-    and.w r12, r1, r11
-    eor.w r12, r2, r12
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r5, r1
-    eor.w r8, r12, r8
-    and.w r12, r3, r5
-    eor.w r8, r8, r12
+    str r10, [sp, #56]                  /* spill sbox.duo:61 */
+    str r2, [sp, #52]                   /* spill circuits.duo:8 */
+    and.w r2, r8, r4
+    eor.w r2, r12, r2
+    and.w r12, r6, r8
+    eor.w r5, r10, r5                   /* sbox.duo:60 */
+    eor.w r2, r2, r12                   /* circuits.duo:8 */
+    eor.w r11, r8, r11                  /* sbox.duo:60 */
+    str r8, [sp, #60]                   /* spill circuits.duo:8 */
+    eor.w r8, r3, r8                    /* sbox.duo:61 */
+    str r5, [sp, #68]                   /* spill */
+    str r8, [sp, #80]                   /* spill circuits.duo:8 */
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r11, r3
-    eor.w r12, r12, r8
-    ldr r8, [r0, #0]                    /* memory sbox.duo:56 */
-    str r3, [sp, #84]                   /* spill circuits.duo:8 */
-    eor.w r2, r2, r8                    /* sbox.duo:62 */
-    str r12, [sp, #68]                  /* spill sbox.duo:63 */
-    eor.w r8, r11, r2
-    ldr r11, [sp, #8]                   /* spill */
-    ldr r12, [r0, #4]                   /* memory sbox.duo:56 */
-    ldr r0, [sp, #12]                   /* spill */
-    str r4, [sp, #72]                   /* spill sbox.duo:63 */
-    eor.w r12, r10, r12                 /* sbox.duo:62 */
-    eor.w r5, r5, r12                   /* sbox.duo:63 */
-    str r10, [sp, #64]                  /* spill */
-    eor.w r0, r0, r8
-    eor.w r4, r4, r0
-    eor.w r10, r11, r5
-    eor.w r3, r3, r9                    /* sbox.duo:64 */
-    eor.w r11, r6, r10                  /* sbox.duo:63 */
-    str r10, [sp, #76]                  /* spill sbox.duo:64 */
-    eor.w r10, r1, r7
-    str r1, [sp, #80]                   /* spill */
-    and.w r1, r10, r2                   /* circuits.duo:8 */
-    eor.w r1, r6, r1
-    str r0, [sp, #88]                   /* spill */
-    and.w r0, r12, r10
-    eor.w r0, r1, r0
-    and.w r1, r3, r12
-    eor.w r0, r0, r1
-    str r6, [sp, #92]                   /* spill */
-    and.w r6, r2, r3
-    eor.w r1, r0, r6
-    and.w r0, r8, r7
-    eor.w r0, r4, r0
-    and.w r6, r9, r8
-    str r8, [sp, #104]                  /* spill sbox.duo:65 */
-    eor.w r0, r0, r6                    /* circuits.duo:8 */
-    ldr r6, [sp, #28]                   /* spill sbox.duo:65 */
-    str r9, [sp, #112]                  /* spill circuits.duo:8 */
-    and.w r9, r5, r9
-    eor.w r0, r0, r9
-    str r5, [sp, #96]                   /* spill sbox.duo:65 */
-    and.w r5, r7, r5                    /* circuits.duo:8 */
-    eor.w r5, r0, r5
-    eor.w r0, r10, r6                   /* sbox.duo:65 */
-    str r10, [sp, #100]                 /* spill */
-    and.w r8, r6, r4                    /* circuits.duo:8 */
-    eor.w r8, r1, r8
-    and.w r6, r11, r6
-    ldr r9, [sp, #0]                    /* clear sbox.duo:65 */
-    ldr r9, [sp, #24]                   /* spill */
-    str r4, [sp, #116]                  /* spill circuits.duo:8 */
-    eor.w r10, r9, r3                   /* sbox.duo:65 */
+    and.w r12, r10, r6
+    eor.w r2, r2, r12
+    eor.w r10, r1, r10                  /* sbox.duo:61 */
+    and.w r12, r5, r10                  /* circuits.duo:8 */
+    eor.w r12, r4, r12
+    str r2, [sp, #64]                   /* spill */
+    and.w r2, r8, r5
+    eor.w r2, r12, r2
+    and.w r12, r11, r8
+    eor.w r2, r2, r12
+    str r11, [sp, #72]                  /* spill sbox.duo:62 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r10, r11
+    eor.w r2, r2, r12
+    eor.w r5, r5, r4                    /* sbox.duo:61 */
+    str r10, [sp, #76]                  /* spill sbox.duo:62 */
+    eor.w r10, r5, r10
+    eor.w r11, r6, r11                  /* sbox.duo:61 */
+    eor.w r8, r11, r8                   /* sbox.duo:62 */
+    and.w r12, r1, r5                   /* circuits.duo:8 */
+    eor.w r12, r10, r12
+    str r2, [sp, #84]                   /* spill */
+    and.w r2, r11, r1
+    eor.w r2, r12, r2
+    and.w r12, r3, r11
+    eor.w r2, r2, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, r3
+    eor.w r2, r12, r2
+    ldr r12, [r0, #0]                   /* memory sbox.duo:56 */
+    str r2, [sp, #92]                   /* spill sbox.duo:63 */
+    eor.w r2, r10, r12                  /* sbox.duo:62 */
+    ldr r12, [sp, #36]                  /* spill sbox.duo:56 */
+    ldr r10, [r0, #4]                   /* memory */
+    ldr r0, [sp, #32]                   /* spill sbox.duo:63 */
+    str r4, [sp, #96]                   /* spill */
+    eor.w r5, r5, r2
+    eor.w r10, r10, r8                  /* sbox.duo:62 */
+    eor.w r11, r11, r10                 /* sbox.duo:63 */
+    str r8, [sp, #88]                   /* spill */
+    eor.w r8, r12, r5
+    eor.w r4, r4, r8
+    eor.w r0, r0, r11
+    eor.w r12, r6, r0
+    str r0, [sp, #100]                  /* spill sbox.duo:64 */
+    eor.w r0, r1, r7
     str r3, [sp, #108]                  /* spill circuits.duo:8 */
-    and.w r3, r9, r4
-    eor.w r3, r8, r3
-    and.w r8, r11, r9
-    eor.w r3, r3, r8
-    eor.w r8, r11, r12                  /* sbox.duo:65 */
-    eor.w r6, r3, r6                    /* circuits.duo:8 */
-    eor.w r3, r4, r2                    /* sbox.duo:65 */
-    and.w r4, r0, r3                    /* circuits.duo:8 */
-    eor.w r1, r1, r4
-    str r3, [sp, #120]                  /* spill sbox.duo:66 */
-    orr.w r4, lr, lr                    /* clear circuits.duo:8 */
-    and.w r4, r8, r0
+    str r8, [sp, #112]                  /* spill */
+    and.w r8, r0, r2
+    eor.w r8, r6, r8
+    str r6, [sp, #116]                  /* spill */
+    and.w r6, r10, r0
+    eor.w r6, r8, r6
+    eor.w r3, r3, r9                    /* sbox.duo:64 */
+    str r1, [sp, #104]                  /* spill */
+    and.w r1, r3, r10                   /* circuits.duo:8 */
+    eor.w r1, r6, r1
+    and.w r6, r2, r3
+    eor.w r1, r1, r6
+    and.w r6, r5, r7
+    eor.w r6, r4, r6
+    str r5, [sp, #128]                  /* spill sbox.duo:65 */
+    and.w r5, r9, r5                    /* circuits.duo:8 */
+    ldr r8, [sp, #52]                   /* spill sbox.duo:65 */
+    str r3, [sp, #132]                  /* spill circuits.duo:8 */
+    eor.w r5, r6, r5
+    and.w r6, r11, r9
+    eor.w r5, r5, r6
+    str r11, [sp, #120]                 /* spill sbox.duo:65 */
+    and.w r11, r7, r11                  /* circuits.duo:8 */
+    eor.w r5, r5, r11
+    eor.w r6, r0, r8                    /* sbox.duo:65 */
+    str r9, [sp, #136]                  /* spill circuits.duo:8 */
+    and.w r9, r8, r4
+    eor.w r9, r9, r1
+    and.w r8, r8, r12
+    ldr r11, [sp, #0]                   /* clear sbox.duo:65 */
+    ldr r11, [sp, #48]                  /* spill */
+    str r0, [sp, #124]                  /* spill */
+    eor.w r0, r3, r11
+    and.w r3, r11, r4                   /* circuits.duo:8 */
+    eor.w r3, r9, r3
+    and.w r9, r12, r11
+    eor.w r3, r3, r9
+    eor.w r9, r12, r10                  /* sbox.duo:65 */
+    eor.w r3, r3, r8                    /* circuits.duo:8 */
+    eor.w r8, r4, r2                    /* sbox.duo:65 */
+    str r8, [sp, #144]                  /* spill sbox.duo:66 */
+    str r4, [sp, #140]                  /* spill circuits.duo:8 */
+    and.w r4, r6, r8
+    eor.w r1, r4, r1
+    and.w r8, r8, r0
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r9, r6
     eor.w r1, r1, r4
     orr.w r4, lr, lr                    /* clear */
-    and.w r4, r10, r8
+    and.w r4, r0, r9
     eor.w r1, r1, r4
-    and.w r3, r3, r10
-    eor.w r3, r3, r1
-    ldr r1, [sp, #68]                   /* spill sbox.duo:66 */
-    str r0, [sp, #124]                  /* spill sbox.duo:67 */
-    eor.w r1, r3, r1                    /* sbox.duo:66 */
-    ldr r4, [sp, #92]                   /* spill */
-    str r8, [sp, #68]                   /* spill */
-    eor.w r3, r5, r3
-    ldr r8, [sp, #64]                   /* spill */
-    str r11, [sp, #64]                  /* spill sbox.duo:67 */
-    eor.w r5, r4, r8                    /* sbox.duo:66 */
-    eor.w r8, r11, r4
-    eor.w r0, r3, r0                    /* sbox.duo:67 */
-    eor.w r3, r6, r3
-    eor.w r11, r8, r10
-    str r10, [sp, #128]                 /* spill */
-    eor.w r8, r8, r4
-    ldr r10, [sp, #4]                   /* spill */
-    str r12, [sp, #4]                   /* spill sbox.duo:68 */
-    eor.w r3, r3, r10                   /* sbox.duo:67 */
-    eor.w r0, r0, r2                    /* sbox.duo:68 */
-    eor.w r8, r8, r9                    /* sbox.duo:67 */
-    eor.w r10, r11, r12                 /* sbox.duo:68 */
-    ldr r11, [sp, #60]                  /* spill */
-    str r7, [sp, #60]                   /* spill circuits.duo:8 */
-    eor.w r7, r1, r11                   /* sbox.duo:68 */
-    eor.w r6, r6, r7
-    ldr r7, [sp, #40]                   /* spill sbox.duo:69 */
-    ldr r11, [sp, #20]                  /* spill circuits.duo:8 */
-    str r2, [sp, #40]                   /* spill */
-    and.w r2, r6, r3
-    eor.w r12, r4, r5                   /* sbox.duo:68 */
-    eor.w r4, r4, r12
-    eor.w r1, r1, r7                    /* sbox.duo:69 */
-    eor.w r2, r10, r2                   /* circuits.duo:8 */
-    and.w r7, r8, r6
-    eor.w r2, r2, r7
-    and.w r12, r4, r8
+    eor.w r1, r8, r1
+    ldr r4, [sp, #92]                   /* spill sbox.duo:66 */
+    str r9, [sp, #92]                   /* spill */
+    eor.w r4, r1, r4
+    eor.w r1, r5, r1
+    ldr r5, [sp, #116]                  /* spill */
+    ldr r9, [sp, #88]                   /* spill */
+    str r6, [sp, #148]                  /* spill sbox.duo:67 */
+    eor.w r8, r5, r9                    /* sbox.duo:66 */
+    eor.w r9, r12, r5
+    str r12, [sp, #88]                  /* spill sbox.duo:67 */
+    eor.w r6, r1, r6
+    eor.w r1, r3, r1
+    eor.w r12, r9, r0
+    str r0, [sp, #152]                  /* spill */
+    eor.w r0, r9, r5
+    ldr r9, [sp, #28]                   /* spill */
+    str r10, [sp, #28]                  /* spill sbox.duo:68 */
+    eor.w r1, r1, r9                    /* sbox.duo:67 */
+    eor.w r6, r6, r2                    /* sbox.duo:68 */
+    eor.w r0, r0, r11                   /* sbox.duo:67 */
+    eor.w r9, r12, r10                  /* sbox.duo:68 */
+    ldr r10, [sp, #84]                  /* spill */
+    str r7, [sp, #84]                   /* spill circuits.duo:8 */
+    eor.w r7, r5, r8                    /* sbox.duo:68 */
+    eor.w r5, r7, r5
+    eor.w r10, r10, r4
+    ldr r7, [sp, #64]                   /* spill sbox.duo:69 */
+    ldr r12, [sp, #44]                  /* spill circuits.duo:8 */
+    str r2, [sp, #64]                   /* spill */
+    eor.w r2, r7, r4                    /* sbox.duo:69 */
+    eor.w r3, r10, r3                   /* sbox.duo:68 */
+    eor.w r4, r11, r8                   /* sbox.duo:69 */
+    and.w r7, r3, r1                    /* circuits.duo:8 */
+    eor.w r7, r9, r7
+    and.w r10, r0, r3
+    eor.w r7, r7, r10
+    and.w r8, r5, r0
+    eor.w r7, r7, r8
+    ldr r8, [sp, #112]                  /* spill */
+    and.w r10, r8, r12
+    eor.w r6, r6, r10
+    and.w r10, r1, r5
+    ldr r11, [sp, #40]                  /* spill */
+    and.w r8, r11, r8
+    eor.w r7, r7, r10
+    ldr r10, [sp, #100]                 /* spill */
+    eor.w r4, r4, r11                   /* sbox.duo:70 */
+    eor.w r6, r6, r8                    /* circuits.duo:8 */
+    and.w r11, r10, r11
+    eor.w r6, r6, r11
+    and.w r10, r12, r10
+    eor.w r6, r6, r10
+    eor.w r1, r6, r1                    /* sbox.duo:70 */
+    eor.w r8, r1, r7
+    eor.w r0, r9, r0
+    eor.w r10, r0, r9
     eor.w r2, r2, r12
-    eor.w r5, r9, r5                    /* sbox.duo:69 */
-    and.w r9, r3, r4                    /* circuits.duo:8 */
-    eor.w r7, r2, r9
-    ldr r2, [sp, #88]                   /* spill */
-    ldr r9, [sp, #16]                   /* spill */
-    and.w r12, r2, r11
-    eor.w r0, r0, r12
-    and.w r2, r9, r2
-    eor.w r0, r0, r2
-    eor.w r2, r5, r9                    /* sbox.duo:70 */
-    ldr r5, [sp, #76]                   /* spill circuits.duo:8 */
-    and.w r9, r5, r9
-    eor.w r0, r0, r9
-    and.w r5, r11, r5
-    eor.w r5, r5, r0
-    eor.w r0, r5, r3                    /* sbox.duo:70 */
-    eor.w r9, r0, r7
-    eor.w r3, r10, r8
-    eor.w r8, r3, r10
-    eor.w r1, r1, r11
-    and.w r11, r1, r9                   /* circuits.duo:8 */
+    and.w r11, r2, r8                   /* circuits.duo:8 */
     eor.w r11, r7, r11
-    and.w r12, r8, r1
-    eor.w r11, r11, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r8
-    eor.w r11, r11, r12
-    and.w r9, r9, r2
-    eor.w r2, r4, r2                    /* sbox.duo:71 */
-    eor.w r9, r11, r9                   /* circuits.duo:8 */
-    eor.w r1, r1, r6                    /* sbox.duo:71 */
-    and.w r12, r9, r1                   /* circuits.duo:8 */
-    eor.w r12, r6, r12
-    eor.w r7, r7, r1                    /* sbox.duo:72 */
-    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
-    and.w r11, r2, r9
-    eor.w r11, r12, r11
     and.w r12, r10, r2
     eor.w r11, r11, r12
-    and.w r1, r1, r10
-    eor.w r1, r11, r1
-    eor.w r2, r2, r10                   /* sbox.duo:72 */
-    eor.w r6, r6, r7
-    eor.w r6, r6, r1
-    eor.w r12, r4, r2
-    eor.w r11, r4, r12
-    eor.w r9, r9, r7                    /* sbox.duo:73 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
-    and.w r12, r7, r5
-    eor.w r0, r0, r12
-    and.w r7, r10, r7
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r10
-    eor.w r0, r0, r7
-    ldr r7, [sp, #20]                   /* spill */
-    str r10, [sp, #20]                  /* spill */
-    eor.w r10, r2, r10                  /* sbox.duo:73 */
-    eor.w r0, r0, r12                   /* circuits.duo:8 */
-    and.w r2, r5, r2
-    eor.w r2, r2, r0
-    and.w r0, r7, r9
-    eor.w r0, r4, r0
-    and.w r7, r10, r7
-    eor.w r0, r0, r7
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #16]                  /* spill */
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r12, r10
-    eor.w r0, r0, r7
-    and.w r12, r9, r12
-    eor.w r7, r0, r12
-    and.w r0, r2, r6
-    eor.w r0, r5, r0
-    and.w r5, r11, r2
-    eor.w r0, r0, r5
-    ldr r5, [sp, #88]                   /* spill */
-    str r7, [sp, #132]                  /* spill */
-    and.w r7, r3, r11
-    eor.w r0, r0, r7
-    and.w r6, r6, r3
-    eor.w r6, r0, r6
-    and.w r7, r5, r9
-    eor.w r7, r3, r7
-    and.w r5, r10, r5
-    ldr r0, [sp, #80]                   /* spill */
-    ldr r11, [sp, #76]                  /* spill */
-    str r3, [sp, #16]                   /* spill sbox.duo:75 */
-    eor.w r3, r10, r3                   /* sbox.duo:74 */
-    and.w r12, r11, r9                  /* circuits.duo:8 */
-    eor.w r7, r12, r7
-    str r4, [sp, #136]                  /* spill */
-    eor.w r4, r4, r10                   /* sbox.duo:75 */
-    and.w r10, r10, r11                 /* circuits.duo:8 */
-    ldr r12, [sp, #84]                  /* spill */
-    str r8, [sp, #148]                  /* spill */
-    eor.w r7, r10, r7
-    eor.w r10, r1, r9                   /* sbox.duo:75 */
-    eor.w r5, r5, r7                    /* circuits.duo:8 */
-    eor.w r9, r2, r9                    /* sbox.duo:74 */
-    eor.w r7, r2, r6                    /* sbox.duo:75 */
-    str r2, [sp, #88]                   /* spill circuits.duo:8 */
-    and.w r2, r6, r0
-    eor.w r2, r8, r2
-    ldr r8, [sp, #20]                   /* spill */
-    str r1, [sp, #140]                  /* spill */
-    and.w r1, r12, r6
-    eor.w r1, r2, r1
-    and.w r2, r8, r12
-    eor.w r1, r1, r2
-    ldr r2, [sp, #60]                   /* spill */
-    str r5, [sp, #80]                   /* spill */
-    and.w r0, r0, r8
-    eor.w r0, r1, r0
-    and.w r1, r10, r2
-    eor.w r1, r5, r1
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #112]                  /* spill */
-    str r7, [sp, #144]                  /* spill */
-    and.w r7, r5, r10
-    eor.w r1, r1, r7
-    and.w r5, r4, r5
-    eor.w r1, r1, r5
-    and.w r2, r2, r4
-    eor.w r2, r1, r2
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [sp, #96]                   /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #104]                  /* spill */
-    str r2, [sp, #96]                   /* spill */
-    and.w r2, r10, r5
+    and.w r12, r4, r10
+    eor.w r11, r11, r12
+    and.w r8, r8, r4
+    eor.w r4, r5, r4                    /* sbox.duo:71 */
+    eor.w r8, r11, r8                   /* circuits.duo:8 */
+    eor.w r2, r2, r3                    /* sbox.duo:71 */
+    and.w r12, r8, r2                   /* circuits.duo:8 */
+    eor.w r12, r3, r12
+    eor.w r7, r7, r2                    /* sbox.duo:72 */
+    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
+    and.w r11, r4, r8
+    eor.w r11, r12, r11
+    and.w r12, r9, r4
+    eor.w r11, r11, r12
+    and.w r2, r2, r9
     eor.w r2, r11, r2
-    and.w r7, r1, r10
-    eor.w r2, r2, r7
-    and.w r11, r4, r1
-    eor.w r2, r2, r11
-    eor.w r7, r8, r4                    /* sbox.duo:77 */
-    and.w r4, r5, r4                    /* circuits.duo:8 */
-    eor.w r4, r4, r2
-    eor.w r2, r6, r10                   /* sbox.duo:77 */
-    ldr r10, [sp, #40]                  /* spill sbox.duo:76 */
-    str r4, [sp, #60]                   /* spill */
-    eor.w r4, r5, r10
-    and.w r5, r4, r6                    /* circuits.duo:8 */
-    eor.w r5, r12, r5
-    ldr r11, [sp, #92]                  /* spill */
-    ldr r12, [sp, #4]                   /* spill sbox.duo:76 */
-    and.w r4, r8, r4                    /* circuits.duo:8 */
-    eor.w r4, r5, r4
-    eor.w r1, r1, r12                   /* sbox.duo:76 */
-    and.w r5, r1, r8                    /* circuits.duo:8 */
-    eor.w r4, r4, r5
-    ldr r5, [sp, #116]                  /* spill */
-    ldr r8, [sp, #120]                  /* spill */
-    and.w r1, r6, r1
-    eor.w r1, r4, r1
-    and.w r4, r10, r2
-    eor.w r4, r11, r4
-    and.w r6, r7, r10
-    eor.w r4, r4, r6
-    and.w r11, r12, r7
-    eor.w r4, r4, r11
-    and.w r12, r2, r12
-    eor.w r6, r4, r12
-    and.w r4, r5, r9
-    eor.w r4, r6, r4
-    and.w r5, r3, r5
-    eor.w r4, r4, r5
-    ldr r10, [sp, #64]                  /* spill */
-    ldr r5, [sp, #68]                   /* spill */
-    and.w r11, r10, r3
-    eor.w r4, r11, r4
-    and.w r10, r10, r9
-    eor.w r11, r3, r7                   /* sbox.duo:78 */
-    eor.w r10, r4, r10                  /* circuits.duo:8 */
-    eor.w r4, r2, r9                    /* sbox.duo:78 */
-    and.w r12, r4, r8                   /* circuits.duo:8 */
-    eor.w r6, r6, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, r4
-    eor.w r6, r6, r12
-    and.w r5, r11, r5
-    eor.w r5, r6, r5
-    and.w r6, r8, r11
-    eor.w r6, r5, r6
-    ldr r5, [sp, #100]                  /* spill */
-    and.w r8, r5, r2
-    eor.w r8, r0, r8
-    and.w r5, r7, r5
-    eor.w r5, r8, r5
-    ldr r8, [sp, #28]                   /* spill */
-    ldr r12, [sp, #108]                 /* spill */
-    and.w r7, r12, r7
-    eor.w r5, r5, r7
-    and.w r2, r2, r12
-    eor.w r2, r5, r2
-    ldr r5, [sp, #24]                   /* spill */
-    ldr r12, [sp, #124]                 /* spill */
-    str r1, [sp, #4]                    /* spill */
-    and.w r1, r8, r9
-    eor.w r1, r0, r1
-    and.w r7, r3, r8
-    eor.w r1, r1, r7
-    and.w r3, r5, r3
-    ldr r7, [sp, #56]                   /* spill */
-    ldr r8, [sp, #128]                  /* spill */
-    str r6, [sp, #20]                   /* spill */
-    eor.w r1, r3, r1
-    and.w r5, r5, r9
-    eor.w r3, r1, r5
-    and.w r1, r12, r4
-    eor.w r1, r7, r1
-    and.w r5, r11, r12
-    eor.w r1, r1, r5
-    ldr r5, [sp, #148]                  /* spill sbox.duo:80 */
-    ldr r6, [sp, #44]                   /* spill circuits.duo:8 */
-    ldr r9, [sp, #144]                  /* spill */
-    and.w r11, r8, r11
+    eor.w r4, r4, r9                    /* sbox.duo:72 */
+    eor.w r8, r8, r7                    /* sbox.duo:73 */
+    eor.w r3, r3, r7                    /* sbox.duo:72 */
+    and.w r11, r7, r6                   /* circuits.duo:8 */
     eor.w r1, r1, r11
-    and.w r4, r4, r8
-    eor.w r4, r1, r4
-    eor.w r1, r2, r4                    /* sbox.duo:80 */
-    and.w r11, r6, r9                   /* circuits.duo:8 */
-    eor.w r2, r5, r7                    /* sbox.duo:80 */
-    eor.w r11, r10, r11                 /* circuits.duo:8 */
-    and.w r6, r5, r6
-    eor.w r6, r11, r6
-    eor.w r3, r3, r4                    /* sbox.duo:81 */
-    ldr r4, [sp, #48]                   /* spill circuits.duo:8 */
-    ldr r11, [sp, #52]                  /* spill */
-    str r1, [sp, #24]                   /* spill */
-    and.w r1, r4, r5
-    eor.w r1, r6, r1
-    and.w r4, r9, r4
-    and.w r6, r9, r11
-    eor.w r6, r8, r6
-    and.w r9, r7, r9
-    eor.w r6, r6, r9
-    eor.w r4, r1, r4
-    and.w r1, r5, r7
-    eor.w r1, r6, r1
-    and.w r6, r11, r5
-    eor.w r6, r6, r1
-    eor.w r7, r8, r7                    /* sbox.duo:82 */
-    eor.w r3, r3, r6
-    eor.w r9, r12, r11
-    ldr r1, [sp, #140]                  /* spill circuits.duo:8 */
-    and.w r11, r9, r1
-    eor.w r6, r11, r6
-    eor.w r11, r8, r2                   /* sbox.duo:82 */
-    ldr r12, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r12, [sp, #136]                 /* spill */
-    and.w r9, r12, r9
-    eor.w r6, r6, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r7, r12
-    eor.w r6, r6, r9
-    and.w r7, r1, r7
-    eor.w r7, r7, r6
-    ldr r9, [sp, #12]                   /* spill */
-    and.w r6, r1, r9
-    eor.w r6, r10, r6
-    and.w r9, r12, r9
-    eor.w r6, r6, r9
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #8]                   /* spill */
-    str r3, [sp, #8]                    /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r10, r12
-    eor.w r6, r6, r9
-    and.w r1, r1, r10
-    eor.w r1, r6, r1
-    eor.w r1, r3, r1                    /* sbox.duo:83 */
-    eor.w r0, r0, r1
-    ldr r9, [sp, #92]                   /* spill */
-    ldr r6, [sp, #132]                  /* spill sbox.duo:84 */
-    eor.w r3, r9, r11                   /* sbox.duo:83 */
-    eor.w r5, r5, r3
-    eor.w r7, r6, r7                    /* sbox.duo:84 */
-    eor.w r0, r0, r6
-    eor.w r6, r12, r8
-    ldr r8, [sp, #96]                   /* spill */
-    ldr r10, [sp, #24]                  /* spill sbox.duo:85 */
-    eor.w r5, r5, r12                   /* sbox.duo:84 */
-    eor.w r0, r0, r8
-    eor.w r8, r10, r0                   /* sbox.duo:85 */
-    ldr r10, [sp, #16]                  /* spill sbox.duo:84 */
-    ldr r12, [sp, #32]                  /* spill circuits.duo:8 */
-    str r8, [sp, #28]                   /* spill */
-    eor.w r5, r5, r10                   /* sbox.duo:84 */
-    ldr r8, [sp, #88]                   /* spill circuits.duo:8 */
-    str r11, [sp, #24]                  /* spill */
-    eor.w r2, r2, r5                    /* sbox.duo:85 */
-    ldr r11, [sp, #36]                  /* spill circuits.duo:8 */
-    str r2, [sp, #12]                   /* spill */
-    and.w r2, r12, r8
-    eor.w r2, r7, r2
-    and.w r12, r10, r12
-    eor.w r2, r2, r12
-    eor.w r0, r0, r7                    /* sbox.duo:85 */
-    and.w r7, r11, r10                  /* circuits.duo:8 */
-    eor.w r2, r2, r7
+    and.w r7, r9, r7
+    eor.w r1, r1, r7
+    ldr r7, [sp, #44]                   /* spill */
+    str r9, [sp, #44]                   /* spill */
+    eor.w r3, r3, r2                    /* sbox.duo:72 */
+    eor.w r11, r5, r4
+    and.w r12, r4, r9                   /* circuits.duo:8 */
+    eor.w r9, r9, r4                    /* sbox.duo:73 */
+    eor.w r1, r1, r12                   /* circuits.duo:8 */
+    and.w r4, r6, r4
+    eor.w r1, r1, r4
+    eor.w r4, r5, r11                   /* sbox.duo:72 */
+    and.w r11, r7, r8                   /* circuits.duo:8 */
+    eor.w r11, r5, r11
+    and.w r7, r9, r7
+    eor.w r7, r11, r7
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #40]                  /* spill */
+    and.w r12, r11, r9
+    eor.w r7, r7, r12
     and.w r11, r8, r11
-    eor.w r7, r11, r2
-    eor.w r2, r6, r5                    /* sbox.duo:85 */
-    ldr r5, [sp, #72]                   /* spill circuits.duo:8 */
-    ldr r12, [sp, #76]                  /* spill sbox.duo:86 */
-    and.w r11, r8, r5                   /* circuits.duo:8 */
-    eor.w r11, r7, r11
-    and.w r8, r9, r8
-    eor.w r8, r11, r8
-    and.w r11, r10, r9
-    eor.w r8, r8, r11
-    and.w r5, r5, r10
-    eor.w r5, r8, r5
-    eor.w r8, r12, r10                  /* sbox.duo:86 */
-    eor.w r3, r12, r3
-    ldr r12, [sp, #80]                  /* spill */
-    ldr r10, [sp, #60]                  /* spill */
-    ldr r11, [sp, #4]                   /* spill sbox.duo:87 */
-    eor.w r3, r3, r9
-    eor.w r12, r12, r10                 /* sbox.duo:86 */
-    eor.w r1, r1, r10
-    ldr r10, [sp, #20]                  /* spill sbox.duo:87 */
-    str r3, [sp, #16]                   /* spill */
-    eor.w r1, r1, r10
-    eor.w r3, r12, r11
-    eor.w r10, r11, r10
+    eor.w r7, r7, r11
+    and.w r11, r1, r3
+    eor.w r6, r6, r11
+    and.w r12, r4, r1
+    eor.w r6, r6, r12
+    ldr r12, [sp, #112]                 /* spill */
+    str r7, [sp, #156]                  /* spill */
+    and.w r4, r0, r4
+    eor.w r4, r6, r4
+    and.w r3, r3, r0
+    eor.w r3, r4, r3
+    and.w r6, r12, r8
+    eor.w r6, r0, r6
+    and.w r7, r9, r12
+    ldr r12, [sp, #104]                 /* spill */
+    ldr r4, [sp, #100]                  /* spill */
+    str r0, [sp, #40]                   /* spill sbox.duo:75 */
+    eor.w r0, r9, r0                    /* sbox.duo:74 */
+    and.w r11, r4, r8                   /* circuits.duo:8 */
+    eor.w r6, r11, r6
+    str r5, [sp, #160]                  /* spill */
+    eor.w r5, r5, r9                    /* sbox.duo:75 */
+    and.w r9, r9, r4                    /* circuits.duo:8 */
+    eor.w r6, r6, r9
+    ldr r9, [sp, #108]                  /* spill */
+    str r1, [sp, #112]                  /* spill */
+    eor.w r11, r8, r2                   /* sbox.duo:75 */
+    eor.w r6, r6, r7                    /* circuits.duo:8 */
+    eor.w r7, r8, r1                    /* sbox.duo:74 */
+    eor.w r1, r1, r3                    /* sbox.duo:75 */
+    and.w r8, r3, r12                   /* circuits.duo:8 */
+    str r1, [sp, #168]                  /* spill */
+    eor.w r8, r10, r8
+    ldr r1, [sp, #44]                   /* spill */
+    str r2, [sp, #164]                  /* spill */
+    and.w r2, r9, r3
+    eor.w r2, r8, r2
+    and.w r8, r1, r9
+    eor.w r2, r2, r8
+    and.w r12, r12, r1
+    eor.w r2, r2, r12
     ldr r12, [sp, #84]                  /* spill */
-    ldr r11, [sp, #16]                  /* spill sbox.duo:90 */
-    eor.w r10, r10, r7                  /* sbox.duo:88 */
-    eor.w r8, r8, r12                   /* sbox.duo:87 */
-    eor.w r12, r9, r12
-    eor.w r12, r12, r6                  /* sbox.duo:88 */
-    eor.w r10, r10, r3
-    eor.w r3, r3, r5
-    eor.w r12, r12, r8
-    eor.w r8, r6, r8
-    eor.w r4, r4, r5                    /* sbox.duo:89 */
-    eor.w r5, r7, r3
-    eor.w r7, r9, r6
+    str r6, [sp, #104]                  /* spill */
+    and.w r8, r11, r12
     eor.w r6, r6, r8
-    eor.w r3, r3, r0
-    eor.w r0, r1, r0                    /* sbox.duo:90 */
-    eor.w r8, r2, r8                    /* sbox.duo:89 */
-    eor.w r0, r0, r4                    /* sbox.duo:90 */
-    eor.w r2, r2, r11
-    eor.w r2, r2, r7
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #0]                    /* clear */
+    ldr r8, [sp, #136]                  /* spill */
+    str r10, [sp, #172]                 /* spill */
+    and.w r10, r8, r11
+    eor.w r6, r6, r10
+    and.w r8, r5, r8
+    eor.w r6, r6, r8
+    and.w r12, r12, r5
+    eor.w r6, r6, r12
+    ldr r12, [sp, #128]                 /* spill */
+    and.w r10, r11, r12
+    eor.w r4, r10, r4
+    ldr r8, [sp, #0]                    /* clear */
+    ldr r8, [sp, #120]                  /* spill */
+    str r6, [sp, #120]                  /* spill */
+    and.w r6, r11, r8
+    eor.w r4, r4, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r5, r8
+    eor.w r4, r4, r6
+    eor.w r6, r1, r5                    /* sbox.duo:77 */
+    and.w r5, r12, r5                   /* circuits.duo:8 */
+    eor.w r4, r4, r5
+    ldr r5, [sp, #64]                   /* spill sbox.duo:76 */
+    str r4, [sp, #84]                   /* spill */
+    eor.w r4, r12, r5
+    and.w r10, r4, r3                   /* circuits.duo:8 */
+    eor.w r9, r9, r10
+    ldr r10, [sp, #116]                 /* spill */
+    ldr r12, [sp, #28]                  /* spill sbox.duo:76 */
+    and.w r4, r1, r4                    /* circuits.duo:8 */
+    eor.w r4, r9, r4
+    eor.w r8, r8, r12                   /* sbox.duo:76 */
+    and.w r1, r8, r1                    /* circuits.duo:8 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #140]                  /* spill */
+    ldr r9, [sp, #144]                  /* spill */
+    and.w r8, r3, r8
+    eor.w r1, r1, r8
+    eor.w r3, r3, r11                   /* sbox.duo:77 */
+    and.w r8, r5, r3                    /* circuits.duo:8 */
+    eor.w r8, r10, r8
+    and.w r5, r6, r5
+    eor.w r5, r8, r5
+    and.w r8, r12, r6
+    eor.w r5, r5, r8
+    and.w r10, r3, r12
+    eor.w r5, r5, r10
+    and.w r8, r4, r7
+    eor.w r8, r5, r8
+    and.w r4, r0, r4
+    eor.w r4, r8, r4
+    ldr r8, [sp, #88]                   /* spill */
+    ldr r10, [sp, #92]                  /* spill */
+    and.w r11, r8, r0
+    eor.w r4, r11, r4
+    and.w r8, r8, r7
+    eor.w r11, r0, r6                   /* sbox.duo:78 */
+    eor.w r4, r4, r8                    /* circuits.duo:8 */
+    eor.w r8, r3, r7                    /* sbox.duo:78 */
+    and.w r12, r8, r9                   /* circuits.duo:8 */
+    eor.w r5, r5, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r10, r8
+    eor.w r5, r5, r12
+    and.w r10, r11, r10
+    eor.w r5, r5, r10
+    and.w r9, r9, r11
+    eor.w r5, r5, r9
+    ldr r9, [sp, #124]                  /* spill */
+    and.w r10, r9, r3
+    eor.w r10, r2, r10
+    and.w r9, r6, r9
+    eor.w r9, r10, r9
+    ldr r10, [sp, #52]                  /* spill */
+    ldr r12, [sp, #132]                 /* spill */
+    and.w r6, r12, r6
+    eor.w r6, r9, r6
+    and.w r3, r3, r12
+    eor.w r3, r6, r3
+    ldr r6, [sp, #48]                   /* spill */
+    ldr r9, [sp, #148]                  /* spill */
+    str r1, [sp, #28]                   /* spill */
+    and.w r1, r10, r7
+    ldr r12, [sp, #80]                  /* spill */
+    str r5, [sp, #44]                   /* spill */
+    eor.w r1, r2, r1
+    and.w r5, r0, r10
+    eor.w r1, r1, r5
+    and.w r0, r6, r0
+    eor.w r0, r1, r0
+    and.w r1, r7, r6
+    eor.w r0, r0, r1
+    ldr r1, [sp, #152]                  /* spill */
+    ldr r6, [sp, #172]                  /* spill sbox.duo:80 */
+    ldr r7, [sp, #68]                   /* spill circuits.duo:8 */
+    and.w r5, r9, r8
+    eor.w r5, r12, r5
+    and.w r10, r11, r9
+    eor.w r5, r5, r10
+    and.w r11, r1, r11
+    eor.w r5, r5, r11
+    and.w r8, r8, r1
+    eor.w r10, r6, r12                  /* sbox.duo:80 */
+    eor.w r5, r5, r8                    /* circuits.duo:8 */
+    eor.w r3, r3, r5                    /* sbox.duo:80 */
+    ldr r8, [sp, #168]                  /* spill circuits.duo:8 */
+    str r3, [sp, #48]                   /* spill */
+    and.w r3, r7, r8
+    eor.w r3, r4, r3
+    and.w r7, r6, r7
+    eor.w r3, r3, r7
+    eor.w r0, r0, r5                    /* sbox.duo:81 */
+    ldr r5, [sp, #72]                   /* spill circuits.duo:8 */
+    ldr r7, [sp, #76]                   /* spill */
+    and.w r11, r5, r6
+    eor.w r3, r3, r11
+    and.w r5, r8, r5
+    eor.w r3, r3, r5
+    and.w r5, r8, r7
+    eor.w r5, r1, r5
+    and.w r8, r12, r8
+    eor.w r5, r5, r8
+    eor.w r8, r7, r9                    /* sbox.duo:82 */
+    and.w r9, r6, r12                   /* circuits.duo:8 */
+    eor.w r5, r5, r9
+    and.w r7, r7, r6
+    eor.w r9, r1, r12                   /* sbox.duo:82 */
+    eor.w r5, r7, r5                    /* circuits.duo:8 */
+    ldr r7, [sp, #164]                  /* spill */
+    and.w r11, r8, r7
+    eor.w r11, r5, r11
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #160]                 /* spill */
+    and.w r8, r12, r8
+    eor.w r8, r11, r8
+    eor.w r0, r0, r5                    /* sbox.duo:82 */
+    and.w r5, r9, r12                   /* circuits.duo:8 */
+    eor.w r5, r8, r5
+    and.w r8, r7, r9
+    eor.w r5, r5, r8
+    ldr r8, [sp, #36]                   /* spill */
+    and.w r9, r8, r7
+    eor.w r4, r4, r9
+    and.w r8, r12, r8
+    eor.w r9, r1, r10                   /* sbox.duo:82 */
+    ldr r11, [sp, #0]                   /* clear circuits.duo:8 */
+    ldr r11, [sp, #32]                  /* spill */
+    str r0, [sp, #32]                   /* spill */
+    and.w r7, r11, r7
+    eor.w r1, r12, r1                   /* sbox.duo:84 */
+    eor.w r4, r4, r8                    /* circuits.duo:8 */
+    and.w r11, r11, r12
+    eor.w r4, r11, r4
+    eor.w r4, r4, r7
+    eor.w r0, r4, r0                    /* sbox.duo:83 */
+    ldr r7, [sp, #116]                  /* spill */
+    ldr r4, [sp, #156]                  /* spill sbox.duo:84 */
+    eor.w r2, r2, r0                    /* sbox.duo:83 */
+    eor.w r8, r7, r9
+    eor.w r6, r6, r8
+    eor.w r2, r2, r4                    /* sbox.duo:84 */
+    eor.w r4, r4, r5
+    eor.w r5, r6, r12
+    ldr r6, [sp, #120]                  /* spill */
+    ldr r11, [sp, #48]                  /* spill sbox.duo:85 */
+    ldr r12, [sp, #40]                  /* spill sbox.duo:84 */
+    eor.w r5, r5, r12
+    eor.w r10, r10, r5                  /* sbox.duo:85 */
+    eor.w r2, r2, r6                    /* sbox.duo:84 */
+    ldr r6, [sp, #56]                   /* spill circuits.duo:8 */
+    str r10, [sp, #36]                  /* spill */
+    eor.w r11, r11, r2                  /* sbox.duo:85 */
+    ldr r10, [sp, #112]                 /* spill circuits.duo:8 */
+    str r9, [sp, #48]                   /* spill */
+    and.w r9, r6, r10
+    eor.w r9, r4, r9
+    and.w r6, r12, r6
+    eor.w r6, r9, r6
+    ldr r9, [sp, #60]                   /* spill */
+    str r11, [sp, #52]                  /* spill */
+    and.w r11, r9, r12
+    eor.w r6, r6, r11
+    and.w r9, r10, r9
+    eor.w r2, r4, r2                    /* sbox.duo:85 */
+    eor.w r6, r9, r6                    /* circuits.duo:8 */
+    eor.w r4, r1, r5                    /* sbox.duo:85 */
+    ldr r5, [sp, #96]                   /* spill circuits.duo:8 */
+    ldr r11, [sp, #100]                 /* spill sbox.duo:86 */
+    and.w r9, r10, r5                   /* circuits.duo:8 */
+    eor.w r9, r6, r9
+    and.w r10, r7, r10
+    eor.w r9, r9, r10
+    eor.w r8, r11, r8                   /* sbox.duo:86 */
+    eor.w r10, r11, r12
+    and.w r11, r12, r7                  /* circuits.duo:8 */
+    eor.w r9, r9, r11
+    and.w r5, r5, r12
+    eor.w r5, r5, r9
+    ldr r9, [sp, #104]                  /* spill sbox.duo:86 */
+    ldr r11, [sp, #84]                  /* spill */
+    ldr r12, [sp, #28]                  /* spill sbox.duo:87 */
+    eor.w r0, r0, r11                   /* sbox.duo:86 */
+    eor.w r9, r9, r11
+    eor.w r8, r8, r7                    /* sbox.duo:87 */
+    ldr r11, [sp, #44]                  /* spill */
+    str r8, [sp, #40]                   /* spill */
+    eor.w r8, r9, r12
+    eor.w r0, r0, r11
+    eor.w r9, r11, r12
+    ldr r11, [sp, #108]                 /* spill */
+    ldr r12, [sp, #40]                  /* spill sbox.duo:90 */
+    eor.w r10, r11, r10                 /* sbox.duo:87 */
+    eor.w r11, r7, r11
+    eor.w r9, r9, r6                    /* sbox.duo:88 */
+    eor.w r9, r9, r8
+    eor.w r11, r11, r1
+    eor.w r11, r11, r10
+    eor.w r8, r8, r5
+    eor.w r3, r3, r5                    /* sbox.duo:89 */
+    eor.w r5, r1, r10                   /* sbox.duo:88 */
+    eor.w r7, r7, r1                    /* sbox.duo:89 */
+    eor.w r6, r6, r8
+    eor.w r8, r8, r2
+    eor.w r1, r1, r5
+    eor.w r5, r4, r5
+    eor.w r2, r0, r2                    /* sbox.duo:90 */
+    eor.w r2, r2, r3
+    eor.w r4, r4, r12
+    eor.w r4, r4, r7
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3590,355 +3708,403 @@ duo_inverse_sub_bytes.18:
     .balign 4
     .type duo_inverse_round.19, %function
 duo_inverse_round.19:
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
-    str r2, [sp, #164]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #176]                  /* spill */
+    str r0, [sp, #180]                  /* spill */
+    str r1, [sp, #184]                  /* spill */
+    str r2, [sp, #188]                  /* spill */
     bl duo_inverse_sub_bytes.18         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill fixsliced.duo:102 */
-    ldr r9, [lr, #0]                    /* memory */
-    str r12, [sp, #168]                 /* spill */
-    eor.w r1, r1, r9
-    ldr r9, [lr, #48]                   /* memory */
-    ldr r12, [sp, #8]                   /* spill */
-    str r7, [sp, #180]                  /* spill fixsliced.duo:71 */
-    eor.w r7, r12, r9                   /* fixsliced.duo:102 */
-    and.w r9, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str r10, [sp, #172]                 /* spill */
-    and.w r10, r7, #0xf0f0f0f
-    eor.w r9, r9, r10, ror #24
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:102 */
+    ldr r10, [lr, #0]                   /* memory */
+    str r11, [sp, #192]                 /* spill */
+    eor.w r0, r0, r10
+    ldr r10, [lr, #48]                  /* memory */
+    ldr r11, [sp, #32]                  /* spill */
+    str r7, [sp, #204]                  /* spill fixsliced.duo:71 */
+    eor.w r7, r11, r10                  /* fixsliced.duo:102 */
+    and.w r10, r7, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r9, [sp, #196]                  /* spill */
+    and.w r9, r7, #0xf0f0f0f
+    eor.w r9, r10, r9, ror #24
     eor.w r9, r7, r9, ror #20           /* fixsliced.duo:103 */
-    eor.w r10, r1, r9
-    str r7, [sp, #176]                  /* spill fixsliced.duo:71 */
+    eor.w r10, r0, r9
+    str r7, [sp, #200]                  /* spill fixsliced.duo:71 */
     movw r7, #:lower16:duo_table.2      /* control */
     movt r7, #:upper16:duo_table.2      /* control */
-    ldr r12, [sp, #164]                 /* spill */
-    str r4, [sp, #184]                  /* spill */
-    add.w r4, r7, r12, lsl #2           /* control */
-    ldr r7, [r4, #0]                    /* memory */
-    str r6, [sp, #164]                  /* spill fixsliced.duo:72 */
-    lsl.w r6, r12, #1                   /* control */
-    add.w r4, r6, #8                    /* control */
-    bic.w r6, r10, r7
-    and.w r12, r10, r7
-    eor.w r6, r6, r12, ror #24
-    ror.w r6, r6, r4
-    eor.w r10, r10, r6                  /* fixsliced.duo:88 */
-    ldr r12, [lr, #56]                  /* memory fixsliced.duo:102 */
-    eor.w r0, r0, r12
-    ldr r12, [lr, #40]                  /* memory */
+    ldr r11, [sp, #188]                 /* spill */
+    str r3, [sp, #208]                  /* spill */
+    add.w r3, r7, r11, lsl #2           /* control */
+    ldr r7, [r3, #0]                    /* memory */
     str r1, [sp, #188]                  /* spill fixsliced.duo:72 */
-    eor.w r1, r3, r12                   /* fixsliced.duo:102 */
-    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r1, #0xf0f0f0f
-    eor.w r3, r3, r12, ror #24
-    eor.w r3, r1, r3, ror #20           /* fixsliced.duo:103 */
-    eor.w r3, r0, r3
-    bic.w r12, r3, r7                   /* fixsliced.duo:72 */
-    str r1, [sp, #192]                  /* spill */
-    and.w r1, r3, r7
-    eor.w r1, r12, r1, ror #24
-    ror.w r1, r1, r4
-    eor.w r3, r3, r1                    /* fixsliced.duo:84 */
-    eor.w r6, r6, r3                    /* fixsliced.duo:90 */
-    and.w r12, r10, #0xf0f0f0f0         /* fixsliced.duo:72 */
-    str r1, [sp, #196]                  /* spill */
-    and.w r1, r10, #0xf0f0f0f
-    eor.w r1, r12, r1, ror #24
-    ldr r12, [sp, #156]                 /* spill fixsliced.duo:90 */
-    str r3, [sp, #200]                  /* spill fixsliced.duo:72 */
-    eor.w r1, r6, r1, ror #20           /* fixsliced.duo:90 */
-    eor.w r3, r10, r3                   /* fixsliced.duo:89 */
-    ldr r6, [lr, #4]                    /* memory fixsliced.duo:102 */
-    ldr r10, [sp, #24]                  /* spill */
-    str r1, [r12, #0]                   /* memory fixsliced.duo:90 */
-    eor.w r1, r11, r6                   /* fixsliced.duo:102 */
-    ldr r6, [lr, #52]                   /* memory */
-    str r5, [sp, #212]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r10, r6                   /* fixsliced.duo:102 */
-    and.w r6, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r10, r5, #0xf0f0f0f
-    eor.w r6, r6, r10, ror #24
-    eor.w r6, r5, r6, ror #20           /* fixsliced.duo:103 */
-    ldr r10, [lr, #60]                  /* memory fixsliced.duo:102 */
-    str r5, [sp, #204]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r1, r6                    /* fixsliced.duo:103 */
-    bic.w r11, r5, r7                   /* fixsliced.duo:72 */
-    eor.w r2, r2, r10                   /* fixsliced.duo:102 */
-    and.w r10, r5, r7                   /* fixsliced.duo:72 */
-    eor.w r10, r11, r10, ror #24
-    ldr r11, [lr, #44]                  /* memory fixsliced.duo:102 */
-    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
-    ror.w r1, r10, r4
-    eor.w r5, r5, r1                    /* fixsliced.duo:88 */
-    eor.w r8, r8, r11                   /* fixsliced.duo:102 */
-    and.w r10, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r11, r8, #0xf0f0f0f
-    eor.w r10, r10, r11, ror #24
-    eor.w r10, r8, r10, ror #20         /* fixsliced.duo:103 */
-    eor.w r10, r2, r10
-    bic.w r11, r10, r7                  /* fixsliced.duo:72 */
-    str r8, [sp, #216]                  /* spill */
-    and.w r8, r10, r7
-    eor.w r8, r11, r8, ror #24
-    ror.w r8, r8, r4
-    eor.w r10, r10, r8                  /* fixsliced.duo:84 */
-    eor.w r1, r1, r10                   /* fixsliced.duo:90 */
-    and.w r11, r5, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    str r8, [sp, #220]                  /* spill */
-    and.w r8, r5, #0xf0f0f0f
-    eor.w r8, r11, r8, ror #24
-    eor.w r1, r1, r8, ror #20           /* fixsliced.duo:90 */
-    ldr r8, [lr, #8]                    /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #28]                  /* spill */
-    str r1, [r12, #4]                   /* memory fixsliced.duo:90 */
-    eor.w r1, r5, r10                   /* fixsliced.duo:89 */
-    eor.w r5, r11, r8                   /* fixsliced.duo:102 */
+    lsl.w r1, r11, #1                   /* control */
+    add.w r1, r1, #8                    /* control */
+    bic.w r3, r10, r7
+    and.w r11, r10, r7
+    eor.w r3, r3, r11, ror #24
+    ror.w r3, r3, r1
+    eor.w r10, r10, r3                  /* fixsliced.duo:88 */
+    ldr r11, [lr, #56]                  /* memory fixsliced.duo:102 */
+    eor.w r2, r2, r11
+    ldr r11, [lr, #40]                  /* memory */
+    str r0, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eor.w r0, r8, r11                   /* fixsliced.duo:102 */
     and.w r8, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r11, r0, #0xf0f0f0f
     eor.w r8, r8, r11, ror #24
-    eor.w r0, r0, r8, ror #20           /* fixsliced.duo:103 */
-    eor.w r8, r0, r9                    /* fixsliced.duo:77 */
-    eor.w r8, r5, r8                    /* fixsliced.duo:103 */
+    eor.w r8, r0, r8, ror #20           /* fixsliced.duo:103 */
+    eor.w r8, r2, r8
     bic.w r11, r8, r7                   /* fixsliced.duo:72 */
-    str r9, [sp, #224]                  /* spill */
-    and.w r9, r8, r7
-    eor.w r9, r11, r9, ror #24
-    ror.w r9, r9, r4
-    eor.w r8, r8, r9                    /* fixsliced.duo:88 */
-    eor.w r3, r9, r3                    /* fixsliced.duo:90 */
-    and.w r9, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r8, #0xf0f0f0f
-    eor.w r9, r9, r11, ror #24
-    eor.w r3, r3, r9, ror #20           /* fixsliced.duo:90 */
+    str r0, [sp, #216]                  /* spill */
+    and.w r0, r8, r7
+    eor.w r0, r11, r0, ror #24
+    ror.w r0, r0, r1
+    eor.w r8, r8, r0                    /* fixsliced.duo:84 */
+    eor.w r3, r3, r8                    /* fixsliced.duo:90 */
+    and.w r11, r10, #0xf0f0f0f0         /* fixsliced.duo:72 */
+    str r0, [sp, #220]                  /* spill */
+    and.w r0, r10, #0xf0f0f0f
+    eor.w r0, r11, r0, ror #24
+    ldr r11, [sp, #180]                 /* spill fixsliced.duo:90 */
+    str r8, [sp, #224]                  /* spill fixsliced.duo:72 */
+    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:90 */
+    ldr r3, [lr, #4]                    /* memory fixsliced.duo:102 */
+    str r0, [r11, #0]                   /* memory fixsliced.duo:90 */
+    eor.w r0, r10, r8                   /* fixsliced.duo:89 */
+    ldr r8, [sp, #48]                   /* spill fixsliced.duo:102 */
+    ldr r10, [lr, #52]                  /* memory */
+    str r6, [sp, #236]                  /* spill fixsliced.duo:72 */
+    eor.w r6, r8, r10                   /* fixsliced.duo:102 */
+    ldr r8, [lr, #60]                   /* memory */
+    str r6, [sp, #228]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r12, r3                   /* fixsliced.duo:102 */
+    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r6, #0xf0f0f0f
+    eor.w r4, r4, r8                    /* fixsliced.duo:102 */
+    ldr r8, [lr, #44]                   /* memory */
+    str r3, [sp, #232]                  /* spill fixsliced.duo:72 */
+    eor.w r10, r10, r12, ror #24
+    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:103 */
+    eor.w r3, r3, r6
+    bic.w r10, r3, r7                   /* fixsliced.duo:72 */
+    and.w r12, r3, r7
+    eor.w r10, r10, r12, ror #24
+    ror.w r10, r10, r1
+    eor.w r3, r3, r10                   /* fixsliced.duo:88 */
+    eor.w r5, r5, r8                    /* fixsliced.duo:102 */
+    and.w r8, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r8, r8, r12, ror #24
+    eor.w r8, r5, r8, ror #20           /* fixsliced.duo:103 */
+    eor.w r8, r4, r8
+    bic.w r12, r8, r7                   /* fixsliced.duo:72 */
+    str r5, [sp, #240]                  /* spill */
+    and.w r5, r8, r7
+    eor.w r5, r12, r5, ror #24
+    ror.w r5, r5, r1
+    eor.w r8, r8, r5                    /* fixsliced.duo:84 */
+    eor.w r10, r10, r8                  /* fixsliced.duo:90 */
+    and.w r12, r3, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r5, [sp, #244]                  /* spill */
+    and.w r5, r3, #0xf0f0f0f
+    eor.w r5, r12, r5, ror #24
+    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:90 */
+    ldr r10, [lr, #8]                   /* memory fixsliced.duo:102 */
+    ldr r12, [sp, #52]                  /* spill */
+    str r5, [r11, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r3, r8                    /* fixsliced.duo:89 */
+    eor.w r5, r12, r10                  /* fixsliced.duo:102 */
+    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r2, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
+    eor.w r2, r2, r10, ror #20          /* fixsliced.duo:103 */
+    eor.w r10, r2, r9                   /* fixsliced.duo:77 */
+    eor.w r10, r5, r10                  /* fixsliced.duo:103 */
+    bic.w r12, r10, r7                  /* fixsliced.duo:72 */
+    str lr, [sp, #248]                  /* clear */
+    str r9, [sp, #248]                  /* spill */
+    and.w r9, r10, r7
+    eor.w r9, r12, r9, ror #24
+    ror.w r9, r9, r1
+    eor.w r10, r10, r9                  /* fixsliced.duo:88 */
+    eor.w r0, r9, r0                    /* fixsliced.duo:90 */
+    and.w r9, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r10, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
+    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:90 */
     ldr r9, [lr, #12]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #12]                  /* spill */
-    str r3, [r12, #8]                   /* memory fixsliced.duo:90 */
-    eor.w r3, r11, r9                   /* fixsliced.duo:102 */
-    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r2, #0xf0f0f0f
-    eor.w r9, r9, r11, ror #24
-    eor.w r2, r2, r9, ror #20           /* fixsliced.duo:103 */
-    eor.w r9, r2, r6                    /* fixsliced.duo:77 */
-    eor.w r9, r3, r9                    /* fixsliced.duo:103 */
-    bic.w r11, r9, r7                   /* fixsliced.duo:72 */
-    str r6, [sp, #228]                  /* spill */
+    ldr r12, [sp, #36]                  /* spill */
+    str r0, [r11, #8]                   /* memory fixsliced.duo:90 */
+    orr.w r0, lr, lr                    /* clear fixsliced.duo:102 */
+    eor.w r0, r12, r9
+    and.w r9, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r4, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
+    eor.w r4, r4, r9, ror #20           /* fixsliced.duo:103 */
+    eor.w r9, r4, r6                    /* fixsliced.duo:77 */
+    eor.w r9, r0, r9                    /* fixsliced.duo:103 */
+    bic.w r12, r9, r7                   /* fixsliced.duo:72 */
+    str r6, [sp, #252]                  /* spill */
     and.w r6, r9, r7
-    eor.w r6, r11, r6, ror #24
-    ror.w r6, r6, r4
+    eor.w r6, r12, r6, ror #24
+    ror.w r6, r6, r1
     eor.w r9, r9, r6                    /* fixsliced.duo:88 */
-    eor.w r1, r6, r1                    /* fixsliced.duo:90 */
+    eor.w r3, r6, r3                    /* fixsliced.duo:90 */
     and.w r6, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r9, #0xf0f0f0f
-    eor.w r6, r6, r11, ror #24
-    eor.w r1, r1, r6, ror #20           /* fixsliced.duo:90 */
+    and.w r12, r9, #0xf0f0f0f
+    eor.w r6, r6, r12, ror #24
+    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:90 */
     ldr r6, [lr, #16]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #212]                 /* spill */
-    str r1, [r12, #12]                  /* memory fixsliced.duo:90 */
-    eor.w r1, r11, r6                   /* fixsliced.duo:102 */
-    ldr r6, [sp, #188]                  /* spill */
+    ldr r12, [sp, #236]                 /* spill */
+    str r3, [r11, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r3, r12, r6                   /* fixsliced.duo:102 */
+    ldr r6, [sp, #212]                  /* spill */
+    str r0, [sp, #236]                  /* spill fixsliced.duo:72 */
+    and.w r0, r6, #0xf0f0f0f0
+    and.w r12, r6, #0xf0f0f0f
+    eor.w r0, r0, r12, ror #24
+    eor.w r0, r6, r0, ror #20           /* fixsliced.duo:103 */
+    eor.w r0, r0, r2                    /* fixsliced.duo:77 */
+    eor.w r0, r3, r0                    /* fixsliced.duo:103 */
+    bic.w r6, r0, r7                    /* fixsliced.duo:72 */
+    and.w r12, r0, r7
+    eor.w r6, r6, r12, ror #24
+    ror.w r6, r6, r1
+    eor.w r0, r0, r6                    /* fixsliced.duo:88 */
+    eor.w r6, r6, r10                   /* fixsliced.duo:90 */
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r0, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
+    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:90 */
+    ldr r10, [sp, #224]                 /* spill fixsliced.duo:89 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:102 */
+    str r6, [r11, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r0, r0, r10                   /* fixsliced.duo:89 */
+    ldr r6, [sp, #188]                  /* spill fixsliced.duo:102 */
     str r3, [sp, #212]                  /* spill fixsliced.duo:72 */
-    and.w r3, r6, #0xf0f0f0f0
-    and.w r11, r6, #0xf0f0f0f
-    eor.w r3, r3, r11, ror #24
-    eor.w r3, r6, r3, ror #20           /* fixsliced.duo:103 */
-    eor.w r3, r3, r0                    /* fixsliced.duo:77 */
-    eor.w r3, r1, r3                    /* fixsliced.duo:103 */
-    bic.w r6, r3, r7                    /* fixsliced.duo:72 */
-    and.w r11, r3, r7
-    eor.w r6, r6, r11, ror #24
-    ror.w r6, r6, r4
-    eor.w r3, r3, r6                    /* fixsliced.duo:88 */
-    eor.w r6, r6, r8                    /* fixsliced.duo:90 */
-    and.w r8, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r3, #0xf0f0f0f
-    eor.w r8, r8, r11, ror #24
-    eor.w r6, r6, r8, ror #20           /* fixsliced.duo:90 */
-    ldr r8, [lr, #20]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #164]                 /* spill */
-    str r6, [r12, #16]                  /* memory fixsliced.duo:90 */
-    eor.w r6, r11, r8                   /* fixsliced.duo:102 */
-    ldr r8, [sp, #200]                  /* spill fixsliced.duo:89 */
-    ldr r11, [sp, #208]                 /* spill fixsliced.duo:72 */
-    str r0, [sp, #164]                  /* spill */
-    eor.w r0, r3, r8                    /* fixsliced.duo:89 */
-    and.w r3, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    str r1, [sp, #188]                  /* spill */
-    and.w r1, r11, #0xf0f0f0f
-    eor.w r1, r3, r1, ror #24
-    eor.w r1, r11, r1, ror #20          /* fixsliced.duo:103 */
-    eor.w r1, r1, r2                    /* fixsliced.duo:77 */
-    eor.w r1, r6, r1                    /* fixsliced.duo:103 */
-    bic.w r3, r1, r7                    /* fixsliced.duo:72 */
-    and.w r11, r1, r7
-    eor.w r3, r3, r11, ror #24
-    ror.w r3, r3, r4
-    eor.w r1, r1, r3                    /* fixsliced.duo:88 */
+    eor.w r6, r6, r12                   /* fixsliced.duo:102 */
+    ldr r3, [sp, #232]                  /* spill fixsliced.duo:72 */
+    str r2, [sp, #188]                  /* spill */
+    and.w r2, r3, #0xf0f0f0f0
+    and.w r12, r3, #0xf0f0f0f
+    eor.w r2, r2, r12, ror #24
+    eor.w r2, r3, r2, ror #20           /* fixsliced.duo:103 */
+    eor.w r2, r2, r4                    /* fixsliced.duo:77 */
+    eor.w r2, r6, r2                    /* fixsliced.duo:103 */
+    bic.w r3, r2, r7                    /* fixsliced.duo:72 */
+    and.w r12, r2, r7
+    eor.w r3, r3, r12, ror #24
+    ror.w r3, r3, r1
+    eor.w r2, r2, r3                    /* fixsliced.duo:88 */
     eor.w r3, r3, r9                    /* fixsliced.duo:90 */
-    and.w r9, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r1, #0xf0f0f0f
-    eor.w r9, r9, r11, ror #24
+    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r2, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
     eor.w r3, r3, r9, ror #20           /* fixsliced.duo:90 */
-    eor.w r1, r1, r10                   /* fixsliced.duo:89 */
     ldr r9, [lr, #24]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #184]                 /* spill */
-    str r3, [r12, #20]                  /* memory fixsliced.duo:90 */
-    eor.w r3, r11, r9                   /* fixsliced.duo:102 */
+    ldr r12, [sp, #208]                 /* spill */
+    str r3, [r11, #20]                  /* memory fixsliced.duo:90 */
+    eor.w r2, r2, r8                    /* fixsliced.duo:89 */
+    eor.w r3, r12, r9                   /* fixsliced.duo:102 */
     and.w r9, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r5, #0xf0f0f0f
-    eor.w r9, r9, r11, ror #24
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
     eor.w r5, r5, r9, ror #20           /* fixsliced.duo:103 */
-    ldr r9, [sp, #224]                  /* spill fixsliced.duo:77 */
-    str r3, [sp, #184]                  /* spill fixsliced.duo:72 */
+    ldr r9, [sp, #248]                  /* spill fixsliced.duo:77 */
+    str r3, [sp, #208]                  /* spill fixsliced.duo:72 */
     eor.w r5, r5, r9                    /* fixsliced.duo:77 */
     eor.w r3, r3, r5                    /* fixsliced.duo:103 */
     bic.w r5, r3, r7                    /* fixsliced.duo:72 */
-    and.w r11, r3, r7
-    eor.w r5, r5, r11, ror #24
-    ror.w r5, r5, r4
+    and.w r12, r3, r7
+    eor.w r5, r5, r12, ror #24
+    ror.w r5, r5, r1
     eor.w r3, r3, r5                    /* fixsliced.duo:88 */
     eor.w r0, r5, r0                    /* fixsliced.duo:90 */
     and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r3, #0xf0f0f0f
-    eor.w r5, r5, r11, ror #24
+    and.w r12, r3, #0xf0f0f0f
+    eor.w r5, r5, r12, ror #24
     eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
     ldr r5, [lr, #28]                   /* memory fixsliced.duo:102 */
-    str r0, [r12, #24]                  /* memory fixsliced.duo:90 */
-    eor.w r0, r3, r8                    /* fixsliced.duo:89 */
-    ldr r3, [sp, #180]                  /* spill fixsliced.duo:102 */
-    ldr r8, [sp, #212]                  /* spill */
+    str r0, [r11, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r0, r3, r10                   /* fixsliced.duo:89 */
+    ldr r3, [sp, #204]                  /* spill fixsliced.duo:102 */
+    ldr r10, [sp, #236]                 /* spill */
     eor.w r3, r3, r5
-    and.w r5, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r8, #0xf0f0f0f
-    eor.w r5, r5, r11, ror #24
-    eor.w r5, r8, r5, ror #20           /* fixsliced.duo:103 */
-    ldr r8, [sp, #228]                  /* spill fixsliced.duo:77 */
-    ldr r11, [lr, #32]                  /* memory fixsliced.duo:102 */
-    str r3, [sp, #180]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r5, r8                    /* fixsliced.duo:77 */
-    eor.w r3, r3, r5                    /* fixsliced.duo:103 */
-    bic.w r5, r3, r7                    /* fixsliced.duo:72 */
-    and.w r8, r3, r7
-    eor.w r5, r5, r8, ror #24
-    ror.w r5, r5, r4
-    eor.w r3, r3, r5                    /* fixsliced.duo:88 */
-    eor.w r1, r5, r1                    /* fixsliced.duo:90 */
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r3, #0xf0f0f0f
-    eor.w r5, r5, r8, ror #24
-    eor.w r1, r1, r5, ror #20           /* fixsliced.duo:90 */
-    ldr r5, [sp, #172]                  /* spill fixsliced.duo:102 */
-    ldr r8, [sp, #188]                  /* spill */
-    str r1, [r12, #28]                  /* memory fixsliced.duo:90 */
-    eor.w r1, r3, r10                   /* fixsliced.duo:89 */
-    eor.w r3, r5, r11                   /* fixsliced.duo:102 */
+    and.w r5, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r10, #0xf0f0f0f
+    eor.w r5, r5, r12, ror #24
+    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:103 */
+    ldr r10, [sp, #252]                 /* spill fixsliced.duo:77 */
+    ldr r12, [lr, #32]                  /* memory fixsliced.duo:102 */
+    str r8, [sp, #184]                  /* spill */
+    eor.w r5, r5, r10                   /* fixsliced.duo:77 */
+    eor.w r5, r3, r5                    /* fixsliced.duo:103 */
+    bic.w r10, r5, r7                   /* fixsliced.duo:72 */
+    str r3, [sp, #204]                  /* spill */
+    and.w r3, r5, r7
+    eor.w r3, r10, r3, ror #24
+    ror.w r3, r3, r1
+    eor.w r5, r5, r3                    /* fixsliced.duo:88 */
+    eor.w r2, r3, r2                    /* fixsliced.duo:90 */
+    and.w r3, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r10, r5, #0xf0f0f0f
+    eor.w r3, r3, r10, ror #24
+    eor.w r2, r2, r3, ror #20           /* fixsliced.duo:90 */
+    ldr r3, [sp, #196]                  /* spill fixsliced.duo:102 */
+    ldr r10, [sp, #212]                 /* spill */
+    str r2, [r11, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r2, r5, r8                    /* fixsliced.duo:89 */
+    eor.w r3, r3, r12                   /* fixsliced.duo:102 */
     ldr r5, [lr, #36]                   /* memory */
-    ldr r11, [sp, #168]                 /* spill */
-    str r10, [sp, #160]                 /* spill */
+    ldr r8, [sp, #192]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r11, r5
-    and.w r10, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r11, r8, #0xf0f0f0f
-    eor.w r10, r10, r11, ror #24
-    eor.w r8, r8, r10, ror #20          /* fixsliced.duo:103 */
-    ldr r10, [sp, #164]                 /* spill fixsliced.duo:77 */
+    eor.w r5, r8, r5
+    and.w r8, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r10, #0xf0f0f0f
+    eor.w r8, r8, r12, ror #24
+    eor.w r8, r10, r8, ror #20          /* fixsliced.duo:103 */
+    ldr r10, [sp, #188]                 /* spill fixsliced.duo:77 */
     eor.w r8, r8, r10
     eor.w r8, r8, r9
     eor.w r8, r3, r8                    /* fixsliced.duo:103 */
     bic.w r9, r8, r7                    /* fixsliced.duo:72 */
-    and.w r11, r8, r7
-    eor.w r9, r9, r11, ror #24
-    ror.w r9, r9, r4
+    and.w r12, r8, r7
+    eor.w r9, r9, r12, ror #24
+    ror.w r9, r9, r1
     eor.w r8, r8, r9                    /* fixsliced.duo:88 */
     eor.w r0, r9, r0                    /* fixsliced.duo:90 */
     and.w r9, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r8, #0xf0f0f0f
-    eor.w r9, r9, r11, ror #24
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
     eor.w r0, r0, r9, ror #20           /* fixsliced.duo:90 */
     and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r6, #0xf0f0f0f
-    eor.w r9, r9, r11, ror #24
+    and.w r12, r6, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
     eor.w r6, r6, r9, ror #20           /* fixsliced.duo:103 */
-    ldr r9, [sp, #228]                  /* spill fixsliced.duo:77 */
-    ldr r11, [sp, #184]                 /* spill fixsliced.duo:72 */
-    str r0, [r12, #32]                  /* memory fixsliced.duo:90 */
-    eor.w r0, r6, r2                    /* fixsliced.duo:77 */
+    ldr r9, [sp, #252]                  /* spill fixsliced.duo:77 */
+    ldr r12, [sp, #208]                 /* spill fixsliced.duo:72 */
+    str r0, [r11, #32]                  /* memory fixsliced.duo:90 */
+    eor.w r0, r6, r4                    /* fixsliced.duo:77 */
     eor.w r0, r0, r9
     eor.w r0, r5, r0                    /* fixsliced.duo:103 */
     bic.w r6, r0, r7                    /* fixsliced.duo:72 */
     and.w r9, r0, r7
     eor.w r6, r6, r9, ror #24
-    ror.w r6, r6, r4
+    ror.w r6, r6, r1
     eor.w r0, r0, r6                    /* fixsliced.duo:88 */
-    eor.w r1, r6, r1                    /* fixsliced.duo:90 */
+    eor.w r2, r6, r2                    /* fixsliced.duo:90 */
     and.w r6, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r9, r0, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
-    eor.w r1, r1, r6, ror #20           /* fixsliced.duo:90 */
-    and.w r6, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r9, r11, #0xf0f0f0f
+    eor.w r2, r2, r6, ror #20           /* fixsliced.duo:90 */
+    and.w r6, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r9, r12, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
-    eor.w r6, r11, r6, ror #20          /* fixsliced.duo:103 */
+    eor.w r6, r12, r6, ror #20          /* fixsliced.duo:103 */
     eor.w r6, r6, r10                   /* fixsliced.duo:77 */
-    ldr r9, [sp, #192]                  /* spill fixsliced.duo:103 */
-    ldr r10, [sp, #180]                 /* spill fixsliced.duo:72 */
-    ldr r11, [sp, #216]                 /* spill fixsliced.duo:103 */
+    ldr r9, [sp, #216]                  /* spill fixsliced.duo:103 */
+    ldr r10, [sp, #204]                 /* spill fixsliced.duo:72 */
+    ldr r12, [sp, #240]                 /* spill fixsliced.duo:103 */
     str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r1, [r12, #36]                  /* memory */
-    eor.w r1, r9, r6                    /* fixsliced.duo:103 */
-    bic.w r6, r1, r7                    /* fixsliced.duo:72 */
-    and.w r9, r1, r7
+    str r2, [r11, #36]                  /* memory */
+    eor.w r2, r9, r6                    /* fixsliced.duo:103 */
+    bic.w r6, r2, r7                    /* fixsliced.duo:72 */
+    and.w r9, r2, r7
     eor.w r6, r6, r9, ror #24
-    ror.w r6, r6, r4
-    eor.w r1, r1, r6                    /* fixsliced.duo:88 */
+    ror.w r6, r6, r1
+    eor.w r2, r2, r6                    /* fixsliced.duo:88 */
     eor.w r6, r6, r8                    /* fixsliced.duo:90 */
-    and.w r8, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r9, r1, #0xf0f0f0f
+    and.w r8, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r2, #0xf0f0f0f
     eor.w r8, r8, r9, ror #24
     eor.w r6, r6, r8, ror #20           /* fixsliced.duo:90 */
-    ldr r8, [sp, #176]                  /* spill fixsliced.duo:103 */
-    str r6, [r12, #40]                  /* memory fixsliced.duo:90 */
+    ldr r8, [sp, #200]                  /* spill fixsliced.duo:103 */
+    str r6, [r11, #40]                  /* memory fixsliced.duo:90 */
     and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
     and.w r9, r10, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
     eor.w r6, r10, r6, ror #20          /* fixsliced.duo:103 */
-    eor.w r2, r6, r2                    /* fixsliced.duo:77 */
-    eor.w r2, r11, r2                   /* fixsliced.duo:103 */
-    bic.w r6, r2, r7                    /* fixsliced.duo:72 */
-    and.w r9, r2, r7
+    eor.w r4, r6, r4                    /* fixsliced.duo:77 */
+    eor.w r4, r12, r4                   /* fixsliced.duo:103 */
+    bic.w r6, r4, r7                    /* fixsliced.duo:72 */
+    and.w r9, r4, r7
     eor.w r6, r6, r9, ror #24
-    ror.w r6, r6, r4
-    eor.w r2, r2, r6                    /* fixsliced.duo:88 */
+    ror.w r6, r6, r1
+    eor.w r4, r4, r6                    /* fixsliced.duo:88 */
     eor.w r0, r6, r0                    /* fixsliced.duo:90 */
-    and.w r6, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r9, r2, #0xf0f0f0f
+    and.w r6, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r4, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
     eor.w r0, r0, r6, ror #20           /* fixsliced.duo:90 */
-    ldr r6, [sp, #196]                  /* spill */
-    ldr r9, [sp, #204]                  /* spill fixsliced.duo:103 */
+    str r3, [sp, #16]                   /* spill */
+    str r0, [sp, #8]                    /* spill */
+    str r4, [sp, #20]                   /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str r5, [sp, #24]                   /* spill */
+    str lr, [sp, #12]                   /* clear */
+    str r2, [sp, #12]                   /* spill */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r3, [sp, #16]                   /* spill */
+    ldr r4, [sp, #20]                   /* spill */
+    ldr r5, [sp, #24]                   /* spill */
+    ldr r8, [sp, #200]                  /* spill */
+    ldr r6, [sp, #220]                  /* spill */
+    ldr r9, [sp, #228]                  /* spill fixsliced.duo:103 */
     and.w r10, r3, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r11, r3, #0xf0f0f0f
-    eor.w r10, r10, r11, ror #24
+    and.w r12, r3, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
     eor.w r3, r3, r10, ror #20          /* fixsliced.duo:103 */
     eor.w r3, r8, r3
     bic.w r8, r3, r7                    /* fixsliced.duo:72 */
     and.w r10, r3, r7
     eor.w r8, r8, r10, ror #24
-    ror.w r8, r8, r4
+    ror.w r8, r8, r1
     eor.w r3, r3, r8                    /* fixsliced.duo:88 */
     eor.w r6, r6, r3                    /* fixsliced.duo:90 */
-    eor.w r1, r8, r1
+    eor.w r2, r8, r2
     and.w r8, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
     str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r0, [r12, #44]                  /* memory */
+    str r0, [r11, #44]                  /* memory */
     and.w r0, r3, #0xf0f0f0f            /* fixsliced.duo:72 */
     eor.w r0, r8, r0, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    ldr r1, [sp, #220]                  /* spill */
-    ldr r3, [sp, #200]                  /* spill fixsliced.duo:72 */
-    str r0, [r12, #48]                  /* memory fixsliced.duo:90 */
+    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
+    ldr r2, [sp, #244]                  /* spill */
+    ldr r3, [sp, #224]                  /* spill fixsliced.duo:72 */
+    str r0, [r11, #48]                  /* memory fixsliced.duo:90 */
     and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r8, r5, #0xf0f0f0f
     eor.w r0, r0, r8, ror #24
@@ -3947,28 +4113,28 @@ duo_inverse_round.19:
     bic.w r5, r0, r7                    /* fixsliced.duo:72 */
     and.w r8, r0, r7
     eor.w r5, r5, r8, ror #24
-    ror.w r5, r5, r4
+    ror.w r5, r5, r1
     eor.w r0, r0, r5                    /* fixsliced.duo:88 */
-    eor.w r1, r1, r0                    /* fixsliced.duo:90 */
-    eor.w r2, r5, r2
+    eor.w r2, r2, r0                    /* fixsliced.duo:90 */
+    eor.w r4, r5, r4
     and.w r5, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r0, r0, #0xf0f0f0f
     eor.w r0, r5, r0, ror #24
-    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r2, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r3, #0xf0f0f0f0
     and.w r3, r3, #0xf0f0f0f
-    eor.w r2, r2, r3, ror #24
-    eor.w r2, r6, r2, ror #20           /* fixsliced.duo:90 */
-    ldr r5, [sp, #0]                    /* clear fixsliced.duo:72 */
-    ldr r5, [sp, #160]                  /* spill */
-    str r2, [r12, #56]                  /* memory fixsliced.duo:90 */
-    str r0, [r12, #52]                  /* memory */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r2, r5, #0xf0f0f0f
-    eor.w r0, r0, r2, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    str r0, [r12, #60]                  /* memory */
-    ldr lr, [sp, #152]                  /* spill */
+    eor.w r3, r5, r3, ror #24
+    eor.w r3, r6, r3, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r4, r0, ror #20
+    ldr r4, [sp, #0]                    /* clear fixsliced.duo:72 */
+    ldr r4, [sp, #184]                  /* spill */
+    str r3, [r11, #56]                  /* memory fixsliced.duo:90 */
+    str r0, [r11, #52]                  /* memory */
+    and.w r0, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r3, r4, #0xf0f0f0f
+    eor.w r0, r0, r3, ror #24
+    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
+    str r0, [r11, #60]                  /* memory */
+    ldr lr, [sp, #176]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3978,276 +4144,292 @@ duo_inverse_round.19:
     .balign 4
     .type duo_inverse_round.20, %function
 duo_inverse_round.20:
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
-    str r2, [sp, #164]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #176]                  /* spill */
+    str r0, [sp, #180]                  /* spill */
+    str r1, [sp, #184]                  /* spill */
+    str r2, [sp, #188]                  /* spill */
     bl duo_inverse_sub_bytes.18         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill fixsliced.duo:102 */
-    ldr r9, [lr, #0]                    /* memory */
-    str r12, [sp, #168]                 /* spill */
-    eor.w r1, r1, r9
-    ldr r9, [lr, #48]                   /* memory */
-    ldr r12, [sp, #8]                   /* spill */
-    str r7, [sp, #180]                  /* spill fixsliced.duo:71 */
-    eor.w r7, r12, r9                   /* fixsliced.duo:102 */
-    eor.w r9, r7, r7, ror #16           /* fixsliced.duo:103 */
-    str r7, [sp, #172]                  /* spill */
-    eor.w r7, r1, r9
-    eor.w r1, r1, r1, ror #16
-    str r10, [sp, #176]                 /* spill fixsliced.duo:71 */
-    movw r12, #:lower16:duo_table.2     /* control */
-    movt r12, #:upper16:duo_table.2     /* control */
-    ldr r10, [sp, #164]                 /* spill */
-    str r4, [sp, #184]                  /* spill */
-    add.w r4, r12, r10, lsl #2          /* control */
-    ldr r12, [r4, #0]                   /* memory */
-    str r6, [sp, #164]                  /* spill fixsliced.duo:72 */
-    lsl.w r6, r10, #1                   /* control */
-    add.w r4, r6, #8                    /* control */
-    bic.w r6, r7, r12
-    and.w r10, r7, r12
-    eor.w r6, r6, r10, ror #24
-    ror.w r6, r6, r4
-    eor.w r7, r7, r6                    /* fixsliced.duo:88 */
-    ldr r10, [lr, #56]                  /* memory fixsliced.duo:102 */
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:102 */
+    ldr r10, [lr, #0]                   /* memory */
+    str r11, [sp, #192]                 /* spill */
     eor.w r0, r0, r10
-    ldr r10, [lr, #40]                  /* memory */
-    eor.w r3, r3, r10
-    eor.w r10, r3, r3, ror #16          /* fixsliced.duo:103 */
-    eor.w r10, r0, r10
+    ldr r10, [lr, #48]                  /* memory */
+    ldr r11, [sp, #32]                  /* spill */
+    str r7, [sp, #204]                  /* spill fixsliced.duo:71 */
+    eor.w r7, r11, r10                  /* fixsliced.duo:102 */
+    eor.w r10, r7, r7, ror #16          /* fixsliced.duo:103 */
+    str r7, [sp, #196]                  /* spill */
+    eor.w r7, r0, r10
     eor.w r0, r0, r0, ror #16
-    eor.w r1, r1, r0                    /* fixsliced.duo:77 */
-    str r3, [sp, #188]                  /* spill fixsliced.duo:72 */
-    bic.w r3, r10, r12
-    str r1, [sp, #192]                  /* spill */
-    and.w r1, r10, r12
-    eor.w r1, r3, r1, ror #24
-    ror.w r1, r1, r4
-    eor.w r3, r10, r1                   /* fixsliced.duo:84 */
-    ldr r10, [sp, #156]                 /* spill fixsliced.duo:90 */
-    str r1, [sp, #196]                  /* spill fixsliced.duo:102 */
-    eor.w r1, r6, r3                    /* fixsliced.duo:90 */
-    eor.w r1, r1, r7, ror #16
-    ldr r6, [lr, #4]                    /* memory fixsliced.duo:102 */
-    str r1, [r10, #0]                   /* memory fixsliced.duo:90 */
-    eor.w r1, r7, r3                    /* fixsliced.duo:89 */
-    ldr r7, [lr, #52]                   /* memory fixsliced.duo:102 */
-    str r3, [sp, #204]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r11, r6                   /* fixsliced.duo:102 */
-    ldr r6, [sp, #24]                   /* spill */
-    str r5, [sp, #208]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r6, r7                    /* fixsliced.duo:102 */
-    eor.w r6, r5, r5, ror #16           /* fixsliced.duo:103 */
-    str r5, [sp, #200]                  /* spill */
-    eor.w r5, r3, r6
-    eor.w r3, r3, r3, ror #16
-    bic.w r7, r5, r12                   /* fixsliced.duo:72 */
-    and.w r11, r5, r12
-    eor.w r7, r7, r11, ror #24
-    ror.w r7, r7, r4
-    eor.w r5, r5, r7                    /* fixsliced.duo:88 */
-    ldr r11, [lr, #60]                  /* memory fixsliced.duo:102 */
-    eor.w r2, r2, r11
-    ldr r11, [lr, #44]                  /* memory */
-    eor.w r8, r8, r11
-    eor.w r11, r8, r8, ror #16          /* fixsliced.duo:103 */
-    eor.w r11, r2, r11
+    str r9, [sp, #200]                  /* spill fixsliced.duo:71 */
+    movw r11, #:lower16:duo_table.2     /* control */
+    movt r11, #:upper16:duo_table.2     /* control */
+    ldr r9, [sp, #188]                  /* spill */
+    str r3, [sp, #208]                  /* spill */
+    add.w r3, r11, r9, lsl #2           /* control */
+    ldr r11, [r3, #0]                   /* memory */
+    str r1, [sp, #188]                  /* spill fixsliced.duo:72 */
+    lsl.w r1, r9, #1                    /* control */
+    add.w r1, r1, #8                    /* control */
+    bic.w r3, r7, r11
+    and.w r9, r7, r11
+    eor.w r3, r3, r9, ror #24
+    ror.w r3, r3, r1
+    eor.w r7, r7, r3                    /* fixsliced.duo:88 */
+    ldr r9, [lr, #56]                   /* memory fixsliced.duo:102 */
+    eor.w r2, r2, r9
+    ldr r9, [lr, #40]                   /* memory */
+    eor.w r8, r8, r9
+    eor.w r9, r8, r8, ror #16           /* fixsliced.duo:103 */
+    eor.w r9, r2, r9
     eor.w r2, r2, r2, ror #16
-    eor.w r3, r3, r2                    /* fixsliced.duo:77 */
+    eor.w r0, r0, r2                    /* fixsliced.duo:77 */
     str r8, [sp, #212]                  /* spill fixsliced.duo:72 */
-    bic.w r8, r11, r12
-    str r3, [sp, #216]                  /* spill */
-    and.w r3, r11, r12
-    eor.w r3, r8, r3, ror #24
-    ror.w r3, r3, r4
-    eor.w r8, r11, r3                   /* fixsliced.duo:84 */
-    eor.w r7, r7, r8                    /* fixsliced.duo:90 */
-    ldr r11, [lr, #8]                   /* memory fixsliced.duo:102 */
-    str r3, [sp, #220]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r7, r5, ror #16           /* fixsliced.duo:90 */
-    ldr r7, [sp, #28]                   /* spill fixsliced.duo:102 */
-    str r3, [r10, #4]                   /* memory fixsliced.duo:90 */
-    eor.w r3, r5, r8                    /* fixsliced.duo:89 */
-    eor.w r5, r7, r11                   /* fixsliced.duo:102 */
-    eor.w r7, r0, r9                    /* fixsliced.duo:77 */
-    eor.w r7, r5, r7                    /* fixsliced.duo:103 */
-    eor.w r5, r5, r5, ror #16
-    eor.w r5, r5, r9                    /* fixsliced.duo:77 */
-    bic.w r11, r7, r12                  /* fixsliced.duo:72 */
-    str r5, [sp, #224]                  /* spill */
-    and.w r5, r7, r12
-    eor.w r5, r11, r5, ror #24
-    ror.w r5, r5, r4
-    eor.w r7, r7, r5                    /* fixsliced.duo:88 */
-    eor.w r1, r5, r1                    /* fixsliced.duo:90 */
-    eor.w r1, r1, r7, ror #16
-    ldr r5, [lr, #12]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #12]                  /* spill */
-    str r1, [r10, #8]                   /* memory fixsliced.duo:90 */
-    eor.w r1, r11, r5                   /* fixsliced.duo:102 */
-    eor.w r5, r2, r6                    /* fixsliced.duo:77 */
-    eor.w r5, r1, r5                    /* fixsliced.duo:103 */
-    eor.w r1, r1, r1, ror #16
-    eor.w r1, r1, r6                    /* fixsliced.duo:77 */
-    bic.w r11, r5, r12                  /* fixsliced.duo:72 */
-    str r1, [sp, #228]                  /* spill */
-    and.w r1, r5, r12
-    eor.w r1, r11, r1, ror #24
-    ror.w r1, r1, r4
-    eor.w r5, r5, r1                    /* fixsliced.duo:88 */
-    eor.w r1, r1, r3                    /* fixsliced.duo:90 */
-    ldr r3, [lr, #16]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #208]                 /* spill */
-    eor.w r1, r1, r5, ror #16           /* fixsliced.duo:90 */
-    eor.w r3, r11, r3                   /* fixsliced.duo:102 */
-    ldr r11, [sp, #192]                 /* spill */
-    str r1, [r10, #12]                  /* memory fixsliced.duo:90 */
-    eor.w r1, r3, r11                   /* fixsliced.duo:103 */
+    bic.w r8, r9, r11
+    str r0, [sp, #216]                  /* spill */
+    and.w r0, r9, r11
+    eor.w r0, r8, r0, ror #24
+    ror.w r0, r0, r1
+    eor.w r8, r9, r0                    /* fixsliced.duo:84 */
+    ldr r9, [sp, #180]                  /* spill fixsliced.duo:90 */
+    str r0, [sp, #220]                  /* spill fixsliced.duo:102 */
+    eor.w r0, r3, r8                    /* fixsliced.duo:90 */
+    eor.w r0, r0, r7, ror #16
+    ldr r3, [lr, #4]                    /* memory fixsliced.duo:102 */
+    str r0, [r9, #0]                    /* memory fixsliced.duo:90 */
+    eor.w r0, r7, r8                    /* fixsliced.duo:89 */
+    ldr r7, [lr, #52]                   /* memory fixsliced.duo:102 */
+    str r8, [sp, #228]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r12, r3                   /* fixsliced.duo:102 */
+    ldr r8, [sp, #48]                   /* spill */
+    str r6, [sp, #232]                  /* spill fixsliced.duo:72 */
+    eor.w r6, r8, r7                    /* fixsliced.duo:102 */
+    eor.w r7, r6, r6, ror #16           /* fixsliced.duo:103 */
+    str r6, [sp, #224]                  /* spill */
+    eor.w r6, r3, r7
     eor.w r3, r3, r3, ror #16
-    eor.w r3, r3, r0                    /* fixsliced.duo:77 */
-    eor.w r3, r3, r9
-    bic.w r9, r1, r12                   /* fixsliced.duo:72 */
-    and.w r11, r1, r12
-    eor.w r9, r9, r11, ror #24
-    ror.w r9, r9, r4
-    eor.w r1, r1, r9                    /* fixsliced.duo:88 */
-    eor.w r7, r9, r7                    /* fixsliced.duo:90 */
-    ldr r9, [sp, #204]                  /* spill fixsliced.duo:89 */
-    ldr r11, [lr, #20]                  /* memory fixsliced.duo:102 */
-    eor.w r7, r7, r1, ror #16           /* fixsliced.duo:90 */
-    str r7, [r10, #16]                  /* memory */
-    eor.w r1, r1, r9                    /* fixsliced.duo:89 */
-    ldr r7, [sp, #164]                  /* spill fixsliced.duo:102 */
-    eor.w r7, r7, r11
-    ldr r11, [sp, #216]                 /* spill fixsliced.duo:103 */
-    eor.w r11, r7, r11
+    bic.w r8, r6, r11                   /* fixsliced.duo:72 */
+    and.w r12, r6, r11
+    eor.w r8, r8, r12, ror #24
+    ror.w r8, r8, r1
+    eor.w r6, r6, r8                    /* fixsliced.duo:88 */
+    ldr r12, [lr, #60]                  /* memory fixsliced.duo:102 */
+    eor.w r4, r4, r12
+    ldr r12, [lr, #44]                  /* memory */
+    eor.w r5, r5, r12
+    eor.w r12, r5, r5, ror #16          /* fixsliced.duo:103 */
+    eor.w r12, r4, r12
+    eor.w r4, r4, r4, ror #16
+    eor.w r3, r3, r4                    /* fixsliced.duo:77 */
+    str r5, [sp, #236]                  /* spill fixsliced.duo:72 */
+    bic.w r5, r12, r11
+    str r3, [sp, #240]                  /* spill */
+    and.w r3, r12, r11
+    eor.w r3, r5, r3, ror #24
+    ror.w r3, r3, r1
+    eor.w r5, r12, r3                   /* fixsliced.duo:84 */
+    eor.w r8, r8, r5                    /* fixsliced.duo:90 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:102 */
+    str r3, [sp, #244]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r8, r6, ror #16           /* fixsliced.duo:90 */
+    ldr r8, [sp, #52]                   /* spill fixsliced.duo:102 */
+    str r3, [r9, #4]                    /* memory fixsliced.duo:90 */
+    eor.w r3, r6, r5                    /* fixsliced.duo:89 */
+    eor.w r6, r8, r12                   /* fixsliced.duo:102 */
+    eor.w r8, r2, r10                   /* fixsliced.duo:77 */
+    eor.w r8, r6, r8                    /* fixsliced.duo:103 */
+    eor.w r6, r6, r6, ror #16
+    eor.w r6, r6, r10                   /* fixsliced.duo:77 */
+    bic.w r12, r8, r11                  /* fixsliced.duo:72 */
+    str lr, [sp, #248]                  /* clear */
+    str r6, [sp, #248]                  /* spill */
+    and.w r6, r8, r11
+    eor.w r6, r12, r6, ror #24
+    ror.w r6, r6, r1
+    eor.w r8, r8, r6                    /* fixsliced.duo:88 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:90 */
+    eor.w r0, r0, r8, ror #16
+    ldr r6, [lr, #12]                   /* memory fixsliced.duo:102 */
+    ldr r12, [sp, #36]                  /* spill */
+    str r0, [r9, #8]                    /* memory fixsliced.duo:90 */
+    eor.w r0, r4, r7                    /* fixsliced.duo:77 */
+    eor.w r6, r12, r6                   /* fixsliced.duo:102 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:103 */
+    eor.w r6, r6, r6, ror #16
+    eor.w r6, r6, r7                    /* fixsliced.duo:77 */
+    bic.w r12, r0, r11                  /* fixsliced.duo:72 */
+    str r6, [sp, #252]                  /* spill */
+    and.w r6, r0, r11
+    eor.w r6, r12, r6, ror #24
+    ror.w r6, r6, r1
+    eor.w r0, r0, r6                    /* fixsliced.duo:88 */
+    eor.w r3, r6, r3                    /* fixsliced.duo:90 */
+    ldr r6, [lr, #16]                   /* memory fixsliced.duo:102 */
+    ldr r12, [sp, #232]                 /* spill */
+    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:90 */
+    eor.w r6, r12, r6                   /* fixsliced.duo:102 */
+    ldr r12, [sp, #216]                 /* spill */
+    str r3, [r9, #12]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r6, r12                   /* fixsliced.duo:103 */
+    eor.w r6, r6, r6, ror #16
+    eor.w r6, r6, r2                    /* fixsliced.duo:77 */
+    eor.w r6, r6, r10
+    bic.w r10, r3, r11                  /* fixsliced.duo:72 */
+    and.w r12, r3, r11
+    eor.w r10, r10, r12, ror #24
+    ror.w r10, r10, r1
+    eor.w r3, r3, r10                   /* fixsliced.duo:88 */
+    eor.w r8, r10, r8                   /* fixsliced.duo:90 */
+    ldr r10, [sp, #228]                 /* spill fixsliced.duo:89 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:102 */
+    eor.w r8, r8, r3, ror #16           /* fixsliced.duo:90 */
+    str r8, [r9, #16]                   /* memory */
+    eor.w r3, r3, r10                   /* fixsliced.duo:89 */
+    ldr r8, [sp, #188]                  /* spill fixsliced.duo:102 */
+    eor.w r8, r8, r12
+    ldr r12, [sp, #240]                 /* spill fixsliced.duo:103 */
+    eor.w r12, r8, r12
+    eor.w r8, r8, r8, ror #16
+    eor.w r8, r8, r4                    /* fixsliced.duo:77 */
+    eor.w r7, r8, r7
+    bic.w r8, r12, r11                  /* fixsliced.duo:72 */
+    str r7, [sp, #188]                  /* spill */
+    and.w r7, r12, r11
+    eor.w r7, r8, r7, ror #24
+    ror.w r7, r7, r1
+    eor.w r8, r12, r7                   /* fixsliced.duo:88 */
+    eor.w r0, r7, r0                    /* fixsliced.duo:90 */
+    ldr r7, [lr, #24]                   /* memory fixsliced.duo:102 */
+    ldr r12, [sp, #208]                 /* spill */
+    eor.w r0, r0, r8, ror #16           /* fixsliced.duo:90 */
+    eor.w r8, r8, r5                    /* fixsliced.duo:89 */
+    eor.w r7, r12, r7                   /* fixsliced.duo:102 */
+    ldr r12, [sp, #248]                 /* spill */
+    str r0, [r9, #20]                   /* memory fixsliced.duo:90 */
+    eor.w r0, r7, r12                   /* fixsliced.duo:103 */
     eor.w r7, r7, r7, ror #16
-    eor.w r7, r7, r2                    /* fixsliced.duo:77 */
-    eor.w r6, r7, r6
-    bic.w r7, r11, r12                  /* fixsliced.duo:72 */
-    str r6, [sp, #164]                  /* spill */
-    and.w r6, r11, r12
-    eor.w r6, r7, r6, ror #24
-    ror.w r6, r6, r4
-    eor.w r7, r11, r6                   /* fixsliced.duo:88 */
-    eor.w r5, r6, r5                    /* fixsliced.duo:90 */
-    ldr r6, [lr, #24]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #184]                 /* spill */
-    eor.w r5, r5, r7, ror #16           /* fixsliced.duo:90 */
-    eor.w r7, r7, r8                    /* fixsliced.duo:89 */
-    eor.w r6, r11, r6                   /* fixsliced.duo:102 */
-    ldr r11, [sp, #224]                 /* spill */
-    str r5, [r10, #20]                  /* memory fixsliced.duo:90 */
-    eor.w r5, r6, r11                   /* fixsliced.duo:103 */
-    eor.w r6, r6, r6, ror #16
-    eor.w r0, r6, r0                    /* fixsliced.duo:77 */
-    ldr r6, [sp, #188]                  /* spill fixsliced.duo:103 */
-    eor.w r0, r6, r0
-    bic.w r6, r5, r12                   /* fixsliced.duo:72 */
-    and.w r11, r5, r12
-    eor.w r6, r6, r11, ror #24
-    ror.w r6, r6, r4
-    eor.w r5, r5, r6                    /* fixsliced.duo:88 */
-    eor.w r1, r6, r1                    /* fixsliced.duo:90 */
-    ldr r6, [lr, #28]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #180]                 /* spill */
-    eor.w r1, r1, r5, ror #16           /* fixsliced.duo:90 */
-    eor.w r5, r5, r9                    /* fixsliced.duo:89 */
-    eor.w r6, r11, r6                   /* fixsliced.duo:102 */
-    ldr r9, [sp, #228]                  /* spill */
-    ldr r11, [sp, #212]                 /* spill fixsliced.duo:103 */
-    str r1, [r10, #24]                  /* memory fixsliced.duo:90 */
-    eor.w r1, r6, r9                    /* fixsliced.duo:103 */
-    eor.w r6, r6, r6, ror #16
-    eor.w r2, r6, r2                    /* fixsliced.duo:77 */
-    eor.w r2, r11, r2                   /* fixsliced.duo:103 */
-    bic.w r6, r1, r12                   /* fixsliced.duo:72 */
-    and.w r9, r1, r12
-    eor.w r6, r6, r9, ror #24
-    ldr r9, [lr, #32]                   /* memory fixsliced.duo:102 */
-    ldr r11, [sp, #176]                 /* spill */
-    str r8, [sp, #160]                  /* spill fixsliced.duo:72 */
-    ror.w r6, r6, r4
-    eor.w r1, r1, r6                    /* fixsliced.duo:88 */
-    eor.w r6, r6, r7                    /* fixsliced.duo:90 */
-    eor.w r6, r6, r1, ror #16
-    eor.w r1, r1, r8                    /* fixsliced.duo:89 */
-    ldr r7, [sp, #172]                  /* spill fixsliced.duo:102 */
-    str r6, [r10, #28]                  /* memory fixsliced.duo:90 */
-    eor.w r6, r11, r9                   /* fixsliced.duo:102 */
-    ldr r8, [lr, #36]                   /* memory */
-    ldr r9, [sp, #168]                  /* spill */
-    ldr r11, [sp, #164]                 /* spill fixsliced.duo:103 */
-    eor.w r3, r6, r3
-    eor.w r6, r6, r6, ror #16
-    eor.w r6, r7, r6
-    eor.w r7, r9, r8                    /* fixsliced.duo:102 */
-    eor.w r8, r7, r11                   /* fixsliced.duo:103 */
+    eor.w r2, r7, r2                    /* fixsliced.duo:77 */
+    ldr r7, [sp, #212]                  /* spill fixsliced.duo:103 */
+    eor.w r2, r7, r2
+    bic.w r7, r0, r11                   /* fixsliced.duo:72 */
+    and.w r12, r0, r11
+    eor.w r7, r7, r12, ror #24
+    ror.w r7, r7, r1
+    eor.w r0, r0, r7                    /* fixsliced.duo:88 */
+    eor.w r3, r7, r3                    /* fixsliced.duo:90 */
+    ldr r7, [lr, #28]                   /* memory fixsliced.duo:102 */
+    ldr r12, [sp, #204]                 /* spill */
+    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:90 */
+    eor.w r0, r0, r10                   /* fixsliced.duo:89 */
+    eor.w r7, r12, r7                   /* fixsliced.duo:102 */
+    ldr r10, [sp, #252]                 /* spill */
+    ldr r12, [sp, #236]                 /* spill fixsliced.duo:103 */
+    str r3, [r9, #24]                   /* memory fixsliced.duo:90 */
+    eor.w r10, r7, r10                  /* fixsliced.duo:103 */
+    eor.w r3, r7, r7, ror #16
+    eor.w r3, r3, r4                    /* fixsliced.duo:77 */
+    eor.w r3, r12, r3                   /* fixsliced.duo:103 */
+    bic.w r4, r10, r11                  /* fixsliced.duo:72 */
+    and.w r7, r10, r11
+    eor.w r4, r4, r7, ror #24
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:102 */
+    ldr r12, [sp, #200]                 /* spill */
+    str r5, [sp, #184]                  /* spill fixsliced.duo:72 */
+    ror.w r4, r4, r1
+    eor.w r10, r10, r4                  /* fixsliced.duo:88 */
+    eor.w r4, r4, r8                    /* fixsliced.duo:90 */
+    eor.w r4, r4, r10, ror #16
+    eor.w r5, r10, r5                   /* fixsliced.duo:89 */
+    ldr r8, [sp, #196]                  /* spill fixsliced.duo:102 */
+    str r4, [r9, #28]                   /* memory fixsliced.duo:90 */
+    eor.w r4, r12, r7                   /* fixsliced.duo:102 */
+    ldr r10, [lr, #36]                  /* memory */
+    ldr r7, [sp, #192]                  /* spill */
+    ldr r12, [sp, #188]                 /* spill fixsliced.duo:103 */
+    eor.w r6, r4, r6
+    eor.w r4, r4, r4, ror #16
+    eor.w r4, r8, r4
+    eor.w r7, r7, r10                   /* fixsliced.duo:102 */
+    eor.w r8, r7, r12                   /* fixsliced.duo:103 */
     eor.w r7, r7, r7, ror #16
-    ldr r9, [sp, #200]                  /* spill */
-    eor.w r7, r9, r7
-    bic.w r9, r3, r12                   /* fixsliced.duo:72 */
-    and.w r11, r3, r12
-    eor.w r9, r9, r11, ror #24
-    ror.w r9, r9, r4
-    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
-    eor.w r5, r9, r5                    /* fixsliced.duo:90 */
-    eor.w r5, r5, r3, ror #16
-    str r5, [r10, #32]                  /* memory */
-    bic.w r5, r8, r12                   /* fixsliced.duo:72 */
-    and.w r9, r8, r12
-    eor.w r5, r5, r9, ror #24
-    ror.w r5, r5, r4
-    eor.w r8, r8, r5                    /* fixsliced.duo:88 */
-    eor.w r1, r5, r1                    /* fixsliced.duo:90 */
-    eor.w r1, r1, r8, ror #16
-    bic.w r5, r0, r12                   /* fixsliced.duo:72 */
-    and.w r9, r0, r12
-    eor.w r5, r5, r9, ror #24
-    ror.w r5, r5, r4
-    eor.w r0, r0, r5                    /* fixsliced.duo:88 */
-    eor.w r3, r5, r3                    /* fixsliced.duo:90 */
-    eor.w r3, r3, r0, ror #16
-    str r3, [r10, #40]                  /* memory */
-    str r1, [r10, #36]                  /* memory */
-    bic.w r1, r2, r12                   /* fixsliced.duo:72 */
-    and.w r3, r2, r12
-    eor.w r1, r1, r3, ror #24
-    ror.w r1, r1, r4
-    eor.w r2, r2, r1                    /* fixsliced.duo:88 */
-    eor.w r1, r1, r8                    /* fixsliced.duo:90 */
-    eor.w r1, r1, r2, ror #16
-    ldr r3, [sp, #196]                  /* spill */
-    ldr r5, [sp, #204]                  /* spill */
-    ldr r8, [sp, #220]                  /* spill */
-    ldr r11, [sp, #160]                 /* spill */
-    str r1, [r10, #44]                  /* memory */
-    bic.w r1, r6, r12                   /* fixsliced.duo:72 */
-    and.w r9, r6, r12
-    eor.w r1, r1, r9, ror #24
-    ror.w r1, r1, r4
-    eor.w r6, r6, r1                    /* fixsliced.duo:88 */
-    eor.w r3, r3, r6                    /* fixsliced.duo:90 */
-    eor.w r3, r3, r5, ror #16
-    str r3, [r10, #56]                  /* memory */
-    eor.w r0, r1, r0
+    ldr r10, [sp, #224]                 /* spill */
+    eor.w r7, r10, r7
+    bic.w r10, r6, r11                  /* fixsliced.duo:72 */
+    and.w r12, r6, r11
+    eor.w r10, r10, r12, ror #24
+    ror.w r10, r10, r1
+    eor.w r6, r6, r10                   /* fixsliced.duo:88 */
+    eor.w r0, r10, r0                   /* fixsliced.duo:90 */
     eor.w r0, r0, r6, ror #16
-    str r0, [r10, #48]                  /* memory */
-    bic.w r0, r7, r12                   /* fixsliced.duo:72 */
-    and.w r1, r7, r12
-    eor.w r0, r0, r1, ror #24
-    ror.w r0, r0, r4
-    eor.w r1, r7, r0                    /* fixsliced.duo:88 */
-    eor.w r3, r1, r8                    /* fixsliced.duo:90 */
-    eor.w r3, r3, r11, ror #16
-    str r3, [r10, #60]                  /* memory */
+    and.w r10, r11, r8                  /* fixsliced.duo:72 */
+    bic.w r12, r8, r11
+    str r0, [r9, #32]                   /* memory fixsliced.duo:90 */
+    eor.w r10, r12, r10, ror #24        /* fixsliced.duo:72 */
+    ror.w r10, r10, r1
+    eor.w r0, r8, r10                   /* fixsliced.duo:88 */
+    eor.w r5, r10, r5                   /* fixsliced.duo:90 */
+    eor.w r5, r5, r0, ror #16
+    bic.w r8, r2, r11                   /* fixsliced.duo:72 */
+    and.w r10, r2, r11
+    eor.w r8, r8, r10, ror #24
+    ror.w r8, r8, r1
+    eor.w r2, r2, r8                    /* fixsliced.duo:88 */
+    eor.w r6, r8, r6                    /* fixsliced.duo:90 */
+    eor.w r6, r6, r2, ror #16
+    and.w r8, r11, r3                   /* fixsliced.duo:72 */
+    bic.w r10, r3, r11
+    str r6, [r9, #40]                   /* memory fixsliced.duo:90 */
+    str r5, [r9, #36]                   /* memory */
+    eor.w r5, r10, r8, ror #24          /* fixsliced.duo:72 */
+    ror.w r5, r5, r1
+    eor.w r3, r3, r5                    /* fixsliced.duo:88 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:90 */
+    eor.w r0, r0, r3, ror #16
+    ldr r5, [sp, #220]                  /* spill */
+    ldr r8, [sp, #228]                  /* spill */
+    ldr r10, [sp, #244]                 /* spill */
+    ldr r12, [sp, #184]                 /* spill */
+    str r0, [r9, #44]                   /* memory */
+    bic.w r0, r4, r11                   /* fixsliced.duo:72 */
+    and.w r6, r4, r11
+    eor.w r0, r0, r6, ror #24
+    ror.w r0, r0, r1
+    eor.w r4, r4, r0                    /* fixsliced.duo:88 */
+    eor.w r5, r5, r4                    /* fixsliced.duo:90 */
+    eor.w r5, r5, r8, ror #16
+    str r5, [r9, #56]                   /* memory */
     eor.w r0, r0, r2
-    eor.w r0, r0, r1, ror #16
-    str r0, [r10, #52]                  /* memory */
-    ldr lr, [sp, #152]                  /* spill */
+    eor.w r0, r0, r4, ror #16
+    and.w r2, r11, r7                   /* fixsliced.duo:72 */
+    bic.w r4, r7, r11
+    str r0, [r9, #48]                   /* memory fixsliced.duo:90 */
+    eor.w r2, r4, r2, ror #24           /* fixsliced.duo:72 */
+    ror.w r2, r2, r1
+    eor.w r0, r7, r2                    /* fixsliced.duo:88 */
+    eor.w r4, r10, r0                   /* fixsliced.duo:90 */
+    eor.w r4, r4, r12, ror #16
+    str r4, [r9, #60]                   /* memory */
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0, ror #16
+    str r0, [r9, #52]                   /* memory */
+    ldr lr, [sp, #176]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4257,83 +4439,81 @@ duo_inverse_round.20:
     .balign 4
     .type duo_finish.21, %function
 duo_finish.21:
-    str lr, [sp, #152]                  /* spill */
-    str r2, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
+    str lr, [sp, #176]                  /* spill */
+    str r2, [sp, #180]                  /* spill */
+    str r1, [sp, #184]                  /* spill */
     bl duo_inverse_sub_bytes.18         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill fixsliced.duo:111 */
-    ldr r9, [lr, #0]                    /* memory */
-    eor.w r1, r1, r9
-    ldr r9, [lr, #8]                    /* memory */
-    str r2, [sp, #164]                  /* spill */
-    ldr r2, [lr, #4]                    /* memory */
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:111 */
+    ldr r10, [lr, #0]                   /* memory */
+    eor.w r0, r0, r10
+    ldr r10, [lr, #8]                   /* memory */
+    str r4, [sp, #188]                  /* spill */
+    ldr r4, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r11, r2
+    eor.w r4, r12, r4
 duo_reveal.8:
-    eor.w r1, r1, r2                    /* boundary.duo:10 */
-    ldr r2, [sp, #28]                   /* spill fixsliced.duo:111 */
-    eor.w r2, r2, r9
-    ldr r11, [lr, #12]                  /* memory */
-    ldr r9, [sp, #12]                   /* spill */
+    eor.w r0, r0, r4                    /* boundary.duo:10 */
+    ldr r4, [sp, #52]                   /* spill fixsliced.duo:111 */
+    eor.w r4, r4, r10
+    ldr r12, [lr, #12]                  /* memory */
+    ldr r10, [sp, #36]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r11
+    eor.w r10, r10, r12
 duo_reveal.9:
-    eor.w r2, r2, r9                    /* boundary.duo:10 */
-    ldr r9, [lr, #16]                   /* memory fixsliced.duo:111 */
-    ldr r11, [lr, #24]                  /* memory */
-    eor.w r5, r5, r9
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [lr, #20]                   /* memory */
-    eor.w r6, r6, r9
+    eor.w r4, r4, r10                   /* boundary.duo:10 */
+    ldr r10, [lr, #16]                  /* memory fixsliced.duo:111 */
+    ldr r12, [lr, #24]                  /* memory */
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [lr, #20]                  /* memory */
+    eor.w r1, r1, r10
 duo_reveal.10:
-    eor.w r5, r5, r6                    /* boundary.duo:10 */
-    eor.w r4, r4, r11                   /* fixsliced.duo:111 */
+    eor.w r1, r6, r1                    /* boundary.duo:10 */
+    eor.w r3, r3, r12                   /* fixsliced.duo:111 */
     ldr r6, [lr, #28]                   /* memory */
-    ldr r9, [lr, #32]                   /* memory */
-    ldr r11, [lr, #40]                  /* memory */
-    eor.w r9, r10, r9
+    ldr r10, [lr, #32]                  /* memory */
+    ldr r12, [lr, #40]                  /* memory */
+    eor.w r9, r9, r10
     eor.w r6, r7, r6
 duo_reveal.11:
-    eor.w r4, r4, r6                    /* boundary.duo:10 */
+    eor.w r3, r3, r6                    /* boundary.duo:10 */
     ldr r6, [lr, #36]                   /* memory fixsliced.duo:111 */
     ldr r7, [lr, #44]                   /* memory */
     ldr r10, [lr, #48]                  /* memory */
-    eor.w r6, r12, r6
+    eor.w r6, r6, r11
 duo_reveal.12:
-    eor.w r12, r9, r6                   /* boundary.duo:10 */
-    eor.w r3, r3, r11                   /* fixsliced.duo:111 */
-    ldr r6, [sp, #8]                    /* spill */
-    eor.w r6, r6, r10
-    eor.w r7, r8, r7
+    eor.w r6, r9, r6                    /* boundary.duo:10 */
+    eor.w r8, r8, r12                   /* fixsliced.duo:111 */
+    ldr r9, [sp, #32]                   /* spill */
+    eor.w r9, r9, r10
+    eor.w r5, r5, r7
 duo_reveal.13:
-    eor.w r3, r3, r7                    /* boundary.duo:10 */
+    eor.w r5, r8, r5                    /* boundary.duo:10 */
     ldr r7, [lr, #52]                   /* memory fixsliced.duo:111 */
-    ldr r8, [sp, #24]                   /* spill */
-    ldr r9, [lr, #56]                   /* memory */
-    ldr r10, [sp, #164]                 /* spill */
-    ldr r11, [lr, #60]                  /* memory */
-    eor.w r7, r7, r8
-    eor.w r0, r0, r9
+    ldr r10, [sp, #48]                  /* spill */
+    ldr r11, [lr, #56]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #188]                  /* spill */
+    ldr r12, [lr, #60]                  /* memory */
+    eor.w r7, r10, r7
+    eor.w r2, r2, r11
 duo_reveal.14:
-    eor.w r6, r6, r7                    /* boundary.duo:10 */
-    eor.w r7, r10, r11                  /* fixsliced.duo:111 */
+    eor.w r7, r9, r7                    /* boundary.duo:10 */
+    eor.w r8, r8, r12                   /* fixsliced.duo:111 */
 duo_reveal.15:
-    eor.w r0, r0, r7                    /* boundary.duo:10 */
-    mov r7, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r5, r6                          /* spill */
-    mov r6, r7                          /* spill */
-    mov r7, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    mov r4, r7                          /* spill */
+    eor.w r2, r2, r8                    /* boundary.duo:10 */
+    mov r12, r6                         /* spill */
+    mov r6, r2                          /* spill */
+    mov r2, r1                          /* spill */
+    mov r1, r4                          /* spill */
+    mov r4, r5                          /* spill */
+    mov r5, r7                          /* spill */
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #156]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #180]                  /* spill fixsliced.duo:111 */
     str r0, [lr, #0]                    /* memory */
     str r2, [lr, #4]                    /* memory */
     str r7, [lr, #8]                    /* memory */
@@ -4342,16 +4522,17 @@ duo_reveal.15:
     str r3, [lr, #20]                   /* memory */
     str r4, [lr, #24]                   /* memory */
     str r6, [lr, #28]                   /* memory */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #176]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.21, . - duo_finish.21
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 9882 modelled cycles, 356 stack bytes, 5924 code bytes
- * 9145 instructions run: 6122 logic, 1794 spill, 529 memory, 511 clear, 189 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10225 modelled cycles, 380 stack bytes, 6048 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 9380 instructions run: 6122 logic, 1846 spill, 639 clear, 529 memory, 244 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
@@ -4359,19 +4540,11 @@ duo_reveal.15:
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:29 */
-    sub.w sp, sp, #320                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:29 */
+    sub.w sp, sp, #328                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_aes128_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4385,27 +4558,28 @@ duo_aes128_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     add.w lr, r2, #640                  /* control fixsliced.duo:128 */
-    str r0, [sp, #232]                  /* spill */
-    str r2, [sp, #236]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
+    str r2, [sp, #260]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
     bl duo_start.17                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #236]                  /* spill */
+    ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes128_decrypt_batch_1:
     mov.w r2, #10                       /* control fixsliced.duo:130 */
@@ -4413,48 +4587,63 @@ duo_aes128_decrypt_batch:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #576                  /* control */
-    str lr, [sp, #240]                  /* spill */
-    str r0, [sp, #244]                  /* spill */
-    str r1, [sp, #248]                  /* spill */
-    str r2, [sp, #252]                  /* spill */
+    str lr, [sp, #264]                  /* spill */
+    str r0, [sp, #268]                  /* spill */
+    str r1, [sp, #272]                  /* spill */
+    str r2, [sp, #276]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #512                  /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #240]                  /* spill */
+    ldr lr, [sp, #264]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #232]                  /* spill */
-    add.w r0, sp, #256                  /* control */
-    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    add.w r0, sp, #280                  /* control */
+    ldr r1, [sp, #260]                  /* spill */
     bl duo_finish.21                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r12, sp, #0                   /* control duo_aes.duo:29 */
-    mov.w lr, #5                        /* control */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:29 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #6                        /* control */
 .Lduo_aes128_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4468,30 +4657,12 @@ duo_aes128_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #320                  /* control */
+    add.w sp, sp, #344                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4501,8 +4672,7 @@ duo_aes128_decrypt_batch:
     .balign 4
     .type duo_start.23, %function
 duo_start.23:
-    ldr r3, [sp, #0]                    /* clear fixsliced.duo:35 */
-    ldr r3, [r0, #0]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:35 */
     ldr r12, [r0, #16]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #20]                   /* memory */
@@ -4529,16 +4699,16 @@ duo_start.23:
     ldr r11, [r0, #8]                   /* memory fixsliced.duo:35 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r0, #24]                  /* memory */
-    str r2, [sp, #28]                   /* spill fixsliced.duo:27 */
+    str r2, [sp, #52]                   /* spill fixsliced.duo:27 */
     eor.w r2, r11, r10
     and.w r2, r2, #0xff00ff00
     eor.w r11, r11, r2                  /* fixsliced.duo:28 */
     eor.w r2, r10, r2                   /* fixsliced.duo:29 */
     ldr r10, [r0, #12]                  /* memory fixsliced.duo:35 */
-    str r1, [sp, #32]                   /* spill */
+    str r1, [sp, #56]                   /* spill */
     ldr r1, [r0, #28]                   /* memory */
     str lr, [sp, #0]                    /* clear fixsliced.duo:27 */
-    str r2, [sp, #36]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r2, r10, r1
     and.w r2, r2, #0xff00ff00
@@ -4546,46 +4716,46 @@ duo_start.23:
     eor.w r1, r1, r2                    /* fixsliced.duo:29 */
     ldr r2, [r0, #40]                   /* memory fixsliced.duo:35 */
     str lr, [sp, #0]                    /* clear */
-    str r1, [sp, #16]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     ldr r1, [r0, #56]                   /* memory */
-    str r3, [sp, #40]                   /* spill fixsliced.duo:27 */
+    str r3, [sp, #64]                   /* spill fixsliced.duo:27 */
     eor.w r3, r2, r1
     and.w r3, r3, #0xff00ff00
     eor.w r2, r2, r3                    /* fixsliced.duo:28 */
     eor.w r1, r1, r3                    /* fixsliced.duo:29 */
     ldr r3, [r0, #44]                   /* memory fixsliced.duo:35 */
     str lr, [sp, #0]                    /* clear */
-    str r4, [sp, #44]                   /* spill */
+    str r4, [sp, #68]                   /* spill */
     ldr r4, [r0, #60]                   /* memory */
     eor.w r0, r3, r4                    /* fixsliced.duo:27 */
     and.w r0, r0, #0xff00ff00
     eor.w r3, r3, r0                    /* fixsliced.duo:28 */
     eor.w r0, r4, r0                    /* fixsliced.duo:29 */
-    str lr, [sp, #48]                   /* spill */
-    str r3, [sp, #4]                    /* spill */
-    str r5, [sp, #8]                    /* spill */
-    str r9, [sp, #12]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [sp, #40]                   /* spill */
+    str lr, [sp, #72]                   /* spill */
+    str r3, [sp, #28]                   /* spill */
+    str r5, [sp, #32]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #64]                   /* spill */
     mov r9, r10                         /* spill */
-    ldr r5, [sp, #36]                   /* spill */
+    ldr r5, [sp, #60]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r2                          /* spill */
     mov r2, r11                         /* spill */
     mov r4, r7                          /* spill */
-    ldr r7, [sp, #44]                   /* spill */
+    ldr r7, [sp, #68]                   /* spill */
     mov r10, r1                         /* spill */
     mov r1, r6                          /* spill */
     mov r6, r10                         /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #32]                   /* spill fixsliced.duo:107 */
+    ldr lr, [sp, #56]                   /* spill fixsliced.duo:107 */
     ldr r10, [lr, #0]                   /* memory */
-    str r9, [sp, #36]                   /* spill */
-    ldr r9, [sp, #4]                    /* spill */
+    str r9, [sp, #60]                   /* spill */
+    ldr r9, [sp, #28]                   /* spill */
     eor.w r9, r9, r10
-    ldr r10, [sp, #28]                  /* spill */
+    ldr r10, [sp, #52]                  /* spill */
     str r9, [r10, #0]                   /* memory */
     ldr r9, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -4593,7 +4763,7 @@ duo_start.23:
     ldr r9, [lr, #8]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     str r7, [r10, #4]                   /* memory */
-    ldr r7, [sp, #12]                   /* spill */
+    ldr r7, [sp, #36]                   /* spill */
     eor.w r7, r7, r9
     str r7, [r10, #8]                   /* memory */
     ldr r7, [lr, #12]                   /* memory */
@@ -4610,13 +4780,13 @@ duo_start.23:
     str r8, [r10, #20]                  /* memory */
     eor.w r3, r3, r7
     str r3, [r10, #24]                  /* memory */
-    ldr r3, [sp, #24]                   /* spill */
+    ldr r3, [sp, #48]                   /* spill */
     eor.w r3, r3, r12
     eor.w r0, r0, r9
     str r3, [r10, #32]                  /* memory */
     str r0, [r10, #28]                  /* memory */
     ldr r0, [lr, #36]                   /* memory */
-    ldr r3, [sp, #16]                   /* spill */
+    ldr r3, [sp, #40]                   /* spill */
     ldr r8, [lr, #40]                   /* memory */
     ldr r9, [lr, #48]                   /* memory */
     ldr r11, [lr, #44]                  /* memory */
@@ -4637,12 +4807,12 @@ duo_start.23:
     str r0, [r10, #56]                  /* memory */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [lr, #60]                   /* memory */
-    ldr r1, [sp, #36]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r1, r0
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #48]                   /* spill */
+    ldr lr, [sp, #72]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4652,83 +4822,79 @@ duo_start.23:
     .balign 4
     .type duo_finish.24, %function
 duo_finish.24:
-    str lr, [sp, #152]                  /* spill */
-    str r2, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
+    str lr, [sp, #176]                  /* spill */
+    str r2, [sp, #180]                  /* spill */
+    str r1, [sp, #184]                  /* spill */
     bl duo_inverse_sub_bytes.18         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill fixsliced.duo:111 */
-    ldr r9, [lr, #0]                    /* memory */
-    eor.w r1, r1, r9
-    ldr r9, [lr, #8]                    /* memory */
-    str r1, [sp, #164]                  /* spill */
-    ldr r1, [lr, #4]                    /* memory */
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:111 */
+    ldr r10, [lr, #0]                   /* memory */
+    eor.w r0, r0, r10
+    ldr r10, [lr, #8]                   /* memory */
+    str r0, [sp, #188]                  /* spill */
+    ldr r0, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r11, r1
-    ldr r11, [sp, #28]                  /* spill */
-    eor.w r9, r11, r9
-    ldr r11, [lr, #12]                  /* memory */
+    eor.w r0, r12, r0
+    ldr r12, [sp, #52]                  /* spill */
+    eor.w r10, r12, r10
+    ldr r12, [lr, #12]                  /* memory */
     str lr, [sp, #0]                    /* clear */
-    str r1, [sp, #168]                  /* spill */
-    ldr r1, [sp, #12]                   /* spill */
+    str r0, [sp, #192]                  /* spill */
+    ldr r0, [sp, #36]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r11
-    ldr r11, [lr, #16]                  /* memory */
-    eor.w r5, r5, r11
-    ldr r11, [lr, #24]                  /* memory */
-    str r1, [sp, #172]                  /* spill */
-    ldr r1, [lr, #20]                   /* memory */
-    eor.w r4, r4, r11
-    eor.w r1, r6, r1
-    ldr r6, [lr, #28]                   /* memory */
-    ldr r11, [lr, #32]                  /* memory */
-    eor.w r6, r6, r7
-    eor.w r7, r10, r11
-    ldr r10, [lr, #40]                  /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [lr, #36]                  /* memory */
-    eor.w r11, r12, r11
-    eor.w r3, r3, r10
-    ldr r12, [lr, #44]                  /* memory */
-    ldr r10, [sp, #8]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r12
-    ldr r12, [lr, #48]                  /* memory */
-    eor.w r10, r10, r12
-    ldr r12, [lr, #56]                  /* memory */
-    str r1, [sp, #176]                  /* spill */
-    ldr r1, [lr, #52]                   /* memory */
-    str r3, [sp, #160]                  /* spill */
-    ldr r3, [lr, #60]                   /* memory */
     eor.w r0, r0, r12
-    ldr r12, [sp, #24]                  /* spill */
-    eor.w r1, r12, r1
-    eor.w r2, r2, r3
-    str r6, [sp, #4]                    /* spill */
-    str r11, [sp, #8]                   /* spill */
-    str r8, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
-    mov r1, r9                          /* spill */
-    ldr r8, [sp, #172]                  /* spill */
-    mov r2, r5                          /* spill */
-    ldr r9, [sp, #176]                  /* spill */
+    ldr r12, [lr, #16]                  /* memory */
+    eor.w r6, r6, r12
+    ldr r12, [lr, #24]                  /* memory */
+    str r0, [sp, #196]                  /* spill */
+    ldr r0, [lr, #20]                   /* memory */
+    eor.w r3, r3, r12
+    eor.w r0, r1, r0
+    ldr r1, [lr, #28]                   /* memory */
+    ldr r12, [lr, #32]                  /* memory */
+    eor.w r1, r1, r7
+    eor.w r12, r9, r12
+    ldr r7, [lr, #40]                   /* memory */
+    ldr r9, [lr, #36]                   /* memory */
+    eor.w r7, r8, r7
+    eor.w r8, r11, r9
+    ldr r9, [lr, #44]                   /* memory */
+    ldr r11, [sp, #32]                  /* spill */
+    eor.w r5, r5, r9
+    ldr r9, [lr, #48]                   /* memory */
+    eor.w r9, r11, r9
+    ldr r11, [lr, #56]                  /* memory */
+    str r0, [sp, #200]                  /* spill */
+    ldr r0, [lr, #52]                   /* memory */
+    str r1, [sp, #28]                   /* spill */
+    ldr r1, [lr, #60]                   /* memory */
+    eor.w r2, r2, r11
+    ldr r11, [sp, #48]                  /* spill */
+    eor.w r0, r11, r0
+    eor.w r1, r4, r1
+    str r8, [sp, #32]                   /* spill */
+    str r5, [sp, #36]                   /* spill */
+    str r0, [sp, #40]                   /* spill */
+    str r1, [sp, #44]                   /* spill */
+    ldr r0, [sp, #188]                  /* spill */
+    mov r1, r10                         /* spill */
+    ldr r8, [sp, #196]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    mov r12, r7                         /* spill */
-    ldr r7, [sp, #168]                  /* spill */
-    ldr r4, [sp, #160]                  /* spill */
-    mov r5, r10                         /* spill */
-    mov r6, r0                          /* spill */
-    ldr r0, [sp, #164]                  /* spill */
+    mov r4, r7                          /* spill */
+    ldr r7, [sp, #192]                  /* spill */
+    mov r5, r9                          /* spill */
+    ldr r9, [sp, #200]                  /* spill */
+    mov r10, r2                         /* spill */
+    mov r2, r6                          /* spill */
+    mov r6, r10                         /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #156]                  /* spill */
-    ldr r10, [sp, #4]                   /* spill */
+    ldr lr, [sp, #180]                  /* spill */
+    ldr r10, [sp, #28]                  /* spill */
     str r10, [lr, #0]                   /* memory */
-    ldr r10, [sp, #24]                  /* spill */
+    ldr r10, [sp, #48]                  /* spill */
     str r10, [lr, #16]                  /* memory */
     str r8, [lr, #36]                   /* memory */
     str r3, [lr, #40]                   /* memory */
@@ -4740,25 +4906,26 @@ duo_finish.24:
     str r7, [lr, #4]                    /* memory */
     str r11, [lr, #12]                  /* memory */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #16]                   /* spill */
+    ldr r3, [sp, #40]                   /* spill */
     str r3, [lr, #20]                   /* memory */
     str r1, [lr, #28]                   /* memory */
-    ldr r1, [sp, #12]                   /* spill */
+    ldr r1, [sp, #36]                   /* spill */
     str r1, [lr, #32]                   /* memory */
     str r2, [lr, #52]                   /* memory */
     str r9, [lr, #60]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r0, [lr, #44]                   /* memory */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #176]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.24, . - duo_finish.24
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10096 modelled cycles, 356 stack bytes, 6334 code bytes
- * 9328 instructions run: 6218 logic, 1846 spill, 538 clear, 537 memory, 189 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10431 modelled cycles, 380 stack bytes, 6434 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 9557 instructions run: 6218 logic, 1899 spill, 659 clear, 537 memory, 244 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
@@ -4766,20 +4933,11 @@ duo_finish.24:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:34 */
-    sub.w sp, sp, #320                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:34 */
+    sub.w sp, sp, #332                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_aes128_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4793,25 +4951,26 @@ duo_aes128_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     add.w r2, r1, #640                  /* control fixsliced.duo:128 */
-    str r0, [sp, #232]                  /* spill */
-    str r1, [sp, #236]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
+    str r1, [sp, #260]                  /* spill */
     mov r1, r2                          /* spill */
-    add.w r2, sp, #256                  /* control */
+    add.w r2, sp, #280                  /* control */
     bl duo_start.23                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #236]                  /* spill */
+    ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes128_decrypt_shares_1:
     mov.w r2, #10                       /* control fixsliced.duo:130 */
@@ -4819,48 +4978,63 @@ duo_aes128_decrypt_shares:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #576                  /* control */
-    str lr, [sp, #240]                  /* spill */
-    str r0, [sp, #244]                  /* spill */
-    str r1, [sp, #248]                  /* spill */
-    str r2, [sp, #252]                  /* spill */
+    str lr, [sp, #264]                  /* spill */
+    str r0, [sp, #268]                  /* spill */
+    str r1, [sp, #272]                  /* spill */
+    str r2, [sp, #276]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #512                  /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #240]                  /* spill */
+    ldr lr, [sp, #264]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #232]                  /* spill */
-    add.w r0, sp, #256                  /* control */
-    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    add.w r0, sp, #280                  /* control */
+    ldr r1, [sp, #260]                  /* spill */
     bl duo_finish.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r12, sp, #0                   /* control duo_aes.duo:34 */
-    mov.w lr, #5                        /* control */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:34 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #6                        /* control */
 .Lduo_aes128_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4874,39 +5048,22 @@ duo_aes128_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #320                  /* control */
+    add.w sp, sp, #344                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
- * verdict: proved (bit by bit, exactly)
- * 13821 modelled cycles, 724 stack bytes, 4162 code bytes
- * 12418 instructions run: 5740 logic, 1984 clear, 1889 spill, 1484 memory, 1321 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14277 modelled cycles, 748 stack bytes, 4206 code bytes
+ * interrupts wait for at most 873 modelled cycles
+ * 12684 instructions run: 5868 logic, 2046 clear, 1889 spill, 1484 memory, 1397 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
@@ -4914,32 +5071,11 @@ duo_aes128_decrypt_shares:
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:38 */
-    sub.w sp, sp, #688                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:38 */
+    sub.w sp, sp, #700                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #10                       /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_aes192_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4962,11 +5098,15 @@ duo_aes192_expand:
     bne.w .Lduo_aes192_expand_enter     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     mov.w lr, #6                        /* control */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
 .Lduo_aes192_expand_1:
     orr.w r12, lr, lr                   /* clear schedule.duo:34 */
-    ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -4982,43 +5122,48 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
-    add.w r1, sp, #256                  /* control */
+    add.w r1, sp, #280                  /* control */
     movw r3, #:lower16:duo_table.0      /* control */
     movt r3, #:upper16:duo_table.0      /* control */
-.Lduo_aes192_expand_3:
-    orr.w r4, lr, lr                    /* clear schedule.duo:37 */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r1, #40]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r4, r4, #8
     orr.w r12, lr, lr                   /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_aes192_expand_3:
+    ldr r4, [r1, #40]                   /* memory schedule.duo:37 */
+    ror.w r4, r4, #8
     ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #44]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r12, r12, #8
-    str r0, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
-    str lr, [sp, #244]                  /* spill */
-    str r3, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
+    str r0, [sp, #260]                  /* spill */
+    str r2, [sp, #264]                  /* spill */
+    str lr, [sp, #268]                  /* spill */
+    str r3, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
     mov r1, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r4                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #272]                  /* spill */
     ldr r2, [lr, #0]                    /* memory */
     eor.w r2, r2, #0x63636363           /* control */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r2
     mov.w r2, #6                        /* control */
-    ldr r3, [sp, #252]                  /* spill */
+    ldr r3, [sp, #276]                  /* spill */
     mov r4, r3                          /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #244]                  /* spill */
-    ldr r6, [sp, #236]                  /* spill */
-    ldr r7, [sp, #240]                  /* spill */
+    ldr r5, [sp, #268]                  /* spill */
+    ldr r6, [sp, #260]                  /* spill */
+    ldr r7, [sp, #264]                  /* spill */
 .Lduo_aes192_expand_4:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
@@ -5040,19 +5185,31 @@ duo_aes192_expand:
     add.w r3, lr, #4                    /* control */
     subs.w lr, r5, #1                   /* control */
     mov r0, r6                          /* spill */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r8, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    msr primask, r8                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r8, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
     bne.w .Lduo_aes192_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #13                       /* control */
     mov.w r1, #0                        /* control */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
 .Lduo_aes192_expand_5:
-    str lr, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
-    str r3, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
+    str lr, [sp, #260]                  /* spill */
+    str r2, [sp, #264]                  /* spill */
+    str r3, [sp, #268]                  /* spill */
+    str r0, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
     mov r4, r0                          /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -5060,23 +5217,21 @@ duo_aes192_expand:
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #252]                  /* spill schedule.duo:41 */
+    ldr r0, [sp, #276]                  /* spill schedule.duo:41 */
     add.w r1, r0, #1                    /* control */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #248]                  /* spill */
+    ldr r3, [sp, #272]                  /* spill */
     add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #240]                  /* spill */
+    ldr r2, [sp, #264]                  /* spill */
     add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #236]                  /* spill */
+    ldr lr, [sp, #260]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_5         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:38 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:38 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5086,8 +5241,12 @@ duo_aes192_expand:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #10                       /* control */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    add.w r12, sp, #52                  /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_aes192_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5104,27 +5263,12 @@ duo_aes192_expand:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #688                  /* control */
+    add.w sp, sp, #712                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5134,84 +5278,84 @@ duo_aes192_expand:
     .balign 4
     .type duo_finish.27, %function
 duo_finish.27:
-    str lr, [sp, #168]                  /* spill */
-    str r2, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    str lr, [sp, #192]                  /* spill */
+    str r2, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
     ldr r10, [lr, #8]                   /* memory */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #0]                   /* memory */
-    eor.w r6, r6, r12
-    ldr r12, [sp, #8]                   /* spill */
+    eor.w r0, r0, r12
+    ldr r12, [sp, #32]                  /* spill */
     eor.w r10, r12, r10
     ldr r12, [lr, #4]                   /* memory */
-    eor.w r8, r8, r12
+    eor.w r7, r7, r12
 duo_reveal.16:
-    eor.w r6, r6, r8                    /* boundary.duo:10 */
-    ldr r8, [lr, #12]                   /* memory fixsliced.duo:111 */
-    ldr r12, [sp, #12]                  /* spill */
-    eor.w r8, r12, r8
+    eor.w r0, r0, r7                    /* boundary.duo:10 */
+    ldr r7, [lr, #12]                   /* memory fixsliced.duo:111 */
+    ldr r12, [sp, #36]                  /* spill */
+    eor.w r5, r5, r7
 duo_reveal.17:
-    eor.w r8, r10, r8                   /* boundary.duo:10 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:111 */
+    eor.w r5, r10, r5                   /* boundary.duo:10 */
+    ldr r7, [lr, #16]                   /* memory fixsliced.duo:111 */
     orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #16]                  /* spill */
-    eor.w r10, r10, r12
-    orr.w r12, lr, lr                   /* clear */
+    ldr r10, [sp, #40]                  /* spill */
+    eor.w r7, r12, r7
     ldr r12, [lr, #20]                  /* memory */
-    eor.w r2, r2, r12
-duo_reveal.18:
-    eor.w r2, r10, r2                   /* boundary.duo:10 */
-    ldr r12, [lr, #24]                  /* memory fixsliced.duo:111 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #20]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r10, r10, r12
-    orr.w r12, lr, lr                   /* clear */
+duo_reveal.18:
+    eor.w r7, r7, r10                   /* boundary.duo:10 */
+    ldr r10, [lr, #24]                  /* memory fixsliced.duo:111 */
+    ldr r12, [sp, #44]                  /* spill */
+    eor.w r10, r12, r10
     ldr r12, [lr, #28]                  /* memory */
-    str r2, [sp, #180]                  /* spill */
-    ldr r2, [sp, #24]                   /* spill */
-    eor.w r2, r2, r12
+    str r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #48]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r12
 duo_reveal.19:
-    eor.w r2, r10, r2                   /* boundary.duo:10 */
+    eor.w r0, r10, r0                   /* boundary.duo:10 */
     ldr r12, [lr, #32]                  /* memory fixsliced.duo:111 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [lr, #40]                  /* memory */
-    eor.w r0, r0, r12
+    eor.w r3, r3, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #36]                  /* memory */
-    eor.w r11, r11, r12
+    eor.w r8, r8, r12
 duo_reveal.20:
-    eor.w r12, r0, r11                  /* boundary.duo:10 */
-    eor.w r0, r1, r10                   /* fixsliced.duo:111 */
-    ldr r1, [lr, #44]                   /* memory */
-    ldr r10, [lr, #48]                  /* memory */
-    ldr r11, [lr, #56]                  /* memory */
-    eor.w r3, r3, r10
-    eor.w r1, r9, r1
+    eor.w r12, r3, r8                   /* boundary.duo:10 */
+    eor.w r3, r9, r10                   /* fixsliced.duo:111 */
+    ldr r8, [lr, #44]                   /* memory */
+    ldr r9, [lr, #48]                   /* memory */
+    ldr r10, [lr, #56]                  /* memory */
+    eor.w r4, r4, r9
+    eor.w r8, r11, r8
 duo_reveal.21:
-    eor.w r0, r0, r1                    /* boundary.duo:10 */
-    ldr r1, [lr, #52]                   /* memory fixsliced.duo:111 */
+    eor.w r3, r3, r8                    /* boundary.duo:10 */
+    ldr r8, [lr, #52]                   /* memory fixsliced.duo:111 */
     ldr r9, [lr, #60]                   /* memory */
-    eor.w r1, r5, r1
-    eor.w r5, r7, r11
+    eor.w r1, r8, r1
+    eor.w r2, r2, r10
 duo_reveal.22:
-    eor.w r1, r3, r1                    /* boundary.duo:10 */
-    eor.w r3, r4, r9                    /* fixsliced.duo:111 */
+    eor.w r1, r4, r1                    /* boundary.duo:10 */
+    eor.w r4, r6, r9                    /* fixsliced.duo:111 */
 duo_reveal.23:
-    eor.w r3, r5, r3                    /* boundary.duo:10 */
-    mov r4, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r8                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r2                          /* spill */
-    ldr r2, [sp, #180]                  /* spill */
+    eor.w r6, r2, r4                    /* boundary.duo:10 */
+    mov r2, r7                          /* spill */
+    mov r4, r3                          /* spill */
+    mov r3, r0                          /* spill */
+    ldr r0, [sp, #204]                  /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r7                          /* spill */
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #196]                  /* spill fixsliced.duo:111 */
     str r0, [lr, #0]                    /* memory */
     str r2, [lr, #4]                    /* memory */
     str r7, [lr, #8]                    /* memory */
@@ -5220,16 +5364,17 @@ duo_reveal.23:
     str r3, [lr, #20]                   /* memory */
     str r4, [lr, #24]                   /* memory */
     str r6, [lr, #28]                   /* memory */
-    ldr lr, [sp, #168]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.27, . - duo_finish.27
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10231 modelled cycles, 316 stack bytes, 6406 code bytes
- * 9366 instructions run: 6182 logic, 1820 spill, 630 clear, 616 memory, 118 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10548 modelled cycles, 336 stack bytes, 6652 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 9634 instructions run: 6182 logic, 1804 spill, 865 clear, 616 memory, 167 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
@@ -5237,25 +5382,10 @@ duo_reveal.23:
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:42 */
-    sub.w sp, sp, #280                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:42 */
+    sub.w sp, sp, #284                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes192_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5272,88 +5402,102 @@ duo_aes192_encrypt_batch:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #200]                  /* spill */
-    str r2, [sp, #204]                  /* spill */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #220]                  /* spill */
+    str r2, [sp, #224]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #216                  /* control */
+    add.w r3, sp, #236                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes192_encrypt_batch_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    str lr, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     add.w r1, lr, #704                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #768                  /* control */
-    ldr r2, [sp, #200]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    ldr r2, [sp, #220]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_finish.27                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:42 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:42 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes192_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5367,30 +5511,12 @@ duo_aes192_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #280                  /* control */
+    add.w sp, sp, #300                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5400,82 +5526,82 @@ duo_aes192_encrypt_batch:
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
-    str lr, [sp, #168]                  /* spill */
-    str r2, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
+    str lr, [sp, #192]                  /* spill */
+    str r2, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
     ldr r10, [lr, #8]                   /* memory */
-    ldr r12, [sp, #8]                   /* spill */
-    str r4, [sp, #180]                  /* spill */
-    ldr r4, [lr, #0]                    /* memory */
-    eor.w r4, r6, r4
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #32]                  /* spill */
+    str r6, [sp, #204]                  /* spill */
+    ldr r6, [lr, #0]                    /* memory */
+    eor.w r0, r0, r6
     eor.w r6, r12, r10
     ldr r12, [lr, #12]                  /* memory */
-    ldr r10, [sp, #12]                  /* spill */
-    str r4, [sp, #184]                  /* spill */
-    ldr r4, [lr, #4]                    /* memory */
-    eor.w r4, r8, r4
-    eor.w r8, r10, r12
-    ldr r10, [lr, #16]                  /* memory */
-    ldr r12, [sp, #16]                  /* spill */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #20]                  /* memory */
+    ldr r10, [sp, #36]                  /* spill */
+    str r0, [sp, #208]                  /* spill */
+    ldr r0, [lr, #4]                    /* memory */
+    eor.w r7, r7, r0
+    eor.w r0, r5, r12
+    ldr r5, [lr, #16]                   /* memory */
+    ldr r12, [sp, #40]                  /* spill */
+    eor.w r5, r10, r5
+    ldr r10, [lr, #20]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r12
+    eor.w r10, r12, r10
     ldr r12, [lr, #24]                  /* memory */
-    str r2, [sp, #188]                  /* spill */
-    ldr r2, [sp, #20]                   /* spill */
-    eor.w r2, r2, r12
+    str r0, [sp, #212]                  /* spill */
+    ldr r0, [sp, #44]                   /* spill */
+    eor.w r0, r0, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #28]                  /* memory */
-    str r2, [sp, #192]                  /* spill */
-    ldr r2, [sp, #24]                   /* spill */
-    eor.w r2, r2, r12
+    str r0, [sp, #216]                  /* spill */
+    ldr r0, [sp, #48]                   /* spill */
+    eor.w r0, r0, r12
     ldr r12, [lr, #32]                  /* memory */
-    eor.w r12, r0, r12
-    ldr r0, [lr, #40]                   /* memory */
+    eor.w r12, r3, r12
+    ldr r3, [lr, #40]                   /* memory */
     str lr, [sp, #0]                    /* clear */
-    str r2, [sp, #4]                    /* spill */
-    ldr r2, [lr, #36]                   /* memory */
-    eor.w r0, r1, r0
-    eor.w r1, r11, r2
-    ldr r2, [lr, #44]                   /* memory */
-    ldr r11, [lr, #48]                  /* memory */
-    eor.w r2, r9, r2
-    eor.w r3, r3, r11
+    str r0, [sp, #28]                   /* spill */
+    ldr r0, [lr, #36]                   /* memory */
+    eor.w r3, r9, r3
+    eor.w r0, r8, r0
+    ldr r8, [lr, #44]                   /* memory */
+    ldr r9, [lr, #48]                   /* memory */
+    eor.w r8, r11, r8
+    eor.w r4, r4, r9
     ldr r9, [lr, #56]                   /* memory */
-    ldr r11, [sp, #180]                 /* spill */
+    ldr r11, [sp, #204]                 /* spill */
     ldr r11, [lr, #52]                  /* memory */
-    str r0, [sp, #176]                  /* spill */
+    str r0, [sp, #32]                   /* spill */
     ldr r0, [lr, #60]                   /* memory */
-    eor.w r7, r7, r9
-    eor.w r5, r5, r11
-    ldr r9, [sp, #180]                  /* spill */
+    eor.w r2, r2, r9
+    eor.w r1, r1, r11
+    ldr r9, [sp, #204]                  /* spill */
     eor.w r0, r0, r9
-    str r1, [sp, #8]                    /* spill */
-    str r2, [sp, #12]                   /* spill */
-    str r5, [sp, #16]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [sp, #184]                  /* spill */
+    str r8, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #208]                  /* spill */
     mov r1, r6                          /* spill */
-    mov r2, r10                         /* spill */
-    ldr r9, [sp, #188]                  /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    mov r5, r3                          /* spill */
-    ldr r3, [sp, #192]                  /* spill */
-    mov r6, r7                          /* spill */
-    mov r7, r4                          /* spill */
-    ldr r4, [sp, #176]                  /* spill */
+    ldr r8, [sp, #212]                  /* spill */
+    mov r9, r10                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r6, r2                          /* spill */
+    mov r2, r5                          /* spill */
+    mov r5, r4                          /* spill */
+    mov r4, r3                          /* spill */
+    ldr r3, [sp, #216]                  /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill */
-    ldr r10, [sp, #4]                   /* spill */
+    ldr lr, [sp, #196]                  /* spill */
+    ldr r10, [sp, #28]                  /* spill */
     str r10, [lr, #0]                   /* memory */
-    ldr r10, [sp, #24]                  /* spill */
+    ldr r10, [sp, #48]                  /* spill */
     str r10, [lr, #16]                  /* memory */
     str r8, [lr, #36]                   /* memory */
     str r3, [lr, #40]                   /* memory */
@@ -5487,25 +5613,26 @@ duo_finish.29:
     str r7, [lr, #4]                    /* memory */
     str r11, [lr, #12]                  /* memory */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #16]                   /* spill */
+    ldr r3, [sp, #40]                   /* spill */
     str r3, [lr, #20]                   /* memory */
     str r1, [lr, #28]                   /* memory */
-    ldr r1, [sp, #12]                   /* spill */
+    ldr r1, [sp, #36]                   /* spill */
     str r1, [lr, #32]                   /* memory */
     str r2, [lr, #52]                   /* memory */
     str r9, [lr, #60]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r0, [lr, #44]                   /* memory */
-    ldr lr, [sp, #168]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.29, . - duo_finish.29
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10413 modelled cycles, 316 stack bytes, 6706 code bytes
- * 9524 instructions run: 6262 logic, 1870 spill, 650 clear, 624 memory, 118 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10700 modelled cycles, 336 stack bytes, 6896 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 9770 instructions run: 6262 logic, 1853 spill, 867 clear, 624 memory, 164 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
@@ -5513,26 +5640,10 @@ duo_finish.29:
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:47 */
-    sub.w sp, sp, #280                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:47 */
+    sub.w sp, sp, #288                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes192_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5549,86 +5660,100 @@ duo_aes192_encrypt_shares:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #200]                  /* spill */
-    str r1, [sp, #204]                  /* spill */
-    add.w r2, sp, #216                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #220]                  /* spill */
+    str r1, [sp, #224]                  /* spill */
+    add.w r2, sp, #236                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes192_encrypt_shares_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    str lr, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     add.w r1, lr, #704                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #768                  /* control */
-    ldr r2, [sp, #200]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    ldr r2, [sp, #220]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_finish.29                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:47 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:47 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes192_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5642,39 +5767,22 @@ duo_aes192_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #280                  /* control */
+    add.w sp, sp, #300                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 11781 modelled cycles, 356 stack bytes, 5860 code bytes
- * 10910 instructions run: 7334 logic, 2156 spill, 627 memory, 573 clear, 220 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12213 modelled cycles, 380 stack bytes, 6034 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 11213 instructions run: 7334 logic, 2219 spill, 746 clear, 627 memory, 287 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
@@ -5682,19 +5790,11 @@ duo_aes192_encrypt_shares:
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:51 */
-    sub.w sp, sp, #320                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:51 */
+    sub.w sp, sp, #328                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_aes192_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5708,27 +5808,28 @@ duo_aes192_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     add.w lr, r2, #768                  /* control fixsliced.duo:128 */
-    str r0, [sp, #232]                  /* spill */
-    str r2, [sp, #236]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
+    str r2, [sp, #260]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #5                        /* control */
-    ldr r0, [sp, #236]                  /* spill */
+    ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes192_decrypt_batch_1:
     mov.w r2, #12                       /* control fixsliced.duo:130 */
@@ -5736,48 +5837,63 @@ duo_aes192_decrypt_batch:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #704                  /* control */
-    str lr, [sp, #240]                  /* spill */
-    str r0, [sp, #244]                  /* spill */
-    str r1, [sp, #248]                  /* spill */
-    str r2, [sp, #252]                  /* spill */
+    str lr, [sp, #264]                  /* spill */
+    str r0, [sp, #268]                  /* spill */
+    str r1, [sp, #272]                  /* spill */
+    str r2, [sp, #276]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #240]                  /* spill */
+    ldr lr, [sp, #264]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #232]                  /* spill */
-    add.w r0, sp, #256                  /* control */
-    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    add.w r0, sp, #280                  /* control */
+    ldr r1, [sp, #260]                  /* spill */
     bl duo_finish.21                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r12, sp, #0                   /* control duo_aes.duo:51 */
-    mov.w lr, #5                        /* control */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:51 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #6                        /* control */
 .Lduo_aes192_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5791,39 +5907,22 @@ duo_aes192_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #320                  /* control */
+    add.w sp, sp, #344                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 11969 modelled cycles, 356 stack bytes, 6178 code bytes
- * 11070 instructions run: 7414 logic, 2203 spill, 635 memory, 598 clear, 220 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12370 modelled cycles, 380 stack bytes, 6278 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 11349 instructions run: 7414 logic, 2267 spill, 749 clear, 635 memory, 284 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
@@ -5831,20 +5930,11 @@ duo_aes192_decrypt_batch:
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:56 */
-    sub.w sp, sp, #320                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:56 */
+    sub.w sp, sp, #332                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_aes192_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5858,25 +5948,26 @@ duo_aes192_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     add.w r2, r1, #768                  /* control fixsliced.duo:128 */
-    str r0, [sp, #232]                  /* spill */
-    str r1, [sp, #236]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
+    str r1, [sp, #260]                  /* spill */
     mov r1, r2                          /* spill */
-    add.w r2, sp, #256                  /* control */
+    add.w r2, sp, #280                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #5                        /* control */
-    ldr r0, [sp, #236]                  /* spill */
+    ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes192_decrypt_shares_1:
     mov.w r2, #12                       /* control fixsliced.duo:130 */
@@ -5884,48 +5975,63 @@ duo_aes192_decrypt_shares:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #704                  /* control */
-    str lr, [sp, #240]                  /* spill */
-    str r0, [sp, #244]                  /* spill */
-    str r1, [sp, #248]                  /* spill */
-    str r2, [sp, #252]                  /* spill */
+    str lr, [sp, #264]                  /* spill */
+    str r0, [sp, #268]                  /* spill */
+    str r1, [sp, #272]                  /* spill */
+    str r2, [sp, #276]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #240]                  /* spill */
+    ldr lr, [sp, #264]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #232]                  /* spill */
-    add.w r0, sp, #256                  /* control */
-    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    add.w r0, sp, #280                  /* control */
+    ldr r1, [sp, #260]                  /* spill */
     bl duo_finish.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r12, sp, #0                   /* control duo_aes.duo:56 */
-    mov.w lr, #5                        /* control */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:56 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #6                        /* control */
 .Lduo_aes192_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5939,39 +6045,22 @@ duo_aes192_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #320                  /* control */
+    add.w sp, sp, #344                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
- * verdict: proved (bit by bit, exactly)
- * 19363 modelled cycles, 804 stack bytes, 4188 code bytes
- * 17484 instructions run: 8642 logic, 2874 spill, 2541 clear, 1879 memory, 1548 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20021 modelled cycles, 828 stack bytes, 4352 code bytes
+ * interrupts wait for at most 835 modelled cycles
+ * 17949 instructions run: 8866 logic, 2874 spill, 2676 clear, 1879 memory, 1654 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
@@ -5979,20 +6068,11 @@ duo_aes192_decrypt_shares:
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:60 */
-    sub.w sp, sp, #768                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #12                       /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:60 */
+    sub.w sp, sp, #780                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #14                       /* control */
 .Lduo_aes256_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6008,18 +6088,20 @@ duo_aes256_expand:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_enter     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     mov.w lr, #8                        /* control */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
 .Lduo_aes256_expand_1:
     orr.w r12, lr, lr                   /* clear schedule.duo:34 */
-    ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -6035,43 +6117,48 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #7                        /* control */
-    add.w r1, sp, #256                  /* control */
+    add.w r1, sp, #280                  /* control */
     movw r3, #:lower16:duo_table.0      /* control */
     movt r3, #:upper16:duo_table.0      /* control */
-.Lduo_aes256_expand_4:
-    orr.w r4, lr, lr                    /* clear schedule.duo:37 */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r1, #56]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r4, r4, #8
     orr.w r12, lr, lr                   /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_aes256_expand_4:
+    ldr r4, [r1, #56]                   /* memory schedule.duo:37 */
+    ror.w r4, r4, #8
     ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #60]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r12, r12, #8
-    str r0, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
-    str lr, [sp, #244]                  /* spill */
-    str r3, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
+    str r0, [sp, #260]                  /* spill */
+    str r2, [sp, #264]                  /* spill */
+    str lr, [sp, #268]                  /* spill */
+    str r3, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
     mov r1, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r4                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #272]                  /* spill */
     ldr r2, [lr, #0]                    /* memory */
     eor.w r2, r2, #0x63636363           /* control */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r2
     mov.w r2, #4                        /* control */
-    ldr r3, [sp, #252]                  /* spill */
+    ldr r3, [sp, #276]                  /* spill */
     mov r4, r3                          /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #244]                  /* spill */
-    ldr r6, [sp, #236]                  /* spill */
-    ldr r7, [sp, #240]                  /* spill */
+    ldr r5, [sp, #268]                  /* spill */
+    ldr r6, [sp, #260]                  /* spill */
+    ldr r7, [sp, #264]                  /* spill */
 .Lduo_aes256_expand_5:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
@@ -6089,17 +6176,28 @@ duo_aes256_expand:
     bne.w .Lduo_aes256_expand_5         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear schedule.duo:39 */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r4, #88]                   /* memory */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [r4, #88]                   /* memory schedule.duo:39 */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r4, #92]                   /* memory */
-    str r6, [sp, #236]                  /* spill */
-    str r7, [sp, #240]                  /* spill */
-    str r5, [sp, #244]                  /* spill */
-    str lr, [sp, #248]                  /* spill */
-    str r4, [sp, #252]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #260]                  /* spill */
+    str r7, [sp, #264]                  /* spill */
+    str r5, [sp, #268]                  /* spill */
+    str lr, [sp, #272]                  /* spill */
+    str r4, [sp, #276]                  /* spill */
     mov r1, r2                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
@@ -6107,13 +6205,12 @@ duo_aes256_expand:
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, #0x63636363
     mov.w lr, #4                        /* control */
-    ldr r2, [sp, #252]                  /* spill */
+    ldr r2, [sp, #276]                  /* spill */
     mov r3, r2                          /* spill */
-    ldr r4, [sp, #248]                  /* spill */
-    ldr r5, [sp, #244]                  /* spill */
-    ldr r6, [sp, #236]                  /* spill */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #240]                  /* spill */
+    ldr r4, [sp, #272]                  /* spill */
+    ldr r5, [sp, #268]                  /* spill */
+    ldr r6, [sp, #260]                  /* spill */
+    ldr r7, [sp, #264]                  /* spill */
 .Lduo_aes256_expand_6:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r2, #32]                   /* memory */
@@ -6135,19 +6232,31 @@ duo_aes256_expand:
     add.w r3, r4, #4                    /* control */
     subs.w lr, r5, #1                   /* control */
     mov r0, r6                          /* spill */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r8, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    msr primask, r8                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r8, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
     bne.w .Lduo_aes256_expand_4         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #15                       /* control */
     mov.w r1, #0                        /* control */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
 .Lduo_aes256_expand_7:
-    str lr, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
-    str r3, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
+    str lr, [sp, #260]                  /* spill */
+    str r2, [sp, #264]                  /* spill */
+    str r3, [sp, #268]                  /* spill */
+    str r0, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
     mov r4, r0                          /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -6155,22 +6264,39 @@ duo_aes256_expand:
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #252]                  /* spill schedule.duo:41 */
+    ldr r0, [sp, #276]                  /* spill schedule.duo:41 */
     add.w r1, r0, #1                    /* control */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #248]                  /* spill */
+    ldr r3, [sp, #272]                  /* spill */
     add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #240]                  /* spill */
+    ldr r2, [sp, #264]                  /* spill */
     add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #236]                  /* spill */
+    ldr lr, [sp, #260]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_7         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r12, sp, #0                   /* control duo_aes.duo:60 */
-    mov.w lr, #12                       /* control */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:60 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #14                       /* control */
 .Lduo_aes256_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6185,38 +6311,22 @@ duo_aes256_expand:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #768                  /* control */
+    add.w sp, sp, #792                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 11855 modelled cycles, 316 stack bytes, 6430 code bytes
- * 10866 instructions run: 7192 logic, 2123 spill, 712 memory, 706 clear, 133 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12216 modelled cycles, 336 stack bytes, 6676 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 11172 instructions run: 7192 logic, 2103 spill, 977 clear, 712 memory, 188 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
@@ -6224,25 +6334,10 @@ duo_aes256_expand:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:64 */
-    sub.w sp, sp, #280                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:64 */
+    sub.w sp, sp, #284                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes256_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6259,76 +6354,90 @@ duo_aes256_encrypt_batch:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #200]                  /* spill */
-    str r2, [sp, #204]                  /* spill */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #220]                  /* spill */
+    str r2, [sp, #224]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #216                  /* control */
+    add.w r3, sp, #236                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes256_encrypt_batch_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    str lr, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #832                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #896                  /* control */
-    ldr r2, [sp, #200]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    ldr r2, [sp, #220]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_finish.12                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:64 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:64 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes256_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6342,39 +6451,22 @@ duo_aes256_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #280                  /* control */
+    add.w sp, sp, #300                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 12066 modelled cycles, 316 stack bytes, 6806 code bytes
- * 11047 instructions run: 7288 logic, 2181 spill, 725 clear, 720 memory, 133 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12397 modelled cycles, 336 stack bytes, 6996 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 11331 instructions run: 7288 logic, 2160 spill, 978 clear, 720 memory, 185 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
@@ -6382,26 +6474,10 @@ duo_aes256_encrypt_batch:
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:69 */
-    sub.w sp, sp, #280                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:69 */
+    sub.w sp, sp, #288                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes256_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6418,74 +6494,88 @@ duo_aes256_encrypt_shares:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #200]                  /* spill */
-    str r1, [sp, #204]                  /* spill */
-    add.w r2, sp, #216                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #220]                  /* spill */
+    str r1, [sp, #224]                  /* spill */
+    add.w r2, sp, #236                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes256_encrypt_shares_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    str lr, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill */
+    ldr lr, [sp, #232]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #832                  /* control */
-    add.w r0, sp, #216                  /* control */
+    add.w r0, sp, #236                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #896                  /* control */
-    ldr r2, [sp, #200]                  /* spill */
-    add.w r0, sp, #216                  /* control */
+    ldr r2, [sp, #220]                  /* spill */
+    add.w r0, sp, #236                  /* control */
     bl duo_finish.15                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:69 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:69 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
-    mov.w lr, #4                        /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_aes256_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6499,39 +6589,22 @@ duo_aes256_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #280                  /* control */
+    add.w sp, sp, #300                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 13714 modelled cycles, 356 stack bytes, 5924 code bytes
- * 12707 instructions run: 8578 logic, 2518 spill, 725 memory, 635 clear, 251 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14189 modelled cycles, 380 stack bytes, 6048 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 13042 instructions run: 8578 logic, 2592 spill, 823 clear, 725 memory, 324 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
@@ -6539,19 +6612,11 @@ duo_aes256_encrypt_shares:
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:73 */
-    sub.w sp, sp, #320                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:73 */
+    sub.w sp, sp, #328                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_aes256_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6565,27 +6630,28 @@ duo_aes256_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     add.w lr, r2, #896                  /* control fixsliced.duo:128 */
-    str r0, [sp, #232]                  /* spill */
-    str r2, [sp, #236]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
+    str r2, [sp, #260]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #256                  /* control */
+    add.w r3, sp, #280                  /* control */
     bl duo_start.17                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #6                        /* control */
-    ldr r0, [sp, #236]                  /* spill */
+    ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes256_decrypt_batch_1:
     mov.w r2, #14                       /* control fixsliced.duo:130 */
@@ -6593,48 +6659,63 @@ duo_aes256_decrypt_batch:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #832                  /* control */
-    str lr, [sp, #240]                  /* spill */
-    str r0, [sp, #244]                  /* spill */
-    str r1, [sp, #248]                  /* spill */
-    str r2, [sp, #252]                  /* spill */
+    str lr, [sp, #264]                  /* spill */
+    str r0, [sp, #268]                  /* spill */
+    str r1, [sp, #272]                  /* spill */
+    str r2, [sp, #276]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #768                  /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #240]                  /* spill */
+    ldr lr, [sp, #264]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #232]                  /* spill */
-    add.w r0, sp, #256                  /* control */
-    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    add.w r0, sp, #280                  /* control */
+    ldr r1, [sp, #260]                  /* spill */
     bl duo_finish.21                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r12, sp, #0                   /* control duo_aes.duo:73 */
-    mov.w lr, #5                        /* control */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:73 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #6                        /* control */
 .Lduo_aes256_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6648,39 +6729,22 @@ duo_aes256_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #320                  /* control */
+    add.w sp, sp, #344                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 13928 modelled cycles, 356 stack bytes, 6334 code bytes
- * 12890 instructions run: 8674 logic, 2570 spill, 733 memory, 662 clear, 251 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14395 modelled cycles, 380 stack bytes, 6434 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 13219 instructions run: 8674 logic, 2645 spill, 843 clear, 733 memory, 324 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
@@ -6688,20 +6752,11 @@ duo_aes256_decrypt_batch:
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:78 */
-    sub.w sp, sp, #320                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:78 */
+    sub.w sp, sp, #332                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_aes256_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6715,25 +6770,26 @@ duo_aes256_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     add.w r2, r1, #896                  /* control fixsliced.duo:128 */
-    str r0, [sp, #232]                  /* spill */
-    str r1, [sp, #236]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
+    str r1, [sp, #260]                  /* spill */
     mov r1, r2                          /* spill */
-    add.w r2, sp, #256                  /* control */
+    add.w r2, sp, #280                  /* control */
     bl duo_start.23                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #6                        /* control */
-    ldr r0, [sp, #236]                  /* spill */
+    ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes256_decrypt_shares_1:
     mov.w r2, #14                       /* control fixsliced.duo:130 */
@@ -6741,48 +6797,63 @@ duo_aes256_decrypt_shares:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #832                  /* control */
-    str lr, [sp, #240]                  /* spill */
-    str r0, [sp, #244]                  /* spill */
-    str r1, [sp, #248]                  /* spill */
-    str r2, [sp, #252]                  /* spill */
+    str lr, [sp, #264]                  /* spill */
+    str r0, [sp, #268]                  /* spill */
+    str r1, [sp, #272]                  /* spill */
+    str r2, [sp, #276]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #768                  /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #244]                  /* spill */
+    ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #240]                  /* spill */
+    ldr lr, [sp, #264]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #256                  /* control */
+    add.w r0, sp, #280                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #232]                  /* spill */
-    add.w r0, sp, #256                  /* control */
-    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    add.w r0, sp, #280                  /* control */
+    ldr r1, [sp, #260]                  /* spill */
     bl duo_finish.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r12, sp, #0                   /* control duo_aes.duo:78 */
-    mov.w lr, #5                        /* control */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:78 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #6                        /* control */
 .Lduo_aes256_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6796,30 +6867,12 @@ duo_aes256_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #320                  /* control */
+    add.w sp, sp, #344                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

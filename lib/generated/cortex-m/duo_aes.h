@@ -2,7 +2,8 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 798 modelled cycles, 20 stack bytes, 238 code bytes
- * 721 instructions run: 440 memory, 176 logic, 58 clear, 47 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 786 modelled cycles, 24 stack bytes, 242 code bytes
+ * interrupts wait for at most 769 modelled cycles
+ * 712 instructions run: 440 memory, 176 logic, 52 control, 44 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
@@ -27,9 +29,10 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 14088 modelled cycles, 644 stack bytes, 4130 code bytes
- * 12708 instructions run: 6232 logic, 2083 spill, 1878 clear, 1362 memory, 1153 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14618 modelled cycles, 668 stack bytes, 4162 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 13071 instructions run: 6392 logic, 2083 spill, 1993 clear, 1362 memory, 1241 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -38,9 +41,10 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 8588 modelled cycles, 316 stack bytes, 6430 code bytes
- * 7860 instructions run: 5156 logic, 1522 spill, 556 clear, 520 memory, 106 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8860 modelled cycles, 336 stack bytes, 6676 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 8083 instructions run: 5156 logic, 1508 spill, 750 clear, 520 memory, 149 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -50,9 +54,10 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8799 modelled cycles, 316 stack bytes, 6806 code bytes
- * 8041 instructions run: 5252 logic, 1580 spill, 575 clear, 528 memory, 106 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9041 modelled cycles, 336 stack bytes, 6996 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 8242 instructions run: 5252 logic, 1565 spill, 751 clear, 528 memory, 146 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -61,9 +66,10 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 9882 modelled cycles, 356 stack bytes, 5924 code bytes
- * 9145 instructions run: 6122 logic, 1794 spill, 529 memory, 511 clear, 189 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10225 modelled cycles, 380 stack bytes, 6048 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 9380 instructions run: 6122 logic, 1846 spill, 639 clear, 529 memory, 244 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -73,9 +79,10 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10096 modelled cycles, 356 stack bytes, 6334 code bytes
- * 9328 instructions run: 6218 logic, 1846 spill, 538 clear, 537 memory, 189 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10431 modelled cycles, 380 stack bytes, 6434 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 9557 instructions run: 6218 logic, 1899 spill, 659 clear, 537 memory, 244 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -84,9 +91,10 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
- * verdict: proved (bit by bit, exactly)
- * 13821 modelled cycles, 724 stack bytes, 4162 code bytes
- * 12418 instructions run: 5740 logic, 1984 clear, 1889 spill, 1484 memory, 1321 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14277 modelled cycles, 748 stack bytes, 4206 code bytes
+ * interrupts wait for at most 873 modelled cycles
+ * 12684 instructions run: 5868 logic, 2046 clear, 1889 spill, 1484 memory, 1397 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -95,9 +103,10 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10231 modelled cycles, 316 stack bytes, 6406 code bytes
- * 9366 instructions run: 6182 logic, 1820 spill, 630 clear, 616 memory, 118 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10548 modelled cycles, 336 stack bytes, 6652 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 9634 instructions run: 6182 logic, 1804 spill, 865 clear, 616 memory, 167 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -107,9 +116,10 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10413 modelled cycles, 316 stack bytes, 6706 code bytes
- * 9524 instructions run: 6262 logic, 1870 spill, 650 clear, 624 memory, 118 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10700 modelled cycles, 336 stack bytes, 6896 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 9770 instructions run: 6262 logic, 1853 spill, 867 clear, 624 memory, 164 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -118,9 +128,10 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 11781 modelled cycles, 356 stack bytes, 5860 code bytes
- * 10910 instructions run: 7334 logic, 2156 spill, 627 memory, 573 clear, 220 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12213 modelled cycles, 380 stack bytes, 6034 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 11213 instructions run: 7334 logic, 2219 spill, 746 clear, 627 memory, 287 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -130,9 +141,10 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 11969 modelled cycles, 356 stack bytes, 6178 code bytes
- * 11070 instructions run: 7414 logic, 2203 spill, 635 memory, 598 clear, 220 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12370 modelled cycles, 380 stack bytes, 6278 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 11349 instructions run: 7414 logic, 2267 spill, 749 clear, 635 memory, 284 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -141,9 +153,10 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
- * verdict: proved (bit by bit, exactly)
- * 19363 modelled cycles, 804 stack bytes, 4188 code bytes
- * 17484 instructions run: 8642 logic, 2874 spill, 2541 clear, 1879 memory, 1548 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20021 modelled cycles, 828 stack bytes, 4352 code bytes
+ * interrupts wait for at most 835 modelled cycles
+ * 17949 instructions run: 8866 logic, 2874 spill, 2676 clear, 1879 memory, 1654 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -152,9 +165,10 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 11855 modelled cycles, 316 stack bytes, 6430 code bytes
- * 10866 instructions run: 7192 logic, 2123 spill, 712 memory, 706 clear, 133 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12216 modelled cycles, 336 stack bytes, 6676 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 11172 instructions run: 7192 logic, 2103 spill, 977 clear, 712 memory, 188 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -164,9 +178,10 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 12066 modelled cycles, 316 stack bytes, 6806 code bytes
- * 11047 instructions run: 7288 logic, 2181 spill, 725 clear, 720 memory, 133 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12397 modelled cycles, 336 stack bytes, 6996 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 11331 instructions run: 7288 logic, 2160 spill, 978 clear, 720 memory, 185 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -175,9 +190,10 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 13714 modelled cycles, 356 stack bytes, 5924 code bytes
- * 12707 instructions run: 8578 logic, 2518 spill, 725 memory, 635 clear, 251 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14189 modelled cycles, 380 stack bytes, 6048 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 13042 instructions run: 8578 logic, 2592 spill, 823 clear, 725 memory, 324 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -187,9 +203,10 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 13928 modelled cycles, 356 stack bytes, 6334 code bytes
- * 12890 instructions run: 8674 logic, 2570 spill, 733 memory, 662 clear, 251 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14395 modelled cycles, 380 stack bytes, 6434 code bytes
+ * interrupts wait for at most 950 modelled cycles
+ * 13219 instructions run: 8674 logic, 2645 spill, 843 clear, 733 memory, 324 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -3,16 +3,62 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 120 modelled cycles, 8 stack bytes, 248 code bytes
- * 83 instructions run: 40 memory, 25 clear, 16 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 129 modelled cycles, 12 stack bytes, 254 code bytes
+ * interrupts wait for at most 118 modelled cycles
+ * 85 instructions run: 40 memory, 22 clear, 16 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -20,11 +66,13 @@
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
-    push {r0, lr}                       /* control duo_chacha20.duo:8 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:8 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    ldr r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #0]                    /* memory stored.duo:18 */
@@ -98,11 +146,11 @@ duo_chacha20_remask:
     str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r1, [r0, #60]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_chacha20.duo:8 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_remask, . - duo_chacha20_remask
@@ -113,7 +161,6 @@ duo_chacha20_remask:
 duo_transpose.1:
     ldr r1, [r0, #8]                    /* memory sliced.duo:14 */
     ldr r2, [r0, #0]                    /* memory */
-    orr.w r3, lr, lr                    /* clear */
     ldr r3, [r0, #12]                   /* memory */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [r0, #4]                    /* memory */
@@ -170,13 +217,12 @@ duo_transpose.1:
     .balign 4
     .type duo_step.2, %function
 duo_step.2:
-    orr.w r4, lr, lr                    /* clear sliced.duo:8 */
-    ldr r4, [r1, #4]                    /* memory */
+    ldr r4, [r1, #4]                    /* memory sliced.duo:8 */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #0]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #0]                    /* memory */
-    str r3, [sp, #4]                    /* spill */
+    str r3, [sp, #8]                    /* spill */
     eor.w r3, r6, r5
     orn r7, r5, r6
     and.w r5, r4, r5
@@ -184,8 +230,9 @@ duo_step.2:
     ldr r7, [r0, #8]                    /* memory */
     ldr r8, [r0, #4]                    /* memory */
     ldr r9, [r1, #8]                    /* memory */
+    orr.w r10, lr, lr                   /* clear */
     ldr r10, [r0, #12]                  /* memory */
-    str r2, [sp, #8]                    /* spill */
+    str r2, [sp, #12]                   /* spill */
     eor.w r9, r9, r7
     bic.w r6, r6, r8
     eor.w r2, r8, r10
@@ -201,7 +248,7 @@ duo_step.2:
     eor.w r7, r7, r11
     ldr r11, [r1, #12]                  /* memory */
     ldr r12, [r0, #16]                  /* memory */
-    str r5, [sp, #20]                   /* spill */
+    str r5, [sp, #24]                   /* spill */
     eor.w r5, r11, r10
     eor.w r8, r5, r8
     and.w r6, r6, r5
@@ -223,8 +270,8 @@ duo_step.2:
     eor.w r5, r6, r5
     and.w r6, r9, r7
     eor.w r2, r9, r2
-    str r2, [sp, #16]                   /* spill */
-    str r8, [sp, #12]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    str r8, [sp, #16]                   /* spill */
     eor.w r2, r10, r11
     orn r8, r9, r2
     eor.w r6, r6, r8
@@ -250,8 +297,8 @@ duo_step.2:
     eor.w r6, r6, r8
     eor.w r2, r7, r2
     ldr r8, [r0, #28]                   /* memory */
-    str r2, [sp, #28]                   /* spill */
-    str r10, [sp, #24]                  /* spill */
+    str r2, [sp, #32]                   /* spill */
+    str r10, [sp, #28]                  /* spill */
     eor.w r2, r11, r8
     orn r10, r7, r2
     and.w r0, r9, r7
@@ -280,95 +327,97 @@ duo_step.2:
     and.w r0, r2, r0, lsl #4
     eor.w r9, r9, r10
     eor.w r0, r0, r9
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r3, r8, lsl #4
-    eor.w r7, r0, r7
-    and.w r0, r2, r7, lsl #4
-    eor.w r0, r9, r0
-    and.w r7, r4, r7, lsl #4
-    eor.w r7, r0, r7
-    and.w r0, r2, r7, lsl #4
-    eor.w r0, r9, r0
-    and.w r7, r4, r7, lsl #4
-    eor.w r7, r0, r7
-    and.w r0, r2, r7, lsl #4
-    eor.w r0, r9, r0
-    and.w r7, r4, r7, lsl #4
-    eor.w r7, r0, r7
-    and.w r0, r2, r7, lsl #4
-    eor.w r0, r9, r0
-    and.w r7, r4, r7, lsl #4
-    eor.w r7, r0, r7
-    and.w r0, r2, r7, lsl #4
-    eor.w r0, r9, r0
-    and.w r7, r4, r7, lsl #4
-    eor.w r2, r0, r7
-    eor.w r0, r3, r2, lsl #4
-    and.w r3, r3, r2, lsl #4
-    eor.w r3, r10, r3
-    ldr r9, [sp, #20]                   /* spill */
-    str r0, [r1, #0]                    /* memory sliced.duo:9 */
-    eor.w r3, r3, r9                    /* sliced.duo:8 */
-    ldr r9, [sp, #8]                    /* spill sliced.duo:10 */
-    ldr r10, [r9, #0]                   /* memory */
-    orn r7, r4, r8, lsl #4              /* sliced.duo:8 */
-    eor.w r0, r10, r0                   /* sliced.duo:10 */
-    and.w r10, r4, r2, lsl #4           /* sliced.duo:8 */
-    eor.w r7, r10, r7
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r5, r2, lsl #4
-    eor.w r3, r3, r7
-    ldr r12, [sp, #16]                  /* spill */
-    str r3, [r1, #8]                    /* memory sliced.duo:9 */
-    orn r5, r5, r8, lsl #4              /* sliced.duo:8 */
-    eor.w r5, r10, r5
-    eor.w r5, r12, r5
-    eor.w r4, r4, r8, lsl #4
-    ldr r12, [r9, #4]                   /* memory sliced.duo:10 */
-    str r4, [r1, #4]                    /* memory sliced.duo:9 */
-    eor.w r5, r7, r5                    /* sliced.duo:8 */
-    eor.w r4, r12, r4                   /* sliced.duo:10 */
-    orn r8, r6, r8, lsl #4              /* sliced.duo:8 */
-    ldr r10, [sp, #28]                  /* spill */
-    ldr r12, [sp, #4]                   /* spill sliced.duo:10 */
-    str r5, [r1, #16]                   /* memory sliced.duo:9 */
-    ror.w r0, r0, r12                   /* sliced.duo:10 */
-    orr.w lr, lr, lr                    /* clear sliced.duo:8 */
-    and.w r2, r6, r2, lsl #4
-    eor.w r2, r2, r8
-    ldr r6, [r9, #8]                    /* memory sliced.duo:10 */
-    ldr r8, [sp, #12]                   /* spill */
-    str r0, [r9, #0]                    /* memory */
-    eor.w r0, r10, r2                   /* sliced.duo:8 */
+    eor.w r0, r0, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, r0, lsl #4
+    eor.w r7, r9, r7
+    and.w r0, r4, r0, lsl #4
     eor.w r0, r7, r0
-    ldr r2, [r9, #12]                   /* memory sliced.duo:10 */
-    str r0, [r1, #24]                   /* memory sliced.duo:9 */
-    eor.w r3, r6, r3                    /* sliced.duo:10 */
-    ldr r6, [r9, #16]                   /* memory */
+    and.w r7, r2, r0, lsl #4
+    eor.w r7, r9, r7
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r7, r0
+    and.w r7, r2, r0, lsl #4
+    eor.w r7, r9, r7
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r7, r0
+    and.w r7, r2, r0, lsl #4
+    eor.w r7, r9, r7
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r7, r0
+    and.w r2, r2, r0, lsl #4
+    eor.w r2, r9, r2
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r2, r0
+    eor.w r2, r3, r0, lsl #4
+    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #24]                   /* spill */
-    ldr r10, [r9, #24]                  /* memory */
-    ldr r1, [r9, #20]                   /* memory */
-    ror.w r4, r4, r12
-    str r4, [r9, #4]                    /* memory */
-    ror.w r3, r3, r12
-    str r3, [r9, #8]                    /* memory */
-    eor.w r3, r6, r5
-    eor.w r2, r2, r8
-    ror.w r2, r2, r12
-    ror.w r3, r3, r12
-    str r3, [r9, #16]                   /* memory */
-    eor.w r1, r1, r7
-    ror.w r1, r1, r12
-    eor.w r0, r10, r0
-    ldr r4, [r9, #28]                   /* memory */
-    str r2, [r9, #12]                   /* memory */
-    ror.w r0, r0, r12
-    str r0, [r9, #24]                   /* memory */
-    str r1, [r9, #20]                   /* memory */
+    str r2, [r1, #0]                    /* memory sliced.duo:9 */
+    orr.w lr, lr, lr                    /* clear sliced.duo:8 */
+    and.w r9, r3, r0, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r4, r11
+    orn r3, r3, r8, lsl #4
+    eor.w r3, r9, r3
+    eor.w r3, r7, r3
+    ldr r7, [sp, #12]                   /* spill sliced.duo:10 */
+    ldr r9, [r7, #0]                    /* memory */
+    orn r10, r4, r8, lsl #4             /* sliced.duo:8 */
+    eor.w r2, r9, r2                    /* sliced.duo:10 */
+    and.w r9, r4, r0, lsl #4            /* sliced.duo:8 */
+    eor.w r9, r9, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r5, r0, lsl #4
+    eor.w r3, r3, r9
+    orn r5, r5, r8, lsl #4
+    eor.w r5, r10, r5
+    ldr r10, [sp, #20]                  /* spill */
+    str r3, [r1, #8]                    /* memory sliced.duo:9 */
+    eor.w r5, r10, r5                   /* sliced.duo:8 */
+    eor.w r4, r4, r8, lsl #4
+    ldr r10, [r7, #4]                   /* memory sliced.duo:10 */
+    str r4, [r1, #4]                    /* memory sliced.duo:9 */
+    eor.w r5, r9, r5                    /* sliced.duo:8 */
+    eor.w r4, r10, r4                   /* sliced.duo:10 */
+    orn r8, r6, r8, lsl #4              /* sliced.duo:8 */
+    ldr r10, [sp, #32]                  /* spill */
+    ldr r12, [sp, #8]                   /* spill sliced.duo:10 */
+    str r5, [r1, #16]                   /* memory sliced.duo:9 */
+    ror.w r2, r2, r12                   /* sliced.duo:10 */
+    orr.w lr, lr, lr                    /* clear sliced.duo:8 */
+    and.w r0, r6, r0, lsl #4
+    eor.w r0, r0, r8
+    ldr r6, [r7, #8]                    /* memory sliced.duo:10 */
+    str r2, [r7, #0]                    /* memory */
+    eor.w r0, r10, r0                   /* sliced.duo:8 */
+    ldr r2, [sp, #16]                   /* spill sliced.duo:10 */
+    ldr r8, [r7, #12]                   /* memory */
+    ldr r10, [r7, #16]                  /* memory */
+    eor.w r0, r9, r0                    /* sliced.duo:8 */
+    str r0, [r1, #24]                   /* memory sliced.duo:9 */
+    ror.w r4, r4, r12                   /* sliced.duo:10 */
+    str r4, [r7, #4]                    /* memory */
+    eor.w r3, r6, r3
+    ror.w r3, r3, r12
+    ldr r4, [sp, #28]                   /* spill */
+    ldr r6, [r7, #24]                   /* memory */
+    ldr r9, [r7, #20]                   /* memory */
+    str r3, [r7, #8]                    /* memory */
+    eor.w r3, r10, r5
+    ror.w r3, r3, r12
+    ldr r5, [r7, #28]                   /* memory */
+    str r3, [r7, #16]                   /* memory */
+    eor.w r2, r8, r2
+    ror.w r2, r2, r12
+    str r2, [r7, #12]                   /* memory */
+    eor.w r0, r6, r0
     ror.w r0, r0, r12
-    str r0, [r9, #28]                   /* memory */
+    eor.w r2, r9, r4
+    ror.w r2, r2, r12
+    str r0, [r7, #24]                   /* memory */
+    str r2, [r7, #20]                   /* memory */
+    eor.w r2, r5, r11
+    ror.w r2, r2, r12
+    str r2, [r7, #28]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -380,16 +429,31 @@ duo_step.2:
 duo_mix.3:
     add.w r1, r0, #32                   /* control sliced.duo:19 */
     add.w r2, r0, #96                   /* control */
-    str lr, [sp, #32]                   /* spill */
-    str r0, [sp, #36]                   /* spill */
+    str lr, [sp, #36]                   /* spill */
+    str r0, [sp, #40]                   /* spill */
     mov.w r3, #16                       /* control */
     mov r12, r1                         /* spill */
     mov r1, r0                          /* spill */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r12                         /* spill */
     bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #36]                   /* spill sliced.duo:20 */
+    ldr r1, [sp, #40]                   /* spill sliced.duo:20 */
     add.w lr, r1, #64                   /* control */
     add.w r0, r1, #96                   /* control */
     add.w r2, r1, #32                   /* control */
@@ -398,32 +462,47 @@ duo_mix.3:
     bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #36]                   /* spill sliced.duo:21 */
+    ldr r1, [sp, #40]                   /* spill sliced.duo:21 */
     add.w r0, r1, #32                   /* control */
     add.w r2, r1, #96                   /* control */
     mov.w r3, #24                       /* control */
     bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #36]                   /* spill sliced.duo:22 */
+    ldr r1, [sp, #40]                   /* spill sliced.duo:22 */
     add.w lr, r1, #64                   /* control */
     add.w r0, r1, #96                   /* control */
     add.w r2, r1, #32                   /* control */
     mov.w r3, #24                       /* control */
     mov r1, lr                          /* spill */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #32]                   /* spill */
+    ldr lr, [sp, #36]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_mix.3, . - duo_mix.3
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
- * verdict: proved (bit by bit, exactly)
- * 23564 modelled cycles, 348 stack bytes, 3170 code bytes
- * 21858 instructions run: 13720 logic, 4652 memory, 1510 spill, 1342 clear, 634 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 24701 modelled cycles, 352 stack bytes, 3130 code bytes
+ * interrupts wait for at most 697 modelled cycles
+ * 22652 instructions run: 13720 logic, 4652 memory, 1991 clear, 1510 spill, 779 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -431,33 +510,11 @@ duo_mix.3:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:13 */
-    sub.w sp, sp, #312                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:13 */
+    sub.w sp, sp, #300                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #4                        /* control */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #6                        /* control */
 .Lduo_chacha20_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -472,106 +529,108 @@ duo_chacha20_block:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_block_enter    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r3, #0]                   /* memory sliced.duo:36 */
-    str r12, [sp, #60]                  /* memory */
+    str r12, [sp, #64]                  /* memory */
     movw lr, #0x7865                    /* control */
     movt lr, #0x6170                    /* control */
     eor.w r12, r12, lr
-    str r12, [sp, #56]                  /* memory */
+    str r12, [sp, #60]                  /* memory */
     ldr r12, [r3, #4]                   /* memory */
-    str r12, [sp, #68]                  /* memory */
+    str r12, [sp, #72]                  /* memory */
     movw lr, #0x646e                    /* control */
     movt lr, #0x3320                    /* control */
     eor.w r12, r12, lr
-    str r12, [sp, #64]                  /* memory */
+    str r12, [sp, #68]                  /* memory */
     ldr r12, [r3, #8]                   /* memory */
-    str r12, [sp, #76]                  /* memory */
+    str r12, [sp, #80]                  /* memory */
     movw lr, #0x2d32                    /* control */
     movt lr, #0x7962                    /* control */
     eor.w r12, r12, lr
-    str r12, [sp, #72]                  /* memory */
+    str r12, [sp, #76]                  /* memory */
     ldr r12, [r3, #12]                  /* memory */
-    str r12, [sp, #84]                  /* memory */
+    str r12, [sp, #88]                  /* memory */
     movw lr, #0x6574                    /* control */
     movt lr, #0x6b20                    /* control */
     eor.w r12, r12, lr
-    str r12, [sp, #80]                  /* memory */
+    str r12, [sp, #84]                  /* memory */
     ldr r12, [r1, #0]                   /* memory sliced.duo:37 */
-    str r12, [sp, #88]                  /* memory */
+    str r12, [sp, #92]                  /* memory */
     ldr r12, [r1, #8]                   /* memory */
     ldr r4, [r1, #4]                    /* memory */
-    str r12, [sp, #96]                  /* memory */
+    str r12, [sp, #100]                 /* memory */
     ldr r12, [r1, #16]                  /* memory */
     ldr r5, [r1, #12]                   /* memory */
-    str r12, [sp, #104]                 /* memory */
+    str r12, [sp, #108]                 /* memory */
     ldr r12, [r1, #24]                  /* memory */
-    str r12, [sp, #112]                 /* memory */
+    str r12, [sp, #116]                 /* memory */
     ldr r12, [r1, #32]                  /* memory sliced.duo:38 */
-    str r12, [sp, #120]                 /* memory */
+    str r12, [sp, #124]                 /* memory */
     ldr r12, [r1, #40]                  /* memory */
     ldr r6, [r1, #36]                   /* memory */
-    str r12, [sp, #128]                 /* memory */
+    str r12, [sp, #132]                 /* memory */
     ldr r12, [r1, #48]                  /* memory */
     ldr r7, [r1, #44]                   /* memory */
-    str r12, [sp, #136]                 /* memory */
+    str r12, [sp, #140]                 /* memory */
     orr.w lr, lr, lr                    /* clear sliced.duo:37 */
-    str r4, [sp, #92]                   /* memory */
-    str r5, [sp, #100]                  /* memory */
-    str r6, [sp, #124]                  /* memory sliced.duo:38 */
-    str r7, [sp, #132]                  /* memory */
+    str r4, [sp, #96]                   /* memory */
+    str r5, [sp, #104]                  /* memory */
+    str r6, [sp, #128]                  /* memory sliced.duo:38 */
+    str r7, [sp, #136]                  /* memory */
     ldr r4, [r1, #20]                   /* memory sliced.duo:37 */
-    str r4, [sp, #108]                  /* memory */
+    str r4, [sp, #112]                  /* memory */
     ldr r4, [r1, #28]                   /* memory */
-    str r4, [sp, #116]                  /* memory */
+    str r4, [sp, #120]                  /* memory */
     ldr r4, [r1, #52]                   /* memory sliced.duo:38 */
-    str r4, [sp, #140]                  /* memory */
-    ldr r4, [r1, #56]                   /* memory */
     str r4, [sp, #144]                  /* memory */
+    ldr r4, [r1, #56]                   /* memory */
+    str r4, [sp, #148]                  /* memory */
     ldr r4, [r2, #0]                    /* memory sliced.duo:39 */
     ldr r5, [r1, #60]                   /* memory sliced.duo:38 */
     ldr r1, [r3, #16]                   /* memory sliced.duo:39 */
-    str r1, [sp, #156]                  /* memory */
+    str r1, [sp, #160]                  /* memory */
     eor.w r1, r4, r1
-    str r5, [sp, #148]                  /* memory sliced.duo:38 */
-    str r1, [sp, #152]                  /* memory sliced.duo:39 */
+    str r5, [sp, #152]                  /* memory sliced.duo:38 */
+    str r1, [sp, #156]                  /* memory sliced.duo:39 */
     ldr r1, [r2, #4]                    /* memory */
     ldr r4, [r3, #20]                   /* memory */
-    str r4, [sp, #164]                  /* memory */
+    str r4, [sp, #168]                  /* memory */
     eor.w r1, r1, r4
-    str r1, [sp, #160]                  /* memory */
+    str r1, [sp, #164]                  /* memory */
     add.w lr, r3, #32                   /* control */
     ldr r1, [r2, #8]                    /* memory */
     ldr r4, [r3, #24]                   /* memory */
-    str r4, [sp, #172]                  /* memory */
+    str r4, [sp, #176]                  /* memory */
     eor.w r1, r1, r4
-    str r1, [sp, #168]                  /* memory */
+    str r1, [sp, #172]                  /* memory */
     ldr r1, [r2, #12]                   /* memory */
     ldr r2, [r3, #28]                   /* memory */
-    str r2, [sp, #180]                  /* memory */
+    str r2, [sp, #184]                  /* memory */
     eor.w r1, r1, r2
-    str r1, [sp, #176]                  /* memory */
-    str r0, [sp, #40]                   /* spill */
-    mov.w r0, #4                        /* control */
-    add.w r1, sp, #56                   /* control */
-.Lduo_chacha20_block_1:
+    str r1, [sp, #180]                  /* memory */
     str r0, [sp, #44]                   /* spill */
-    str lr, [sp, #48]                   /* spill */
-    str r1, [sp, #52]                   /* spill */
+    mov.w r0, #4                        /* control */
+    add.w r1, sp, #60                   /* control */
+.Lduo_chacha20_block_1:
+    str r0, [sp, #48]                   /* spill */
+    str lr, [sp, #52]                   /* spill */
+    str r1, [sp, #56]                   /* spill */
     mov r0, r1                          /* spill */
     bl duo_transpose.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #52]                   /* spill sliced.duo:42 */
+    ldr r0, [sp, #56]                   /* spill sliced.duo:42 */
     ldr r1, [r0, #0]                    /* memory */
-    ldr lr, [sp, #48]                   /* spill */
+    ldr lr, [sp, #52]                   /* spill */
     ldr r2, [lr, #0]                    /* memory */
     ldr r3, [r0, #4]                    /* memory */
     ldr r4, [r0, #8]                    /* memory */
@@ -595,7 +654,7 @@ duo_chacha20_block:
     str r2, [r0, #140]                  /* memory */
     eor.w r1, r7, r8
     str r1, [r0, #144]                  /* memory */
-    ldr r1, [sp, #44]                   /* spill */
+    ldr r1, [sp, #48]                   /* spill */
     subs.w r1, r1, #1                   /* control */
     ldr r2, [lr, #12]                   /* memory */
     ldr r3, [r0, #28]                   /* memory */
@@ -615,332 +674,332 @@ duo_chacha20_block:
     nop                                 /* clear */
     mov.w lr, #10                       /* control */
 .Lduo_chacha20_block_2:
-    str lr, [sp, #44]                   /* spill */
-    add.w r0, sp, #184                  /* control */
+    str lr, [sp, #48]                   /* spill */
+    add.w r0, sp, #188                  /* control */
     bl duo_mix.3                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #224]                  /* memory sliced.duo:28 */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [sp, #232]                  /* memory */
-    ldr r2, [sp, #228]                  /* memory */
+    orr.w r0, lr, lr                    /* clear sliced.duo:28 */
+    ldr r0, [sp, #228]                  /* memory */
+    ldr r1, [sp, #236]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #232]                  /* memory */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #236]                  /* memory */
+    ldr r3, [sp, #240]                  /* memory */
     and.w r4, r0, #0x11111111
-    orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r4
     eor.w r0, r0, r4, ror #28
+    ror.w r0, r0, #1
     and.w r4, r1, #0x11111111
     eor.w r1, r1, r4
     and.w r5, r2, #0x11111111
     eor.w r2, r2, r5
-    ror.w r0, r0, #1
+    and.w r6, r3, #0x11111111
     eor.w r2, r2, r5, ror #28
     ror.w r2, r2, #1
     eor.w r1, r1, r4, ror #28
     ror.w r1, r1, #1
-    ldr r4, [sp, #240]                  /* memory */
-    ldr r5, [sp, #216]                  /* memory */
-    str r1, [sp, #224]                  /* memory */
+    ldr r4, [sp, #244]                  /* memory */
+    ldr r5, [sp, #220]                  /* memory */
+    str r1, [sp, #228]                  /* memory */
     and.w r1, r4, #0x11111111
     eor.w r4, r4, r1
-    and.w r6, r3, #0x11111111
     eor.w r3, r3, r6
     eor.w r3, r3, r6, ror #28
     ror.w r3, r3, #1
-    ldr r6, [sp, #244]                  /* memory */
-    ldr r7, [sp, #220]                  /* memory */
-    str r0, [sp, #216]                  /* memory */
-    str r3, [sp, #228]                  /* memory */
+    ldr r6, [sp, #248]                  /* memory */
+    ldr r7, [sp, #224]                  /* memory */
+    str r0, [sp, #220]                  /* memory */
+    str r3, [sp, #232]                  /* memory */
     and.w r0, r6, #0x11111111
     eor.w r3, r6, r0
     eor.w r0, r3, r0, ror #28
     ror.w r0, r0, #1
-    str r0, [sp, #236]                  /* memory */
-    and.w r0, r5, #0x11111111
-    ror.w r3, r0, #4
-    eor.w r0, r5, r0
+    and.w r3, r5, #0x11111111
+    ror.w r6, r3, #4
+    eor.w r3, r5, r3
     eor.w r1, r4, r1, ror #28
     ror.w r1, r1, #1
-    and.w r4, r7, #0x11111111
-    ror.w r5, r4, #4
-    eor.w r4, r7, r4
-    ror.w r5, r5, #28
-    ldr r6, [sp, #248]                  /* memory sliced.duo:29 */
+    str r1, [sp, #236]                  /* memory */
+    and.w r1, r7, #0x11111111
+    ror.w r4, r1, #4
+    eor.w r1, r7, r1
+    ror.w r4, r4, #28
+    eor.w r1, r4, r1, ror #4
+    ldr r4, [sp, #252]                  /* memory sliced.duo:29 */
+    str r2, [sp, #224]                  /* memory sliced.duo:28 */
+    str r0, [sp, #240]                  /* memory */
+    ror.w r0, r1, #1
+    and.w r1, r4, #0x33333333           /* sliced.duo:29 */
+    ldr r2, [sp, #260]                  /* memory */
     ldr r7, [sp, #256]                  /* memory */
-    str r2, [sp, #220]                  /* memory sliced.duo:28 */
-    str r1, [sp, #232]                  /* memory */
-    eor.w r1, r5, r4, ror #4
-    ror.w r1, r1, #1
-    ldr r2, [sp, #252]                  /* memory sliced.duo:29 */
-    ldr r4, [sp, #260]                  /* memory */
-    str r1, [sp, #244]                  /* memory sliced.duo:28 */
-    and.w r1, r6, #0x33333333           /* sliced.duo:29 */
-    eor.w r5, r6, r1
-    ror.w r3, r3, #28                   /* sliced.duo:28 */
-    eor.w r1, r5, r1, ror #28           /* sliced.duo:29 */
-    eor.w r0, r3, r0, ror #4            /* sliced.duo:28 */
-    ror.w r0, r0, #1
-    and.w r3, r2, #0x33333333           /* sliced.duo:29 */
-    eor.w r2, r2, r3
-    ror.w r1, r1, #2
-    str r1, [sp, #248]                  /* memory */
-    eor.w r1, r2, r3, ror #28
-    str r0, [sp, #240]                  /* memory sliced.duo:28 */
-    ror.w r0, r1, #2                    /* sliced.duo:29 */
-    ldr r1, [sp, #264]                  /* memory */
-    ldr r2, [sp, #272]                  /* memory */
-    ldr r3, [sp, #268]                  /* memory */
-    str r0, [sp, #252]                  /* memory */
-    and.w r0, r7, #0x33333333
-    eor.w r5, r7, r0
-    eor.w r0, r5, r0, ror #28
-    ror.w r0, r0, #2
-    ldr r5, [sp, #276]                  /* memory */
-    str r0, [sp, #256]                  /* memory */
-    and.w r0, r1, #0x33333333
-    eor.w r1, r1, r0
-    and.w r6, r4, #0x33333333
-    eor.w r4, r4, r6
-    eor.w r0, r1, r0, ror #28
-    eor.w r1, r4, r6, ror #28
-    ror.w r1, r1, #2
-    and.w r4, r3, #0x33333333
-    eor.w r3, r3, r4
-    ror.w r0, r0, #2
-    eor.w r3, r3, r4, ror #28
-    str r0, [sp, #264]                  /* memory */
-    str r1, [sp, #260]                  /* memory */
-    ror.w r1, r3, #2
-    and.w r0, r2, #0x33333333
-    eor.w r2, r2, r0
-    ldr r3, [sp, #280]                  /* memory sliced.duo:30 */
-    ldr r4, [sp, #288]                  /* memory */
-    ldr r6, [sp, #284]                  /* memory */
-    str r1, [sp, #268]                  /* memory sliced.duo:29 */
-    eor.w r0, r2, r0, ror #28
-    ror.w r0, r0, #2
-    ldr r1, [sp, #292]                  /* memory sliced.duo:30 */
-    str r0, [sp, #272]                  /* memory sliced.duo:29 */
-    and.w r0, r3, #0x77777777           /* sliced.duo:30 */
-    eor.w r2, r3, r0
+    str r0, [sp, #248]                  /* memory sliced.duo:28 */
+    eor.w r0, r4, r1                    /* sliced.duo:29 */
+    ror.w r4, r6, #28                   /* sliced.duo:28 */
+    ldr r5, [sp, #264]                  /* memory sliced.duo:29 */
+    ldr r6, [sp, #268]                  /* memory */
+    eor.w r3, r4, r3, ror #4            /* sliced.duo:28 */
+    ror.w r3, r3, #1
+    and.w r4, r7, #0x33333333           /* sliced.duo:29 */
+    eor.w r7, r7, r4
+    eor.w r4, r7, r4, ror #28
+    ror.w r4, r4, #2
+    str r4, [sp, #256]                  /* memory */
+    str r3, [sp, #244]                  /* memory sliced.duo:28 */
     and.w r3, r5, #0x33333333           /* sliced.duo:29 */
+    ldr r4, [sp, #276]                  /* memory */
+    ldr r7, [sp, #272]                  /* memory */
     eor.w r5, r5, r3
-    eor.w r0, r2, r0, ror #28           /* sliced.duo:30 */
-    eor.w r2, r5, r3, ror #28           /* sliced.duo:29 */
-    ror.w r2, r2, #2
-    and.w r3, r6, #0x77777777           /* sliced.duo:30 */
-    eor.w r5, r6, r3
-    ror.w r0, r0, #3
+    eor.w r0, r0, r1, ror #28
+    ror.w r0, r0, #2
+    str r0, [sp, #252]                  /* memory */
+    and.w r0, r2, #0x33333333
+    eor.w r1, r2, r0
+    eor.w r0, r1, r0, ror #28
+    ror.w r0, r0, #2
+    str r0, [sp, #260]                  /* memory */
+    and.w r0, r6, #0x33333333
+    eor.w r1, r6, r0
     eor.w r3, r5, r3, ror #28
-    str r0, [sp, #280]                  /* memory */
-    str r2, [sp, #276]                  /* memory sliced.duo:29 */
-    ror.w r2, r3, #3                    /* sliced.duo:30 */
-    and.w r0, r4, #0x77777777
-    eor.w r3, r4, r0
-    ldr r4, [sp, #296]                  /* memory */
-    ldr r5, [sp, #304]                  /* memory */
-    ldr r6, [sp, #300]                  /* memory */
-    ldr r7, [sp, #308]                  /* memory */
+    ror.w r3, r3, #2
+    and.w r2, r7, #0x33333333
+    eor.w r5, r7, r2
+    eor.w r2, r5, r2, ror #28
+    ror.w r2, r2, #2
+    and.w r5, r4, #0x33333333
+    ldr r7, [sp, #280]                  /* memory */
+    str r2, [sp, #272]                  /* memory */
+    eor.w r2, r4, r5
+    ldr r4, [sp, #284]                  /* memory sliced.duo:30 */
+    ldr r6, [sp, #292]                  /* memory */
+    str r3, [sp, #264]                  /* memory sliced.duo:29 */
+    eor.w r0, r1, r0, ror #28
+    ror.w r0, r0, #2
+    ldr r1, [sp, #288]                  /* memory sliced.duo:30 */
+    ldr r3, [sp, #296]                  /* memory */
+    str r0, [sp, #268]                  /* memory sliced.duo:29 */
+    and.w r0, r7, #0x33333333
+    eor.w r7, r7, r0
+    eor.w r0, r7, r0, ror #28
+    ror.w r0, r0, #2
+    and.w r7, r1, #0x77777777           /* sliced.duo:30 */
+    eor.w r1, r1, r7
+    eor.w r2, r2, r5, ror #28           /* sliced.duo:29 */
+    ror.w r2, r2, #2
+    str r2, [sp, #276]                  /* memory */
+    and.w r2, r4, #0x77777777           /* sliced.duo:30 */
+    eor.w r4, r4, r2
+    eor.w r2, r4, r2, ror #28
+    ror.w r2, r2, #3
     str r2, [sp, #284]                  /* memory */
-    eor.w r0, r3, r0, ror #28
-    and.w r2, r6, #0x77777777
-    eor.w r3, r6, r2
-    and.w r6, r1, #0x77777777
-    eor.w r1, r1, r6
-    ror.w r0, r0, #3
-    eor.w r1, r1, r6, ror #28
-    str r0, [sp, #288]                  /* memory */
+    str r0, [sp, #280]                  /* memory sliced.duo:29 */
+    and.w r0, r6, #0x77777777           /* sliced.duo:30 */
+    eor.w r2, r6, r0
+    eor.w r1, r1, r7, ror #28
     ror.w r1, r1, #3
-    and.w r0, r4, #0x77777777
-    eor.w r4, r4, r0
+    ldr r5, [sp, #300]                  /* memory */
+    ldr r6, [sp, #308]                  /* memory */
+    ldr r7, [sp, #304]                  /* memory */
+    str r1, [sp, #288]                  /* memory */
+    eor.w r0, r2, r0, ror #28
+    ror.w r0, r0, #3
+    and.w r1, r7, #0x77777777
+    eor.w r2, r7, r1
+    and.w r4, r3, #0x77777777
+    eor.w r3, r3, r4
+    str r0, [sp, #292]                  /* memory */
+    eor.w r3, r3, r4, ror #28
+    ror.w r3, r3, #3
+    and.w r0, r5, #0x77777777
+    eor.w r4, r5, r0
     eor.w r0, r4, r0, ror #28
     ror.w r0, r0, #3
-    str r0, [sp, #296]                  /* memory */
-    str r1, [sp, #292]                  /* memory */
-    and.w r0, r5, #0x77777777
-    eor.w r1, r5, r0
-    eor.w r2, r3, r2, ror #28
+    ldr r4, [sp, #312]                  /* memory */
+    str r0, [sp, #300]                  /* memory */
+    str r3, [sp, #296]                  /* memory */
+    and.w r0, r4, #0x77777777
+    eor.w r3, r4, r0
+    eor.w r1, r2, r1, ror #28
+    ror.w r1, r1, #3
+    and.w r2, r6, #0x77777777
+    eor.w r5, r6, r2
+    eor.w r2, r5, r2, ror #28
     ror.w r2, r2, #3
-    eor.w r0, r1, r0, ror #28
+    str r2, [sp, #308]                  /* memory */
+    str r1, [sp, #304]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    and.w r1, r7, #0x77777777
-    eor.w r3, r7, r1
+    eor.w r0, r3, r0, ror #28
     ror.w r0, r0, #3
-    str r0, [sp, #304]                  /* memory */
-    eor.w r0, r3, r1, ror #28
-    str r2, [sp, #300]                  /* memory */
-    ror.w r0, r0, #3
-    str r0, [sp, #308]                  /* memory */
-    add.w r0, sp, #184                  /* control */
+    str r0, [sp, #312]                  /* memory */
+    add.w r0, sp, #188                  /* control */
     bl duo_mix.3                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #224]                  /* memory sliced.duo:28 */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [sp, #232]                  /* memory */
-    ldr r2, [sp, #228]                  /* memory */
+    orr.w r0, lr, lr                    /* clear sliced.duo:28 */
+    ldr r0, [sp, #228]                  /* memory */
+    ldr r1, [sp, #236]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #232]                  /* memory */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #236]                  /* memory */
+    ldr r3, [sp, #240]                  /* memory */
     and.w r4, r0, #0x77777777
-    orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r4
     eor.w r0, r0, r4, ror #28
+    ror.w r0, r0, #3
     and.w r4, r1, #0x77777777
     eor.w r1, r1, r4
     and.w r5, r2, #0x77777777
     eor.w r2, r2, r5
-    ror.w r0, r0, #3
+    and.w r6, r3, #0x77777777
     eor.w r2, r2, r5, ror #28
     ror.w r2, r2, #3
     eor.w r1, r1, r4, ror #28
     ror.w r1, r1, #3
-    ldr r4, [sp, #240]                  /* memory */
-    ldr r5, [sp, #216]                  /* memory */
-    str r1, [sp, #224]                  /* memory */
+    ldr r4, [sp, #244]                  /* memory */
+    ldr r5, [sp, #220]                  /* memory */
+    str r1, [sp, #228]                  /* memory */
     and.w r1, r4, #0x77777777
     eor.w r4, r4, r1
-    and.w r6, r3, #0x77777777
     eor.w r3, r3, r6
     eor.w r3, r3, r6, ror #28
     ror.w r3, r3, #3
-    ldr r6, [sp, #244]                  /* memory */
-    ldr r7, [sp, #220]                  /* memory */
-    str r0, [sp, #216]                  /* memory */
-    str r3, [sp, #228]                  /* memory */
+    ldr r6, [sp, #248]                  /* memory */
+    ldr r7, [sp, #224]                  /* memory */
+    str r0, [sp, #220]                  /* memory */
+    str r3, [sp, #232]                  /* memory */
     and.w r0, r6, #0x77777777
     eor.w r3, r6, r0
     eor.w r0, r3, r0, ror #28
     ror.w r0, r0, #3
-    str r0, [sp, #236]                  /* memory */
-    and.w r0, r5, #0x77777777
-    ror.w r3, r0, #4
-    eor.w r0, r5, r0
+    and.w r3, r5, #0x77777777
+    ror.w r6, r3, #4
+    eor.w r3, r5, r3
     eor.w r1, r4, r1, ror #28
     ror.w r1, r1, #3
-    and.w r4, r7, #0x77777777
-    ror.w r5, r4, #4
-    eor.w r4, r7, r4
-    ror.w r5, r5, #28
-    ldr r6, [sp, #248]                  /* memory sliced.duo:29 */
+    str r1, [sp, #236]                  /* memory */
+    and.w r1, r7, #0x77777777
+    ror.w r4, r1, #4
+    eor.w r1, r7, r1
+    ror.w r4, r4, #28
+    eor.w r1, r4, r1, ror #4
+    ldr r4, [sp, #252]                  /* memory sliced.duo:29 */
+    str r2, [sp, #224]                  /* memory sliced.duo:28 */
+    str r0, [sp, #240]                  /* memory */
+    ror.w r0, r1, #3
+    and.w r1, r4, #0x33333333           /* sliced.duo:29 */
+    ldr r2, [sp, #260]                  /* memory */
     ldr r7, [sp, #256]                  /* memory */
-    str r2, [sp, #220]                  /* memory sliced.duo:28 */
-    str r1, [sp, #232]                  /* memory */
-    eor.w r1, r5, r4, ror #4
-    ror.w r1, r1, #3
-    ldr r2, [sp, #252]                  /* memory sliced.duo:29 */
-    ldr r4, [sp, #260]                  /* memory */
-    str r1, [sp, #244]                  /* memory sliced.duo:28 */
-    and.w r1, r6, #0x33333333           /* sliced.duo:29 */
-    eor.w r5, r6, r1
-    ror.w r3, r3, #28                   /* sliced.duo:28 */
-    eor.w r1, r5, r1, ror #28           /* sliced.duo:29 */
-    eor.w r0, r3, r0, ror #4            /* sliced.duo:28 */
-    ror.w r0, r0, #3
-    and.w r3, r2, #0x33333333           /* sliced.duo:29 */
-    eor.w r2, r2, r3
-    ror.w r1, r1, #2
-    str r1, [sp, #248]                  /* memory */
-    eor.w r1, r2, r3, ror #28
-    str r0, [sp, #240]                  /* memory sliced.duo:28 */
-    ror.w r0, r1, #2                    /* sliced.duo:29 */
-    ldr r1, [sp, #264]                  /* memory */
-    ldr r2, [sp, #272]                  /* memory */
-    ldr r3, [sp, #268]                  /* memory */
-    str r0, [sp, #252]                  /* memory */
-    and.w r0, r7, #0x33333333
-    eor.w r5, r7, r0
-    eor.w r0, r5, r0, ror #28
-    ror.w r0, r0, #2
-    ldr r5, [sp, #276]                  /* memory */
-    str r0, [sp, #256]                  /* memory */
-    and.w r0, r1, #0x33333333
-    eor.w r1, r1, r0
-    and.w r6, r4, #0x33333333
-    eor.w r4, r4, r6
-    eor.w r0, r1, r0, ror #28
-    eor.w r1, r4, r6, ror #28
-    ror.w r1, r1, #2
-    and.w r4, r3, #0x33333333
-    eor.w r3, r3, r4
-    ror.w r0, r0, #2
-    eor.w r3, r3, r4, ror #28
-    str r0, [sp, #264]                  /* memory */
-    str r1, [sp, #260]                  /* memory */
-    ror.w r1, r3, #2
-    and.w r0, r2, #0x33333333
-    eor.w r2, r2, r0
-    ldr r3, [sp, #280]                  /* memory sliced.duo:30 */
-    ldr r4, [sp, #288]                  /* memory */
-    ldr r6, [sp, #284]                  /* memory */
-    str r1, [sp, #268]                  /* memory sliced.duo:29 */
-    eor.w r0, r2, r0, ror #28
-    ror.w r0, r0, #2
-    ldr r1, [sp, #292]                  /* memory sliced.duo:30 */
-    str r0, [sp, #272]                  /* memory sliced.duo:29 */
-    and.w r0, r3, #0x11111111           /* sliced.duo:30 */
-    eor.w r2, r3, r0
+    str r0, [sp, #248]                  /* memory sliced.duo:28 */
+    eor.w r0, r4, r1                    /* sliced.duo:29 */
+    ror.w r4, r6, #28                   /* sliced.duo:28 */
+    ldr r5, [sp, #264]                  /* memory sliced.duo:29 */
+    ldr r6, [sp, #268]                  /* memory */
+    eor.w r3, r4, r3, ror #4            /* sliced.duo:28 */
+    ror.w r3, r3, #3
+    and.w r4, r7, #0x33333333           /* sliced.duo:29 */
+    eor.w r7, r7, r4
+    eor.w r4, r7, r4, ror #28
+    ror.w r4, r4, #2
+    str r4, [sp, #256]                  /* memory */
+    str r3, [sp, #244]                  /* memory sliced.duo:28 */
     and.w r3, r5, #0x33333333           /* sliced.duo:29 */
+    ldr r4, [sp, #276]                  /* memory */
+    ldr r7, [sp, #272]                  /* memory */
     eor.w r5, r5, r3
-    eor.w r0, r2, r0, ror #28           /* sliced.duo:30 */
-    eor.w r2, r5, r3, ror #28           /* sliced.duo:29 */
-    ror.w r2, r2, #2
-    and.w r3, r6, #0x11111111           /* sliced.duo:30 */
-    eor.w r5, r6, r3
-    ror.w r0, r0, #1
+    eor.w r0, r0, r1, ror #28
+    ror.w r0, r0, #2
+    str r0, [sp, #252]                  /* memory */
+    and.w r0, r2, #0x33333333
+    eor.w r1, r2, r0
+    eor.w r0, r1, r0, ror #28
+    ror.w r0, r0, #2
+    str r0, [sp, #260]                  /* memory */
+    and.w r0, r6, #0x33333333
+    eor.w r1, r6, r0
     eor.w r3, r5, r3, ror #28
-    str r0, [sp, #280]                  /* memory */
-    str r2, [sp, #276]                  /* memory sliced.duo:29 */
-    ror.w r2, r3, #1                    /* sliced.duo:30 */
-    and.w r0, r4, #0x11111111
-    eor.w r3, r4, r0
-    ldr r4, [sp, #296]                  /* memory */
-    ldr r5, [sp, #304]                  /* memory */
-    ldr r6, [sp, #300]                  /* memory */
-    ldr r7, [sp, #308]                  /* memory */
+    ror.w r3, r3, #2
+    and.w r2, r7, #0x33333333
+    eor.w r5, r7, r2
+    eor.w r2, r5, r2, ror #28
+    ror.w r2, r2, #2
+    and.w r5, r4, #0x33333333
+    ldr r7, [sp, #280]                  /* memory */
+    str r2, [sp, #272]                  /* memory */
+    eor.w r2, r4, r5
+    ldr r4, [sp, #284]                  /* memory sliced.duo:30 */
+    ldr r6, [sp, #292]                  /* memory */
+    str r3, [sp, #264]                  /* memory sliced.duo:29 */
+    eor.w r0, r1, r0, ror #28
+    ror.w r0, r0, #2
+    ldr r1, [sp, #288]                  /* memory sliced.duo:30 */
+    ldr r3, [sp, #296]                  /* memory */
+    str r0, [sp, #268]                  /* memory sliced.duo:29 */
+    and.w r0, r7, #0x33333333
+    eor.w r7, r7, r0
+    eor.w r0, r7, r0, ror #28
+    ror.w r0, r0, #2
+    and.w r7, r1, #0x11111111           /* sliced.duo:30 */
+    eor.w r1, r1, r7
+    eor.w r2, r2, r5, ror #28           /* sliced.duo:29 */
+    ror.w r2, r2, #2
+    str r2, [sp, #276]                  /* memory */
+    and.w r2, r4, #0x11111111           /* sliced.duo:30 */
+    eor.w r4, r4, r2
+    eor.w r2, r4, r2, ror #28
+    ror.w r2, r2, #1
     str r2, [sp, #284]                  /* memory */
-    eor.w r0, r3, r0, ror #28
-    and.w r2, r6, #0x11111111
-    eor.w r3, r6, r2
-    and.w r6, r1, #0x11111111
-    eor.w r1, r1, r6
-    ror.w r0, r0, #1
-    eor.w r1, r1, r6, ror #28
-    str r0, [sp, #288]                  /* memory */
+    str r0, [sp, #280]                  /* memory sliced.duo:29 */
+    and.w r0, r6, #0x11111111           /* sliced.duo:30 */
+    eor.w r2, r6, r0
+    eor.w r1, r1, r7, ror #28
     ror.w r1, r1, #1
-    and.w r0, r4, #0x11111111
-    eor.w r4, r4, r0
+    ldr r5, [sp, #300]                  /* memory */
+    ldr r6, [sp, #308]                  /* memory */
+    ldr r7, [sp, #304]                  /* memory */
+    str r1, [sp, #288]                  /* memory */
+    eor.w r0, r2, r0, ror #28
+    ror.w r0, r0, #1
+    and.w r1, r7, #0x11111111
+    eor.w r2, r7, r1
+    and.w r4, r3, #0x11111111
+    eor.w r3, r3, r4
+    str r0, [sp, #292]                  /* memory */
+    eor.w r3, r3, r4, ror #28
+    ror.w r3, r3, #1
+    and.w r0, r5, #0x11111111
+    eor.w r4, r5, r0
     eor.w r0, r4, r0, ror #28
     ror.w r0, r0, #1
-    str r0, [sp, #296]                  /* memory */
-    str r1, [sp, #292]                  /* memory */
-    and.w r0, r5, #0x11111111
-    eor.w r1, r5, r0
-    eor.w r2, r3, r2, ror #28
+    ldr r4, [sp, #312]                  /* memory */
+    str r0, [sp, #300]                  /* memory */
+    and.w r0, r4, #0x11111111
+    ldr lr, [sp, #48]                   /* spill */
+    str r3, [sp, #296]                  /* memory */
+    eor.w r3, r4, r0
+    eor.w r1, r2, r1, ror #28
+    ror.w r1, r1, #1
+    and.w r2, r6, #0x11111111
+    eor.w r5, r6, r2
+    eor.w r2, r5, r2, ror #28
     ror.w r2, r2, #1
-    and.w r3, r7, #0x11111111
-    eor.w r4, r7, r3
-    eor.w r3, r4, r3, ror #28
-    ror.w r3, r3, #1
-    ldr lr, [sp, #44]                   /* spill */
-    str r3, [sp, #308]                  /* memory */
-    str r2, [sp, #300]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r1, r0, ror #28
-    ror.w r0, r0, #1
-    str r0, [sp, #304]                  /* memory */
+    str r2, [sp, #308]                  /* memory */
+    str r1, [sp, #304]                  /* memory */
     subs.w lr, lr, #1                   /* control */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r3, r0, ror #28
+    ror.w r0, r0, #1
+    str r0, [sp, #312]                  /* memory */
     bne.w .Lduo_chacha20_block_2        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #40]                   /* spill */
-    add.w r1, sp, #56                   /* control */
+    ldr r0, [sp, #44]                   /* spill */
+    add.w r1, sp, #60                   /* control */
 .Lduo_chacha20_block_3:
     add.w r2, r1, #128                  /* control sliced.duo:49 */
-    str lr, [sp, #40]                   /* spill */
-    str r0, [sp, #44]                   /* spill */
-    str r1, [sp, #48]                   /* spill */
+    str lr, [sp, #44]                   /* spill */
+    str r0, [sp, #48]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
     mov.w r3, #16                       /* control */
     mov r0, r1                          /* spill */
     mov r1, r2                          /* spill */
@@ -948,14 +1007,29 @@ duo_chacha20_block:
     bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #48]                   /* spill sliced.duo:50 */
+    ldr r2, [sp, #52]                   /* spill sliced.duo:50 */
     add.w r0, r2, #128                  /* control */
+    mov r6, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bl duo_transpose.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #48]                   /* spill sliced.duo:51 */
+    ldr r2, [sp, #52]                   /* spill sliced.duo:51 */
     ldr r0, [r2, #136]                  /* memory */
-    ldr lr, [sp, #44]                   /* spill */
+    ldr lr, [sp, #48]                   /* spill */
     ldr r1, [r2, #128]                  /* memory */
     str lr, [lr, #0]                    /* clear */
     str r1, [lr, #0]                    /* memory */
@@ -969,7 +1043,7 @@ duo_chacha20_block:
     ldr r1, [r2, #140]                  /* memory */
     str lr, [lr, #16]                   /* clear */
     str r0, [lr, #16]                   /* memory */
-    ldr r0, [sp, #40]                   /* spill */
+    ldr r0, [sp, #44]                   /* spill */
     subs.w r0, r0, #1                   /* control */
     ldr r4, [r2, #148]                  /* memory */
     orr.w r5, lr, lr                    /* clear */
@@ -996,9 +1070,7 @@ duo_chacha20_block:
     bne.w .Lduo_chacha20_block_3        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_chacha20.duo:13 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_chacha20.duo:13 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -1009,9 +1081,12 @@ duo_chacha20_block:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     add.w r12, sp, #56                  /* control */
-    mov.w lr, #4                        /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_chacha20_block_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1026,38 +1101,22 @@ duo_chacha20_block:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_block_leave    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #312                  /* control */
+    add.w sp, sp, #316                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 222 modelled cycles, 40 stack bytes, 222 code bytes
- * 165 instructions run: 64 memory, 46 clear, 32 logic, 23 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 236 modelled cycles, 44 stack bytes, 224 code bytes
+ * interrupts wait for at most 209 modelled cycles
+ * 163 instructions run: 64 memory, 39 clear, 32 logic, 28 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -1065,9 +1124,11 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:18 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:18 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
@@ -1077,8 +1138,7 @@ duo_chacha20_xor_block:
     orr.w r12, lr, lr                   /* clear */
     mov.w r3, #4                        /* control */
 .Lduo_chacha20_xor_block_1:
-    ldr r12, [sp, #0]                   /* clear duo_chacha20.duo:22 */
-    ldr r12, [r2, #0]                   /* memory */
+    ldr r12, [r2, #0]                   /* memory duo_chacha20.duo:22 */
     ldr r4, [r1, #0]                    /* memory */
     ldr r5, [r2, #8]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
@@ -1119,8 +1179,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #0]                    /* clear duo_chacha20.duo:18 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
@@ -1128,8 +1187,9 @@ duo_reveal.3:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    msr primask, r5                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
@@ -1249,292 +1309,244 @@ duo_transpose_in_place.6:
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_spread.7, %function
-duo_spread.7:
-    ldr r2, [r0, #8]                    /* memory bitsliced.duo:35 */
-    ldr r3, [r0, #0]                    /* memory */
-    ldr r12, [r0, #12]                  /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    ldr r7, [r0, #28]                   /* memory */
-    ldr r8, [r0, #20]                   /* memory */
-    eor.w r0, r2, r3, lsr #8
-    and.w r0, r0, #0xff00ff
-    eor.w r3, r3, r0, lsl #8
-    eor.w r0, r2, r0
-    eor.w r2, r12, r4, lsr #8
-    and.w r2, r2, #0xff00ff
-    eor.w r4, r4, r2, lsl #8
-    eor.w r2, r12, r2
-    eor.w r12, r5, r6, lsr #8
-    and.w r12, r12, #0xff00ff
-    eor.w r6, r6, r12, lsl #8
-    eor.w r5, r5, r12
-    eor.w r12, r7, r8, lsr #8
-    and.w r12, r12, #0xff00ff
-    eor.w r8, r8, r12, lsl #8
-    eor.w r7, r7, r12
-    eor.w r12, r6, r3, lsr #16
-    movw r9, #0xffff                    /* control */
-    and.w r12, r12, r9
-    eor.w r3, r3, r12, lsl #16
-    str r3, [sp, #4]                    /* memory */
-    eor.w r3, r6, r12
-    str r3, [sp, #20]                   /* memory */
-    eor.w r3, r8, r4, lsr #16
-    and.w r3, r3, r9
-    eor.w r4, r4, r3, lsl #16
-    str r4, [sp, #8]                    /* memory */
-    eor.w r3, r8, r3
-    str r3, [sp, #24]                   /* memory */
-    eor.w r3, r5, r0, lsr #16
-    and.w r3, r3, r9
-    eor.w r0, r0, r3, lsl #16
-    str r0, [sp, #12]                   /* memory */
-    eor.w r0, r5, r3
-    str r0, [sp, #28]                   /* memory */
-    eor.w r0, r7, r2, lsr #16
-    and.w r0, r0, r9
-    eor.w r2, r2, r0, lsl #16
-    str r2, [sp, #16]                   /* memory */
-    eor.w r0, r7, r0
-    str r0, [sp, #32]                   /* memory */
-    mov.w r0, #4                        /* control */
-    add.w r2, sp, #4                    /* control */
-.Lduo_spread.7_1:
-    ldr r3, [r2, #0]                    /* memory bitsliced.duo:36 */
-    ldr r4, [r2, #4]                    /* memory */
-    and.w r5, r3, #0xf0f0f0f
-    and.w r6, r4, #0xf0f0f0f
-    and.w r3, r3, #0xf0f0f0f0
-    and.w r4, r4, #0xf0f0f0f0
-    eor.w r5, r5, r5, lsl #4
-    eor.w r6, r6, r6, lsl #4
-    and.w r7, r5, #0x33333333
-    and.w r8, r6, #0x33333333
-    and.w r5, r5, #0xcccccccc
-    and.w r6, r6, #0xcccccccc
-    eor.w r7, r7, r7, lsl #2
-    eor.w r8, r8, r8, lsl #2
-    and.w r9, r7, #0x55555555
-    and.w r12, r8, #0x55555555
-    and.w r7, r7, #0xaaaaaaaa
-    and.w r8, r8, #0xaaaaaaaa
-    eor.w r9, r9, r9, lsl #1
-    str r9, [r1, #0]                    /* memory */
-    eor.w r9, r12, r12, lsl #1
-    str r9, [r1, #4]                    /* memory */
-    eor.w r7, r7, r7, lsr #1
-    str r7, [r1, #8]                    /* memory */
-    eor.w r7, r8, r8, lsr #1
-    eor.w r5, r5, r5, lsr #2
-    str r7, [r1, #12]                   /* memory */
-    eor.w r6, r6, r6, lsr #2
-    and.w r7, r5, #0x55555555
-    and.w r8, r6, #0x55555555
-    and.w r5, r5, #0xaaaaaaaa
-    and.w r6, r6, #0xaaaaaaaa
-    eor.w r7, r7, r7, lsl #1
-    str r7, [r1, #16]                   /* memory */
-    eor.w r7, r8, r8, lsl #1
-    str r7, [r1, #20]                   /* memory */
-    eor.w r5, r5, r5, lsr #1
-    str r5, [r1, #24]                   /* memory */
-    eor.w r5, r6, r6, lsr #1
-    str r5, [r1, #28]                   /* memory */
-    eor.w r3, r3, r3, lsr #4
-    eor.w r4, r4, r4, lsr #4
-    and.w r5, r3, #0x33333333
-    and.w r6, r4, #0x33333333
-    and.w r3, r3, #0xcccccccc
-    and.w r4, r4, #0xcccccccc
-    eor.w r5, r5, r5, lsl #2
-    eor.w r6, r6, r6, lsl #2
-    and.w r7, r5, #0x55555555
-    and.w r8, r6, #0x55555555
-    and.w r5, r5, #0xaaaaaaaa
-    and.w r6, r6, #0xaaaaaaaa
-    eor.w r7, r7, r7, lsl #1
-    str r7, [r1, #32]                   /* memory */
-    eor.w r7, r8, r8, lsl #1
-    str r7, [r1, #36]                   /* memory */
-    eor.w r5, r5, r5, lsr #1
-    str r5, [r1, #40]                   /* memory */
-    eor.w r5, r6, r6, lsr #1
-    str r5, [r1, #44]                   /* memory */
-    eor.w r3, r3, r3, lsr #2
-    eor.w r4, r4, r4, lsr #2
-    and.w r5, r3, #0x55555555
-    and.w r6, r4, #0x55555555
-    and.w r3, r3, #0xaaaaaaaa
-    and.w r4, r4, #0xaaaaaaaa
-    eor.w r5, r5, r5, lsl #1
-    str r5, [r1, #48]                   /* memory */
-    eor.w r5, r6, r6, lsl #1
-    str r5, [r1, #52]                   /* memory */
-    eor.w r3, r3, r3, lsr #1
-    str r3, [r1, #56]                   /* memory */
-    eor.w r3, r4, r4, lsr #1
-    str r3, [r1, #60]                   /* memory */
-    add.w r2, r2, #8                    /* control */
-    add.w r1, r1, #64                   /* control */
+    .type duo_gather.7, %function
+duo_gather.7:
+    ldr r3, [r0, #0]                    /* memory bitsliced.duo:34 */
+    str r3, [r1, #4]                    /* memory */
+    movw r12, #0x7865                   /* control */
+    movt r12, #0x6170                   /* control */
+    eor.w r3, r3, r12
+    str r3, [r1, #0]                    /* memory */
+    ldr r3, [r0, #4]                    /* memory */
+    str r3, [r1, #12]                   /* memory */
+    movw r12, #0x646e                   /* control */
+    movt r12, #0x3320                   /* control */
+    eor.w r3, r3, r12
+    str r3, [r1, #8]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    str r3, [r1, #20]                   /* memory */
+    movw r12, #0x2d32                   /* control */
+    movt r12, #0x7962                   /* control */
+    eor.w r3, r3, r12
+    str r3, [r1, #16]                   /* memory */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [r0, #12]                   /* memory */
+    str r3, [r1, #28]                   /* memory */
+    movw r0, #0x6574                    /* control */
+    movt r0, #0x6b20                    /* control */
+    eor.w r0, r3, r0
+    str r0, [r1, #24]                   /* memory */
+    mov.w r0, #8                        /* control */
+.Lduo_gather.7_1:
+    orr.w r3, lr, lr                    /* clear bitsliced.duo:35 */
+    ldr r3, [r2, #0]                    /* memory */
+    str r3, [r1, #32]                   /* memory */
     subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_spread.7_1              /* control */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r2, #4]                   /* memory */
+    add.w r2, r2, #8                    /* control */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r12, [r1, #36]                  /* memory */
+    add.w r1, r1, #8                    /* control */
+    bne.w .Lduo_gather.7_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_spread.7, . - duo_spread.7
+    .size duo_gather.7, . - duo_gather.7
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
     .type duo_spread.8, %function
 duo_spread.8:
-    ldr r2, [r0, #8]                    /* memory bitsliced.duo:35 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r0, #0]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #12]                  /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #24]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #16]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #28]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #20]                   /* memory */
-    eor.w r0, r2, r3, lsr #8
-    and.w r0, r0, #0xff00ff
-    eor.w r3, r3, r0, lsl #8
-    eor.w r0, r2, r0
-    eor.w r2, r5, r6, lsr #8
-    eor.w r9, r12, r4, lsr #8
+    orr.w r3, lr, lr                    /* clear bitsliced.duo:42 */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r6, [r0, #4]                    /* memory */
+    ldr r7, [r0, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    eor.w r9, r3, r4, lsr #8
     and.w r9, r9, #0xff00ff
+    eor.w r3, r3, r9
     eor.w r4, r4, r9, lsl #8
-    eor.w r9, r12, r9
-    and.w r2, r2, #0xff00ff
-    eor.w r6, r6, r2, lsl #8
-    eor.w r2, r5, r2
-    eor.w r5, r6, r3, lsr #16
-    eor.w r12, r7, r8, lsr #8
+    eor.w r10, r5, r6, lsr #8
+    and.w r10, r10, #0xff00ff
+    eor.w r6, r6, r10, lsl #8
+    eor.w r5, r5, r10
+    eor.w r9, r8, r7, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r7, r7, r9, lsl #8
+    eor.w r8, r8, r9
+    ldr r9, [r0, #20]                   /* memory */
+    ldr r10, [r0, #28]                  /* memory */
+    eor.w r0, r7, r4, lsr #16
+    eor.w r12, r10, r9, lsr #8
     and.w r12, r12, #0xff00ff
-    eor.w r8, r8, r12, lsl #8
-    eor.w r7, r7, r12
+    eor.w r9, r9, r12, lsl #8
+    eor.w r10, r10, r12
     movw r12, #0xffff                   /* control */
-    and.w r5, r5, r12
-    eor.w r3, r3, r5, lsl #16
-    str r3, [sp, #4]                    /* memory */
-    eor.w r3, r6, r5
-    str r3, [sp, #20]                   /* memory */
-    eor.w r3, r2, r0, lsr #16
-    eor.w r10, r8, r4, lsr #16
-    and.w r6, r10, r12
-    eor.w r4, r4, r6, lsl #16
+    and.w r0, r0, r12
+    eor.w r4, r4, r0, lsl #16
     str r4, [sp, #8]                    /* memory */
-    eor.w r4, r8, r6
-    str r4, [sp, #24]                   /* memory */
-    and.w r3, r3, r12
-    eor.w r0, r0, r3, lsl #16
-    str r0, [sp, #12]                   /* memory */
-    eor.w r0, r2, r3
-    str r0, [sp, #28]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r7, r9, lsr #16
-    and.w r0, r4, r12
-    eor.w r2, r9, r0, lsl #16
-    str r2, [sp, #16]                   /* memory */
     eor.w r0, r7, r0
-    str r0, [sp, #32]                   /* memory */
-    mov.w r0, #4                        /* control */
-    add.w r2, sp, #4                    /* control */
+    str r0, [sp, #24]                   /* memory */
+    eor.w r0, r8, r3, lsr #16
+    eor.w r4, r9, r6, lsr #16
+    and.w r4, r4, r12
+    eor.w r6, r6, r4, lsl #16
+    str r6, [sp, #12]                   /* memory */
+    eor.w r4, r9, r4
+    str r4, [sp, #28]                   /* memory */
+    and.w r0, r0, r12
+    eor.w r4, r8, r0
+    eor.w r0, r3, r0, lsl #16
+    str r4, [sp, #32]                   /* memory */
+    eor.w r3, r10, r5, lsr #16
+    and.w r3, r3, r12
+    eor.w r4, r5, r3, lsl #16
+    eor.w r3, r10, r3
+    ldr r6, [r1, #0]                    /* memory bitsliced.duo:43 */
+    str r0, [sp, #16]                   /* memory bitsliced.duo:42 */
+    str r3, [sp, #36]                   /* memory */
+    orr.w r5, lr, lr                    /* clear bitsliced.duo:43 */
+    ldr r5, [r1, #4]                    /* memory */
+    str r4, [sp, #20]                   /* memory bitsliced.duo:42 */
+    mov.w r0, #4                        /* control bitsliced.duo:43 */
+    add.w r1, sp, #8                    /* control */
 .Lduo_spread.8_1:
-    orr.w r3, lr, lr                    /* clear bitsliced.duo:36 */
-    ldr r3, [r2, #0]                    /* memory */
-    and.w r4, r3, #0xf0f0f0f
-    and.w r3, r3, #0xf0f0f0f0
-    eor.w r4, r4, r4, lsl #4
-    and.w r5, r4, #0x33333333
-    and.w r4, r4, #0xcccccccc
-    eor.w r5, r5, r5, lsl #2
-    and.w r6, r5, #0x55555555
-    and.w r5, r5, #0xaaaaaaaa
-    eor.w r6, r6, r6, lsl #1
-    str r6, [r1, #0]                    /* memory */
-    eor.w r5, r5, r5, lsr #1
-    str r5, [r1, #8]                    /* memory */
-    eor.w r4, r4, r4, lsr #2
-    and.w r5, r4, #0x55555555
-    and.w r4, r4, #0xaaaaaaaa
-    eor.w r5, r5, r5, lsl #1
-    str r5, [r1, #16]                   /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r2, #4]                    /* memory */
-    and.w r7, r5, #0xf0f0f0f
-    and.w r5, r5, #0xf0f0f0f0
+    ldr r3, [r1, #0]                    /* memory bitsliced.duo:44 */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [r1, #4]                    /* memory */
+    and.w r7, r3, #0xf0f0f0f
     eor.w r7, r7, r7, lsl #4
-    and.w r8, r7, #0x33333333
-    and.w r6, r7, #0xcccccccc
-    eor.w r7, r8, r8, lsl #2
-    and.w r8, r7, #0x55555555
-    and.w r7, r7, #0xaaaaaaaa
-    eor.w r8, r8, r8, lsl #1
-    str r8, [r1, #4]                    /* memory */
-    eor.w r7, r7, r7, lsr #1
-    str r7, [r1, #12]                   /* memory */
-    eor.w r6, r6, r6, lsr #2
-    and.w r7, r6, #0x55555555
-    and.w r6, r6, #0xaaaaaaaa
-    eor.w r7, r7, r7, lsl #1
-    str r7, [r1, #20]                   /* memory */
-    eor.w r4, r4, r4, lsr #1
-    str r4, [r1, #24]                   /* memory */
+    and.w r3, r3, #0xf0f0f0f0
     eor.w r3, r3, r3, lsr #4
-    and.w r4, r3, #0x33333333
-    eor.w r6, r6, r6, lsr #1
-    eor.w r5, r5, r5, lsr #4
-    and.w r7, r5, #0x33333333
-    and.w r5, r5, #0xcccccccc
-    eor.w r7, r7, r7, lsl #2
-    and.w r8, r7, #0x55555555
-    and.w r7, r7, #0xaaaaaaaa
-    eor.w r5, r5, r5, lsr #2
-    eor.w r4, r4, r4, lsl #2
-    and.w r3, r3, #0xcccccccc
-    and.w r9, r4, #0x55555555
-    and.w r4, r4, #0xaaaaaaaa
+    add.w r1, r1, #8                    /* control */
+    and.w r8, r7, #0x33333333
+    eor.w r8, r8, r8, lsl #2
+    and.w r7, r7, #0xcccccccc
+    eor.w r7, r7, r7, lsr #2
+    and.w r9, r8, #0x55555555
     eor.w r9, r9, r9, lsl #1
-    str r9, [r1, #32]                   /* memory */
-    str r6, [r1, #28]                   /* memory */
-    eor.w r4, r4, r4, lsr #1
-    eor.w r6, r8, r8, lsl #1
-    str r6, [r1, #36]                   /* memory */
-    str r4, [r1, #40]                   /* memory */
+    eor.w r9, r6, r9
+    and.w r10, r4, #0xf0f0f0f
+    and.w r4, r4, #0xf0f0f0f0
+    eor.w r4, r4, r4, lsr #4
+    eor.w r10, r10, r10, lsl #4
+    and.w r12, r10, #0x33333333
+    eor.w r12, r12, r12, lsl #2
+    and.w r10, r10, #0xcccccccc
+    eor.w r10, r10, r10, lsr #2
+    str r9, [r2, #0]                    /* memory */
+    and.w r8, r8, #0xaaaaaaaa
+    eor.w r8, r8, r8, lsr #1
+    eor.w r8, r5, r8
+    str r8, [r2, #8]                    /* memory */
+    and.w r8, r12, #0x55555555
+    eor.w r8, r8, r8, lsl #1
+    eor.w r8, r8, r6
+    str r8, [r2, #4]                    /* memory */
+    and.w r8, r12, #0xaaaaaaaa
+    eor.w r8, r8, r8, lsr #1
+    eor.w r8, r8, r5
+    str r8, [r2, #12]                   /* memory */
+    and.w r8, r7, #0x55555555
+    eor.w r8, r8, r8, lsl #1
+    eor.w r8, r8, r6
+    str r8, [r2, #16]                   /* memory */
+    and.w r7, r7, #0xaaaaaaaa
+    eor.w r7, r7, r7, lsr #1
+    eor.w r7, r5, r7
+    str r7, [r2, #24]                   /* memory */
+    and.w r7, r10, #0x55555555
+    eor.w r7, r7, r7, lsl #1
+    eor.w r7, r7, r6
+    str r7, [r2, #20]                   /* memory */
+    and.w r7, r10, #0xaaaaaaaa
+    eor.w r7, r7, r7, lsr #1
+    and.w r8, r4, #0x33333333
+    eor.w r7, r7, r5
+    and.w r9, r3, #0x33333333
+    str r7, [r2, #28]                   /* memory */
+    eor.w r7, r9, r9, lsl #2
+    and.w r3, r3, #0xcccccccc
     eor.w r3, r3, r3, lsr #2
-    and.w r4, r3, #0x55555555
-    eor.w r6, r7, r7, lsr #1
-    and.w r7, r5, #0x55555555
-    and.w r5, r5, #0xaaaaaaaa
-    eor.w r5, r5, r5, lsr #1
-    eor.w r4, r4, r4, lsl #1
+    eor.w r8, r8, r8, lsl #2
+    and.w r4, r4, #0xcccccccc
+    eor.w r4, r4, r4, lsr #2
+    and.w r9, r7, #0x55555555
+    eor.w r9, r9, r9, lsl #1
+    eor.w r9, r9, r6
+    str r9, [r2, #32]                   /* memory */
+    and.w r7, r7, #0xaaaaaaaa
+    eor.w r7, r7, r7, lsr #1
+    eor.w r7, r5, r7
+    str r7, [r2, #40]                   /* memory */
+    and.w r7, r8, #0x55555555
+    eor.w r7, r7, r7, lsl #1
+    eor.w r7, r7, r6
+    str r7, [r2, #36]                   /* memory */
+    and.w r7, r8, #0xaaaaaaaa
+    eor.w r7, r7, r7, lsr #1
+    eor.w r7, r7, r5
+    str r7, [r2, #44]                   /* memory */
+    and.w r7, r3, #0x55555555
+    eor.w r7, r7, r7, lsl #1
+    eor.w r7, r7, r6
+    str r7, [r2, #48]                   /* memory */
     and.w r3, r3, #0xaaaaaaaa
-    str r4, [r1, #48]                   /* memory */
-    str r6, [r1, #44]                   /* memory */
     eor.w r3, r3, r3, lsr #1
-    eor.w r6, r7, r7, lsl #1
-    str r3, [r1, #56]                   /* memory */
-    str r6, [r1, #52]                   /* memory */
-    add.w r2, r2, #8                    /* control */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [r1, #60]                   /* memory */
-    add.w r1, r1, #64                   /* control */
+    eor.w r3, r5, r3
+    str r3, [r2, #56]                   /* memory */
+    and.w r3, r4, #0x55555555
+    eor.w r3, r3, r3, lsl #1
+    eor.w r3, r3, r6
+    str r3, [r2, #52]                   /* memory */
+    and.w r3, r4, #0xaaaaaaaa
+    eor.w r3, r3, r3, lsr #1
+    eor.w r3, r3, r5
+    str r3, [r2, #60]                   /* memory */
+    add.w r2, r2, #64                   /* control */
     subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_spread.8_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1544,34 +1556,27 @@ duo_spread.8:
     .balign 4
     .type duo_mask_row.9, %function
 duo_mask_row.9:
-    orr.w r3, lr, lr                    /* clear bitsliced.duo:44 */
-    ldr r3, [r0, #0]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r0, #0]                    /* memory bitsliced.duo:52 */
     ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #12]                   /* memory */
     mov.w r0, #8                        /* control */
 .Lduo_mask_row.9_1:
-    orr.w r6, lr, lr                    /* clear bitsliced.duo:45 */
-    ldr r6, [r1, #0]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r1, #4]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory bitsliced.duo:53 */
+    ldr r5, [r1, #4]                    /* memory */
     str r3, [r2, #4]                    /* memory */
-    eor.w r6, r3, r6
-    str r6, [r2, #0]                    /* memory */
-    eor.w r6, r12, r7
-    ldr r7, [r1, #8]                    /* memory */
-    str r6, [r2, #8]                    /* memory */
+    eor.w r4, r3, r4
+    str r4, [r2, #0]                    /* memory */
+    eor.w r4, r12, r5
+    ldr r5, [r1, #8]                    /* memory */
+    str r4, [r2, #8]                    /* memory */
+    eor.w r4, r3, r5
+    ldr r5, [r1, #12]                   /* memory */
+    str r4, [r2, #16]                   /* memory */
+    eor.w r4, r12, r5
+    str r4, [r2, #24]                   /* memory */
+    str r3, [r2, #20]                   /* memory */
     str r12, [r2, #12]                  /* memory */
-    eor.w r6, r4, r7
-    ldr r7, [r1, #12]                   /* memory */
-    str r6, [r2, #16]                   /* memory */
-    str r4, [r2, #20]                   /* memory */
-    eor.w r6, r5, r7
-    str r6, [r2, #24]                   /* memory */
-    str r5, [r2, #28]                   /* memory */
     add.w r1, r1, #16                   /* control */
+    str r12, [r2, #28]                  /* memory */
     add.w r2, r2, #32                   /* control */
     subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_mask_row.9_1            /* control */
@@ -1586,12 +1591,28 @@ duo_mask_row.9:
     .balign 4
     .type duo_refresh_row.10, %function
 duo_refresh_row.10:
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov.w r2, #8                        /* control */
 .Lduo_refresh_row.10_1:
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:40 */
+    ldr r3, [r0, #0]                    /* memory bitsliced.duo:48 */
     ldr r12, [r1, #0]                   /* memory */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [r0, #4]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #8]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #4]                    /* memory */
@@ -1633,6 +1654,18 @@ duo_refresh_row.10:
     .balign 4
     .type duo_step.11, %function
 duo_step.11:
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r8, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    msr primask, r8                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r8, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
     ldr r5, [r1, #0]                    /* memory */
     ldr r6, [r0, #256]                  /* memory bitsliced.duo:21 */
@@ -2429,766 +2462,769 @@ duo_step.12:
     eor.w r6, r6, r9, ror #8            /* bitsliced.duo:21 */
     ldr r9, [r1, #260]                  /* memory */
     str r6, [r10, #256]                 /* memory */
-    bic.w r6, r5, r8, ror #8            /* bitsliced.duo:16 */
+    orn r6, r4, r5                      /* bitsliced.duo:16 */
     str r12, [r2, #4]                   /* memory bitsliced.duo:17 */
     eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
     ldr r12, [r0, #8]                   /* memory bitsliced.duo:16 */
     str r9, [r10, #260]                 /* memory bitsliced.duo:21 */
-    orn r5, r4, r5                      /* bitsliced.duo:16 */
-    and.w r4, r7, r4
-    orn r7, r7, r8, ror #8
-    eor.w r6, r7, r6
-    ldr r7, [r1, #8]                    /* memory */
+    and.w r4, r4, r7                    /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    ldr r6, [r1, #8]                    /* memory */
     ldr r9, [r0, #12]                   /* memory */
-    eor.w r7, r7, r12, ror #8
+    eor.w r6, r6, r12, ror #8
+    bic.w r5, r5, r8, ror #8
+    eor.w r11, r6, r9, ror #8
+    orn r7, r7, r8, ror #8
+    eor.w r5, r7, r5
+    orr.w r7, r11, r12, ror #8
     eor.w r4, r4, r5
-    eor.w r5, r7, r9, ror #8
-    eor.w r4, r4, r6
     eor.w r4, r4, r9, ror #8
     eor.w r4, r4, r8, ror #8
-    eor.w r6, r7, r4
-    ldr r7, [r1, #12]                   /* memory */
+    eor.w r5, r6, r4
+    ldr r6, [r1, #12]                   /* memory */
     ldr r8, [r1, #264]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #8]                    /* memory bitsliced.duo:17 */
-    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
-    str r6, [r10, #264]                 /* memory */
-    orr.w r6, r5, r12, ror #8           /* bitsliced.duo:16 */
-    bic.w r5, r5, r4
-    and.w r4, r4, r7
-    eor.w r4, r5, r4
+    str r5, [r2, #8]                    /* memory bitsliced.duo:17 */
+    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
+    and.w r8, r6, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r7, r8, r7
     ldr r8, [r1, #16]                   /* memory */
-    ldr r11, [r1, #268]                 /* memory bitsliced.duo:21 */
-    str r7, [r2, #12]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r7, ror #8           /* bitsliced.duo:21 */
-    and.w r7, r7, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r6, r7, r6
-    ldr r7, [r0, #16]                   /* memory */
-    ldr r11, [r1, #272]                 /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #20]                  /* memory bitsliced.duo:16 */
-    str r12, [r2, #20]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    ldr r6, [r0, #20]                   /* memory */
-    str r5, [r10, #268]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r8, r6, ror #8
-    eor.w r4, r4, r9, ror #8
-    eor.w r8, r8, r4
-    str r8, [r2, #16]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r11, r8, ror #8           /* bitsliced.duo:21 */
-    ldr r9, [r1, #276]                  /* memory */
-    ldr r11, [r1, #24]                  /* memory bitsliced.duo:16 */
-    str r8, [r10, #272]                 /* memory bitsliced.duo:21 */
-    and.w r8, r12, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
-    and.w r12, r4, r12                  /* bitsliced.duo:16 */
-    bic.w r4, r5, r4
-    orr.w r5, r5, r7, ror #8
-    eor.w r5, r5, r8
-    ldr r7, [r0, #24]                   /* memory */
-    ldr r8, [r1, #28]                   /* memory */
-    str r8, [r2, #28]                   /* memory bitsliced.duo:17 */
-    eor.w r11, r11, r7, ror #8          /* bitsliced.duo:16 */
-    eor.w r4, r4, r12
-    ldr r12, [r0, #28]                  /* memory */
-    str r9, [r10, #276]                 /* memory bitsliced.duo:21 */
-    and.w r9, r8, r7, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r12, ror #8
-    eor.w r5, r11, r12, ror #8
-    eor.w r4, r4, r6, ror #8
-    eor.w r6, r11, r4
-    ldr r11, [r1, #280]                 /* memory bitsliced.duo:21 */
-    str r6, [r2, #24]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r11, r6, ror #8           /* bitsliced.duo:21 */
-    ldr r11, [r1, #32]                  /* memory bitsliced.duo:16 */
-    str r6, [r10, #280]                 /* memory bitsliced.duo:21 */
-    bic.w r6, r5, r4                    /* bitsliced.duo:16 */
-    orr.w r5, r5, r7, ror #8
-    eor.w r5, r5, r9
-    ldr r7, [r1, #284]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #36]                   /* memory bitsliced.duo:16 */
-    str r9, [r2, #36]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r8, ror #8            /* bitsliced.duo:21 */
-    and.w r4, r4, r8                    /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    ldr r6, [r0, #32]                   /* memory */
-    str r7, [r10, #284]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r11, r6, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    ldr r5, [r1, #288]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #36]                  /* memory bitsliced.duo:16 */
-    eor.w r4, r4, r11, ror #8
-    eor.w r8, r7, r11, ror #8
-    eor.w r4, r4, r12, ror #8
-    eor.w r7, r7, r4
-    eor.w r5, r5, r7, ror #8            /* bitsliced.duo:21 */
-    ldr r12, [r1, #292]                 /* memory */
-    str r5, [r10, #288]                 /* memory */
-    str r7, [r2, #32]                   /* memory bitsliced.duo:17 */
-    and.w r5, r9, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r7, r12, r9, ror #8           /* bitsliced.duo:21 */
-    orr.w r6, r8, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r6, r5
-    ldr r6, [r0, #40]                   /* memory */
-    ldr r12, [r1, #40]                  /* memory */
-    str r7, [r10, #292]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r12, r6, ror #8           /* bitsliced.duo:16 */
-    bic.w r8, r8, r4
-    and.w r4, r4, r9
-    eor.w r4, r8, r4
-    ldr r8, [r0, #44]                   /* memory */
-    ldr r12, [r1, #296]                 /* memory bitsliced.duo:21 */
-    eor.w r9, r7, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r11, ror #8
-    eor.w r5, r7, r4
-    ldr r7, [r1, #44]                   /* memory */
-    ldr r11, [r1, #300]                 /* memory bitsliced.duo:21 */
-    str r5, [r2, #40]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #296]                 /* memory */
-    and.w r5, r7, r6, ror #8            /* bitsliced.duo:16 */
-    ldr r12, [r1, #48]                  /* memory */
-    str r7, [r2, #44]                   /* memory bitsliced.duo:17 */
-    eor.w r11, r11, r7, ror #8          /* bitsliced.duo:21 */
-    orr.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
-    bic.w r9, r9, r4
-    and.w r4, r4, r7
-    ldr r7, [r0, #48]                   /* memory */
-    str r11, [r10, #300]                /* memory bitsliced.duo:21 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    ldr r9, [r1, #52]                   /* memory */
-    ldr r11, [r1, #308]                 /* memory bitsliced.duo:21 */
-    str r9, [r2, #52]                   /* memory bitsliced.duo:17 */
-    eor.w r12, r12, r7, ror #8          /* bitsliced.duo:16 */
-    eor.w r5, r6, r5
-    eor.w r6, r11, r9, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #52]                   /* memory */
-    str r6, [r10, #308]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r6, r12, r5, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r8, r12, r4
-    ldr r12, [r1, #304]                 /* memory bitsliced.duo:21 */
-    str r8, [r2, #48]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r12, r8, ror #8           /* bitsliced.duo:21 */
-    orr.w r11, r6, r7, ror #8           /* bitsliced.duo:16 */
-    bic.w r6, r6, r4
-    and.w r4, r4, r9
-    eor.w r4, r6, r4
-    ldr r6, [r0, #56]                   /* memory */
-    ldr r12, [r1, #56]                  /* memory */
-    str r8, [r10, #304]                 /* memory bitsliced.duo:21 */
-    eor.w r8, r12, r6, ror #8           /* bitsliced.duo:16 */
-    and.w r7, r9, r7, ror #8
-    eor.w r7, r7, r11
-    ldr r11, [r0, #60]                  /* memory */
-    ldr r12, [r1, #312]                 /* memory bitsliced.duo:21 */
-    eor.w r9, r8, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    eor.w r4, r4, r11, ror #8
-    eor.w r4, r4, r5, ror #8
-    eor.w r5, r8, r4
-    ldr r7, [r1, #60]                   /* memory */
-    ldr r8, [r1, #316]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #56]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #312]                 /* memory */
-    and.w r5, r7, r6, ror #8            /* bitsliced.duo:16 */
-    ldr r12, [r0, #64]                  /* memory */
-    str r7, [r2, #60]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
-    orr.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
-    bic.w r9, r9, r4
-    and.w r4, r4, r7
-    eor.w r4, r9, r4
-    ldr r7, [r1, #64]                   /* memory */
-    str r8, [r10, #316]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r7, r12, ror #8           /* bitsliced.duo:16 */
-    ldr r8, [r0, #68]                   /* memory */
-    ldr r9, [r1, #320]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r5, r6                    /* bitsliced.duo:16 */
-    eor.w r6, r7, r8, ror #8
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r11, ror #8
-    ldr r5, [r1, #68]                   /* memory */
-    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
-    ldr r11, [r1, #324]                 /* memory */
-    str r9, [r10, #320]                 /* memory */
-    str r7, [r2, #64]                   /* memory bitsliced.duo:17 */
-    and.w r9, r5, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r7, r11, r5, ror #8           /* bitsliced.duo:21 */
-    orr.w r11, r6, r12, ror #8          /* bitsliced.duo:16 */
-    eor.w r9, r11, r9
-    ldr r11, [r0, #72]                  /* memory */
-    ldr r12, [r1, #72]                  /* memory */
-    str r7, [r10, #324]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r12, r11, ror #8          /* bitsliced.duo:16 */
-    bic.w r6, r6, r4
-    and.w r4, r4, r5
-    eor.w r4, r6, r4
-    ldr r5, [r0, #76]                   /* memory */
-    ldr r12, [r1, #328]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r7, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r9, r4
-    eor.w r4, r4, r5, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r7, r7, r4
-    ldr r8, [r1, #76]                   /* memory */
-    ldr r9, [r1, #332]                  /* memory bitsliced.duo:21 */
-    str r7, [r2, #72]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r12, r7, ror #8           /* bitsliced.duo:21 */
-    str r7, [r10, #328]                 /* memory */
-    and.w r7, r8, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r12, [r1, #80]                  /* memory */
-    str r8, [r2, #76]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r8, ror #8            /* bitsliced.duo:21 */
-    and.w r8, r4, r8                    /* bitsliced.duo:16 */
-    bic.w r4, r6, r4
-    orr.w r6, r6, r11, ror #8
-    eor.w r6, r6, r7
-    ldr r7, [r0, #80]                   /* memory */
-    ldr r11, [r1, #84]                  /* memory */
-    str r11, [r2, #84]                  /* memory bitsliced.duo:17 */
-    eor.w r12, r12, r7, ror #8          /* bitsliced.duo:16 */
-    eor.w r4, r4, r8
-    ldr r8, [r0, #84]                   /* memory */
-    str r9, [r10, #332]                 /* memory bitsliced.duo:21 */
-    eor.w r9, r12, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r5, ror #8
-    eor.w r5, r12, r4
-    ldr r6, [r1, #336]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #80]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r6, r5, ror #8            /* bitsliced.duo:21 */
-    ldr r6, [r0, #88]                   /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #340]                 /* memory bitsliced.duo:21 */
-    str r5, [r10, #336]                 /* memory */
-    and.w r5, r11, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r12, r12, r11, ror #8         /* bitsliced.duo:21 */
-    orr.w r7, r9, r7, ror #8            /* bitsliced.duo:16 */
-    bic.w r9, r9, r4
-    and.w r4, r4, r11
-    ldr r11, [r1, #92]                  /* memory */
-    str r11, [r2, #92]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    ldr r9, [r1, #348]                  /* memory bitsliced.duo:21 */
-    str r12, [r10, #340]                /* memory */
-    eor.w r9, r9, r11, ror #8
-    eor.w r5, r7, r5                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #88]                   /* memory */
-    ldr r12, [r0, #92]                  /* memory */
-    str r9, [r10, #348]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r12, ror #8
-    eor.w r5, r7, r12, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r7, r7, r4
-    ldr r8, [r1, #344]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #96]                   /* memory bitsliced.duo:16 */
-    str r7, [r2, #88]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r8, r7, ror #8            /* bitsliced.duo:21 */
-    orr.w r8, r5, r6, ror #8            /* bitsliced.duo:16 */
-    bic.w r5, r5, r4
-    and.w r4, r4, r11
-    eor.w r4, r5, r4
-    ldr r5, [r0, #96]                   /* memory */
-    str r7, [r10, #344]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r9, r5, ror #8            /* bitsliced.duo:16 */
-    and.w r6, r11, r6, ror #8
-    eor.w r6, r6, r8
-    ldr r8, [r1, #352]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r0, #100]                  /* memory bitsliced.duo:16 */
-    eor.w r11, r7, r9, ror #8
-    eor.w r4, r6, r4
-    eor.w r4, r4, r9, ror #8
-    eor.w r4, r4, r12, ror #8
-    eor.w r6, r7, r4
-    ldr r7, [r1, #356]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #96]                   /* memory bitsliced.duo:17 */
+    ldr r12, [r0, #16]                  /* memory */
+    str r5, [r10, #264]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r8, r12, ror #8           /* bitsliced.duo:16 */
+    ldr r8, [r1, #268]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #12]                   /* memory bitsliced.duo:17 */
+    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
+    and.w r4, r4, r6
     eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
-    ldr r8, [r0, #104]                  /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #100]                 /* memory */
-    str r6, [r10, #352]                 /* memory bitsliced.duo:21 */
-    and.w r6, r12, r5, ror #8           /* bitsliced.duo:16 */
-    eor.w r7, r7, r12, ror #8           /* bitsliced.duo:21 */
-    orr.w r5, r11, r5, ror #8           /* bitsliced.duo:16 */
-    eor.w r5, r5, r6
-    ldr r6, [r1, #104]                  /* memory */
-    str r12, [r2, #100]                 /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
-    bic.w r11, r11, r4
-    and.w r4, r4, r12
-    eor.w r4, r11, r4
-    ldr r11, [r0, #108]                 /* memory */
-    str r7, [r10, #356]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r6, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r11, ror #8
-    eor.w r4, r4, r9, ror #8
-    ldr r5, [r1, #360]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #108]                  /* memory bitsliced.duo:16 */
-    str r9, [r2, #108]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r4                    /* bitsliced.duo:16 */
-    eor.w r5, r5, r6, ror #8            /* bitsliced.duo:21 */
-    str r5, [r10, #360]                 /* memory */
-    orr.w r5, r7, r8, ror #8            /* bitsliced.duo:16 */
-    ldr r12, [r1, #364]                 /* memory bitsliced.duo:21 */
-    str r6, [r2, #104]                  /* memory bitsliced.duo:17 */
-    bic.w r7, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r6, r12, r9, ror #8           /* bitsliced.duo:21 */
-    and.w r8, r9, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r8, r5
-    ldr r8, [r0, #112]                  /* memory */
-    ldr r12, [r1, #112]                 /* memory */
-    str r6, [r10, #364]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r12, r8, ror #8           /* bitsliced.duo:16 */
-    and.w r4, r4, r9
+    eor.w r4, r11, r4                   /* bitsliced.duo:16 */
+    ldr r8, [r0, #20]                   /* memory */
+    ldr r11, [r1, #272]                 /* memory bitsliced.duo:21 */
+    str r6, [r10, #268]                 /* memory */
+    eor.w r6, r5, r8, ror #8            /* bitsliced.duo:16 */
     eor.w r4, r7, r4
-    ldr r7, [r0, #116]                  /* memory */
-    ldr r12, [r1, #368]                 /* memory bitsliced.duo:21 */
-    eor.w r9, r6, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r9, ror #8
+    eor.w r5, r5, r4
+    ldr r7, [r1, #20]                   /* memory */
+    ldr r9, [r1, #276]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #16]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #272]                 /* memory */
+    and.w r5, r7, r12, ror #8           /* bitsliced.duo:16 */
+    ldr r11, [r0, #24]                  /* memory */
+    str r7, [r2, #20]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
+    and.w r7, r4, r7                    /* bitsliced.duo:16 */
+    bic.w r4, r6, r4
+    eor.w r4, r4, r7
+    ldr r7, [r1, #24]                   /* memory */
+    str r9, [r10, #276]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r6, r6, r12, ror #8
+    eor.w r5, r6, r5
+    ldr r6, [r0, #28]                   /* memory */
+    ldr r9, [r1, #284]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #28]                  /* memory bitsliced.duo:16 */
+    str r12, [r2, #28]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r6, ror #8
+    eor.w r5, r7, r6, ror #8
+    eor.w r4, r4, r8, ror #8
+    ldr r8, [r1, #280]                  /* memory bitsliced.duo:21 */
+    str r9, [r10, #284]                 /* memory */
+    eor.w r7, r7, r4                    /* bitsliced.duo:16 */
+    ldr r9, [r0, #32]                   /* memory */
+    str r7, [r2, #24]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r8, r7, ror #8            /* bitsliced.duo:21 */
+    ldr r8, [r1, #32]                   /* memory bitsliced.duo:16 */
+    str r7, [r10, #280]                 /* memory bitsliced.duo:21 */
+    and.w r7, r12, r11, ror #8          /* bitsliced.duo:16 */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r4, r12
+    bic.w r4, r5, r4
+    eor.w r4, r4, r12
+    eor.w r8, r8, r9, ror #8
+    orr.w r5, r5, r11, ror #8
+    eor.w r5, r5, r7
+    ldr r7, [r0, #36]                   /* memory */
+    ldr r11, [r1, #288]                 /* memory bitsliced.duo:21 */
+    eor.w r12, r8, r7, ror #8           /* bitsliced.duo:16 */
     eor.w r4, r5, r4
     eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r11, ror #8
+    eor.w r4, r4, r6, ror #8
+    eor.w r5, r8, r4
+    ldr r6, [r1, #36]                   /* memory */
+    ldr r8, [r1, #292]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #32]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #288]                 /* memory */
+    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #40]                  /* memory */
+    str r6, [r2, #36]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #40]                   /* memory */
+    str r8, [r10, #292]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r8, r12, r9, ror #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #44]                   /* memory */
+    ldr r9, [r1, #296]                  /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #44]                   /* memory */
+    ldr r7, [r1, #300]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #40]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
+    str r5, [r10, #296]                 /* memory */
+    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #48]                   /* memory */
+    str r6, [r2, #44]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #48]                   /* memory */
+    str r7, [r10, #300]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    orr.w r7, r12, r11, ror #8
+    eor.w r5, r7, r5
+    ldr r7, [r0, #52]                   /* memory */
+    ldr r11, [r1, #304]                 /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #52]                   /* memory */
+    ldr r8, [r1, #308]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #48]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #304]                 /* memory */
+    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #56]                  /* memory */
+    str r6, [r2, #52]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #56]                   /* memory */
+    str r8, [r10, #308]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r8, r12, r9, ror #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #60]                   /* memory */
+    ldr r9, [r1, #312]                  /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #60]                   /* memory */
+    ldr r7, [r1, #316]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #56]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
+    str r5, [r10, #312]                 /* memory */
+    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #64]                   /* memory */
+    str r6, [r2, #60]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #64]                   /* memory */
+    str r7, [r10, #316]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    orr.w r7, r12, r11, ror #8
+    eor.w r5, r7, r5
+    ldr r7, [r0, #68]                   /* memory */
+    ldr r11, [r1, #320]                 /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #68]                   /* memory */
+    ldr r8, [r1, #324]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #64]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #320]                 /* memory */
+    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #72]                  /* memory */
+    str r6, [r2, #68]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #72]                   /* memory */
+    str r8, [r10, #324]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r8, r12, r9, ror #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #76]                   /* memory */
+    ldr r9, [r1, #328]                  /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #76]                   /* memory */
+    ldr r7, [r1, #332]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #72]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
+    str r5, [r10, #328]                 /* memory */
+    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #80]                   /* memory */
+    str r6, [r2, #76]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #80]                   /* memory */
+    str r7, [r10, #332]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    orr.w r7, r12, r11, ror #8
+    eor.w r5, r7, r5
+    ldr r7, [r0, #84]                   /* memory */
+    ldr r11, [r1, #336]                 /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #84]                   /* memory */
+    ldr r8, [r1, #340]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #80]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #336]                 /* memory */
+    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #88]                  /* memory */
+    str r6, [r2, #84]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #88]                   /* memory */
+    str r8, [r10, #340]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r8, r12, r9, ror #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #92]                   /* memory */
+    ldr r9, [r1, #344]                  /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #92]                   /* memory */
+    ldr r7, [r1, #348]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #88]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
+    str r5, [r10, #344]                 /* memory */
+    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #96]                   /* memory */
+    str r6, [r2, #92]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #96]                   /* memory */
+    str r7, [r10, #348]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    orr.w r7, r12, r11, ror #8
+    eor.w r5, r7, r5
+    ldr r7, [r0, #100]                  /* memory */
+    ldr r11, [r1, #352]                 /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #100]                  /* memory */
+    ldr r8, [r1, #356]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #96]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #352]                 /* memory */
+    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #104]                 /* memory */
+    str r6, [r2, #100]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #104]                  /* memory */
+    str r8, [r10, #356]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r8, r12, r9, ror #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #108]                  /* memory */
+    ldr r9, [r1, #360]                  /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #108]                  /* memory */
+    ldr r7, [r1, #364]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #104]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
+    str r5, [r10, #360]                 /* memory */
+    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #112]                  /* memory */
+    str r6, [r2, #108]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #112]                  /* memory */
+    str r7, [r10, #364]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    orr.w r7, r12, r11, ror #8
+    eor.w r5, r7, r5
+    ldr r7, [r0, #116]                  /* memory */
+    ldr r11, [r1, #368]                 /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r8, ror #8
     eor.w r5, r6, r4
     ldr r6, [r1, #116]                  /* memory */
-    ldr r11, [r1, #372]                 /* memory bitsliced.duo:21 */
+    ldr r8, [r1, #372]                  /* memory bitsliced.duo:21 */
     str r5, [r2, #112]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:21 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
     str r5, [r10, #368]                 /* memory */
-    orr.w r5, r9, r8, ror #8            /* bitsliced.duo:16 */
-    bic.w r9, r9, r4
-    and.w r4, r4, r6
-    eor.w r4, r9, r4
-    ldr r12, [r1, #120]                 /* memory */
+    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #120]                 /* memory */
     str r6, [r2, #116]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r11, r6, ror #8           /* bitsliced.duo:21 */
-    and.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r6, r5
-    ldr r6, [r0, #120]                  /* memory */
-    ldr r8, [r1, #376]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #124]                 /* memory bitsliced.duo:16 */
-    str r9, [r10, #372]                 /* memory bitsliced.duo:21 */
-    eor.w r9, r12, r6, ror #8           /* bitsliced.duo:16 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #120]                  /* memory */
+    str r8, [r10, #372]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r8, r12, r9, ror #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #124]                  /* memory */
+    ldr r9, [r1, #376]                  /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
     eor.w r4, r5, r4
-    eor.w r4, r4, r11, ror #8
+    eor.w r4, r4, r8, ror #8
     eor.w r4, r4, r7, ror #8
-    eor.w r5, r9, r4
-    eor.w r7, r8, r5, ror #8            /* bitsliced.duo:21 */
-    eor.w r8, r9, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r1, #124]                  /* memory */
-    ldr r12, [r1, #380]                 /* memory bitsliced.duo:21 */
-    str r7, [r10, #376]                 /* memory */
-    bic.w r7, r8, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r6, r4
+    ldr r6, [r1, #124]                  /* memory */
+    ldr r7, [r1, #380]                  /* memory bitsliced.duo:21 */
     str r5, [r2, #120]                  /* memory bitsliced.duo:17 */
-    orr.w r8, r8, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r12, r9, ror #8           /* bitsliced.duo:21 */
-    and.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
-    ldr r12, [r0, #128]                 /* memory */
-    str r5, [r10, #380]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r6, r8                    /* bitsliced.duo:16 */
-    ldr r6, [r1, #128]                  /* memory */
-    ldr r8, [r0, #132]                  /* memory */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
+    str r5, [r10, #376]                 /* memory */
+    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #128]                  /* memory */
+    str r6, [r2, #124]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    orr.w r11, r12, r11, ror #8         /* bitsliced.duo:16 */
+    eor.w r5, r11, r5
+    ldr r11, [r1, #128]                 /* memory */
+    str r7, [r10, #380]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r11, r9, ror #8           /* bitsliced.duo:16 */
+    bic.w r11, r12, r4
+    and.w r4, r4, r6
+    eor.w r4, r11, r4
+    ldr r6, [r0, #132]                  /* memory */
     ldr r10, [r1, #132]                 /* memory */
     str r10, [r2, #132]                 /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r12, ror #8           /* bitsliced.duo:16 */
-    str r9, [r2, #124]                  /* memory bitsliced.duo:17 */
-    and.w r4, r4, r9                    /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    eor.w r7, r6, r8, ror #8
+    eor.w r11, r7, r6, ror #8           /* bitsliced.duo:16 */
     eor.w r4, r5, r4
+    eor.w r4, r4, r6, ror #8
     eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r11, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #384]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #136]                  /* memory bitsliced.duo:16 */
-    str r5, [r2, #128]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r6, r5, ror #8            /* bitsliced.duo:21 */
-    add.w r6, r3, #16                   /* control bitsliced.duo:20 */
-    and.w r11, r6, #31                  /* control */
-    bic.w r6, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r7, r4
+    ldr r7, [r1, #384]                  /* memory bitsliced.duo:21 */
+    ldr r8, [r1, #136]                  /* memory bitsliced.duo:16 */
+    str lr, [sp, #0]                    /* clear bitsliced.duo:17 */
+    str r5, [r2, #128]                  /* memory */
+    eor.w r5, r7, r5, ror #8            /* bitsliced.duo:21 */
+    add.w r7, r3, #16                   /* control bitsliced.duo:20 */
+    and.w r12, r7, #31                  /* control */
+    bic.w r7, r11, r4                   /* bitsliced.duo:16 */
     and.w r4, r4, r10
-    eor.w r4, r6, r4
-    add.w r6, r2, r11, lsl #3           /* control bitsliced.duo:21 */
-    ldr r11, [r1, #388]                 /* memory */
-    str r5, [r6, #256]                  /* memory */
-    and.w r5, r10, r12, ror #8          /* bitsliced.duo:16 */
-    eor.w r10, r11, r10, ror #8         /* bitsliced.duo:21 */
-    orr.w r7, r7, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r5, r7, r5
-    ldr r7, [r0, #136]                  /* memory */
-    ldr r11, [r1, #392]                 /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #140]                 /* memory bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    add.w r7, r2, r12, lsl #3           /* control bitsliced.duo:21 */
+    ldr r12, [r1, #388]                 /* memory */
+    str r5, [r7, #256]                  /* memory */
+    and.w r5, r10, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r10, r12, r10, ror #8         /* bitsliced.duo:21 */
+    orr.w r9, r11, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r5, r9, r5
+    ldr r9, [r0, #136]                  /* memory */
+    ldr r12, [r1, #140]                 /* memory */
     str r12, [r2, #140]                 /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r8, r8, r9, ror #8            /* bitsliced.duo:16 */
     eor.w r4, r5, r4
     ldr r5, [r0, #140]                  /* memory */
-    str r10, [r6, #260]                 /* memory bitsliced.duo:21 */
+    str r10, [r7, #260]                 /* memory bitsliced.duo:21 */
     eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r10, r9, r5, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r8, r9, r4
-    str r8, [r2, #136]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r11, r8, ror #8           /* bitsliced.duo:21 */
-    ldr r9, [r1, #396]                  /* memory */
-    str r8, [r6, #264]                  /* memory */
-    and.w r8, r12, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
-    orr.w r7, r10, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r10, r8, r5, ror #8
+    eor.w r4, r4, r6, ror #8
+    eor.w r6, r8, r4
+    ldr r8, [r1, #392]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #136]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
+    ldr r8, [r1, #144]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #396]                 /* memory bitsliced.duo:21 */
+    str r6, [r7, #264]                  /* memory */
+    and.w r6, r12, r9, ror #8           /* bitsliced.duo:16 */
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r9, r10, r9, ror #8
+    eor.w r6, r9, r6
+    eor.w r9, r11, r12, ror #8          /* bitsliced.duo:21 */
+    bic.w r10, r10, r4                  /* bitsliced.duo:16 */
+    and.w r4, r4, r12
+    eor.w r4, r10, r4
+    ldr r10, [r0, #144]                 /* memory */
+    ldr r11, [r1, #148]                 /* memory */
+    str r11, [r2, #148]                 /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    ldr r6, [r0, #148]                  /* memory */
+    str r9, [r7, #268]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r9, r8, r6, ror #8
+    eor.w r4, r4, r5, ror #8
+    eor.w r5, r8, r4
+    ldr r8, [r1, #400]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #144]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
+    ldr r8, [r1, #152]                  /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #404]                 /* memory bitsliced.duo:21 */
+    str r5, [r7, #272]                  /* memory */
+    and.w r5, r11, r10, ror #8          /* bitsliced.duo:16 */
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r10, r9, r10, ror #8
+    eor.w r5, r10, r5
+    eor.w r10, r12, r11, ror #8         /* bitsliced.duo:21 */
+    bic.w r9, r9, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r11
+    eor.w r4, r9, r4
+    ldr r9, [r0, #152]                  /* memory */
+    ldr r12, [r1, #156]                 /* memory */
+    str r12, [r2, #156]                 /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r9, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    ldr r5, [r0, #156]                  /* memory */
+    str r10, [r7, #276]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
+    eor.w r10, r8, r5, ror #8
+    eor.w r4, r4, r6, ror #8
+    eor.w r6, r8, r4
+    ldr r8, [r1, #408]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #152]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
+    ldr r8, [r0, #160]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #412]                 /* memory bitsliced.duo:21 */
+    str r6, [r7, #280]                  /* memory */
+    and.w r6, r12, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r11, r11, r12, ror #8         /* bitsliced.duo:21 */
+    orr.w r9, r10, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r9, r6
+    ldr r9, [r1, #160]                  /* memory */
+    str lr, [sp, #0]                    /* clear bitsliced.duo:21 */
+    str r11, [r7, #284]                 /* memory */
+    eor.w r9, r9, r8, ror #8            /* bitsliced.duo:16 */
     bic.w r10, r10, r4
     and.w r4, r4, r12
-    ldr r11, [r0, #144]                 /* memory */
-    ldr r12, [r1, #148]                 /* memory */
-    str r12, [r2, #148]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
-    ldr r10, [r1, #404]                 /* memory bitsliced.duo:21 */
-    str r9, [r6, #268]                  /* memory */
-    eor.w r9, r10, r12, ror #8
-    eor.w r7, r7, r8                    /* bitsliced.duo:16 */
-    ldr r8, [r1, #144]                  /* memory */
-    str r9, [r6, #276]                  /* memory bitsliced.duo:21 */
-    eor.w r8, r8, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    ldr r7, [r0, #148]                  /* memory */
-    ldr r9, [r1, #400]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #152]                 /* memory bitsliced.duo:16 */
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r5, ror #8
-    eor.w r5, r8, r7, ror #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r4
-    str r8, [r2, #144]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r9, r8, ror #8            /* bitsliced.duo:21 */
-    orr.w r9, r5, r11, ror #8           /* bitsliced.duo:16 */
-    bic.w r5, r5, r4
-    and.w r4, r4, r12
-    eor.w r4, r5, r4
-    ldr r5, [r1, #152]                  /* memory */
-    str r8, [r6, #272]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
-    and.w r8, r12, r11, ror #8
-    eor.w r8, r8, r9
-    ldr r9, [r0, #156]                  /* memory */
-    ldr r11, [r1, #408]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r5, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r8, r4
-    eor.w r4, r4, r9, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r5, r4
-    ldr r7, [r1, #156]                  /* memory */
-    ldr r8, [r1, #412]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #152]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r6, #280]                  /* memory */
-    and.w r5, r7, r10, ror #8           /* bitsliced.duo:16 */
-    ldr r11, [r0, #160]                 /* memory */
-    str r7, [r2, #156]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
-    orr.w r10, r12, r10, ror #8         /* bitsliced.duo:16 */
-    bic.w r12, r12, r4
-    and.w r4, r4, r7
-    eor.w r4, r12, r4
-    ldr r7, [r1, #160]                  /* memory */
-    str r8, [r6, #284]                  /* memory bitsliced.duo:21 */
-    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r6, [r0, #164]                  /* memory */
-    ldr r8, [r1, #416]                  /* memory bitsliced.duo:21 */
+    ldr r7, [r0, #164]                  /* memory */
+    ldr r11, [r1, #416]                 /* memory bitsliced.duo:21 */
     ldr r12, [r1, #164]                 /* memory bitsliced.duo:16 */
     str r12, [r2, #164]                 /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r10                   /* bitsliced.duo:16 */
-    eor.w r10, r7, r6, ror #8
-    eor.w r4, r5, r4
-    eor.w r4, r4, r6, ror #8
-    eor.w r4, r4, r9, ror #8
-    eor.w r5, r7, r4
-    eor.w r7, r8, r5, ror #8            /* bitsliced.duo:21 */
-    add.w r8, r3, #20                   /* control bitsliced.duo:20 */
-    and.w r9, r8, #31                   /* control */
-    add.w r8, r2, r9, lsl #3            /* control bitsliced.duo:21 */
-    ldr r9, [r1, #420]                  /* memory */
-    str r7, [r8, #256]                  /* memory */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    eor.w r10, r9, r7, ror #8
+    eor.w r4, r6, r4
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r5, ror #8
+    eor.w r5, r9, r4
+    eor.w r6, r11, r5, ror #8           /* bitsliced.duo:21 */
+    add.w r9, r3, #20                   /* control bitsliced.duo:20 */
+    and.w r11, r9, #31                  /* control */
+    add.w r9, r2, r11, lsl #3           /* control bitsliced.duo:21 */
+    ldr r11, [r1, #420]                 /* memory */
+    str r6, [r9, #256]                  /* memory */
     str r5, [r2, #160]                  /* memory bitsliced.duo:17 */
-    and.w r7, r12, r11, ror #8          /* bitsliced.duo:16 */
-    eor.w r5, r9, r12, ror #8           /* bitsliced.duo:21 */
-    orr.w r9, r10, r11, ror #8          /* bitsliced.duo:16 */
+    and.w r6, r12, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r5, r11, r12, ror #8          /* bitsliced.duo:21 */
+    orr.w r8, r10, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r8, r6
+    ldr r8, [r0, #168]                  /* memory */
+    ldr r11, [r1, #168]                 /* memory */
+    str r5, [r9, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r11, r8, ror #8           /* bitsliced.duo:16 */
     bic.w r10, r10, r4
     and.w r4, r4, r12
-    ldr r11, [r1, #168]                 /* memory */
-    ldr r12, [r0, #168]                 /* memory */
-    str r5, [r8, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
-    ldr r5, [r1, #172]                  /* memory */
-    ldr r10, [r1, #428]                 /* memory bitsliced.duo:21 */
-    str r5, [r2, #172]                  /* memory bitsliced.duo:17 */
-    eor.w r11, r11, r12, ror #8         /* bitsliced.duo:16 */
-    eor.w r7, r9, r7
-    eor.w r9, r10, r5, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r0, #172]                  /* memory */
-    str r9, [r8, #268]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r7, ror #8            /* bitsliced.duo:16 */
-    eor.w r9, r11, r7, ror #8
-    eor.w r4, r4, r6, ror #8
-    eor.w r6, r11, r4
+    eor.w r4, r10, r4
+    ldr r10, [r0, #172]                 /* memory */
     ldr r11, [r1, #424]                 /* memory bitsliced.duo:21 */
-    str r6, [r2, #168]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r11, r6, ror #8           /* bitsliced.duo:21 */
-    orr.w r10, r9, r12, ror #8          /* bitsliced.duo:16 */
-    bic.w r9, r9, r4
-    and.w r4, r4, r5
-    eor.w r4, r9, r4
-    ldr r9, [r1, #176]                  /* memory */
-    ldr r11, [r0, #176]                 /* memory */
-    str r6, [r8, #264]                  /* memory bitsliced.duo:21 */
-    eor.w r6, r9, r11, ror #8           /* bitsliced.duo:16 */
-    and.w r5, r5, r12, ror #8
-    eor.w r5, r5, r10
-    ldr r10, [r1, #180]                 /* memory */
-    ldr r12, [r1, #436]                 /* memory bitsliced.duo:21 */
-    str r10, [r2, #180]                 /* memory bitsliced.duo:17 */
-    eor.w r9, r12, r10, ror #8          /* bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #180]                  /* memory */
-    str r9, [r8, #276]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r9, r6, r5, ror #8
+    eor.w r12, r5, r10, ror #8          /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    eor.w r4, r4, r10, ror #8
     eor.w r4, r4, r7, ror #8
-    eor.w r6, r6, r4
-    ldr r7, [r1, #432]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r0, #184]                 /* memory bitsliced.duo:16 */
-    str r6, [r2, #176]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r7, r6, ror #8            /* bitsliced.duo:21 */
-    orr.w r7, r9, r11, ror #8           /* bitsliced.duo:16 */
-    bic.w r9, r9, r4
-    and.w r4, r4, r10
-    eor.w r4, r9, r4
-    ldr r9, [r1, #184]                  /* memory */
-    str r6, [r8, #272]                  /* memory bitsliced.duo:21 */
-    eor.w r6, r9, r12, ror #8           /* bitsliced.duo:16 */
-    and.w r9, r10, r11, ror #8
-    eor.w r7, r9, r7
-    ldr r9, [r0, #188]                  /* memory */
+    eor.w r5, r5, r4
+    ldr r6, [r1, #172]                  /* memory */
+    ldr r7, [r1, #428]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #168]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r9, #264]                  /* memory */
+    and.w r5, r6, r8, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #176]                 /* memory */
+    str r6, [r2, #172]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #176]                  /* memory */
+    str r7, [r9, #268]                  /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r7, r12, r8, ror #8
+    eor.w r5, r7, r5
+    ldr r7, [r0, #180]                  /* memory */
+    ldr r8, [r1, #432]                  /* memory bitsliced.duo:21 */
+    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r10, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #180]                  /* memory */
+    ldr r10, [r1, #436]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #176]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
+    str r5, [r9, #272]                  /* memory */
+    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r8, [r0, #184]                  /* memory */
+    str r6, [r2, #180]                  /* memory bitsliced.duo:17 */
+    eor.w r10, r10, r6, ror #8          /* bitsliced.duo:21 */
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
+    ldr r6, [r1, #184]                  /* memory */
+    str r10, [r9, #276]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
+    orr.w r10, r12, r11, ror #8
+    eor.w r5, r10, r5
+    ldr r10, [r0, #188]                 /* memory */
     ldr r11, [r1, #440]                 /* memory bitsliced.duo:21 */
-    eor.w r10, r6, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    eor.w r4, r4, r9, ror #8
-    eor.w r4, r4, r5, ror #8
+    eor.w r12, r6, r10, ror #8          /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r10, ror #8
+    eor.w r4, r4, r7, ror #8
     eor.w r5, r6, r4
     ldr r6, [r1, #188]                  /* memory */
     ldr r7, [r1, #444]                  /* memory bitsliced.duo:21 */
     str r5, [r2, #184]                  /* memory bitsliced.duo:17 */
     eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r8, #280]                  /* memory */
-    and.w r5, r6, r12, ror #8           /* bitsliced.duo:16 */
+    str r5, [r9, #280]                  /* memory */
+    and.w r5, r6, r8, ror #8            /* bitsliced.duo:16 */
     ldr r11, [r0, #192]                 /* memory */
     str r6, [r2, #188]                  /* memory bitsliced.duo:17 */
     eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    orr.w r12, r10, r12, ror #8         /* bitsliced.duo:16 */
-    bic.w r10, r10, r4
-    and.w r4, r4, r6
+    and.w r6, r4, r6                    /* bitsliced.duo:16 */
+    bic.w r4, r12, r4
+    eor.w r4, r4, r6
     ldr r6, [r1, #192]                  /* memory */
-    str r7, [r8, #284]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
-    eor.w r6, r6, r11, ror #8
+    str r7, [r9, #284]                  /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    orr.w r7, r12, r8, ror #8
+    eor.w r5, r7, r5
     ldr r7, [r0, #196]                  /* memory */
     ldr r8, [r1, #448]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r1, #196]                 /* memory bitsliced.duo:16 */
-    str r10, [r2, #196]                 /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
-    eor.w r12, r6, r7, ror #8
+    ldr r9, [r1, #196]                  /* memory bitsliced.duo:16 */
+    str r9, [r2, #196]                  /* memory bitsliced.duo:17 */
+    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
     eor.w r4, r5, r4
     eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r9, ror #8
+    eor.w r4, r4, r10, ror #8
     eor.w r5, r6, r4
     eor.w r6, r8, r5, ror #8            /* bitsliced.duo:21 */
     add.w r8, r3, #24                   /* control bitsliced.duo:20 */
-    and.w r9, r8, #31                   /* control */
-    add.w r8, r2, r9, lsl #3            /* control bitsliced.duo:21 */
-    ldr r9, [r1, #452]                  /* memory */
+    and.w r10, r8, #31                  /* control */
+    add.w r8, r2, r10, lsl #3           /* control bitsliced.duo:21 */
+    ldr r10, [r1, #452]                 /* memory */
     str r6, [r8, #256]                  /* memory */
-    add.w r6, r3, #25                   /* control bitsliced.duo:20 */
-    and.w r3, r6, #31                   /* control */
-    ldr r6, [r0, #200]                  /* memory bitsliced.duo:16 */
     str r5, [r2, #192]                  /* memory bitsliced.duo:17 */
-    add.w r5, r2, r3, lsl #3            /* control bitsliced.duo:21 */
-    and.w r3, r10, r11, ror #8          /* bitsliced.duo:16 */
-    eor.w r9, r9, r10, ror #8           /* bitsliced.duo:21 */
+    add.w r5, r3, #25                   /* control bitsliced.duo:20 */
+    and.w r6, r5, #31                   /* control */
+    and.w r3, r9, r11, ror #8           /* bitsliced.duo:16 */
+    add.w r5, r2, r6, lsl #3            /* control bitsliced.duo:21 */
     orr.w r11, r12, r11, ror #8         /* bitsliced.duo:16 */
+    eor.w r10, r10, r9, ror #8          /* bitsliced.duo:21 */
+    ldr r6, [r0, #200]                  /* memory bitsliced.duo:16 */
+    str r10, [r8, #260]                 /* memory bitsliced.duo:21 */
+    eor.w r3, r11, r3                   /* bitsliced.duo:16 */
+    ldr r8, [r1, #200]                  /* memory */
+    ldr r10, [r0, #204]                 /* memory */
+    ldr r11, [r1, #204]                 /* memory */
+    str r11, [r2, #204]                 /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:16 */
     bic.w r12, r12, r4
-    and.w r4, r4, r10
-    ldr r10, [r1, #200]                 /* memory */
-    str r9, [r8, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r12, r4                   /* bitsliced.duo:16 */
-    ldr r8, [r0, #204]                  /* memory */
-    ldr r9, [r1, #456]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #204]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #204]                 /* memory bitsliced.duo:17 */
-    eor.w r10, r10, r6, ror #8          /* bitsliced.duo:16 */
-    eor.w r3, r11, r3
-    eor.w r11, r10, r8, ror #8
+    and.w r4, r4, r9
+    eor.w r4, r12, r4
+    eor.w r9, r8, r10, ror #8
     eor.w r3, r3, r4
-    eor.w r3, r3, r8, ror #8
+    eor.w r3, r3, r10, ror #8
     eor.w r3, r3, r7, ror #8
-    eor.w r4, r10, r3
-    eor.w r7, r9, r4, ror #8            /* bitsliced.duo:21 */
-    ldr r10, [r1, #460]                 /* memory */
+    eor.w r4, r8, r3
+    ldr r7, [r1, #456]                  /* memory bitsliced.duo:21 */
+    ldr r8, [r0, #208]                  /* memory bitsliced.duo:16 */
+    eor.w r7, r7, r4, ror #8            /* bitsliced.duo:21 */
+    ldr r12, [r1, #460]                 /* memory */
     str r7, [r5, #256]                  /* memory */
-    orr.w r7, r11, r6, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #208]                  /* memory */
     str r4, [r2, #200]                  /* memory bitsliced.duo:17 */
-    bic.w r11, r11, r3                  /* bitsliced.duo:16 */
-    eor.w r4, r10, r12, ror #8          /* bitsliced.duo:21 */
-    and.w r6, r12, r6, ror #8           /* bitsliced.duo:16 */
+    and.w r7, r11, r6, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r12, r11, ror #8          /* bitsliced.duo:21 */
+    orr.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
     eor.w r6, r6, r7
     ldr r7, [r1, #208]                  /* memory */
-    ldr r10, [r0, #212]                 /* memory */
+    ldr r12, [r0, #212]                 /* memory */
     str r4, [r5, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r7, r9, ror #8            /* bitsliced.duo:16 */
-    and.w r3, r3, r12
-    ldr r7, [r1, #464]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #212]                 /* memory bitsliced.duo:16 */
-    eor.w r3, r11, r3
-    eor.w r11, r4, r10, ror #8
+    eor.w r4, r7, r8, ror #8            /* bitsliced.duo:16 */
+    bic.w r7, r9, r3
+    and.w r3, r3, r11
+    eor.w r3, r7, r3
+    eor.w r7, r4, r12, ror #8
     eor.w r3, r6, r3
+    eor.w r3, r3, r12, ror #8
     eor.w r3, r3, r10, ror #8
-    eor.w r3, r3, r8, ror #8
-    ldr r6, [r1, #468]                  /* memory bitsliced.duo:21 */
-    str r12, [r2, #212]                 /* memory bitsliced.duo:17 */
+    ldr r6, [r1, #212]                  /* memory */
+    ldr r10, [r1, #464]                 /* memory bitsliced.duo:21 */
+    str r6, [r2, #212]                  /* memory bitsliced.duo:17 */
     eor.w r4, r4, r3                    /* bitsliced.duo:16 */
-    eor.w r7, r7, r4, ror #8            /* bitsliced.duo:21 */
-    ldr r8, [r1, #216]                  /* memory bitsliced.duo:16 */
-    str r7, [r5, #264]                  /* memory bitsliced.duo:21 */
+    eor.w r9, r10, r4, ror #8           /* bitsliced.duo:21 */
+    ldr r10, [r0, #216]                 /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #468]                 /* memory bitsliced.duo:21 */
+    str r9, [r5, #264]                  /* memory */
     str r4, [r2, #208]                  /* memory bitsliced.duo:17 */
-    orr.w r7, r11, r9, ror #8           /* bitsliced.duo:16 */
-    bic.w r11, r11, r3
-    and.w r3, r3, r12
-    eor.w r4, r6, r12, ror #8           /* bitsliced.duo:21 */
-    and.w r6, r12, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r6, r6, r7
-    ldr r7, [r0, #216]                  /* memory */
+    and.w r9, r6, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r11, r6, ror #8           /* bitsliced.duo:21 */
+    orr.w r8, r7, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r8, r8, r9
+    ldr r9, [r1, #216]                  /* memory */
+    ldr r11, [r0, #220]                 /* memory */
+    str r4, [r5, #268]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r9, r10, ror #8           /* bitsliced.duo:16 */
+    bic.w r7, r7, r3
+    and.w r3, r3, r6
+    eor.w r3, r7, r3
+    eor.w r6, r4, r11, ror #8
     ldr r9, [r1, #472]                  /* memory bitsliced.duo:21 */
-    str r4, [r5, #268]                  /* memory */
-    eor.w r4, r8, r7, ror #8            /* bitsliced.duo:16 */
-    ldr r8, [r0, #220]                  /* memory */
-    ldr r12, [r1, #220]                 /* memory */
-    eor.w r3, r11, r3
-    eor.w r11, r4, r8, ror #8
-    eor.w r3, r6, r3
-    eor.w r3, r3, r8, ror #8
-    eor.w r3, r3, r10, ror #8
-    ldr r6, [r1, #476]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #224]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #220]                 /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r12, ror #8           /* bitsliced.duo:21 */
-    str r6, [r5, #276]                  /* memory */
-    eor.w r4, r4, r3                    /* bitsliced.duo:16 */
-    ldr r6, [r1, #224]                  /* memory */
+    ldr r7, [r1, #220]                  /* memory bitsliced.duo:16 */
+    eor.w r3, r8, r3
+    eor.w r3, r3, r11, ror #8
+    eor.w r3, r3, r12, ror #8
+    eor.w r4, r4, r3
+    ldr r8, [r1, #476]                  /* memory bitsliced.duo:21 */
     str r4, [r2, #216]                  /* memory bitsliced.duo:17 */
     eor.w r4, r9, r4, ror #8            /* bitsliced.duo:21 */
-    orr.w r9, r11, r7, ror #8           /* bitsliced.duo:16 */
-    bic.w r11, r11, r3
-    and.w r3, r3, r12
-    eor.w r3, r11, r3
-    eor.w r6, r6, r10, ror #8
-    and.w r7, r12, r7, ror #8
-    eor.w r7, r7, r9
-    ldr r9, [r0, #228]                  /* memory */
-    ldr r11, [r1, #480]                 /* memory bitsliced.duo:21 */
-    str r4, [r5, #272]                  /* memory */
-    eor.w r4, r6, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r3, r7, r3
-    eor.w r3, r3, r9, ror #8
-    eor.w r3, r3, r8, ror #8
-    eor.w r6, r6, r3
-    ldr r7, [r1, #228]                  /* memory */
-    ldr r8, [r1, #484]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #224]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r11, r6, ror #8           /* bitsliced.duo:21 */
-    ldr r11, [r0, #232]                 /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #232]                 /* memory */
-    str r6, [r5, #280]                  /* memory bitsliced.duo:21 */
-    and.w r6, r7, r10, ror #8           /* bitsliced.duo:16 */
-    str r7, [r2, #228]                  /* memory bitsliced.duo:17 */
+    ldr r9, [r0, #224]                  /* memory bitsliced.duo:16 */
+    str r4, [r5, #272]                  /* memory bitsliced.duo:21 */
+    and.w r4, r7, r10, ror #8           /* bitsliced.duo:16 */
+    ldr r12, [r1, #224]                 /* memory */
+    str r7, [r2, #220]                  /* memory bitsliced.duo:17 */
     eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
-    orr.w r10, r4, r10, ror #8          /* bitsliced.duo:16 */
-    eor.w r6, r10, r6
-    eor.w r10, r12, r11, ror #8
-    bic.w r4, r4, r3
+    orr.w r10, r6, r10, ror #8          /* bitsliced.duo:16 */
+    eor.w r4, r10, r4
+    eor.w r10, r12, r9, ror #8
+    bic.w r6, r6, r3
     and.w r3, r3, r7
-    ldr r7, [r0, #236]                  /* memory */
-    ldr r12, [r1, #488]                 /* memory bitsliced.duo:21 */
-    str r8, [r5, #284]                  /* memory */
-    eor.w r3, r4, r3                    /* bitsliced.duo:16 */
-    ldr r4, [r1, #236]                  /* memory */
-    ldr r8, [r1, #492]                  /* memory bitsliced.duo:21 */
-    str r4, [r2, #236]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r4, ror #8            /* bitsliced.duo:21 */
+    ldr r7, [r0, #228]                  /* memory */
+    ldr r12, [r1, #480]                 /* memory bitsliced.duo:21 */
+    str r8, [r5, #276]                  /* memory */
     eor.w r3, r6, r3                    /* bitsliced.duo:16 */
-    eor.w r3, r3, r7, ror #8
     eor.w r6, r10, r7, ror #8
-    eor.w r3, r3, r9, ror #8
-    ldr r9, [r0, #240]                  /* memory */
-    str r8, [r5, #292]                  /* memory bitsliced.duo:21 */
-    eor.w r8, r10, r3                   /* bitsliced.duo:16 */
-    ldr r10, [r1, #240]                 /* memory */
-    str r8, [r2, #232]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r12, r8, ror #8           /* bitsliced.duo:21 */
-    orr.w r12, r6, r11, ror #8          /* bitsliced.duo:16 */
+    eor.w r3, r4, r3
+    eor.w r3, r3, r7, ror #8
+    ldr r4, [r1, #228]                  /* memory */
+    ldr r8, [r1, #484]                  /* memory bitsliced.duo:21 */
+    str r4, [r2, #228]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r3, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r10, r10, r3
+    eor.w r11, r12, r10, ror #8         /* bitsliced.duo:21 */
+    ldr r12, [r0, #232]                 /* memory bitsliced.duo:16 */
+    str r11, [r5, #280]                 /* memory bitsliced.duo:21 */
+    str r10, [r2, #224]                 /* memory bitsliced.duo:17 */
+    and.w r11, r4, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r8, r8, r4, ror #8            /* bitsliced.duo:21 */
+    orr.w r9, r6, r9, ror #8            /* bitsliced.duo:16 */
+    eor.w r9, r9, r11
+    ldr r11, [r1, #232]                 /* memory */
+    str r8, [r5, #284]                  /* memory bitsliced.duo:21 */
+    eor.w r8, r11, r12, ror #8          /* bitsliced.duo:16 */
     bic.w r6, r6, r3
     and.w r3, r3, r4
     eor.w r3, r6, r3
-    ldr r6, [r0, #244]                  /* memory */
-    str r8, [r5, #288]                  /* memory bitsliced.duo:21 */
-    eor.w r8, r10, r9, ror #8           /* bitsliced.duo:16 */
-    and.w r4, r4, r11, ror #8
-    eor.w r4, r4, r12
-    eor.w r11, r8, r6, ror #8
-    ldr r12, [r1, #244]                 /* memory */
-    str r12, [r2, #244]                 /* memory bitsliced.duo:17 */
-    eor.w r3, r3, r4                    /* bitsliced.duo:16 */
-    eor.w r3, r3, r6, ror #8
+    ldr r4, [r0, #236]                  /* memory */
+    ldr r11, [r1, #488]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r8, r4, ror #8            /* bitsliced.duo:16 */
+    eor.w r3, r9, r3
+    eor.w r3, r3, r4, ror #8
     eor.w r3, r3, r7, ror #8
-    ldr r4, [r1, #496]                  /* memory bitsliced.duo:21 */
-    ldr r7, [r0, #252]                  /* memory bitsliced.duo:16 */
-    ldr r10, [r1, #252]                 /* memory */
-    str r10, [r2, #252]                 /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r3                    /* bitsliced.duo:16 */
-    str r8, [r2, #240]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r8, ror #8            /* bitsliced.duo:21 */
-    ldr r8, [r1, #508]                  /* memory */
-    str r4, [r5, #296]                  /* memory */
-    eor.w r4, r8, r10, ror #8
-    ldr r10, [r0, #248]                 /* memory bitsliced.duo:16 */
-    ldr r8, [r1, #248]                  /* memory */
-    str r4, [r5, #308]                  /* memory bitsliced.duo:21 */
-    orr.w r4, r11, r9, ror #8           /* bitsliced.duo:16 */
-    bic.w r11, r11, r3
-    and.w r3, r3, r12
-    eor.w r3, r11, r3
-    eor.w r8, r8, r10, ror #8
-    and.w r9, r12, r9, ror #8
-    eor.w r4, r9, r4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r4, r3
-    eor.w r3, r3, r7, ror #8
-    eor.w r3, r3, r6, ror #8
+    eor.w r7, r8, r3
+    ldr r8, [r1, #236]                  /* memory */
+    ldr r9, [r1, #492]                  /* memory bitsliced.duo:21 */
+    str r7, [r2, #232]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r11, r7, ror #8           /* bitsliced.duo:21 */
+    ldr r10, [r0, #240]                 /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #240]                 /* memory */
+    str r7, [r5, #288]                  /* memory bitsliced.duo:21 */
+    and.w r7, r8, r12, ror #8           /* bitsliced.duo:16 */
+    str r8, [r2, #236]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r8, ror #8            /* bitsliced.duo:21 */
+    and.w r8, r3, r8                    /* bitsliced.duo:16 */
+    bic.w r3, r6, r3
+    eor.w r3, r3, r8
+    eor.w r8, r11, r10, ror #8
+    orr.w r6, r6, r12, ror #8
+    ldr r11, [r0, #244]                 /* memory */
+    ldr r12, [r1, #496]                 /* memory bitsliced.duo:21 */
+    str r9, [r5, #292]                  /* memory */
+    eor.w r6, r6, r7                    /* bitsliced.duo:16 */
+    eor.w r7, r8, r11, ror #8
+    eor.w r3, r6, r3
+    eor.w r3, r3, r11, ror #8
+    ldr r6, [r1, #244]                  /* memory */
+    ldr r9, [r0, #248]                  /* memory */
+    str r6, [r2, #244]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r3, r4, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r8, r3
+    eor.w r8, r12, r4, ror #8           /* bitsliced.duo:21 */
+    ldr r12, [r1, #248]                 /* memory bitsliced.duo:16 */
+    str r8, [r5, #296]                  /* memory bitsliced.duo:21 */
+    bic.w r8, r7, r3                    /* bitsliced.duo:16 */
+    and.w r3, r3, r6
     eor.w r3, r8, r3
-    ldr r4, [r1, #504]                  /* memory bitsliced.duo:21 */
-    str r3, [r2, #248]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r4, r3, ror #8            /* bitsliced.duo:21 */
-    ldr r4, [r1, #500]                  /* memory */
-    str r3, [r5, #304]                  /* memory */
-    eor.w r3, r4, r12, ror #8
-    str r3, [r5, #300]                  /* memory */
+    eor.w r8, r12, r9, ror #8
+    ldr r12, [r0, #252]                 /* memory */
+    ldr r9, [r1, #500]                  /* memory bitsliced.duo:21 */
+    str r4, [r2, #240]                  /* memory bitsliced.duo:17 */
+    and.w r0, r6, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r9, r6, ror #8            /* bitsliced.duo:21 */
+    ldr r6, [r1, #508]                  /* memory */
+    ldr r9, [r1, #252]                  /* memory bitsliced.duo:16 */
+    str r9, [r2, #252]                  /* memory bitsliced.duo:17 */
+    orr.w r7, r7, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r0, r7, r0
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:21 */
+    eor.w r0, r0, r3                    /* bitsliced.duo:16 */
+    eor.w r0, r0, r12, ror #8
+    eor.w r0, r0, r11, ror #8
+    eor.w r0, r0, r8
+    ldr r3, [r1, #504]                  /* memory bitsliced.duo:21 */
+    str r6, [r5, #308]                  /* memory */
+    str r0, [r2, #248]                  /* memory bitsliced.duo:17 */
+    eor.w r0, r3, r0, ror #8            /* bitsliced.duo:21 */
+    str r0, [r5, #304]                  /* memory */
+    str r4, [r5, #300]                  /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3198,25 +3234,23 @@ duo_step.12:
     .balign 4
     .type duo_add.13, %function
 duo_add.13:
-    orr.w r3, lr, lr                    /* clear bitsliced.duo:26 */
-    ldr r3, [r0, #0]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory bitsliced.duo:26 */
     mov.w r0, #8                        /* control */
     mov r12, r3                         /* spill */
 .Lduo_add.13_1:
     ldr r4, [r2, #0]                    /* memory bitsliced.duo:28 */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #4]                    /* memory */
-    orr.w r6, lr, lr                    /* clear */
     ldr r6, [r2, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #0]                    /* memory */
     str r6, [r2, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
     eor.w r4, r4, r7
     eor.w r8, r5, r4
     eor.w r3, r5, r3
     eor.w r3, r12, r3
     and.w r12, r3, r6
+    orr.w r9, lr, lr                    /* clear */
     bic.w r9, r8, r3
     orr.w r8, r7, r8
     and.w r6, r6, r7
@@ -3248,40 +3282,42 @@ duo_add.13:
     ldr r10, [r2, #16]                  /* memory */
     eor.w r10, r9, r10
     eor.w r5, r7, r5
-    ldr r7, [r2, #24]                   /* memory */
+    ldr r7, [r1, #24]                   /* memory */
     str lr, [r2, #8]                    /* clear */
     str r5, [r2, #8]                    /* memory */
     eor.w r5, r10, r6
     eor.w r3, r8, r3
-    and.w r8, r12, r9
     eor.w r3, r6, r3
+    and.w r8, r12, r9
+    orr.w r9, r9, r5
+    eor.w r8, r8, r9
     eor.w r3, r4, r3
-    bic.w r4, r5, r3
-    orr.w r5, r9, r5
-    eor.w r5, r8, r5
-    ldr r8, [r1, #24]                   /* memory */
-    ldr r9, [r2, #28]                   /* memory */
-    eor.w r7, r8, r7
-    and.w r12, r3, r12
-    eor.w r4, r4, r12
-    ldr r12, [r1, #28]                  /* memory */
-    str r9, [r2, #28]                   /* memory */
-    eor.w r11, r7, r12
-    eor.w r4, r5, r4
-    eor.w r4, r12, r4
-    and.w r5, r9, r8
-    orr.w r8, r8, r11
-    eor.w r5, r5, r8
-    eor.w r4, r6, r4
-    and.w r6, r4, r9
-    bic.w r8, r11, r4
-    eor.w r6, r8, r6
-    eor.w r3, r10, r3
+    eor.w r4, r10, r3
+    ldr r10, [r2, #24]                  /* memory */
     str lr, [r2, #16]                   /* clear */
-    str r3, [r2, #16]                   /* memory */
-    eor.w r3, r5, r6
+    str r4, [r2, #16]                   /* memory */
+    eor.w r4, r7, r10
+    and.w r10, r3, r12
+    bic.w r3, r5, r3
+    eor.w r3, r3, r10
+    ldr r12, [r1, #28]                  /* memory */
+    ldr r10, [r2, #28]                  /* memory */
+    str r10, [r2, #28]                  /* memory */
+    eor.w r5, r4, r12
+    eor.w r3, r8, r3
+    eor.w r3, r12, r3
+    and.w r8, r10, r7
+    orr.w r7, r7, r5
+    eor.w r7, r8, r7
+    eor.w r6, r6, r3
+    and.w r3, r6, r10
+    bic.w r5, r5, r6
+    eor.w r3, r5, r3
     orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r7, r4
+    eor.w r3, r7, r3
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r4, r6
+    str lr, [sp, #0]                    /* clear */
     str lr, [r2, #24]                   /* clear */
     str r4, [r2, #24]                   /* memory */
     add.w r2, r2, #32                   /* control bitsliced.duo:27 */
@@ -3299,6 +3335,19 @@ duo_add.13:
     .balign 4
     .type duo_transpose_in_place.14, %function
 duo_transpose_in_place.14:
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    msr primask, r7                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r7, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov.w r1, #8                        /* control */
     mov r2, r0                          /* spill */
 .Lduo_transpose_in_place.14_1:
@@ -3358,9 +3407,26 @@ duo_transpose_in_place.14:
     bne.w .Lduo_transpose_in_place.14_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [sp, #4]                    /* spill */
+    str r2, [sp, #8]                    /* spill */
     mov.w r0, #8                        /* control */
     movw r1, #0xffff                    /* control */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_transpose_in_place.14_2:
     ldr r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
     ldr r4, [r2, #0]                    /* memory */
@@ -3369,7 +3435,6 @@ duo_transpose_in_place.14:
     ldr r6, [r2, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r2, #128]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
     ldr r8, [r2, #192]                  /* memory */
     eor.w r9, r3, r4, lsr #8            /* <std>/slicing.duo:15 */
     and.w r9, r9, #0xff00ff
@@ -3419,7 +3484,7 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w r0, #4                        /* control */
-    ldr r1, [sp, #4]                    /* spill */
+    ldr r1, [sp, #8]                    /* spill */
 .Lduo_transpose_in_place.14_3:
     ldr r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
     ldr r3, [r1, #0]                    /* memory */
@@ -3498,10 +3563,11 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
- * verdict: proved (bit by bit, exactly)
- * 84581 modelled cycles, 1804 stack bytes, 9932 code bytes
- * 79200 instructions run: 41532 logic, 30140 memory, 3799 control, 2242 clear, 1487 spill
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 89012 modelled cycles, 1776 stack bytes, 9986 code bytes
+ * interrupts wait for at most 908 modelled cycles
+ * 81407 instructions run: 41920 logic, 30227 memory, 4284 control, 3441 clear, 1535 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -3509,29 +3575,10 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:30 */
-    sub.w sp, sp, #1768                 /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #27                       /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:30 */
+    subw sp, sp, #1724                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #29                       /* control */
 .Lduo_chacha20_xor_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3548,17 +3595,21 @@ duo_chacha20_xor_batch:
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     mov.w lr, #8                        /* control */
-    add.w r12, sp, #72                  /* control */
-    ldr r4, [sp, #1804]                 /* control */
+    add.w r12, sp, #76                  /* control */
+    ldr r4, [sp, #1776]                 /* control */
 .Lduo_chacha20_xor_batch_1:
-    ldr r5, [r3, #0]                    /* memory bitsliced.duo:50 */
+    ldr r5, [r3, #0]                    /* memory bitsliced.duo:58 */
     str r5, [r12, #0]                   /* memory */
     add.w r3, r3, #4                    /* control */
     ldr r5, [r4, #0]                    /* memory */
@@ -3572,135 +3623,130 @@ duo_chacha20_xor_batch:
     bne.w .Lduo_chacha20_xor_batch_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r1, [sp, #36]                   /* spill */
-    str r0, [sp, #40]                   /* spill */
-    str r2, [sp, #44]                   /* spill */
-    add.w r0, sp, #72                   /* control */
+    str r1, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    str r2, [sp, #48]                   /* spill */
+    add.w r0, sp, #76                   /* control */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bl duo_transpose_in_place.6         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control bitsliced.duo:53 */
-    ldr r0, [lr, #0]                    /* memory */
-    str r0, [sp, #204]                  /* memory */
-    movw r1, #0x7865                    /* control */
-    movt r1, #0x6170                    /* control */
-    eor.w r0, r0, r1
-    str r0, [sp, #200]                  /* memory */
-    ldr r0, [lr, #4]                    /* memory */
-    str r0, [sp, #212]                  /* memory */
-    movw r1, #0x646e                    /* control */
-    movt r1, #0x3320                    /* control */
-    eor.w r0, r0, r1
-    str r0, [sp, #208]                  /* memory */
-    ldr r0, [lr, #8]                    /* memory */
-    str r0, [sp, #220]                  /* memory */
-    movw r1, #0x2d32                    /* control */
-    movt r1, #0x7962                    /* control */
-    eor.w r0, r0, r1
-    str r0, [sp, #216]                  /* memory */
-    ldr r0, [lr, #12]                   /* memory */
-    str r0, [sp, #228]                  /* memory */
-    movw lr, #0x6574                    /* control */
-    movt lr, #0x6b20                    /* control */
-    eor.w r0, r0, lr
-    str r0, [sp, #224]                  /* memory */
-    add.w r1, sp, #232                  /* control */
-    add.w r0, sp, #200                  /* control */
-    bl duo_spread.7                     /* control */
+    addw r1, sp, #1228                  /* control */
+    ldr r2, [sp, #48]                   /* spill */
+    ldr r0, [sp, #1780]                 /* control */
+    bl duo_gather.7                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r1, sp, #1000                 /* control */
-    ldr r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w r1, r0, #16                   /* control */
+    add.w r2, sp, #204                  /* control */
+    addw r0, sp, #1228                  /* control */
     bl duo_spread.8                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #44]                   /* spill bitsliced.duo:59 */
-    add.w lr, r0, #32                   /* control */
-    add.w r1, sp, #744                  /* control */
-    mov r0, lr                          /* spill */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w r1, r0, #24                   /* control */
+    add.w r2, sp, #972                  /* control */
+    addw r0, sp, #1260                  /* control */
     bl duo_spread.8                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control */
-    add.w r0, lr, #16                   /* control */
-    add.w r2, sp, #488                  /* control */
-    add.w r1, sp, #72                   /* control */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w r1, r0, #32                   /* control */
+    add.w r2, sp, #716                  /* control */
+    addw r0, sp, #1292                  /* control */
+    bl duo_spread.8                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w r0, r0, #40                   /* control */
+    add.w r2, sp, #460                  /* control */
+    add.w r1, sp, #76                   /* control */
     bl duo_mask_row.9                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control */
-    add.w lr, lr, #32                   /* control */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w lr, r0, #48                   /* control */
     mov.w r0, #4                        /* control */
     mov.w r1, #0                        /* control */
 .Lduo_chacha20_xor_batch_2:
-    lsr.w r2, r1, #1                    /* control bitsliced.duo:61 */
-    add.w r3, sp, #72                   /* control */
+    lsr.w r2, r1, #1                    /* control bitsliced.duo:68 */
+    add.w r3, sp, #76                   /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r3, r1, #1                    /* control */
     add.w r2, r2, r3, lsl #8            /* control */
-    add.w r2, r2, #160                  /* control */
-    str r0, [sp, #48]                   /* spill */
-    str lr, [sp, #52]                   /* spill */
-    str r1, [sp, #56]                   /* spill */
+    add.w r2, r2, #128                  /* control */
+    str r0, [sp, #52]                   /* spill */
+    str lr, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
     mov r0, r2                          /* spill */
     mov r1, lr                          /* spill */
     bl duo_refresh_row.10               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill */
+    ldr lr, [sp, #60]                   /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #52]                   /* spill */
+    ldr lr, [sp, #56]                   /* spill */
     add.w lr, lr, #128                  /* control */
-    ldr r0, [sp, #48]                   /* spill */
+    ldr r0, [sp, #52]                   /* spill */
     subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_2    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    str lr, [sp, #48]                   /* spill */
+    str lr, [sp, #52]                   /* spill */
     mov.w r0, #0                        /* control */
-    str r0, [sp, #52]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     mov.w r1, #1                        /* control */
-    str r1, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
     mov.w lr, #10                       /* control */
 .Lduo_chacha20_xor_batch_5:
-    str lr, [sp, #60]                   /* spill */
+    str lr, [sp, #64]                   /* spill */
     mov.w lr, #4                        /* control */
     movw r0, #:lower16:duo_table.0      /* control */
     movt r0, #:upper16:duo_table.0      /* control */
 .Lduo_chacha20_xor_batch_6:
-    add.w r1, sp, #72                   /* control bitsliced.duo:66 */
+    add.w r1, sp, #76                   /* control bitsliced.duo:73 */
     orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #48]                   /* spill */
-    ldr r5, [sp, #52]                   /* spill */
+    ldr r4, [sp, #52]                   /* spill */
+    ldr r5, [sp, #56]                   /* spill */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #56]                   /* spill */
+    ldr r6, [sp, #60]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r0, #0]                    /* memory */
     add.w r2, r1, r4, lsl #9            /* control */
     add.w r7, r1, r5, lsl #9            /* control */
     add.w r1, r1, r6, lsl #9            /* control */
-    add.w r2, r2, #160                  /* control */
-    add.w r7, r7, #160                  /* control */
-    add.w r1, r1, #416                  /* control */
-    str lr, [sp, #64]                   /* spill */
-    str r0, [sp, #68]                   /* spill */
+    add.w r2, r2, #128                  /* control */
+    add.w r7, r7, #128                  /* control */
+    add.w r1, r1, #384                  /* control */
+    str lr, [sp, #68]                   /* spill */
+    str r0, [sp, #72]                   /* spill */
     mov r0, r7                          /* spill */
     bl duo_step.11                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #68]                   /* spill bitsliced.duo:65 */
+    ldr lr, [sp, #72]                   /* spill bitsliced.duo:72 */
     add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #64]                   /* spill */
+    ldr lr, [sp, #68]                   /* spill */
     subs.w lr, lr, #1                   /* control */
-    ldr r1, [sp, #52]                   /* spill */
-    ldr r2, [sp, #48]                   /* spill */
-    str r2, [sp, #64]                   /* spill */
-    str r1, [sp, #48]                   /* spill */
-    ldr r3, [sp, #56]                   /* spill */
-    str r3, [sp, #68]                   /* spill */
-    str r2, [sp, #56]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
+    ldr r1, [sp, #56]                   /* spill */
+    ldr r2, [sp, #52]                   /* spill */
+    str r2, [sp, #68]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
+    ldr r3, [sp, #60]                   /* spill */
+    str r3, [sp, #72]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
     bne.w .Lduo_chacha20_xor_batch_6    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3708,128 +3754,209 @@ duo_chacha20_xor_batch:
     movw r0, #:lower16:duo_table.0      /* control */
     movt r0, #:upper16:duo_table.0      /* control */
 .Lduo_chacha20_xor_batch_7:
-    add.w r1, sp, #72                   /* control bitsliced.duo:66 */
-    ldr r4, [sp, #48]                   /* spill */
-    ldr r5, [sp, #52]                   /* spill */
-    ldr r6, [sp, #56]                   /* spill */
+    add.w r1, sp, #76                   /* control bitsliced.duo:73 */
+    ldr r4, [sp, #52]                   /* spill */
+    ldr r5, [sp, #56]                   /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #60]                   /* spill */
     ldr r3, [r0, #0]                    /* memory */
     add.w r2, r1, r4, lsl #9            /* control */
     add.w r7, r1, r5, lsl #9            /* control */
     add.w r8, r1, r6, lsl #9            /* control */
-    add.w r2, r2, #160                  /* control */
-    add.w r1, r7, #160                  /* control */
-    add.w r7, r8, #416                  /* control */
-    str lr, [sp, #64]                   /* spill */
-    str r0, [sp, #68]                   /* spill */
+    add.w r2, r2, #128                  /* control */
+    add.w r1, r7, #128                  /* control */
+    add.w r7, r8, #384                  /* control */
+    str lr, [sp, #68]                   /* spill */
+    str r0, [sp, #72]                   /* spill */
     mov r0, r7                          /* spill */
+    mov r12, lr                         /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r9, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    msr primask, r9                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r9, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bl duo_step.12                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #68]                   /* spill bitsliced.duo:65 */
+    ldr lr, [sp, #72]                   /* spill bitsliced.duo:72 */
     add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #64]                   /* spill */
+    ldr lr, [sp, #68]                   /* spill */
     subs.w lr, lr, #1                   /* control */
-    ldr r1, [sp, #52]                   /* spill */
-    ldr r2, [sp, #48]                   /* spill */
-    str r2, [sp, #64]                   /* spill */
-    str r1, [sp, #48]                   /* spill */
-    ldr r3, [sp, #56]                   /* spill */
-    str r3, [sp, #68]                   /* spill */
-    str r2, [sp, #56]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
+    ldr r1, [sp, #56]                   /* spill */
+    ldr r2, [sp, #52]                   /* spill */
+    str r2, [sp, #68]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
+    ldr r3, [sp, #60]                   /* spill */
+    str r3, [sp, #72]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
     bne.w .Lduo_chacha20_xor_batch_7    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #60]                   /* spill */
+    ldr lr, [sp, #64]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_5    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r1, sp, #744                  /* control */
-    add.w r0, sp, #200                  /* control */
-    bl duo_spread.7                     /* control */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w r0, r0, #560                  /* control */
+    add.w r1, sp, #972                  /* control */
+    ldr r2, [sp, #48]                   /* spill */
+    bl duo_gather.7                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control */
-    add.w r0, lr, #544                  /* control */
-    add.w r2, sp, #1256                 /* control */
-    add.w r1, sp, #744                  /* control */
-    bl duo_add.13                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w r1, sp, #1000                 /* control */
-    ldr r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w lr, r0, #576                  /* control */
+    mov.w r0, #3                        /* control */
+    add.w r1, sp, #76                   /* control */
+    movw r2, #:lower16:duo_table.1      /* control */
+    movt r2, #:upper16:duo_table.1      /* control */
+    mov.w r3, #0                        /* control */
+.Lduo_chacha20_xor_batch_8:
+    add.w r4, r1, #896                  /* control bitsliced.duo:82 */
+    str r0, [sp, #48]                   /* spill */
+    str lr, [sp, #52]                   /* spill */
+    str r2, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    str r3, [sp, #64]                   /* spill */
+    add.w r2, sp, #716                  /* control */
+    mov r0, r4                          /* spill */
+    mov r1, lr                          /* spill */
     bl duo_spread.8                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control */
-    add.w r0, lr, #548                  /* control */
-    add.w r2, sp, #488                  /* control */
-    add.w r1, sp, #1000                 /* control */
+    ldr lr, [sp, #56]                   /* spill bitsliced.duo:83 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #64]                   /* spill */
+    ldr r2, [sp, #52]                   /* spill */
+    add.w r3, sp, #76                   /* control */
+    add.w r0, r3, r0, lsl #9            /* control */
+    and.w r3, r1, #1                    /* control */
+    add.w r0, r0, r3, lsl #8            /* control */
+    add.w r0, r0, #128                  /* control */
+    add.w r3, r2, #8                    /* control */
+    mov r2, r0                          /* spill */
+    add.w r1, sp, #716                  /* control */
+    mov r0, r3                          /* spill */
     bl duo_add.13                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #44]                   /* spill bitsliced.duo:75 */
-    add.w r0, r0, #32                   /* control */
-    add.w r1, sp, #744                  /* control */
-    bl duo_spread.8                     /* control */
+    ldr lr, [sp, #64]                   /* spill bitsliced.duo:81 */
+    add.w r3, lr, #1                    /* control */
+    ldr lr, [sp, #60]                   /* spill */
+    add.w r1, lr, #32                   /* control */
+    ldr lr, [sp, #56]                   /* spill */
+    add.w r2, lr, #4                    /* control */
+    ldr lr, [sp, #52]                   /* spill */
+    add.w lr, lr, #12                   /* control */
+    ldr r0, [sp, #48]                   /* spill */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_8    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control */
-    add.w r0, lr, #552                  /* control */
-    add.w r2, sp, #232                  /* control */
-    add.w r1, sp, #744                  /* control */
-    bl duo_add.13                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control */
-    add.w r0, lr, #556                  /* control */
-    add.w r2, sp, #1000                 /* control */
-    add.w r1, sp, #72                   /* control */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w r0, r0, #612                  /* control */
+    add.w r2, sp, #716                  /* control */
+    add.w r1, sp, #76                   /* control */
     bl duo_mask_row.9                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #1808]                 /* control */
-    add.w r0, lr, #572                  /* control */
-    add.w r2, sp, #1512                 /* control */
-    add.w r1, sp, #1000                 /* control */
+    ldr r0, [sp, #1780]                 /* control */
+    add.w r0, r0, #620                  /* control */
+    addw r2, sp, #1484                  /* control */
+    add.w r1, sp, #716                  /* control */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bl duo_add.13                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #36]                   /* spill */
-    ldr r1, [sp, #40]                   /* spill */
+    ldr r0, [sp, #40]                   /* spill */
+    ldr r1, [sp, #44]                   /* spill */
     mov.w r2, #0                        /* control */
     orr.w r3, lr, lr                    /* clear */
     movw r3, #:lower16:duo_table.1      /* control */
     movt r3, #:upper16:duo_table.1      /* control */
-.Lduo_chacha20_xor_batch_9:
-    and.w r4, r2, #1                    /* control bitsliced.duo:78 */
+.Lduo_chacha20_xor_batch_10:
+    and.w r4, r2, #1                    /* control bitsliced.duo:88 */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r3, #0]                    /* memory */
-    add.w r6, sp, #72                   /* control bitsliced.duo:79 */
+    add.w r6, sp, #76                   /* control bitsliced.duo:89 */
     add.w r6, r6, r5, lsl #9            /* control */
     add.w r6, r6, r4, lsl #8            /* control */
-    add.w r6, r6, #160                  /* control */
-    str lr, [sp, #36]                   /* spill */
-    str r1, [sp, #40]                   /* spill */
-    str r0, [sp, #44]                   /* spill */
-    str r3, [sp, #48]                   /* spill */
-    str r2, [sp, #52]                   /* spill */
-    str r4, [sp, #56]                   /* spill */
-    str r5, [sp, #60]                   /* spill */
+    add.w r6, r6, #128                  /* control */
+    str lr, [sp, #40]                   /* spill */
+    str r1, [sp, #44]                   /* spill */
+    str r0, [sp, #48]                   /* spill */
+    str r3, [sp, #52]                   /* spill */
+    str r2, [sp, #56]                   /* spill */
+    str r4, [sp, #60]                   /* spill */
+    str r5, [sp, #64]                   /* spill */
     mov r0, r6                          /* spill */
     bl duo_transpose_in_place.14        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r1, [sp, #40]                   /* spill */
+    ldr r0, [sp, #48]                   /* spill */
+    ldr r1, [sp, #44]                   /* spill */
     mov.w r2, #0                        /* control */
-.Lduo_chacha20_xor_batch_10:
-    add.w r3, sp, #72                   /* control bitsliced.duo:82 */
-    ldr r4, [sp, #60]                   /* spill */
-    ldr r5, [sp, #56]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_chacha20_xor_batch_11:
+    add.w r3, sp, #76                   /* control bitsliced.duo:92 */
+    ldr r4, [sp, #64]                   /* spill */
+    ldr r5, [sp, #60]                   /* spill */
     add.w r3, r3, r4, lsl #9            /* control */
     add.w r3, r3, r5, lsl #8            /* control */
     add.w r5, r3, r2, lsl #3            /* control */
@@ -3839,19 +3966,19 @@ duo_chacha20_xor_batch:
     add.w r7, r3, r7, lsl #3            /* control */
     add.w r8, r2, #24                   /* control */
     add.w r3, r3, r8, lsl #3            /* control */
-    ldr r8, [r5, #160]                  /* memory */
+    ldr r8, [r5, #128]                  /* memory */
     ldr r9, [r0, #0]                    /* memory */
-    ldr r10, [r6, #160]                 /* memory */
-    ldr r11, [r7, #160]                 /* memory */
-    ldr r12, [r5, #164]                 /* memory */
-    ldr r5, [r6, #164]                  /* memory */
-    ldr r6, [r7, #164]                  /* memory */
+    ldr r10, [r6, #128]                 /* memory */
+    ldr r11, [r7, #128]                 /* memory */
+    ldr r12, [r5, #132]                 /* memory */
+    ldr r5, [r6, #132]                  /* memory */
+    ldr r6, [r7, #132]                  /* memory */
     ldr r7, [r0, #4]                    /* memory */
     eor.w r8, r8, r9
 duo_reveal.4:
     eor.w r8, r8, r12
     ldr r9, [r0, #8]                    /* memory */
-    ldr r12, [r3, #160]                 /* memory */
+    ldr r12, [r3, #128]                 /* memory */
     str r8, [r1, #0]                    /* memory */
     eor.w r7, r10, r7
 duo_reveal.5:
@@ -3862,34 +3989,32 @@ duo_reveal.5:
     eor.w r7, r12, r8
 duo_reveal.6:
     eor.w r5, r5, r6
-    ldr r6, [r3, #164]                  /* memory */
+    ldr r6, [r3, #132]                  /* memory */
     str r5, [r1, #8]                    /* memory */
 duo_reveal.7:
     eor.w r5, r7, r6
     str r5, [r1, #12]                   /* memory */
-    add.w r2, r2, #1                    /* control bitsliced.duo:80 */
+    add.w r2, r2, #1                    /* control bitsliced.duo:90 */
     add.w r0, r0, #64                   /* control */
     add.w r1, r1, #64                   /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_11   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #56]                   /* spill bitsliced.duo:87 */
+    add.w r2, lr, #1                    /* control */
+    ldr lr, [sp, #52]                   /* spill */
+    add.w r3, lr, #4                    /* control */
+    ldr lr, [sp, #48]                   /* spill */
+    add.w r0, lr, #16                   /* control */
+    ldr lr, [sp, #44]                   /* spill */
+    add.w r1, lr, #16                   /* control */
+    ldr lr, [sp, #40]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_10   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #52]                   /* spill bitsliced.duo:77 */
-    add.w r2, lr, #1                    /* control */
-    ldr lr, [sp, #48]                   /* spill */
-    add.w r3, lr, #4                    /* control */
-    ldr lr, [sp, #44]                   /* spill */
-    add.w r0, lr, #16                   /* control */
-    ldr lr, [sp, #40]                   /* spill */
-    add.w r1, lr, #16                   /* control */
-    ldr lr, [sp, #36]                   /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_9    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_chacha20.duo:30 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_chacha20.duo:30 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3897,8 +4022,16 @@ duo_reveal.7:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #27                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #35                       /* control */
 .Lduo_chacha20_xor_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3912,39 +4045,22 @@ duo_reveal.7:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1768                 /* control */
+    addw sp, sp, #1740                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 72 code bytes
- * 20 instructions run: 9 clear, 5 logic, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 22 instructions run: 7 control, 6 clear, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
@@ -3952,11 +4068,13 @@ duo_reveal.7:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    push {r0, lr}                       /* control duo_chacha20.duo:41 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:41 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
-    ldr r2, [r1, #0]                    /* memory */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
     ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:41 */
     ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
     and.w r3, r3, #255                  /* duo_chacha20.duo:41 */
@@ -3968,19 +4086,20 @@ duo_reveal.8:
     eor.w r2, r2, r12
     str r2, [r0, #0]                    /* memory duo_chacha20.duo:41 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 8 stack bytes, 80 code bytes
- * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 88 code bytes
+ * interrupts wait for at most 28 modelled cycles
+ * 24 instructions run: 7 control, 7 logic, 6 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
@@ -3988,11 +4107,13 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    push {r0, lr}                       /* control duo_chacha20.duo:42 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:42 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
-    ldr r2, [r1, #0]                    /* memory */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
     ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:42 */
     ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
     and.w r3, r3, #255                  /* duo_chacha20.duo:42 */
@@ -4006,19 +4127,20 @@ duo_reveal.9:
     eor.w r2, r2, r12
     str r2, [r0, #0]                    /* memory duo_chacha20.duo:42 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 8 stack bytes, 80 code bytes
- * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 88 code bytes
+ * interrupts wait for at most 28 modelled cycles
+ * 24 instructions run: 7 control, 7 logic, 6 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
@@ -4026,11 +4148,13 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    push {r0, lr}                       /* control duo_chacha20.duo:43 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:43 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
-    ldr r2, [r1, #0]                    /* memory */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
     ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:43 */
     ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
     and.w r3, r3, #255                  /* duo_chacha20.duo:43 */
@@ -4044,19 +4168,20 @@ duo_reveal.10:
     eor.w r2, r2, r12
     str r2, [r0, #0]                    /* memory duo_chacha20.duo:43 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 26 modelled cycles, 8 stack bytes, 64 code bytes
- * 18 instructions run: 9 clear, 4 memory, 3 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 72 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 20 instructions run: 7 control, 6 clear, 4 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
@@ -4064,11 +4189,13 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    push {r0, lr}                       /* control duo_chacha20.duo:44 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:44 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
-    ldr r2, [r1, #0]                    /* memory */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
     ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:44 */
     ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
     and.w r3, r3, #255                  /* duo_chacha20.duo:44 */
@@ -4078,11 +4205,11 @@ duo_reveal.11:
     eor.w r2, r2, r12, lsr #24
     str r2, [r0, #0]                    /* memory duo_chacha20.duo:44 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3

@@ -2,13 +2,14 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_3F4DC8719554DA9E_H
-#define DUO_GENERATED_3F4DC8719554DA9E_H
+#ifndef DUO_GENERATED_66129F785A7F6BD6_H
+#define DUO_GENERATED_66129F785A7F6BD6_H
 
 #include <stdint.h>
 
@@ -19,9 +20,10 @@ extern "C" {
 #endif
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 120 modelled cycles, 8 stack bytes, 248 code bytes
- * 83 instructions run: 40 memory, 25 clear, 16 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 129 modelled cycles, 12 stack bytes, 254 code bytes
+ * interrupts wait for at most 118 modelled cycles
+ * 85 instructions run: 40 memory, 22 clear, 16 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
@@ -29,9 +31,10 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
- * verdict: proved (bit by bit, exactly)
- * 23564 modelled cycles, 348 stack bytes, 3170 code bytes
- * 21858 instructions run: 13720 logic, 4652 memory, 1510 spill, 1342 clear, 634 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 24701 modelled cycles, 352 stack bytes, 3130 code bytes
+ * interrupts wait for at most 697 modelled cycles
+ * 22652 instructions run: 13720 logic, 4652 memory, 1991 clear, 1510 spill, 779 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
@@ -41,9 +44,10 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 222 modelled cycles, 40 stack bytes, 222 code bytes
- * 165 instructions run: 64 memory, 46 clear, 32 logic, 23 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 236 modelled cycles, 44 stack bytes, 224 code bytes
+ * interrupts wait for at most 209 modelled cycles
+ * 163 instructions run: 64 memory, 39 clear, 32 logic, 28 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
@@ -52,14 +56,15 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
- * verdict: proved (bit by bit, exactly)
- * 84581 modelled cycles, 1804 stack bytes, 9932 code bytes
- * 79200 instructions run: 41532 logic, 30140 memory, 3799 control, 2242 clear, 1487 spill
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 89012 modelled cycles, 1776 stack bytes, 9986 code bytes
+ * interrupts wait for at most 908 modelled cycles
+ * 81407 instructions run: 41920 logic, 30227 memory, 4284 control, 3441 clear, 1535 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16
@@ -67,9 +72,10 @@ void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 72 code bytes
- * 20 instructions run: 9 clear, 5 logic, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 22 instructions run: 7 control, 6 clear, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -78,9 +84,10 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_0_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 8 stack bytes, 80 code bytes
- * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 88 code bytes
+ * interrupts wait for at most 28 modelled cycles
+ * 24 instructions run: 7 control, 7 logic, 6 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -89,9 +96,10 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_1_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 8 stack bytes, 80 code bytes
- * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 88 code bytes
+ * interrupts wait for at most 28 modelled cycles
+ * 24 instructions run: 7 control, 7 logic, 6 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -100,9 +108,10 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_2_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 26 modelled cycles, 8 stack bytes, 64 code bytes
- * 18 instructions run: 9 clear, 4 memory, 3 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 72 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 20 instructions run: 7 control, 6 clear, 4 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);

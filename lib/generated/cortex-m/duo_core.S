@@ -3,16 +3,62 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 22 modelled cycles, 8 stack bytes, 52 code bytes
- * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34 modelled cycles, 12 stack bytes, 74 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 20 instructions run: 8 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_mask_limb, "ax", %progbits
@@ -20,8 +66,12 @@
     .globl duo_core_mask_limb
     .type duo_core_mask_limb, %function
 duo_core_mask_limb:
-    push {r0, lr}                       /* control duo_core.duo:5 */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, lr}                   /* control duo_core.duo:5 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r12, [r2, #0]                   /* memory duo_core.duo:6 */
     ldr r2, [r3, #0]                    /* memory */
     eor.w r12, r12, r2                  /* stored.duo:6 */
@@ -29,19 +79,22 @@ duo_core_mask_limb:
     str r12, [r0, #0]                   /* memory */
     str lr, [r1, #0]                    /* clear */
     str r2, [r1, #0]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_core.duo:5 */
+    ldr lr, [sp, #4]                    /* clear duo_core.duo:5 */
+    str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_mask_limb, . - duo_core_mask_limb
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 42 code bytes
- * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31 modelled cycles, 12 stack bytes, 62 code bytes
+ * interrupts wait for at most 20 modelled cycles
+ * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_unmask_limb, "ax", %progbits
@@ -49,28 +102,34 @@ duo_core_mask_limb:
     .globl duo_core_unmask_limb
     .type duo_core_unmask_limb, %function
 duo_core_unmask_limb:
-    push {r0, lr}                       /* control duo_core.duo:9 */
+    push {r0, r1, lr}                   /* control duo_core.duo:9 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r3, [sp, #0]                    /* clear duo_core.duo:10 */
-    ldr r3, [r1, #0]                    /* memory */
+    ldr r3, [r1, #0]                    /* memory duo_core.duo:10 */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [r2, #0]                    /* memory */
 duo_reveal.0:
     eor.w r1, r3, r1
     str r1, [r0, #0]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_core.duo:9 */
+    ldr lr, [sp, #4]                    /* clear duo_core.duo:9 */
+    str lr, [sp, #0]                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 8 stack bytes, 94 code bytes
- * 26 instructions run: 13 clear, 7 memory, 4 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 44 modelled cycles, 12 stack bytes, 102 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 28 instructions run: 10 clear, 7 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_whole, "ax", %progbits
@@ -78,11 +137,13 @@ duo_reveal.0:
     .globl duo_core_import_whole
     .type duo_core_import_whole, %function
 duo_core_import_whole:
-    push {r0, lr}                       /* control duo_core.duo:13 */
+    push {r0, r1, lr}                   /* control duo_core.duo:13 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r3, [sp, #0]                    /* clear duo_core.duo:14 */
-    ldrb r3, [r1, #0]                   /* memory */
+    ldrb r3, [r1, #0]                   /* memory duo_core.duo:14 */
     ldr r12, [sp, #0]                   /* clear */
     ldrb r12, [r1, #1]                  /* memory */
     eor.w r3, r3, r12, lsl #8
@@ -99,19 +160,20 @@ duo_core_import_whole:
     str lr, [r0, #0]                    /* clear duo_core.duo:14 */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:13 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r1, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_whole, . - duo_core_import_whole
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 52 modelled cycles, 12 stack bytes, 140 code bytes
- * 38 instructions run: 17 clear, 11 memory, 8 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 62 modelled cycles, 16 stack bytes, 148 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 40 instructions run: 14 clear, 11 memory, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_split, "ax", %progbits
@@ -119,11 +181,13 @@ duo_core_import_whole:
     .globl duo_core_import_split
     .type duo_core_import_split, %function
 duo_core_import_split:
-    push {r0, r4, lr}                   /* control duo_core.duo:17 */
+    push {r0, r1, r4, lr}               /* control duo_core.duo:17 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r4, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear duo_core.duo:18 */
-    ldrb r4, [r1, #0]                   /* memory */
+    ldrb r4, [r1, #0]                   /* memory duo_core.duo:18 */
     ldr r12, [sp, #0]                   /* clear */
     ldrb r12, [r1, #1]                  /* memory */
     eor.w r4, r4, r12, lsl #8
@@ -151,20 +215,21 @@ duo_core_import_split:
     str lr, [r0, #4]                    /* clear duo_core.duo:18 */
     str r1, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:17 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r1, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, pc}                    /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_split, . - duo_core_import_split
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 64 code bytes
- * 19 instructions run: 10 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 70 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 21 instructions run: 7 control, 7 clear, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_1, "ax", %progbits
@@ -172,11 +237,13 @@ duo_core_import_split:
     .globl duo_core_remask_1
     .type duo_core_remask_1, %function
 duo_core_remask_1:
-    push {r0, lr}                       /* control duo_core.duo:21 */
+    push {r0, r1, lr}                   /* control duo_core.duo:21 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    ldr r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
     ldr r1, [r0, #4]                    /* memory stored.duo:18 */
@@ -186,19 +253,20 @@ duo_core_remask_1:
     str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r1, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:21 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_1, . - duo_core_remask_1
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 66 modelled cycles, 8 stack bytes, 144 code bytes
- * 47 instructions run: 20 memory, 17 clear, 8 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 75 modelled cycles, 12 stack bytes, 150 code bytes
+ * interrupts wait for at most 64 modelled cycles
+ * 49 instructions run: 20 memory, 14 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_4, "ax", %progbits
@@ -206,11 +274,13 @@ duo_core_remask_1:
     .globl duo_core_remask_4
     .type duo_core_remask_4, %function
 duo_core_remask_4:
-    push {r0, lr}                       /* control duo_core.duo:22 */
+    push {r0, r1, lr}                   /* control duo_core.duo:22 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    ldr r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #0]                    /* memory stored.duo:18 */
@@ -248,19 +318,20 @@ duo_core_remask_4:
     str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r1, [r0, #28]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:22 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_4, . - duo_core_remask_4
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
- * verdict: proved (bit by bit, exactly)
- * 228 modelled cycles, 8 stack bytes, 456 code bytes
- * 155 instructions run: 80 memory, 41 clear, 32 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 237 modelled cycles, 12 stack bytes, 462 code bytes
+ * interrupts wait for at most 226 modelled cycles
+ * 157 instructions run: 80 memory, 38 clear, 32 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_16, "ax", %progbits
@@ -268,11 +339,13 @@ duo_core_remask_4:
     .globl duo_core_remask_16
     .type duo_core_remask_16, %function
 duo_core_remask_16:
-    push {r0, lr}                       /* control duo_core.duo:23 */
+    push {r0, r1, lr}                   /* control duo_core.duo:23 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    ldr r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #0]                    /* memory stored.duo:18 */
@@ -418,11 +491,11 @@ duo_core_remask_16:
     str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r1, [r0, #124]                  /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:23 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_16, . - duo_core_remask_16

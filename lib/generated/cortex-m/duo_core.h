@@ -2,7 +2,8 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 22 modelled cycles, 8 stack bytes, 52 code bytes
- * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34 modelled cycles, 12 stack bytes, 74 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 20 instructions run: 8 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value,
 #define DUO_CORE_MASK_LIMB_VALUE_WORDS 1
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 42 code bytes
- * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31 modelled cycles, 12 stack bytes, 62 code bytes
+ * interrupts wait for at most 20 modelled cycles
+ * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t *limb1, const uint32_t *random);
@@ -39,9 +42,10 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
 #define DUO_CORE_UNMASK_LIMB_LIMB_WORDS 1
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 8 stack bytes, 94 code bytes
- * 26 instructions run: 13 clear, 7 memory, 4 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 44 modelled cycles, 12 stack bytes, 102 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 28 instructions run: 10 clear, 7 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
@@ -51,9 +55,10 @@ void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *r
 #define DUO_CORE_IMPORT_WHOLE_KEY_BYTES 4
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 52 modelled cycles, 12 stack bytes, 140 code bytes
- * 38 instructions run: 17 clear, 11 memory, 8 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 62 modelled cycles, 16 stack bytes, 148 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 40 instructions run: 14 clear, 11 memory, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
@@ -64,9 +69,10 @@ void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *k
 /* No byte of key0 may lie in the same aligned word as a byte of key1: a load moves the whole word. */
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 64 code bytes
- * 19 instructions run: 10 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 70 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 21 instructions run: 7 control, 7 clear, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_1(uint32_t *words, const uint32_t *random);
@@ -74,9 +80,10 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_1_WORDS_WORDS 2
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 66 modelled cycles, 8 stack bytes, 144 code bytes
- * 47 instructions run: 20 memory, 17 clear, 8 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 75 modelled cycles, 12 stack bytes, 150 code bytes
+ * interrupts wait for at most 64 modelled cycles
+ * 49 instructions run: 20 memory, 14 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
@@ -84,9 +91,10 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_WORDS_WORDS 8
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
- * verdict: proved (bit by bit, exactly)
- * 228 modelled cycles, 8 stack bytes, 456 code bytes
- * 155 instructions run: 80 memory, 41 clear, 32 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 237 modelled cycles, 12 stack bytes, 462 code bytes
+ * interrupts wait for at most 226 modelled cycles
+ * 157 instructions run: 80 memory, 38 clear, 32 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);

@@ -3,16 +3,62 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 59 modelled cycles, 20 stack bytes, 170 code bytes
- * 48 instructions run: 22 clear, 16 memory, 4 control, 4 logic, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 68 modelled cycles, 24 stack bytes, 148 code bytes
+ * interrupts wait for at most 52 modelled cycles
+ * 43 instructions run: 16 memory, 14 clear, 7 control, 4 logic, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_mask, "ax", %progbits
@@ -20,19 +66,17 @@
     .globl duo_modes_mask
     .type duo_modes_mask, %function
 duo_modes_mask:
-    push {r4, r5, lr}                   /* control duo_modes.duo:7 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r2, r4, r5, lr}       /* control duo_modes.duo:7 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5}              /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     ldr r3, [r1, #0]                    /* memory duo_modes.duo:8 */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r12, [r2, #4]                   /* memory */
-    str r12, [sp, #4]                   /* spill */
+    str r12, [sp, #8]                   /* spill */
     eor.w r3, r3, r4
     str lr, [r0, #0]                    /* clear */
     str r3, [r0, #0]                    /* memory */
@@ -47,7 +91,7 @@ duo_modes_mask:
     str lr, [r0, #16]                   /* clear */
     str r5, [r0, #16]                   /* memory */
     eor.w r5, r12, r1
-    ldr r12, [sp, #4]                   /* spill */
+    ldr r12, [sp, #8]                   /* spill */
     str lr, [r0, #28]                   /* clear */
     str r1, [r0, #28]                   /* memory */
     str lr, [r0, #24]                   /* clear */
@@ -58,24 +102,22 @@ duo_modes_mask:
     str r3, [r0, #8]                    /* memory */
     str lr, [r0, #12]                   /* clear */
     str r12, [r0, #12]                  /* memory */
-    str lr, [sp, #0]                    /* clear duo_modes.duo:7 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_modes.duo:7 */
+    ldm.w sp, {r1, r3, r4}              /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #12                   /* control */
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 79 modelled cycles, 24 stack bytes, 196 code bytes
- * 60 instructions run: 24 memory, 22 clear, 12 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 88 modelled cycles, 28 stack bytes, 200 code bytes
+ * interrupts wait for at most 69 modelled cycles
+ * 61 instructions run: 24 memory, 18 clear, 12 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_absorb, "ax", %progbits
@@ -83,14 +125,15 @@ duo_modes_mask:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
-    push {r0, r4, r5, r6, r7, lr}       /* control duo_modes.duo:11 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_modes.duo:11 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear duo_modes.duo:12 */
-    ldr r4, [r1, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:12 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #8]                    /* memory */
     ldr r7, [r2, #4]                    /* memory */
@@ -135,22 +178,23 @@ duo_modes_absorb:
     str lr, [r0, #28]                   /* clear */
     str r5, [r0, #28]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:11 */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
+    ldm.w sp, {r2, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, pc}        /* control */
+    msr primask, r4                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_absorb, . - duo_modes_absorb
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 110 modelled cycles, 32 stack bytes, 296 code bytes
- * 84 instructions run: 32 memory, 30 logic, 20 clear, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 117 modelled cycles, 32 stack bytes, 294 code bytes
+ * interrupts wait for at most 96 modelled cycles
+ * 83 instructions run: 32 memory, 30 logic, 14 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_add, "ax", %progbits
@@ -158,98 +202,98 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
-    push {r0, r4, r5, r6, r7, r8, r9, lr} /* control duo_modes.duo:15 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:15 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear duo_modes.duo:16 */
-    ldr r4, [r1, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:16 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
     ldr r7, [r1, #28]                   /* memory */
     ldr r8, [r1, #8]                    /* memory */
-    ldr r9, [r2, #4]                    /* memory */
-    ldr r12, [r1, #12]                  /* memory */
     and.w r4, r4, r5
     eor.w r4, r7, r4
     and.w r5, r6, r5
-    eor.w r5, r4, r5
-    and.w r4, r8, r9
+    eor.w r4, r4, r5
+    ldr r5, [r2, #4]                    /* memory */
+    ldr r6, [r1, #12]                   /* memory */
+    and.w r8, r8, r5
+    eor.w r8, r7, r8
+    and.w r5, r6, r5
+    eor.w r5, r5, r8
     ldr r6, [r1, #16]                   /* memory */
     ldr r8, [r2, #8]                    /* memory */
-    eor.w r4, r7, r4
-    and.w r9, r12, r9
-    eor.w r9, r4, r9
-    and.w r4, r6, r8
     ldr r12, [r1, #20]                  /* memory */
-    ldr r6, [r1, #24]                   /* memory */
-    ldr r1, [r2, #12]                   /* memory */
-    eor.w r4, r7, r4
-    and.w r2, r7, r1
+    and.w r6, r6, r8
+    eor.w r6, r7, r6
     and.w r8, r12, r8
-    and.w r1, r6, r1
-    ldr r6, [r3, #0]                    /* memory */
-    ldr r12, [r3, #4]                   /* memory */
-    eor.w r1, r6, r1
-    eor.w r8, r4, r8
-    eor.w r4, r7, r12
-    eor.w r2, r2, r1
-    eor.w r1, r12, r5
-    ldr r12, [r0, #0]                   /* memory */
-    ldr r5, [r3, #8]                    /* memory */
-    eor.w r9, r9, r5
+    ldr r12, [r1, #24]                  /* memory */
+    ldr r1, [r2, #12]                   /* memory */
+    ldr r2, [r3, #0]                    /* memory */
+    and.w r12, r12, r1
+    eor.w r12, r2, r12
+    and.w r1, r7, r1
     eor.w r1, r1, r12
+    eor.w r6, r8, r6
+    ldr r8, [r3, #4]                    /* memory */
+    ldr r12, [r0, #0]                   /* memory */
+    eor.w r4, r4, r8
+    eor.w r4, r4, r12
+    ldr r12, [r0, #24]                  /* memory */
+    str r4, [r0, #0]                    /* memory */
+    eor.w r1, r1, r12
+    eor.w r4, r7, r8
+    ldr r8, [r0, #4]                    /* memory */
     ldr r12, [r0, #8]                   /* memory */
-    str r1, [r0, #0]                    /* memory */
-    eor.w r1, r9, r12
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r9, [r0, #12]                   /* memory */
-    str r1, [r0, #8]                    /* memory */
-    eor.w r1, r4, r12
-    ldr r4, [r0, #16]                   /* memory */
-    ldr r12, [r3, #12]                  /* memory */
-    str r1, [r0, #4]                    /* memory */
-    eor.w r1, r7, r5
-    eor.w r1, r1, r9
-    ldr r9, [r0, #20]                   /* memory */
-    str r1, [r0, #12]                   /* memory */
-    eor.w r1, r8, r12
-    eor.w r1, r1, r4
-    ldr r4, [r0, #24]                   /* memory */
-    str r1, [r0, #16]                   /* memory */
-    eor.w r1, r4, r2
-    eor.w r2, r12, r7
-    eor.w r2, r9, r2
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r0, #28]                   /* memory */
     str r1, [r0, #24]                   /* memory */
-    str r2, [r0, #20]                   /* memory */
-    eor.w r2, r5, r6
-    str r2, [r0, #28]                   /* memory */
+    eor.w r1, r4, r8
+    ldr r4, [r3, #8]                    /* memory */
+    str r1, [r0, #4]                    /* memory */
+    eor.w r1, r5, r4
+    eor.w r1, r1, r12
+    ldr r8, [r0, #12]                   /* memory */
+    ldr r12, [r0, #28]                  /* memory */
+    str r1, [r0, #8]                    /* memory */
+    eor.w r1, r2, r12
+    ldr r2, [r0, #16]                   /* memory */
+    ldr r12, [r3, #12]                  /* memory */
+    ldr r3, [r0, #20]                   /* memory */
+    str r1, [r0, #28]                   /* memory */
+    eor.w r1, r7, r4
+    eor.w r4, r12, r6
+    eor.w r1, r8, r1
+    eor.w r2, r2, r4
+    eor.w r5, r12, r7
+    str r2, [r0, #16]                   /* memory */
+    str r1, [r0, #12]                   /* memory */
+    eor.w r1, r3, r5
+    str r1, [r0, #20]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:15 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
+    orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, pc} /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, pc}        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_add, . - duo_modes_add
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 54 modelled cycles, 16 stack bytes, 128 code bytes
- * 38 instructions run: 16 memory, 12 clear, 8 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 63 modelled cycles, 20 stack bytes, 132 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 39 instructions run: 16 memory, 8 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release, "ax", %progbits
@@ -257,13 +301,14 @@ duo_modes_add:
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
-    push {r0, r4, r5, lr}               /* control duo_modes.duo:19 */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, lr}           /* control duo_modes.duo:19 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_modes.duo:20 */
-    ldr r2, [r1, #0]                    /* memory */
+    ldr r2, [r1, #0]                    /* memory duo_modes.duo:20 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r1, #8]                    /* memory */
     ldr r5, [r0, #4]                    /* memory */
@@ -292,21 +337,22 @@ duo_reveal.3:
     eor.w r2, r5, r3
     str r2, [r0, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:19 */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_release, . - duo_modes_release
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 90 modelled cycles, 28 stack bytes, 232 code bytes
- * 65 instructions run: 24 logic, 21 memory, 18 clear, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 101 modelled cycles, 32 stack bytes, 238 code bytes
+ * interrupts wait for at most 80 modelled cycles
+ * 66 instructions run: 24 logic, 21 memory, 14 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release_part, "ax", %progbits
@@ -314,15 +360,16 @@ duo_reveal.3:
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
-    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_modes.duo:23 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:23 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear duo_modes.duo:24 */
-    ldr r4, [r1, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:24 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
     ldr r7, [r1, #28]                   /* memory */
@@ -330,67 +377,68 @@ duo_modes_release_part:
     and.w r4, r4, r5
     eor.w r4, r7, r4
     and.w r5, r6, r5
-    eor.w r5, r4, r5
-    ldr r4, [r2, #4]                    /* memory */
+    eor.w r4, r4, r5
+    ldr r5, [r2, #4]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    and.w r8, r8, r4
+    and.w r8, r8, r5
     eor.w r8, r7, r8
-    and.w r4, r6, r4
-    eor.w r4, r8, r4
+    and.w r5, r6, r5
+    eor.w r5, r5, r8
     ldr r6, [r1, #16]                   /* memory */
     ldr r8, [r2, #8]                    /* memory */
     ldr r12, [r1, #20]                  /* memory */
     and.w r6, r6, r8
     eor.w r6, r7, r6
     and.w r8, r12, r8
-    eor.w r8, r6, r8
-    ldr r12, [r1, #24]                  /* memory */
-    ldr r6, [r2, #12]                   /* memory */
-    ldr r1, [r3, #0]                    /* memory */
-    ldr r2, [r0, #0]                    /* memory */
+    eor.w r6, r8, r6
+    ldr r8, [r1, #24]                   /* memory */
+    ldr r12, [r3, #0]                   /* memory */
+    ldr r1, [r0, #0]                    /* memory */
+    ldr r3, [r2, #12]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r12, r6
-    eor.w r12, r1, r12
-    and.w r6, r7, r6
-    eor.w r6, r6, r12
-    eor.w r2, r2, r5
-    ldr r5, [r0, #4]                    /* memory */
-    ldr r12, [r0, #12]                  /* memory */
+    and.w r8, r8, r3
+    eor.w r8, r12, r8
+    and.w r3, r7, r3
+    eor.w r3, r3, r8
+    eor.w r1, r1, r4
+    ldr r8, [r0, #4]                    /* memory */
+    ldr r4, [r0, #12]                   /* memory */
 duo_reveal.4:
-    eor.w r2, r7, r2
-    eor.w r6, r6, r12
-    ldr r12, [r0, #8]                   /* memory */
-    str r2, [r0, #0]                    /* memory */
-    eor.w r2, r4, r5
+    eor.w r1, r7, r1
+    eor.w r3, r3, r4
+    eor.w r4, r5, r8
+    ldr r8, [r0, #8]                    /* memory */
+    str r1, [r0, #0]                    /* memory */
 duo_reveal.5:
-    eor.w r2, r2, r7
+    eor.w r1, r4, r7
 duo_reveal.6:
-    eor.w r1, r6, r1
-    eor.w r5, r8, r12
-    str r2, [r0, #4]                    /* memory */
+    eor.w r3, r3, r12
+    eor.w r6, r6, r8
+    str r1, [r0, #4]                    /* memory */
 duo_reveal.7:
-    eor.w r2, r5, r7
-    str r2, [r0, #8]                    /* memory */
-    str r1, [r0, #12]                   /* memory */
+    eor.w r1, r6, r7
+    str r1, [r0, #8]                    /* memory */
+    str r3, [r0, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:23 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, pc}    /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, pc}        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_release_part, . - duo_modes_release_part
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 148 modelled cycles, 40 stack bytes, 458 code bytes
- * 125 instructions run: 66 logic, 31 clear, 20 memory, 4 control, 4 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 158 modelled cycles, 44 stack bytes, 406 code bytes
+ * interrupts wait for at most 131 modelled cycles
+ * 112 instructions run: 66 logic, 20 memory, 14 clear, 8 control, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_double, "ax", %progbits
@@ -398,22 +446,16 @@ duo_reveal.7:
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
-    push {r4, r5, r6, r7, r8, r9, lr}   /* control duo_modes.duo:28 */
-    sub.w sp, sp, #12                   /* control */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_modes.duo:28 */
+    sub.w sp, sp, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_modes.duo:29 */
-    ldr r2, [r0, #0]                    /* memory */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r2, r3, r4, r5}          /* clear */
+    ldm.w sp, {r6, r7, r8, r9}          /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r0, #0]                    /* memory duo_modes.duo:29 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     lsr.w r5, r2, #7
@@ -424,11 +466,11 @@ duo_modes_double:
     lsl.w r5, r5, #24                   /* duo_modes.duo:30 */
     lsr.w r6, r4, #7                    /* duo_modes.duo:29 */
     and.w r6, r6, #0x1010101
-    and.w r4, r4, #0x7f7f7f7f           /* duo_modes.duo:32 */
-    orr.w lr, lr, lr                    /* clear */
+    lsr.w r7, r3, #7
+    orr.w lr, lr, lr                    /* clear duo_modes.duo:32 */
+    and.w r4, r4, #0x7f7f7f7f
     lsl.w r4, r4, #1
-    lsr.w r7, r3, #7                    /* duo_modes.duo:29 */
-    and.w r7, r7, #0x1010101
+    and.w r7, r7, #0x1010101            /* duo_modes.duo:29 */
     and.w r3, r3, #0x7f7f7f7f           /* duo_modes.duo:32 */
     lsl.w r3, r3, #1
     lsl.w r8, r6, #24                   /* duo_modes.duo:30 */
@@ -459,7 +501,7 @@ duo_modes_double:
     lsl.w r12, r12, #1
     eor.w r9, r12, r9, lsr #8
     ldr r12, [r0, #24]                  /* memory duo_modes.duo:29 */
-    str r6, [sp, #4]                    /* spill */
+    str r6, [sp, #8]                    /* spill */
     lsr.w r6, r12, #7
     and.w r6, r6, #0x1010101
     and.w r12, r12, #0x7f7f7f7f         /* duo_modes.duo:32 */
@@ -468,7 +510,7 @@ duo_modes_double:
     eor.w r6, r7, r6, lsl #24
     ldr r7, [sp, #0]                    /* clear duo_modes.duo:29 */
     ldr r7, [r0, #28]                   /* memory */
-    str r6, [sp, #8]                    /* spill */
+    str r6, [sp, #12]                   /* spill */
     lsr.w r6, r7, #7
     and.w r6, r6, #0x1010101
     orr.w lr, lr, lr                    /* clear duo_modes.duo:32 */
@@ -488,7 +530,7 @@ duo_modes_double:
     ldr r7, [r1, #4]                    /* memory */
     str r4, [r0, #4]                    /* memory */
     eor.w r3, r3, r7
-    ldr r4, [sp, #4]                    /* spill */
+    ldr r4, [sp, #8]                    /* spill */
     str r3, [r0, #8]                    /* memory */
     eor.w r3, r8, r12                   /* duo_modes.duo:31 */
     ldr r12, [r1, #8]                   /* memory duo_modes.duo:32 */
@@ -496,7 +538,7 @@ duo_modes_double:
     eor.w r2, r3, r8, lsl #2            /* duo_modes.duo:31 */
     eor.w r2, r2, r8, lsl #7
     eor.w r3, r4, r7                    /* duo_modes.duo:32 */
-    ldr r4, [sp, #8]                    /* spill */
+    ldr r4, [sp, #12]                   /* spill */
     str r3, [r0, #12]                   /* memory */
     eor.w r2, r6, r2
     eor.w r3, r4, r12
@@ -508,29 +550,23 @@ duo_modes_double:
     str r5, [r0, #20]                   /* memory */
     eor.w r2, r2, r4
     str r2, [r0, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_modes.duo:28 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_modes.duo:28 */
+    str lr, [sp, #12]                   /* clear */
+    ldm.w sp, {r2, r3, r4, r5}          /* clear */
+    ldm.w sp, {r6, r7, r8, r9}          /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #12                   /* control */
+    msr primask, r7                     /* control */
+    add.w sp, sp, #16                   /* control */
     pop {r4, r5, r6, r7, r8, r9, pc}    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_double, . - duo_modes_double
 
-/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
- * verdict: proved (bit by bit, exactly)
- * 179 modelled cycles, 28 stack bytes, 578 code bytes
- * 151 instructions run: 91 logic, 35 clear, 22 memory, 3 control
+/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 198 modelled cycles, 32 stack bytes, 606 code bytes
+ * interrupts wait for at most 177 modelled cycles
+ * 155 instructions run: 101 logic, 32 memory, 14 clear, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_compare, "ax", %progbits
@@ -538,15 +574,16 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_modes.duo:36 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:36 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear duo_modes.duo:37 */
-    ldr r4, [r1, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:37 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #8]                    /* memory */
     ldr r7, [r2, #4]                    /* memory */
@@ -564,123 +601,125 @@ duo_modes_compare:
     ldr r2, [r1, #28]                   /* memory */
     eor.w r4, r2, r4
     and.w r8, r8, r12
-    eor.w r8, r4, r8
-    ldr r4, [r3, #4]                    /* memory */
+    eor.w r4, r4, r8
+    ldr r8, [r3, #4]                    /* memory */
     ldr r12, [r1, #12]                  /* memory */
-    and.w r5, r5, r4
+    and.w r5, r5, r8
     eor.w r5, r2, r5
-    and.w r4, r12, r4
-    eor.w r4, r5, r4
-    ldr r5, [r3, #8]                    /* memory */
+    and.w r8, r12, r8
+    eor.w r5, r8, r5
+    ldr r8, [r3, #8]                    /* memory */
     ldr r12, [r1, #20]                  /* memory */
     ldr r1, [r3, #12]                   /* memory */
-    and.w r6, r6, r5
+    and.w r6, r6, r8
     and.w r7, r7, r1
-    and.w r5, r12, r5
-    eor.w r6, r2, r6
+    and.w r8, r12, r8
     and.w r1, r2, r1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r6
-    ldr r6, [sp, #28]                   /* control */
-    ldr r12, [r6, #0]                   /* memory */
-    ldr r3, [r6, #4]                    /* memory duo_modes.duo:38 */
-    eor.w r4, r4, r3
+    eor.w r6, r2, r6
+    eor.w r6, r8, r6
+    ldr r8, [sp, #32]                   /* control */
+    ldr r12, [r8, #0]                   /* memory */
+    ldr r3, [r8, #4]                    /* memory duo_modes.duo:38 */
+    eor.w r5, r5, r3
     eor.w r7, r12, r7                   /* duo_modes.duo:37 */
     eor.w r3, r2, r3                    /* duo_modes.duo:38 */
     eor.w r1, r7, r1                    /* duo_modes.duo:37 */
-    and.w r7, r8, r4                    /* duo_modes.duo:38 */
-    orr.w r8, r3, r8
-    eor.w r7, r8, r7
-    ldr r8, [r6, #8]                    /* memory */
-    eor.w r7, r7, r8
-    orr.w r4, r2, r4
+    and.w r7, r4, r5                    /* duo_modes.duo:38 */
+    orr.w r4, r3, r4
+    eor.w r4, r4, r7
+    ldr r7, [r8, #8]                    /* memory */
+    eor.w r4, r4, r7
+    orr.w r5, r2, r5
     and.w r3, r3, r2
-    eor.w r3, r3, r4
-    eor.w r3, r7, r3
-    and.w r7, r5, r1
-    orr.w r5, r12, r5
-    eor.w r4, r5, r7
-    eor.w r4, r8, r4
+    eor.w r3, r3, r5
+    eor.w r3, r4, r3
+    and.w r4, r6, r1
+    orr.w r6, r12, r6
+    eor.w r4, r6, r4
+    eor.w r4, r7, r4
     orr.w r1, r1, r2
     and.w r2, r2, r12
+    ldr r5, [r8, #12]                   /* memory */
+    ldr r12, [r8, #16]                  /* memory */
     eor.w r1, r1, r2
-    ldr r2, [r6, #12]                   /* memory */
-    ldr r5, [r6, #16]                   /* memory */
-    eor.w r7, r8, r2
+    eor.w r2, r7, r5
     eor.w r1, r4, r1
-    eor.w r1, r2, r1
+    eor.w r1, r5, r1
     and.w r4, r3, r1
-    orr.w r3, r7, r3
-    eor.w r3, r3, r4
-    eor.w r2, r3, r5
-    orr.w r1, r8, r1
-    and.w r7, r7, r8
-    eor.w r1, r7, r1
-    eor.w r1, r2, r1
-    orr.w r2, r1, r5, ror #16           /* duo_modes.duo:39 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r3, r1, r1, ror #16
-    eor.w r2, r3, r2
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r3, r5, r1, ror #16
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r5, r5, ror #16
+    orr.w r3, r2, r3
+    and.w r2, r7, r2
+    orr.w r1, r1, r7
+    ldr r5, [r8, #20]                   /* memory duo_modes.duo:39 */
+    ldr r6, [r8, #24]                   /* memory */
+    ldr r7, [r8, #28]                   /* memory */
+    eor.w r1, r1, r2                    /* duo_modes.duo:38 */
+    eor.w r2, r5, r12, ror #16          /* duo_modes.duo:39 */
+    eor.w r3, r3, r4                    /* duo_modes.duo:38 */
+    eor.w r3, r3, r12
     eor.w r1, r3, r1
-    and.w r3, r5, r5, ror #8
-    eor.w r2, r2, r5
-    eor.w r1, r2, r1
-    orr.w r2, r1, r5, ror #8
-    orr.w lr, lr, lr                    /* clear */
-    and.w r4, r1, r1, ror #8
-    eor.w r2, r4, r2
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r4, r5, r1, ror #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r4, r3
-    and.w r3, r5, r5, ror #4
-    eor.w r2, r2, r5
-    eor.w r1, r2, r1
-    orr.w r2, r1, r5, ror #4
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r1, r1, ror #4
-    eor.w r2, r4, r2
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r4, r5, r1, ror #4
-    and.w r7, r5, #1                    /* duo_modes.duo:40 */
-    orr.w lr, lr, lr                    /* clear duo_modes.duo:39 */
-    eor.w r1, r4, r3
-    and.w r3, r5, r5, ror #2
-    eor.w r2, r2, r5
-    eor.w r1, r2, r1
-    orr.w r2, r1, r5, ror #2
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r1, r1, ror #2
-    eor.w r2, r4, r2
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r4, r5, r1, ror #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r4, r3
-    and.w r3, r5, r5, ror #1
-    eor.w r2, r2, r5
-    eor.w r1, r2, r1
-    orr.w r2, r1, r5, ror #1
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r1, r1, ror #1
-    eor.w r2, r4, r2
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r4, r5, r1, ror #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r4, r3
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r5
-    eor.w r1, r2, r1
+    eor.w r3, r5, r1, ror #16           /* duo_modes.duo:39 */
+    and.w r4, r1, r3
+    orr.w r1, r2, r1
+    eor.w r1, r1, r4
+    eor.w r1, r1, r6
+    orr.w r3, r12, r3
+    and.w r2, r2, r12
+    eor.w r2, r2, r3
+    ldr r3, [r8, #32]                   /* memory */
+    ldr r4, [r8, #36]                   /* memory */
+    eor.w r5, r7, r6, ror #8
+    eor.w r1, r1, r2
+    eor.w r2, r7, r1, ror #8
+    and.w r7, r1, r2
+    orr.w r1, r5, r1
+    eor.w r1, r1, r7
+    eor.w r1, r1, r3
+    orr.w r2, r6, r2
+    and.w r5, r5, r6
+    eor.w r2, r5, r2
+    ldr r5, [r8, #40]                   /* memory */
+    ldr r6, [r8, #44]                   /* memory */
+    ldr r12, [r8, #48]                  /* memory */
+    eor.w r7, r4, r3, ror #4
+    eor.w r1, r1, r2
+    eor.w r2, r4, r1, ror #4
+    and.w r4, r1, r2
+    orr.w r1, r7, r1
+    eor.w r1, r1, r4
+    eor.w r1, r1, r5
+    orr.w r2, r3, r2
+    and.w r3, r7, r3
+    eor.w r2, r3, r2
+    eor.w r3, r6, r5, ror #2
+    eor.w r1, r1, r2
+    eor.w r2, r6, r1, ror #2
+    and.w r4, r1, r2
+    orr.w r1, r3, r1
+    eor.w r1, r1, r4
+    eor.w r1, r1, r12
+    ldr r4, [r8, #52]                   /* memory */
+    ldr r6, [r8, #56]                   /* memory */
+    orr.w r2, r5, r2
+    and.w r3, r3, r5
+    eor.w r2, r3, r2
+    eor.w r3, r4, r12, ror #1
+    eor.w r1, r1, r2
+    eor.w r2, r4, r1, ror #1
+    and.w r4, r1, r2
+    orr.w r1, r3, r1
+    eor.w r1, r1, r4
+    eor.w r1, r1, r6
+    orr.w r2, r12, r2
+    and.w r3, r3, r12
+    and.w r4, r6, #1                    /* duo_modes.duo:40 */
+    eor.w r2, r3, r2                    /* duo_modes.duo:39 */
+    eor.w r1, r1, r2
     and.w r1, r1, #1                    /* duo_modes.duo:40 */
 duo_reveal.8:
-    eor.w r1, r1, r7
+    eor.w r1, r1, r4
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:36 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -688,8 +727,9 @@ duo_reveal.8:
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, pc}    /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, pc}        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_compare, . - duo_modes_compare

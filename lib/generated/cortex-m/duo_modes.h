@@ -2,13 +2,14 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C3652543F0C60C6E_H
-#define DUO_GENERATED_C3652543F0C60C6E_H
+#ifndef DUO_GENERATED_2463BFCF5997309A_H
+#define DUO_GENERATED_2463BFCF5997309A_H
 
 #include <stdint.h>
 
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 59 modelled cycles, 20 stack bytes, 170 code bytes
- * 48 instructions run: 22 clear, 16 memory, 4 control, 4 logic, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 68 modelled cycles, 24 stack bytes, 148 code bytes
+ * interrupts wait for at most 52 modelled cycles
+ * 43 instructions run: 16 memory, 14 clear, 7 control, 4 logic, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 #define DUO_MODES_MASK_DATA_WORDS 4
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 79 modelled cycles, 24 stack bytes, 196 code bytes
- * 60 instructions run: 24 memory, 22 clear, 12 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 88 modelled cycles, 28 stack bytes, 200 code bytes
+ * interrupts wait for at most 69 modelled cycles
+ * 61 instructions run: 24 memory, 18 clear, 12 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
 #define DUO_MODES_ABSORB_DATA_WORDS 4
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 110 modelled cycles, 32 stack bytes, 296 code bytes
- * 84 instructions run: 32 memory, 30 logic, 20 clear, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 117 modelled cycles, 32 stack bytes, 294 code bytes
+ * interrupts wait for at most 96 modelled cycles
+ * 83 instructions run: 32 memory, 30 logic, 14 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
 #define DUO_MODES_ADD_SELECT_WORDS 4
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 54 modelled cycles, 16 stack bytes, 128 code bytes
- * 38 instructions run: 16 memory, 12 clear, 8 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 63 modelled cycles, 20 stack bytes, 132 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 39 instructions run: 16 memory, 8 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 #define DUO_MODES_RELEASE_UNIT_WORDS 8
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 90 modelled cycles, 28 stack bytes, 232 code bytes
- * 65 instructions run: 24 logic, 21 memory, 18 clear, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 101 modelled cycles, 32 stack bytes, 238 code bytes
+ * interrupts wait for at most 80 modelled cycles
+ * 66 instructions run: 24 logic, 21 memory, 14 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
@@ -75,23 +81,25 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
 #define DUO_MODES_RELEASE_PART_SELECT_WORDS 4
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 148 modelled cycles, 40 stack bytes, 458 code bytes
- * 125 instructions run: 66 logic, 31 clear, 20 memory, 4 control, 4 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 158 modelled cycles, 44 stack bytes, 406 code bytes
+ * interrupts wait for at most 131 modelled cycles
+ * 112 instructions run: 66 logic, 20 memory, 14 clear, 8 control, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 4
 #define DUO_MODES_DOUBLE_UNIT_WORDS 8
 
-/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
- * verdict: proved (bit by bit, exactly)
- * 179 modelled cycles, 28 stack bytes, 578 code bytes
- * 151 instructions run: 91 logic, 35 clear, 22 memory, 3 control
+/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 198 modelled cycles, 32 stack bytes, 606 code bytes
+ * interrupts wait for at most 177 modelled cycles
+ * 155 instructions run: 101 logic, 32 memory, 14 clear, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
-#define DUO_MODES_COMPARE_RANDOM_WORDS 5
+#define DUO_MODES_COMPARE_RANDOM_WORDS 15
 #define DUO_MODES_COMPARE_DIFFERS_WORDS 1
 #define DUO_MODES_COMPARE_UNIT_WORDS 8
 #define DUO_MODES_COMPARE_TAG_WORDS 4

@@ -3,16 +3,62 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
 /* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 47 modelled cycles, 16 stack bytes, 120 code bytes
- * 34 instructions run: 14 clear, 11 logic, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 56 modelled cycles, 20 stack bytes, 124 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 11 logic, 10 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -20,12 +66,13 @@
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:5 */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:5 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -47,21 +94,22 @@ duo_ops_b2a:
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r1, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b2a, . - duo_ops_b2a
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 168 modelled cycles, 36 stack bytes, 572 code bytes
- * 146 instructions run: 106 logic, 31 clear, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 185 modelled cycles, 40 stack bytes, 598 code bytes
+ * interrupts wait for at most 160 modelled cycles
+ * 152 instructions run: 106 logic, 32 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -69,9 +117,11 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_ops.duo:6 */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_ops.duo:6 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
@@ -79,131 +129,134 @@ duo_ops_a2b:
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r2, #4]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r6, [r2, #0]                    /* memory */
-    mvn.w r2, r3
-    eor.w r7, r2, r4
+    ldr r1, [r2, #0]                    /* memory */
+    mvn.w r6, r3
+    eor.w r7, r6, r4
     and.w r7, r7, r5
-    eor.w r7, r6, r7
+    eor.w r7, r1, r7
     and.w r8, r4, r5
     eor.w r7, r7, r8
-    eor.w r8, r4, r7, lsl #1
-    eor.w r2, r6, r2
-    eor.w r2, r5, r2
-    eor.w r8, r8, r6, lsl #1
-    and.w r9, r2, r8
-    eor.w r9, r1, r9
+    ldr r8, [r2, #8]                    /* memory */
     str lr, [r0, #4]                    /* clear */
     str r5, [r0, #4]                    /* memory */
-    and.w r5, r4, r2
-    eor.w r9, r9, r5
-    eor.w r10, r4, r2, lsl #1
-    and.w r8, r6, r8
-    eor.w r8, r9, r8
-    and.w r9, r4, r6
-    eor.w r8, r8, r9
-    eor.w r10, r10, r6, lsl #1
-    and.w r2, r2, r10
-    eor.w r7, r8, r7
-    and.w r8, r6, r10
-    eor.w r2, r1, r2
-    eor.w r7, r7, r1
-    eor.w r2, r5, r2
-    eor.w r2, r2, r8
-    eor.w r2, r9, r2
+    eor.w r2, r4, r7, lsl #1
+    eor.w r6, r1, r6
+    eor.w r5, r5, r6
+    eor.w r2, r2, r1, lsl #1
+    and.w r6, r5, r2
+    eor.w r6, r8, r6
+    and.w r9, r4, r5
+    eor.w r6, r6, r9
+    eor.w r10, r4, r5, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    and.w r2, r1, r2
     eor.w r2, r6, r2
-    eor.w r5, r4, r7, lsl #2
-    eor.w r2, r2, r1
-    eor.w r5, r5, r6, lsl #2
-    and.w r12, r2, r5
-    eor.w r8, r1, r12
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r4, r2
-    eor.w r8, r8, r10
-    eor.w r12, r4, r2, lsl #2
-    and.w r5, r6, r5
-    eor.w r5, r8, r5
-    eor.w r5, r9, r5
-    eor.w r8, r12, r6, lsl #2
-    and.w r2, r2, r8
-    eor.w r5, r5, r7
-    and.w r8, r6, r8
-    eor.w r2, r1, r2
-    eor.w r5, r5, r1
-    eor.w r2, r10, r2
-    eor.w r2, r2, r8
-    eor.w r2, r9, r2
-    eor.w r2, r6, r2
-    eor.w r7, r4, r5, lsl #4
-    eor.w r2, r2, r1
-    eor.w r7, r7, r6, lsl #4
-    and.w r12, r2, r7
-    eor.w r8, r1, r12
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r4, r2
-    eor.w r8, r8, r10
-    eor.w r12, r4, r2, lsl #4
-    and.w r7, r6, r7
-    eor.w r7, r8, r7
-    eor.w r7, r9, r7
-    eor.w r8, r12, r6, lsl #4
-    and.w r2, r2, r8
-    eor.w r5, r7, r5
-    and.w r7, r6, r8
-    eor.w r2, r1, r2
-    eor.w r5, r5, r1
-    eor.w r2, r10, r2
+    and.w r6, r4, r1
+    eor.w r2, r2, r6
+    eor.w r10, r10, r1, lsl #1
+    and.w r5, r5, r10
     eor.w r2, r2, r7
-    eor.w r2, r9, r2
-    eor.w r2, r6, r2
-    eor.w r10, r4, r5, lsl #8
-    eor.w r2, r2, r1
-    eor.w r10, r10, r6, lsl #8
-    and.w r12, r2, r10
-    eor.w r7, r1, r12
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r4, r2
-    eor.w r7, r7, r8
-    eor.w r12, r4, r2, lsl #8
-    and.w r10, r6, r10
+    and.w r10, r1, r10
+    eor.w r5, r8, r5
+    eor.w r2, r2, r8
+    eor.w r5, r9, r5
+    eor.w r5, r5, r10
+    eor.w r5, r6, r5
+    eor.w r5, r1, r5
+    eor.w r7, r4, r2, lsl #2
+    eor.w r5, r5, r8
+    eor.w r7, r7, r1, lsl #2
+    and.w r12, r5, r7
+    eor.w r9, r8, r12
+    and.w r7, r1, r7
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r5
+    eor.w r9, r9, r10
+    eor.w r7, r7, r9
+    eor.w r7, r7, r6
+    eor.w r2, r2, r7
+    eor.w r7, r4, r5, lsl #2
+    eor.w r2, r2, r8
+    eor.w r7, r7, r1, lsl #2
+    and.w r5, r5, r7
+    eor.w r5, r8, r5
+    eor.w r5, r10, r5
+    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r1, r7
+    eor.w r5, r5, r7
+    eor.w r5, r6, r5
+    eor.w r5, r1, r5
+    eor.w r9, r4, r2, lsl #4
+    eor.w r5, r5, r8
+    eor.w r9, r9, r1, lsl #4
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r5, r9
+    eor.w r7, r8, r7
+    and.w r9, r1, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r5
     eor.w r7, r7, r10
     eor.w r7, r9, r7
-    eor.w r12, r12, r6, lsl #8
-    and.w r2, r2, r12
-    eor.w r5, r7, r5
-    and.w r7, r6, r12
-    eor.w r2, r1, r2
-    eor.w r5, r5, r1
-    eor.w r2, r8, r2
+    eor.w r7, r7, r6
     eor.w r2, r2, r7
-    eor.w r2, r9, r2
-    eor.w r2, r6, r2
-    eor.w r8, r4, r5, lsl #16
-    eor.w r2, r2, r1
-    eor.w r8, r8, r6, lsl #16
+    eor.w r7, r4, r5, lsl #4
+    eor.w r2, r2, r8
+    eor.w r7, r7, r1, lsl #4
+    and.w r5, r5, r7
+    eor.w r5, r8, r5
+    and.w r7, r1, r7
+    orr.w r9, lr, lr                    /* clear */
+    eor.w r9, r4, r2, lsl #8
+    eor.w r5, r10, r5
+    eor.w r5, r5, r7
+    eor.w r5, r6, r5
+    eor.w r5, r5, r1
+    eor.w r5, r5, r8
+    eor.w r9, r9, r1, lsl #8
     orr.w r7, lr, lr                    /* clear */
-    and.w r7, r2, r8
-    eor.w r7, r1, r7
-    and.w r2, r4, r2
-    eor.w r2, r7, r2
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r6, r8
-    eor.w r2, r2, r4
-    eor.w r2, r9, r2
-    eor.w r2, r2, r5
-    eor.w r1, r2, r1
-    eor.w r1, r3, r1, lsl #1
+    and.w r7, r5, r9
+    eor.w r7, r8, r7
+    and.w r9, r1, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r5
+    eor.w r7, r7, r10
+    eor.w r7, r9, r7
+    eor.w r7, r7, r6
+    eor.w r2, r2, r7
+    eor.w r7, r4, r5, lsl #8
+    eor.w r2, r2, r8
+    eor.w r7, r7, r1, lsl #8
+    and.w r5, r5, r7
+    eor.w r5, r8, r5
+    and.w r7, r1, r7
+    orr.w r9, lr, lr                    /* clear */
+    eor.w r9, r4, r2, lsl #16
+    eor.w r5, r10, r5
+    eor.w r5, r5, r7
+    eor.w r9, r9, r1, lsl #16
+    eor.w r5, r5, r6
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r9, r1
+    eor.w r5, r5, r1
+    eor.w r5, r5, r8
+    and.w r9, r5, r9
+    eor.w r9, r8, r9
+    and.w r4, r4, r5
+    eor.w r4, r4, r9
+    eor.w r4, r4, r7
+    eor.w r4, r6, r4
+    eor.w r2, r4, r2
+    eor.w r2, r2, r8
+    eor.w r2, r3, r2, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r6, lsl #1
+    eor.w r1, r2, r1, lsl #1
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -213,16 +266,18 @@ duo_ops_a2b:
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a2b, . - duo_ops_a2b
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 48 code bytes
- * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33 modelled cycles, 12 stack bytes, 68 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 20 instructions run: 8 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_mask, "ax", %progbits
@@ -230,8 +285,12 @@ duo_ops_a2b:
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
-    push {r0, lr}                       /* control duo_ops.duo:8 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:8 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r1, [r2, #0]                    /* memory */
     str lr, [r0, #4]                    /* clear */
@@ -239,19 +298,22 @@ duo_ops_b_mask:
     eor.w r1, r3, r1
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_mask, . - duo_ops_b_mask
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 42 code bytes
- * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 12 stack bytes, 60 code bytes
+ * interrupts wait for at most 21 modelled cycles
+ * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_unmask, "ax", %progbits
@@ -259,28 +321,34 @@ duo_ops_b_mask:
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
-    push {r0, lr}                       /* control duo_ops.duo:9 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:9 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #4]                    /* memory */
 duo_reveal.0:
     eor.w r2, r2, r3
     str r2, [r0, #0]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 70 code bytes
- * 20 instructions run: 11 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 22 instructions run: 8 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_remask, "ax", %progbits
@@ -288,10 +356,12 @@ duo_reveal.0:
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
-    push {r0, lr}                       /* control duo_ops.duo:10 */
+    push {r0, r1, lr}                   /* control duo_ops.duo:10 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r12, [r2, #0]                   /* memory */
     eor.w r3, r3, r12
@@ -303,19 +373,20 @@ duo_ops_b_remask:
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_remask, . - duo_ops_b_remask
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 24 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 10 clear, 4 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34 modelled cycles, 12 stack bytes, 74 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 22 instructions run: 10 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_not, "ax", %progbits
@@ -323,9 +394,12 @@ duo_ops_b_remask:
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
-    push {r0, lr}                       /* control duo_ops.duo:11 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:11 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #4]                    /* memory */
@@ -335,19 +409,22 @@ duo_ops_b_not:
     mvn.w r2, r2
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_not, . - duo_ops_b_not
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 16 stack bytes, 126 code bytes
- * 36 instructions run: 16 clear, 10 logic, 8 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 57 modelled cycles, 20 stack bytes, 130 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 37 instructions run: 12 clear, 10 logic, 8 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_and, "ax", %progbits
@@ -355,11 +432,12 @@ duo_ops_b_not:
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:12 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:12 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r12, [r2, #4]                   /* memory */
@@ -383,22 +461,23 @@ duo_ops_b_and:
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_and, . - duo_ops_b_and
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 16 stack bytes, 126 code bytes
- * 36 instructions run: 16 clear, 10 logic, 8 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 57 modelled cycles, 20 stack bytes, 130 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 37 instructions run: 12 clear, 10 logic, 8 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_ior, "ax", %progbits
@@ -406,11 +485,12 @@ duo_ops_b_and:
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:13 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:13 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r12, [r2, #4]                   /* memory */
@@ -434,22 +514,23 @@ duo_ops_b_ior:
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_ior, . - duo_ops_b_ior
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 16 stack bytes, 88 code bytes
- * 27 instructions run: 14 clear, 7 memory, 4 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 48 modelled cycles, 20 stack bytes, 94 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 29 instructions run: 11 clear, 7 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_xor, "ax", %progbits
@@ -457,10 +538,12 @@ duo_ops_b_ior:
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:14 */
+    push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:14 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r5, [sp, #0]                    /* clear */
     orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r3, [r2, #4]                    /* memory */
@@ -478,20 +561,21 @@ duo_ops_b_xor:
     str lr, [r0, #4]                    /* clear */
     str r3, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_xor, . - duo_ops_b_xor
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 126 modelled cycles, 28 stack bytes, 416 code bytes
- * 108 instructions run: 71 logic, 28 clear, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 137 modelled cycles, 36 stack bytes, 416 code bytes
+ * interrupts wait for at most 114 modelled cycles
+ * 108 instructions run: 67 logic, 27 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_add, "ax", %progbits
@@ -499,14 +583,16 @@ duo_ops_b_xor:
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
-    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_ops.duo:15 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_ops.duo:15 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r3, [r2, #4]                    /* memory */
@@ -514,107 +600,106 @@ duo_ops_b_add:
     ldr r2, [r1, #4]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r1, #0]                    /* memory */
-    eor.w r4, r4, r5
-    orn r1, r4, r6
-    eor.w r7, r6, r4
+    eor.w r4, r5, r4
+    eor.w r6, r6, r4
     eor.w r3, r5, r3
-    eor.w r8, r2, r3
-    orn r12, r2, r3
-    and.w r2, r4, r2
-    eor.w r1, r1, r2
-    orr.w r2, lr, lr                    /* clear */
-    bic.w r2, r6, r3
-    eor.w r2, r2, r12
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r3, lsl #1
-    orn r4, r7, r8, lsl #1
-    and.w r6, r7, r1, lsl #1
-    eor.w r2, r1, r2
-    and.w r12, r8, r3, lsl #1
-    eor.w r2, r2, r12
-    and.w r1, r8, r1, lsl #1
-    and.w r12, r8, r7, lsl #1
+    eor.w r1, r2, r3
+    bic.w r7, r1, r3, lsl #1
+    bic.w r8, r1, r3
+    and.w r9, r3, r6
+    eor.w r8, r8, r9
     eor.w r2, r2, r6
-    and.w r6, r7, r7, lsl #1
-    eor.w r4, r6, r4
-    and.w r5, r4, r3, lsl #2
-    eor.w r1, r2, r1
-    eor.w r5, r5, r1
-    orn r2, r8, r8, lsl #1
-    eor.w r2, r12, r2
-    and.w r12, r2, r3, lsl #2
-    eor.w r5, r5, r12
-    and.w r6, r4, r1, lsl #2
-    eor.w r5, r5, r6
-    and.w r12, r2, r4, lsl #2
-    and.w r1, r2, r1, lsl #2
-    eor.w r1, r5, r1
-    orn r5, r4, r2, lsl #2
+    and.w r9, r6, r2, lsl #1
+    and.w r12, r4, r6
+    orr.w r4, r1, r4
+    eor.w r4, r4, r12
     orr.w lr, lr, lr                    /* clear */
-    and.w r4, r4, r4, lsl #2
-    eor.w r4, r4, r5
-    and.w r6, r4, r3, lsl #4
-    eor.w r5, r1, r6
-    orn r2, r2, r2, lsl #2
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r12, r2
-    and.w r12, r6, r3, lsl #4
-    eor.w r2, r5, r12
-    and.w r5, r4, r1, lsl #4
-    eor.w r2, r2, r5
-    and.w r12, r6, r4, lsl #4
-    and.w r1, r6, r1, lsl #4
-    eor.w r1, r2, r1
-    orn r2, r4, r6, lsl #4
+    eor.w r4, r4, r8
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r6, r3, lsl #1
+    eor.w r5, r5, r7
+    eor.w r7, r4, r5
+    and.w r12, r6, r4, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    and.w r4, r4, r4, lsl #4
-    eor.w r5, r8, r3, lsl #1
-    eor.w r2, r2, r4
-    and.w r8, r2, r3, lsl #8
-    eor.w r4, r1, r8
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r12
-    and.w r3, r6, r3, lsl #8
-    eor.w r3, r4, r3
-    and.w r4, r2, r1, lsl #8
-    eor.w r4, r3, r4
-    and.w r1, r6, r1, lsl #8
-    eor.w r1, r4, r1
-    and.w r4, r2, r1, lsl #8
-    eor.w r4, r3, r4
-    and.w r1, r6, r1, lsl #8
-    eor.w r1, r4, r1
-    and.w r2, r2, r1, lsl #8
-    eor.w r2, r3, r2
-    and.w r1, r6, r1, lsl #8
-    eor.w r1, r2, r1
+    bic.w r4, r1, r4, lsl #1
+    eor.w r4, r4, r12
+    eor.w r4, r7, r4
+    bic.w r2, r1, r2, lsl #1
+    eor.w r2, r2, r9
+    eor.w r9, r2, r3
+    and.w r7, r2, r3, lsl #2
+    eor.w r8, r9, r5
+    bic.w r9, r5, r3, lsl #2
+    eor.w r7, r9, r7
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r4, lsl #2
+    eor.w r12, r4, r7
+    bic.w r4, r5, r4, lsl #2
+    eor.w r4, r4, r9
+    eor.w r4, r12, r4
+    and.w r2, r2, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r8, lsl #2
+    eor.w r2, r5, r2
+    and.w r8, r2, r3, lsl #4
+    eor.w r5, r3, r2
+    bic.w r12, r7, r3, lsl #4
+    eor.w r8, r12, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r4, lsl #4
+    eor.w r5, r5, r7
+    and.w r2, r2, r5, lsl #4
+    eor.w r12, r4, r8
+    bic.w r4, r7, r4, lsl #4
+    eor.w r4, r4, r9
+    eor.w r4, r12, r4
+    bic.w r5, r7, r5, lsl #4
+    eor.w r2, r5, r2
+    and.w r12, r2, r3, lsl #8
+    eor.w r5, r4, r12
+    eor.w r1, r1, r3, lsl #1
     str lr, [r0, #4]                    /* clear */
-    str r5, [r0, #4]                    /* memory */
-    eor.w r1, r7, r1, lsl #1
+    str r1, [r0, #4]                    /* memory */
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r8, r3, lsl #8
+    eor.w r1, r5, r1
+    and.w r3, r2, r4, lsl #8
+    eor.w r3, r1, r3
+    and.w r4, r8, r4, lsl #8
+    eor.w r3, r3, r4
+    and.w r5, r2, r3, lsl #8
+    eor.w r4, r1, r5
+    and.w r3, r8, r3, lsl #8
+    eor.w r3, r4, r3
+    and.w r2, r2, r3, lsl #8
+    eor.w r1, r1, r2
+    and.w r3, r8, r3, lsl #8
+    eor.w r1, r1, r3
+    eor.w r1, r6, r1, lsl #1
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, pc}    /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, pc}    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_add, . - duo_ops_b_add
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 130 modelled cycles, 28 stack bytes, 432 code bytes
- * 112 instructions run: 73 logic, 30 clear, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 139 modelled cycles, 36 stack bytes, 424 code bytes
+ * interrupts wait for at most 116 modelled cycles
+ * 110 instructions run: 69 logic, 27 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
@@ -622,126 +707,125 @@ duo_ops_b_add:
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
-    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_ops.duo:16 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_ops.duo:16 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r2, #0]                    /* memory */
-    ldr r5, [r3, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r2, #0]                    /* memory */
+    ldr r6, [r3, #0]                    /* memory */
     ldr r3, [r2, #4]                    /* memory */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #4]                    /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r1, #0]                    /* memory */
-    mvn.w r1, r6
-    eor.w r4, r4, r5
-    eor.w r7, r4, r1
-    eor.w r3, r3, r5
-    eor.w r8, r3, r2
-    orn r12, r2, r3
-    and.w r2, r4, r2
-    orr.w r4, r6, r4
-    eor.w r2, r4, r2
-    orr.w lr, lr, lr                    /* clear */
-    bic.w r1, r1, r3
-    eor.w r1, r1, r12
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r2, r1
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r3, lsl #1
-    orn r4, r7, r8, lsl #1
-    and.w r6, r7, r1, lsl #1
-    eor.w r2, r1, r2
-    and.w r12, r8, r3, lsl #1
-    eor.w r2, r2, r12
-    and.w r1, r8, r1, lsl #1
-    and.w r12, r8, r7, lsl #1
-    eor.w r2, r2, r6
-    and.w r6, r7, r7, lsl #1
-    eor.w r4, r6, r4
-    and.w r5, r4, r3, lsl #2
-    eor.w r1, r2, r1
-    eor.w r5, r5, r1
-    orn r2, r8, r8, lsl #1
-    eor.w r2, r12, r2
-    and.w r12, r2, r3, lsl #2
-    eor.w r5, r5, r12
-    and.w r6, r4, r1, lsl #2
+    mvn.w r4, r4
     eor.w r5, r5, r6
-    and.w r12, r2, r4, lsl #2
-    and.w r1, r2, r1, lsl #2
-    eor.w r1, r5, r1
-    orn r5, r4, r2, lsl #2
+    eor.w r4, r5, r4
+    eor.w r3, r3, r6
+    eor.w r1, r3, r2
+    bic.w r7, r1, r3, lsl #1
+    bic.w r8, r1, r3
+    and.w r9, r3, r4
+    eor.w r8, r8, r9
+    eor.w r2, r2, r4
+    and.w r9, r4, r2, lsl #1
+    and.w r12, r5, r4
+    orr.w r5, r1, r5
+    eor.w r5, r5, r12
     orr.w lr, lr, lr                    /* clear */
-    and.w r4, r4, r4, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r4
-    and.w r6, r5, r3, lsl #4
-    eor.w r4, r1, r6
-    orn r2, r2, r2, lsl #2
+    eor.w r5, r5, r8
     orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r12, r2
-    and.w r12, r6, r3, lsl #4
-    eor.w r2, r4, r12
-    and.w r4, r5, r1, lsl #4
-    eor.w r2, r2, r4
-    and.w r12, r6, r5, lsl #4
-    and.w r1, r6, r1, lsl #4
-    eor.w r1, r2, r1
-    orn r2, r5, r6, lsl #4
+    and.w r6, r4, r3, lsl #1
+    eor.w r6, r6, r7
+    eor.w r7, r5, r6
+    and.w r12, r4, r5, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    and.w r4, r5, r5, lsl #4
+    bic.w r5, r1, r5, lsl #1
+    eor.w r5, r5, r12
+    eor.w r5, r7, r5
+    bic.w r2, r1, r2, lsl #1
+    eor.w r2, r2, r9
+    eor.w r9, r2, r3
+    and.w r7, r2, r3, lsl #2
+    eor.w r8, r9, r6
+    bic.w r9, r6, r3, lsl #2
+    eor.w r7, r9, r7
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r5, lsl #2
+    eor.w r12, r5, r7
+    bic.w r5, r6, r5, lsl #2
+    eor.w r5, r5, r9
+    eor.w r5, r12, r5
+    and.w r2, r2, r8, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r4
-    and.w r5, r2, r3, lsl #8
-    eor.w r4, r1, r5
-    orn r6, r6, r6, lsl #4
-    eor.w r5, r8, r3, lsl #1
-    eor.w r8, r12, r6
-    and.w r3, r8, r3, lsl #8
-    eor.w r3, r4, r3
-    and.w r4, r2, r1, lsl #8
-    eor.w r4, r3, r4
-    and.w r1, r8, r1, lsl #8
-    eor.w r1, r4, r1
-    and.w r4, r2, r1, lsl #8
-    eor.w r4, r3, r4
-    and.w r1, r8, r1, lsl #8
-    eor.w r1, r4, r1
-    and.w r2, r2, r1, lsl #8
-    eor.w r2, r3, r2
-    and.w r1, r8, r1, lsl #8
-    eor.w r1, r2, r1
+    bic.w r6, r6, r8, lsl #2
+    eor.w r2, r6, r2
+    and.w r8, r2, r3, lsl #4
+    eor.w r6, r3, r2
+    bic.w r12, r7, r3, lsl #4
+    eor.w r8, r12, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r5, lsl #4
+    eor.w r6, r6, r7
+    and.w r2, r2, r6, lsl #4
+    eor.w r12, r5, r8
+    bic.w r5, r7, r5, lsl #4
+    eor.w r5, r5, r9
+    eor.w r5, r12, r5
+    bic.w r6, r7, r6, lsl #4
+    eor.w r2, r6, r2
+    and.w r12, r2, r3, lsl #8
+    eor.w r6, r5, r12
+    eor.w r1, r1, r3, lsl #1
     str lr, [r0, #4]                    /* clear */
-    str r5, [r0, #4]                    /* memory */
-    eor.w r1, r7, r1, lsl #1
+    str r1, [r0, #4]                    /* memory */
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r8, r3, lsl #8
+    eor.w r1, r6, r1
+    and.w r3, r2, r5, lsl #8
+    eor.w r3, r1, r3
+    and.w r5, r8, r5, lsl #8
+    eor.w r3, r3, r5
+    and.w r6, r2, r3, lsl #8
+    eor.w r5, r1, r6
+    and.w r3, r8, r3, lsl #8
+    eor.w r3, r5, r3
+    and.w r2, r2, r3, lsl #8
+    eor.w r1, r1, r2
+    and.w r3, r8, r3, lsl #8
+    eor.w r1, r1, r3
+    eor.w r1, r4, r1, lsl #1
     mvn.w r1, r1
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, pc}    /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, pc}    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_sub, . - duo_ops_b_sub
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_1, "ax", %progbits
@@ -749,8 +833,12 @@ duo_ops_b_sub:
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
-    push {r0, lr}                       /* control duo_ops.duo:19 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:19 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsl #1
@@ -762,19 +850,22 @@ duo_ops_b_slli_1:
     eor.w r2, r3, r2, lsl #1
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_2, "ax", %progbits
@@ -782,8 +873,12 @@ duo_ops_b_slli_1:
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
-    push {r0, lr}                       /* control duo_ops.duo:20 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:20 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsl #2
@@ -795,19 +890,22 @@ duo_ops_b_slli_2:
     eor.w r2, r3, r2, lsl #2
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_4, "ax", %progbits
@@ -815,8 +913,12 @@ duo_ops_b_slli_2:
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
-    push {r0, lr}                       /* control duo_ops.duo:21 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:21 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsl #4
@@ -828,19 +930,22 @@ duo_ops_b_slli_4:
     eor.w r2, r3, r2, lsl #4
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_8, "ax", %progbits
@@ -848,8 +953,12 @@ duo_ops_b_slli_4:
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
-    push {r0, lr}                       /* control duo_ops.duo:22 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:22 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsl #8
@@ -861,19 +970,22 @@ duo_ops_b_slli_8:
     eor.w r2, r3, r2, lsl #8
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_16, "ax", %progbits
@@ -881,8 +993,12 @@ duo_ops_b_slli_8:
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
-    push {r0, lr}                       /* control duo_ops.duo:23 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:23 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsl #16
@@ -894,19 +1010,22 @@ duo_ops_b_slli_16:
     eor.w r2, r3, r2, lsl #16
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_1, "ax", %progbits
@@ -914,8 +1033,12 @@ duo_ops_b_slli_16:
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
-    push {r0, lr}                       /* control duo_ops.duo:24 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:24 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsr #1
@@ -927,19 +1050,22 @@ duo_ops_b_srli_1:
     eor.w r2, r3, r2, lsr #1
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_2, "ax", %progbits
@@ -947,8 +1073,12 @@ duo_ops_b_srli_1:
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
-    push {r0, lr}                       /* control duo_ops.duo:25 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:25 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsr #2
@@ -960,19 +1090,22 @@ duo_ops_b_srli_2:
     eor.w r2, r3, r2, lsr #2
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_4, "ax", %progbits
@@ -980,8 +1113,12 @@ duo_ops_b_srli_2:
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
-    push {r0, lr}                       /* control duo_ops.duo:26 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:26 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsr #4
@@ -993,19 +1130,22 @@ duo_ops_b_srli_4:
     eor.w r2, r3, r2, lsr #4
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_8, "ax", %progbits
@@ -1013,8 +1153,12 @@ duo_ops_b_srli_4:
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
-    push {r0, lr}                       /* control duo_ops.duo:27 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:27 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsr #8
@@ -1026,19 +1170,22 @@ duo_ops_b_srli_8:
     eor.w r2, r3, r2, lsr #8
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_16, "ax", %progbits
@@ -1046,8 +1193,12 @@ duo_ops_b_srli_8:
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
-    push {r0, lr}                       /* control duo_ops.duo:28 */
-    orr.w r3, lr, lr                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:28 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
     eor.w r2, r3, r2, lsr #16
@@ -1059,19 +1210,22 @@ duo_ops_b_srli_16:
     eor.w r2, r3, r2, lsr #16
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_1, "ax", %progbits
@@ -1079,31 +1233,38 @@ duo_ops_b_srli_16:
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
-    push {r0, lr}                       /* control duo_ops.duo:29 */
+    push {r0, r1, lr}                   /* control duo_ops.duo:29 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ror.w r2, r2, #1
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #1
+    orr.w r2, lr, lr                    /* clear */
+    ror.w r2, r3, #1
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_2, "ax", %progbits
@@ -1111,31 +1272,38 @@ duo_ops_b_rori_1:
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
-    push {r0, lr}                       /* control duo_ops.duo:30 */
+    push {r0, r1, lr}                   /* control duo_ops.duo:30 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ror.w r2, r2, #2
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #2
+    orr.w r2, lr, lr                    /* clear */
+    ror.w r2, r3, #2
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_4, "ax", %progbits
@@ -1143,31 +1311,38 @@ duo_ops_b_rori_2:
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
-    push {r0, lr}                       /* control duo_ops.duo:31 */
+    push {r0, r1, lr}                   /* control duo_ops.duo:31 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ror.w r2, r2, #4
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #4
+    orr.w r2, lr, lr                    /* clear */
+    ror.w r2, r3, #4
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_8, "ax", %progbits
@@ -1175,31 +1350,38 @@ duo_ops_b_rori_4:
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
-    push {r0, lr}                       /* control duo_ops.duo:32 */
+    push {r0, r1, lr}                   /* control duo_ops.duo:32 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ror.w r2, r2, #8
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #8
+    orr.w r2, lr, lr                    /* clear */
+    ror.w r2, r3, #8
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_16, "ax", %progbits
@@ -1207,31 +1389,38 @@ duo_ops_b_rori_8:
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
-    push {r0, lr}                       /* control duo_ops.duo:33 */
+    push {r0, r1, lr}                   /* control duo_ops.duo:33 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ror.w r2, r2, #16
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #16
+    orr.w r2, lr, lr                    /* clear */
+    ror.w r2, r3, #16
     str lr, [r0, #4]                    /* clear */
     str r2, [r0, #4]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 70 code bytes
- * 19 instructions run: 9 clear, 5 memory, 3 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 22 instructions run: 7 control, 7 clear, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_mask, "ax", %progbits
@@ -1239,9 +1428,12 @@ duo_ops_b_rori_16:
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
-    push {r0, lr}                       /* control duo_ops.duo:36 */
+    push {r0, r1, lr}                   /* control duo_ops.duo:36 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r1, [r2, #0]                    /* memory */
     ldr r12, [r2, #4]                   /* memory */
@@ -1253,19 +1445,20 @@ duo_ops_a_mask:
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r1, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_mask, . - duo_ops_a_mask
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 42 code bytes
- * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 12 stack bytes, 60 code bytes
+ * interrupts wait for at most 21 modelled cycles
+ * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_unmask, "ax", %progbits
@@ -1273,28 +1466,34 @@ duo_ops_a_mask:
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
-    push {r0, lr}                       /* control duo_ops.duo:37 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear */
+    push {r0, r1, lr}                   /* control duo_ops.duo:37 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #4]                    /* memory */
 duo_reveal.1:
     sub.w r2, r2, r3
     str r2, [r0, #0]                    /* memory */
+    ldr lr, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, pc}                        /* control */
+    msr primask, lr                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 12 stack bytes, 64 code bytes
- * 19 instructions run: 10 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 16 stack bytes, 70 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 21 instructions run: 7 control, 7 clear, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_remask, "ax", %progbits
@@ -1302,10 +1501,12 @@ duo_reveal.1:
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
-    push {r0, r4, lr}                   /* control duo_ops.duo:38 */
+    push {r0, r1, r4, lr}               /* control duo_ops.duo:38 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r4, [sp, #0]                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r2, #0]                    /* memory */
     ldr r2, [r1, #4]                    /* memory */
@@ -1316,32 +1517,34 @@ duo_ops_a_remask:
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r2, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, pc}                    /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_remask, . - duo_ops_a_remask
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 58 modelled cycles, 24 stack bytes, 124 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 11 clear, 9 memory, 8 logic, 7 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_add, "ax", %progbits
     .balign 4
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
-    push {r0, r4, r5, r6, lr}           /* control duo_ops.duo:39 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, lr}       /* control duo_ops.duo:39 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
@@ -1355,42 +1558,44 @@ duo_ops_a_add:
     str r12, [r0, #4]                   /* memory */
     add.w r1, r1, r6
     sub.w r1, r1, r3
-    add.w r1, r4, r1
+    add.w r1, r1, r4
+    sub.w r1, r1, r6
     add.w r1, r1, r12
-    add.w r3, r5, r6
-    sub.w r1, r1, r3
+    sub.w r1, r1, r5
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r1, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, pc}            /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_add, . - duo_ops_a_add
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 58 modelled cycles, 24 stack bytes, 124 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 11 clear, 9 memory, 8 logic, 7 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
     .balign 4
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
-    push {r0, r4, r5, r6, lr}           /* control duo_ops.duo:40 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, lr}       /* control duo_ops.duo:40 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
@@ -1405,28 +1610,29 @@ duo_ops_a_sub:
     add.w r1, r1, r6
     sub.w r1, r1, r3
     sub.w r1, r4, r1
+    add.w r1, r6, r1
     add.w r1, r1, r12
-    sub.w r3, r5, r6
-    sub.w r1, r1, r3
+    sub.w r1, r1, r5
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
+    ldm.w sp, {r1, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, pc}            /* control */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_sub, . - duo_ops_a_sub
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 74 modelled cycles, 16 stack bytes, 228 code bytes
- * 60 instructions run: 38 logic, 16 clear, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 85 modelled cycles, 20 stack bytes, 240 code bytes
+ * interrupts wait for at most 70 modelled cycles
+ * 63 instructions run: 38 logic, 14 clear, 7 control, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_sqr, "ax", %progbits
@@ -1434,12 +1640,13 @@ duo_ops_a_sub:
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:42 */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:42 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #4]                    /* memory */
@@ -1452,6 +1659,7 @@ duo_ops_f_sqr:
     eor.w r1, r1, r4, ror #29
     and.w r4, r3, #0x20202020
     eor.w r1, r1, r4, ror #28
+    orr.w lr, lr, lr                    /* clear */
     and.w r4, r2, #0xc0c0c0c0
     and.w r5, r2, #0x40404040
     eor.w r4, r4, r5, ror #31
@@ -1460,48 +1668,50 @@ duo_ops_f_sqr:
     and.w r5, r2, #0xf0f0f0f0
     eor.w r4, r4, r5, ror #29
     and.w r5, r2, #0x20202020
-    and.w r12, r2, #0x50505050
     eor.w r4, r4, r5, ror #28
-    and.w r5, r3, #0x50505050
-    eor.w r4, r4, r12, ror #27
-    and.w r12, r2, #0xb1b1b1b1
-    eor.w r4, r12, r4, ror #6
-    and.w r12, r2, #0x62626262
-    eor.w r4, r4, r12, ror #31
-    and.w r12, r2, #0x4040404
-    eor.w r4, r4, r12, ror #30
+    and.w r5, r2, #0x50505050
+    eor.w r4, r4, r5, ror #27
+    and.w r5, r2, #0xb1b1b1b1
+    eor.w r4, r5, r4, ror #6
+    and.w r5, r2, #0x62626262
+    eor.w r4, r4, r5, ror #31
+    and.w r5, r2, #0x4040404
+    eor.w r4, r4, r5, ror #30
     and.w r2, r2, #0x8080808
     eor.w r2, r4, r2, ror #29
-    eor.w r1, r1, r5, ror #27
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r3, #0x50505050
+    eor.w r1, r1, r4, ror #27
     and.w r4, r3, #0xb1b1b1b1
-    eor.w r1, r4, r1, ror #6
-    and.w r4, r3, #0x62626262
-    eor.w r1, r1, r4, ror #31
-    and.w r4, r3, #0x4040404
-    eor.w r1, r1, r4, ror #30
+    and.w r5, r3, #0x62626262
+    and.w r12, r3, #0x4040404
     and.w r3, r3, #0x8080808
     str lr, [r0, #0]                    /* clear */
     str r2, [r0, #0]                    /* memory */
+    eor.w r1, r4, r1, ror #6
+    eor.w r1, r1, r5, ror #31
+    eor.w r1, r1, r12, ror #30
     eor.w r1, r1, r3, ror #29
     str lr, [r0, #4]                    /* clear */
     str r1, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
- * verdict: proved (bit by bit, exactly)
- * 395 modelled cycles, 40 stack bytes, 1434 code bytes
- * 362 instructions run: 298 logic, 47 clear, 15 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 409 modelled cycles, 44 stack bytes, 1442 code bytes
+ * interrupts wait for at most 382 modelled cycles
+ * 364 instructions run: 298 logic, 44 clear, 15 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -1509,9 +1719,11 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:43 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:43 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
@@ -1519,7 +1731,6 @@ duo_ops_f_mul:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r6, [r2, #4]                    /* memory */
@@ -1534,7 +1745,7 @@ duo_ops_f_mul:
     and.w r10, r7, #0x80808080
     and.w r11, r7, #0x80808080
     eor.w r10, r10, r11, ror #31
-    orr.w lr, lr, lr                    /* clear */
+    orr.w r11, lr, lr                   /* clear */
     and.w r11, r6, #0x1010101
     eor.w r11, r11, r11, lsl #1
     eor.w r11, r11, r11, lsl #2
@@ -1571,154 +1782,154 @@ duo_ops_f_mul:
     eor.w r8, r8, r8, lsl #1
     eor.w r8, r8, r8, lsl #2
     eor.w r8, r8, r8, lsl #4
-    eor.w r8, r8, r12
-    ror.w r9, r2, #7
-    and.w r11, r8, r9
+    eor.w r8, r12, r8
     and.w r7, r7, #0x7f7f7f7f
+    orr.w r9, lr, lr                    /* clear */
+    lsr.w r9, r6, #1
+    and.w r9, r9, #0x1010101
+    eor.w r9, r9, r9, lsl #1
+    eor.w r9, r9, r9, lsl #2
+    eor.w r9, r9, r9, lsl #4
+    eor.w r9, r9, r12
+    orr.w lr, lr, lr                    /* clear */
     eor.w r7, r10, r7, ror #24
     ror.w r10, r7, #7
-    and.w r8, r10, r8
-    orr.w lr, lr, lr                    /* clear */
-    lsr.w r1, r6, #1
-    and.w r1, r1, #0x1010101
-    eor.w r1, r1, r1, lsl #1
-    eor.w r1, r1, r1, lsl #2
-    eor.w r1, r1, r1, lsl #4
-    eor.w r1, r12, r1
-    orn r10, r10, r1
-    eor.w r8, r8, r10
-    eor.w r5, r8, r5
-    orn r1, r9, r1
-    eor.w r1, r11, r1
-    and.w r8, r7, #0x40404040
-    and.w r9, r7, #0x40404040
-    eor.w r1, r1, r5
-    and.w r5, r2, #0x40404040
-    and.w r10, r2, #0x40404040
-    eor.w r5, r5, r10, ror #31
-    and.w r10, r2, #0x40404040
-    eor.w r5, r5, r10, ror #29
-    and.w r10, r2, #0x40404040
-    eor.w r5, r5, r10, ror #28
-    and.w r2, r2, #0xbfbfbfbf
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r9, ror #31
-    and.w r9, r7, #0x40404040
-    eor.w r8, r8, r9, ror #29
-    and.w r9, r7, #0x40404040
-    eor.w r8, r8, r9, ror #28
-    and.w r7, r7, #0xbfbfbfbf
-    eor.w r7, r8, r7, ror #24
-    orr.w r8, lr, lr                    /* clear */
-    lsr.w r8, r4, #2
-    and.w r8, r8, #0x1010101
-    eor.w r8, r8, r8, lsl #1
-    eor.w r8, r8, r8, lsl #2
-    eor.w r8, r8, r8, lsl #4
-    ldr r9, [r3, #12]                   /* memory */
-    eor.w r8, r8, r9
-    ror.w r10, r7, #14
-    and.w r11, r8, r10
-    eor.w r2, r5, r2, ror #24
-    orr.w r5, lr, lr                    /* clear */
-    lsr.w r5, r6, #2
-    and.w r5, r5, #0x1010101
-    eor.w r5, r5, r5, lsl #1
-    eor.w r5, r5, r5, lsl #2
-    eor.w r5, r5, r5, lsl #4
-    eor.w r5, r9, r5
-    orn r10, r10, r5
-    eor.w r10, r11, r10
-    ror.w r9, r2, #14
+    and.w r1, r8, r10
+    orn r10, r10, r9
     eor.w r1, r1, r10
-    and.w r8, r8, r9
-    orn r5, r9, r5
-    eor.w r5, r8, r5
-    and.w r8, r7, #0x20202020
-    and.w r9, r7, #0x20202020
-    eor.w r8, r8, r9, ror #31
     eor.w r1, r5, r1
-    and.w r5, r2, #0x20202020
-    and.w r10, r2, #0x20202020
-    eor.w r5, r5, r10, ror #31
-    and.w r10, r2, #0x20202020
-    eor.w r5, r5, r10, ror #29
-    and.w r10, r2, #0x20202020
-    eor.w r5, r5, r10, ror #28
-    and.w r2, r2, #0xdfdfdfdf
-    eor.w r2, r5, r2, ror #24
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r7, #0x20202020
-    eor.w r5, r8, r5, ror #29
-    and.w r8, r7, #0x20202020
-    eor.w r5, r5, r8, ror #28
-    and.w r7, r7, #0xdfdfdfdf
+    ror.w r5, r2, #7
+    and.w r8, r8, r5
+    orn r5, r5, r9
+    eor.w r5, r8, r5
+    and.w r8, r2, #0x40404040
+    eor.w r1, r5, r1
+    and.w r5, r7, #0x40404040
+    and.w r9, r7, #0x40404040
+    eor.w r5, r5, r9, ror #31
+    and.w r9, r7, #0x40404040
+    eor.w r5, r5, r9, ror #29
+    and.w r9, r7, #0x40404040
+    eor.w r5, r5, r9, ror #28
+    and.w r7, r7, #0xbfbfbfbf
     eor.w r5, r5, r7, ror #24
-    ldr r7, [r3, #16]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r2, #0x40404040
+    eor.w r7, r8, r7, ror #31
+    and.w r8, r2, #0x40404040
+    eor.w r7, r7, r8, ror #29
+    and.w r8, r2, #0x40404040
+    eor.w r7, r7, r8, ror #28
+    and.w r2, r2, #0xbfbfbfbf
+    eor.w r2, r7, r2, ror #24
+    orr.w r7, lr, lr                    /* clear */
+    lsr.w r7, r4, #2
+    and.w r7, r7, #0x1010101
+    eor.w r7, r7, r7, lsl #1
+    eor.w r7, r7, r7, lsl #2
+    eor.w r7, r7, r7, lsl #4
+    ldr r12, [r3, #12]                  /* memory */
+    eor.w r7, r7, r12
+    ror.w r8, r5, #14
+    orr.w r9, lr, lr                    /* clear */
+    lsr.w r9, r6, #2
+    and.w r9, r9, #0x1010101
+    eor.w r9, r9, r9, lsl #1
+    eor.w r9, r9, r9, lsl #2
+    eor.w r9, r9, r9, lsl #4
+    eor.w r9, r12, r9
+    orn r10, r8, r9
+    and.w r8, r7, r8
+    eor.w r8, r8, r10
+    eor.w r1, r1, r8
+    ror.w r8, r2, #14
+    and.w r7, r7, r8
+    orn r8, r8, r9
+    eor.w r7, r7, r8
+    and.w r8, r2, #0x20202020
+    eor.w r1, r7, r1
+    and.w r7, r5, #0x20202020
+    and.w r9, r5, #0x20202020
+    eor.w r7, r7, r9, ror #31
+    and.w r9, r5, #0x20202020
+    eor.w r7, r7, r9, ror #29
+    and.w r9, r5, #0x20202020
+    eor.w r7, r7, r9, ror #28
+    and.w r5, r5, #0xdfdfdfdf
+    eor.w r5, r7, r5, ror #24
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, #0x20202020
+    eor.w r7, r8, r7, ror #31
+    and.w r8, r2, #0x20202020
+    eor.w r7, r7, r8, ror #29
+    and.w r8, r2, #0x20202020
+    eor.w r7, r7, r8, ror #28
+    and.w r2, r2, #0xdfdfdfdf
+    eor.w r2, r7, r2, ror #24
+    orr.w r7, lr, lr                    /* clear */
+    lsr.w r7, r4, #3
+    and.w r7, r7, #0x1010101
+    eor.w r7, r7, r7, lsl #1
+    eor.w r7, r7, r7, lsl #2
+    eor.w r7, r7, r7, lsl #4
+    ldr r12, [r3, #16]                  /* memory */
+    eor.w r7, r7, r12
     ror.w r8, r5, #21
-    and.w r9, r5, #0x10101010
-    and.w r10, r5, #0x10101010
-    orr.w r11, lr, lr                   /* clear */
-    lsr.w r11, r4, #3
-    and.w r11, r11, #0x1010101
-    eor.w r11, r11, r11, lsl #1
-    eor.w r9, r9, r10, ror #31
-    eor.w r10, r11, r11, lsl #2
-    eor.w r10, r10, r10, lsl #4
-    eor.w r10, r7, r10
-    and.w r12, r8, r10
-    orr.w r11, lr, lr                   /* clear */
-    lsr.w r11, r6, #3
-    and.w r11, r11, #0x1010101
-    eor.w r11, r11, r11, lsl #1
-    eor.w r11, r11, r11, lsl #2
-    eor.w r11, r11, r11, lsl #4
-    eor.w r7, r7, r11
-    orn r8, r8, r7
-    eor.w r8, r12, r8
+    orr.w r9, lr, lr                    /* clear */
+    lsr.w r9, r6, #3
+    and.w r9, r9, #0x1010101
+    eor.w r9, r9, r9, lsl #1
+    eor.w r9, r9, r9, lsl #2
+    eor.w r9, r9, r9, lsl #4
+    eor.w r9, r12, r9
+    orn r10, r8, r9
+    and.w r8, r7, r8
+    eor.w r8, r8, r10
     eor.w r1, r1, r8
     ror.w r8, r2, #21
-    and.w r10, r10, r8
-    orn r7, r8, r7
-    eor.w r7, r10, r7
+    and.w r7, r7, r8
+    orn r8, r8, r9
+    eor.w r7, r7, r8
     and.w r8, r2, #0x10101010
-    and.w r10, r2, #0x10101010
-    eor.w r8, r8, r10, ror #31
     eor.w r1, r7, r1
     and.w r7, r5, #0x10101010
-    eor.w r7, r9, r7, ror #29
+    and.w r9, r5, #0x10101010
+    eor.w r7, r7, r9, ror #31
+    and.w r9, r5, #0x10101010
+    eor.w r7, r7, r9, ror #29
     and.w r9, r5, #0x10101010
     eor.w r7, r7, r9, ror #28
     and.w r5, r5, #0xefefefef
     eor.w r5, r7, r5, ror #24
     orr.w r7, lr, lr                    /* clear */
     and.w r7, r2, #0x10101010
-    eor.w r7, r8, r7, ror #29
+    eor.w r7, r8, r7, ror #31
+    and.w r8, r2, #0x10101010
+    eor.w r7, r7, r8, ror #29
     and.w r8, r2, #0x10101010
     eor.w r7, r7, r8, ror #28
     and.w r2, r2, #0xefefefef
     eor.w r2, r7, r2, ror #24
-    ldr r9, [r3, #20]                   /* memory */
-    ror.w r8, r5, #28
     orr.w r7, lr, lr                    /* clear */
     lsr.w r7, r4, #4
     and.w r7, r7, #0x1010101
     eor.w r7, r7, r7, lsl #1
     eor.w r7, r7, r7, lsl #2
     eor.w r7, r7, r7, lsl #4
-    eor.w r7, r9, r7
-    and.w r10, r8, r7
+    ldr r12, [r3, #20]                  /* memory */
+    eor.w r7, r7, r12
+    ror.w r8, r5, #28
+    orr.w r9, lr, lr                    /* clear */
+    lsr.w r9, r6, #4
+    and.w r9, r9, #0x1010101
+    eor.w r9, r9, r9, lsl #1
+    eor.w r9, r9, r9, lsl #2
+    eor.w r9, r9, r9, lsl #4
+    eor.w r9, r12, r9
+    orn r10, r8, r9
     ror.w r12, r8, #4
-    and.w r12, r12, #0x8080808
-    orr.w lr, lr, lr                    /* clear */
-    lsr.w r11, r6, #4
-    and.w r11, r11, #0x1010101
-    eor.w r11, r11, r11, lsl #1
-    eor.w r11, r11, r11, lsl #2
-    eor.w r11, r11, r11, lsl #4
-    eor.w r9, r9, r11
-    orn r8, r8, r9
-    eor.w r8, r10, r8
+    and.w r8, r7, r8
+    eor.w r8, r8, r10
     eor.w r1, r1, r8
     ror.w r8, r2, #28
     and.w r7, r7, r8
@@ -1729,7 +1940,8 @@ duo_ops_f_mul:
     and.w r7, r5, #0x8080808
     and.w r10, r5, #0x8080808
     eor.w r7, r7, r10, ror #31
-    eor.w r7, r12, r7, ror #3
+    and.w r10, r12, #0x8080808
+    eor.w r7, r10, r7, ror #3
     and.w r10, r5, #0x8080808
     eor.w r7, r7, r10, ror #31
     and.w r5, r5, #0xf7f7f7f7
@@ -1744,44 +1956,44 @@ duo_ops_f_mul:
     eor.w r7, r7, r8, ror #31
     and.w r2, r2, #0xf7f7f7f7
     eor.w r2, r7, r2, ror #27
-    orr.w r7, lr, lr                    /* clear */
-    lsr.w r7, r4, #5
-    and.w r7, r7, #0x1010101
-    eor.w r7, r7, r7, lsl #1
-    eor.w r7, r7, r7, lsl #2
-    eor.w r7, r7, r7, lsl #4
-    ldr r11, [r3, #24]                  /* memory */
-    eor.w r7, r11, r7
-    and.w r8, r5, r7
+    ldr r7, [r3, #24]                   /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    lsr.w r8, r4, #5
+    and.w r8, r8, #0x1010101
+    eor.w r8, r8, r8, lsl #1
+    eor.w r8, r8, r8, lsl #2
+    eor.w r8, r8, r8, lsl #4
+    eor.w r8, r7, r8
+    and.w r10, r5, r8
     and.w r9, r5, #0x80808080
-    orr.w r10, lr, lr                   /* clear */
-    lsr.w r10, r6, #5
-    and.w r10, r10, #0x1010101
-    eor.w r10, r10, r10, lsl #1
-    eor.w r10, r10, r10, lsl #2
-    eor.w r10, r10, r10, lsl #4
-    eor.w r10, r11, r10
-    orn r12, r5, r10
-    eor.w r8, r8, r12
-    eor.w r1, r1, r8
-    and.w r7, r7, r2
-    orn r10, r2, r10
-    eor.w r7, r7, r10
+    and.w r12, r5, #0x80808080
+    eor.w r9, r9, r12, ror #31
+    orr.w r11, lr, lr                   /* clear */
+    lsr.w r11, r6, #5
+    and.w r11, r11, #0x1010101
+    eor.w r11, r11, r11, lsl #1
+    eor.w r11, r11, r11, lsl #2
+    eor.w r11, r11, r11, lsl #4
+    eor.w r7, r7, r11
+    orn r12, r5, r7
+    eor.w r10, r10, r12
+    eor.w r1, r1, r10
+    and.w r8, r8, r2
+    orn r7, r2, r7
+    eor.w r7, r8, r7
     and.w r8, r2, #0x80808080
+    and.w r10, r2, #0x80808080
+    eor.w r8, r8, r10, ror #31
     eor.w r1, r7, r1
     and.w r7, r5, #0x80808080
-    eor.w r7, r9, r7, ror #31
-    and.w r9, r5, #0x80808080
-    eor.w r7, r7, r9, ror #29
+    eor.w r7, r9, r7, ror #29
     and.w r9, r5, #0x80808080
     eor.w r7, r7, r9, ror #28
     and.w r5, r5, #0x7f7f7f7f
     eor.w r5, r7, r5, ror #24
     orr.w r7, lr, lr                    /* clear */
     and.w r7, r2, #0x80808080
-    eor.w r7, r8, r7, ror #31
-    and.w r8, r2, #0x80808080
-    eor.w r7, r7, r8, ror #29
+    eor.w r7, r8, r7, ror #29
     and.w r8, r2, #0x80808080
     eor.w r7, r7, r8, ror #28
     and.w r2, r2, #0x7f7f7f7f
@@ -1792,52 +2004,52 @@ duo_ops_f_mul:
     eor.w r7, r7, r7, lsl #1
     eor.w r7, r7, r7, lsl #2
     eor.w r7, r7, r7, lsl #4
-    ldr r8, [r3, #28]                   /* memory */
+    ldr r11, [r3, #28]                  /* memory */
+    eor.w r7, r7, r11
+    ror.w r8, r5, #7
+    and.w r9, r7, r8
+    orr.w r10, lr, lr                   /* clear */
+    lsr.w r10, r6, #6
+    and.w r10, r10, #0x1010101
+    eor.w r10, r10, r10, lsl #1
+    eor.w r10, r10, r10, lsl #2
+    eor.w r10, r10, r10, lsl #4
+    eor.w r10, r11, r10
+    orn r8, r8, r10
+    eor.w r8, r9, r8
+    eor.w r1, r1, r8
+    ror.w r8, r2, #7
+    and.w r7, r7, r8
+    orn r8, r8, r10
     eor.w r7, r7, r8
-    ror.w r9, r5, #7
-    and.w r10, r7, r9
-    and.w r11, r5, #0x40404040
-    orr.w r12, lr, lr                   /* clear */
-    lsr.w r12, r6, #6
-    and.w r12, r12, #0x1010101
-    eor.w r12, r12, r12, lsl #1
-    eor.w r12, r12, r12, lsl #2
-    eor.w r12, r12, r12, lsl #4
-    eor.w r8, r8, r12
-    orn r9, r9, r8
-    eor.w r9, r10, r9
-    eor.w r1, r1, r9
-    ror.w r9, r2, #7
-    and.w r7, r7, r9
-    orn r8, r9, r8
-    eor.w r7, r7, r8
-    and.w r8, r5, #0x40404040
-    eor.w r8, r11, r8, ror #31
+    and.w r8, r2, #0x40404040
     eor.w r1, r7, r1
-    and.w r7, r2, #0x40404040
-    and.w r9, r2, #0x40404040
-    eor.w r7, r7, r9, ror #31
-    and.w r9, r2, #0x40404040
-    eor.w r7, r7, r9, ror #29
-    and.w r9, r2, #0x40404040
-    eor.w r7, r7, r9, ror #28
-    and.w r2, r2, #0xbfbfbfbf
-    eor.w r2, r7, r2, ror #24
-    orr.w r7, lr, lr                    /* clear */
     and.w r7, r5, #0x40404040
-    eor.w r7, r8, r7, ror #29
-    and.w r8, r5, #0x40404040
-    eor.w r7, r7, r8, ror #28
+    and.w r9, r5, #0x40404040
+    eor.w r7, r7, r9, ror #31
+    and.w r9, r5, #0x40404040
+    eor.w r7, r7, r9, ror #29
+    and.w r9, r5, #0x40404040
+    eor.w r7, r7, r9, ror #28
     and.w r5, r5, #0xbfbfbfbf
     eor.w r5, r7, r5, ror #24
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, #0x40404040
+    eor.w r7, r8, r7, ror #31
+    and.w r8, r2, #0x40404040
+    eor.w r7, r7, r8, ror #29
+    and.w r8, r2, #0x40404040
+    eor.w r7, r7, r8, ror #28
+    and.w r2, r2, #0xbfbfbfbf
+    eor.w r2, r7, r2, ror #24
     orr.w lr, lr, lr                    /* clear */
     lsr.w r4, r4, #7
     and.w r4, r4, #0x1010101
     eor.w r4, r4, r4, lsl #1
     eor.w r4, r4, r4, lsl #2
     eor.w r4, r4, r4, lsl #4
-    ldr r8, [r3, #32]                   /* memory */
-    eor.w r4, r4, r8
+    ldr r10, [r3, #32]                  /* memory */
+    eor.w r4, r4, r10
     ror.w r5, r5, #14
     orr.w lr, lr, lr                    /* clear */
     lsr.w r6, r6, #7
@@ -1845,12 +2057,12 @@ duo_ops_f_mul:
     eor.w r6, r6, r6, lsl #1
     eor.w r6, r6, r6, lsl #2
     eor.w r6, r6, r6, lsl #4
-    eor.w r6, r8, r6
-    orn r7, r5, r6
+    eor.w r6, r10, r6
+    orn r9, r5, r6
     and.w r5, r4, r5
-    eor.w r5, r5, r7
-    ror.w r2, r2, #14
+    eor.w r5, r5, r9
     eor.w r1, r1, r5
+    ror.w r2, r2, #14
     and.w r4, r4, r2
     orn r2, r2, r6
     eor.w r2, r4, r2
@@ -1858,8 +2070,7 @@ duo_ops_f_mul:
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+    ldm.w sp, {r1, r2}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -1869,16 +2080,18 @@ duo_ops_f_mul:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_mul, . - duo_ops_f_mul
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 210 modelled cycles, 44 stack bytes, 724 code bytes
- * 184 instructions run: 143 logic, 28 clear, 7 memory, 4 control, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 223 modelled cycles, 48 stack bytes, 678 code bytes
+ * interrupts wait for at most 195 modelled cycles
+ * 173 instructions run: 143 logic, 14 clear, 7 control, 7 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -1886,19 +2099,15 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:44 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:44 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6}              /* clear */
+    ldm.w sp, {r7, r8, r9}              /* clear */
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r1, #0]                    /* memory */
     ldr r6, [r2, #4]                    /* memory */
@@ -1942,7 +2151,7 @@ duo_ops_f_aff:
     and.w r4, r4, #255
     eor.w r4, r4, r4, lsl #8
     eor.w r4, r4, r4, lsl #16
-    str r0, [sp, #4]                    /* spill */
+    str r0, [sp, #8]                    /* spill */
     lsr.w r0, r5, #3
     and.w r0, r0, #0x1010101
     eor.w r0, r0, r0, lsl #1
@@ -2038,7 +2247,7 @@ duo_ops_f_aff:
     eor.w r4, r4, r4, lsl #2
     eor.w r4, r4, r4, lsl #4
     ldr r5, [r3, #0]                    /* memory */
-    ldr r6, [sp, #4]                    /* spill */
+    ldr r6, [sp, #8]                    /* spill */
     lsr.w r7, r12, #7
     and.w r7, r7, #0x1010101
     eor.w r7, r7, r7, lsl #1
@@ -2051,24 +2260,17 @@ duo_ops_f_aff:
     eor.w r2, r2, r7
     str lr, [r6, #4]                    /* clear */
     str r5, [r6, #4]                    /* memory */
-    eor.w r2, r0, r2
+    eor.w r0, r0, r2
     str lr, [r6, #0]                    /* clear */
-    str r2, [r6, #0]                    /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    str r0, [r6, #0]                    /* memory */
+    str lr, [sp, #8]                    /* clear */
+    ldm.w sp, {r0, r2, r4}              /* clear */
+    ldm.w sp, {r5, r6, r7}              /* clear */
+    ldm.w sp, {r8, r9, r10}             /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #12                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

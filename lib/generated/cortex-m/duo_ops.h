@@ -2,7 +2,8 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 47 modelled cycles, 16 stack bytes, 120 code bytes
- * 34 instructions run: 14 clear, 11 logic, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 56 modelled cycles, 20 stack bytes, 124 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 11 logic, 10 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 168 modelled cycles, 36 stack bytes, 572 code bytes
- * 146 instructions run: 106 logic, 31 clear, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 185 modelled cycles, 40 stack bytes, 598 code bytes
+ * interrupts wait for at most 160 modelled cycles
+ * 152 instructions run: 106 logic, 32 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -39,9 +42,10 @@ void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_X_WORDS 2
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 48 code bytes
- * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33 modelled cycles, 12 stack bytes, 68 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 20 instructions run: 8 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -50,9 +54,10 @@ void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_X_WORDS 1
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 42 code bytes
- * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 12 stack bytes, 60 code bytes
+ * interrupts wait for at most 21 modelled cycles
+ * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -61,9 +66,10 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_X_WORDS 2
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 70 code bytes
- * 20 instructions run: 11 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 22 instructions run: 8 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -72,9 +78,10 @@ void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_X_WORDS 2
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 24 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 10 clear, 4 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34 modelled cycles, 12 stack bytes, 74 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 22 instructions run: 10 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -83,9 +90,10 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_X_WORDS 2
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 16 stack bytes, 126 code bytes
- * 36 instructions run: 16 clear, 10 logic, 8 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 57 modelled cycles, 20 stack bytes, 130 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 37 instructions run: 12 clear, 10 logic, 8 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -95,9 +103,10 @@ void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_AND_Y_WORDS 2
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 16 stack bytes, 126 code bytes
- * 36 instructions run: 16 clear, 10 logic, 8 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 57 modelled cycles, 20 stack bytes, 130 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 37 instructions run: 12 clear, 10 logic, 8 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -107,9 +116,10 @@ void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_IOR_Y_WORDS 2
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 16 stack bytes, 88 code bytes
- * 27 instructions run: 14 clear, 7 memory, 4 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 48 modelled cycles, 20 stack bytes, 94 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 29 instructions run: 11 clear, 7 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -119,9 +129,10 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_XOR_Y_WORDS 2
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 126 modelled cycles, 28 stack bytes, 416 code bytes
- * 108 instructions run: 71 logic, 28 clear, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 137 modelled cycles, 36 stack bytes, 416 code bytes
+ * interrupts wait for at most 114 modelled cycles
+ * 108 instructions run: 67 logic, 27 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -131,9 +142,10 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_ADD_Y_WORDS 2
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 130 modelled cycles, 28 stack bytes, 432 code bytes
- * 112 instructions run: 73 logic, 30 clear, 7 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 139 modelled cycles, 36 stack bytes, 424 code bytes
+ * interrupts wait for at most 116 modelled cycles
+ * 110 instructions run: 69 logic, 27 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -143,9 +155,10 @@ void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_SUB_Y_WORDS 2
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -154,9 +167,10 @@ void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_X_WORDS 2
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -165,9 +179,10 @@ void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_X_WORDS 2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -176,9 +191,10 @@ void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_X_WORDS 2
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -187,9 +203,10 @@ void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_X_WORDS 2
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -198,9 +215,10 @@ void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_X_WORDS 2
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -209,9 +227,10 @@ void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_X_WORDS 2
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -220,9 +239,10 @@ void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_X_WORDS 2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -231,9 +251,10 @@ void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_X_WORDS 2
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -242,9 +263,10 @@ void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_X_WORDS 2
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 60 code bytes
- * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 40 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -253,9 +275,10 @@ void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_X_WORDS 2
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -264,9 +287,10 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_X_WORDS 2
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -275,9 +299,10 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_X_WORDS 2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -286,9 +311,10 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_X_WORDS 2
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -297,9 +323,10 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_X_WORDS 2
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 56 code bytes
- * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 12 stack bytes, 78 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -308,9 +335,10 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_X_WORDS 2
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 70 code bytes
- * 19 instructions run: 9 clear, 5 memory, 3 logic, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 12 stack bytes, 80 code bytes
+ * interrupts wait for at most 25 modelled cycles
+ * 22 instructions run: 7 control, 7 clear, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -319,9 +347,10 @@ void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_X_WORDS 1
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 21 modelled cycles, 8 stack bytes, 42 code bytes
- * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 12 stack bytes, 60 code bytes
+ * interrupts wait for at most 21 modelled cycles
+ * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -330,9 +359,10 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_X_WORDS 2
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 12 stack bytes, 64 code bytes
- * 19 instructions run: 10 clear, 5 memory, 2 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 16 stack bytes, 70 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 21 instructions run: 7 control, 7 clear, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -341,10 +371,11 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_X_WORDS 2
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 58 modelled cycles, 24 stack bytes, 124 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 11 clear, 9 memory, 8 logic, 7 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 3
@@ -353,10 +384,11 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_ADD_Y_WORDS 2
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 58 modelled cycles, 24 stack bytes, 124 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 11 clear, 9 memory, 8 logic, 7 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 3
@@ -365,9 +397,10 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_SUB_Y_WORDS 2
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 74 modelled cycles, 16 stack bytes, 228 code bytes
- * 60 instructions run: 38 logic, 16 clear, 4 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 85 modelled cycles, 20 stack bytes, 240 code bytes
+ * interrupts wait for at most 70 modelled cycles
+ * 63 instructions run: 38 logic, 14 clear, 7 control, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -376,9 +409,10 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_X_WORDS 2
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
- * verdict: proved (bit by bit, exactly)
- * 395 modelled cycles, 40 stack bytes, 1434 code bytes
- * 362 instructions run: 298 logic, 47 clear, 15 memory, 2 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 409 modelled cycles, 44 stack bytes, 1442 code bytes
+ * interrupts wait for at most 382 modelled cycles
+ * 364 instructions run: 298 logic, 44 clear, 15 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -388,9 +422,10 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_F_MUL_Y_WORDS 2
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 210 modelled cycles, 44 stack bytes, 724 code bytes
- * 184 instructions run: 143 logic, 28 clear, 7 memory, 4 control, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 223 modelled cycles, 48 stack bytes, 678 code bytes
+ * interrupts wait for at most 195 modelled cycles
+ * 173 instructions run: 143 logic, 14 clear, 7 control, 7 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);

@@ -3,564 +3,632 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 1
     .balign 4
     .type duo_sliced.0, %function
 duo_sliced.0:
+    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
+    and.w r3, r0, #0x40404040
+    orr.w lr, lr, lr                    /* clear */
+    and.w r4, r0, #0x4040404
     orr.w lr, lr, lr                    /* clear sbox.duo:22 */
-    eor.w r2, r0, r0, ror #28
-    eor.w r3, r0, r2, ror #5
-    eor.w r4, r0, r3, ror #1
-    and.w r5, r4, r2, ror #6            /* circuits.duo:8 */
-    eor.w r6, r1, r1, ror #28           /* sbox.duo:22 */
-    eor.w r7, r1, r6, ror #5
-    eor.w r8, r1, r7, ror #1
-    eor.w r5, r5, r0, ror #3            /* circuits.duo:8 */
-    and.w r9, r4, r6, ror #6
-    eor.w r5, r5, r9
-    and.w r10, r8, r6, ror #6
-    eor.w r5, r5, r10
-    and.w r11, r8, r2, ror #6
-    eor.w r9, r2, r0                    /* sbox.duo:23 */
-    eor.w r10, r5, r11                  /* circuits.duo:8 */
-    eor.w r5, r6, r1                    /* sbox.duo:23 */
-    eor.w r11, r6, r7, ror #27
-    str r6, [sp, #4]                    /* spill sbox.duo:24 */
-    eor.w r6, r4, r0, ror #5
-    eor.w r12, r2, r3, ror #27          /* sbox.duo:23 */
-    str r4, [sp, #8]                    /* spill sbox.duo:24 */
-    eor.w r4, r8, r1, ror #5
+    eor.w r4, r3, r4, ror #28
+    and.w r5, r0, #0x2020202            /* circuits.duo:20 */
+    eor.w r5, r5, r4, ror #5            /* sbox.duo:22 */
+    and.w r6, r0, #0x1010101            /* circuits.duo:20 */
+    eor.w r6, r6, r5, ror #1            /* sbox.duo:22 */
+    orr.w r7, lr, lr                    /* clear circuits.duo:8 */
+    and.w r7, r6, r4, ror #6
+    and.w r8, r0, #0x8080808            /* circuits.duo:20 */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r1, #0x40404040
+    and.w r10, r1, #0x4040404
+    eor.w r10, r9, r10, ror #28         /* sbox.duo:22 */
+    and.w r11, r1, #0x2020202           /* circuits.duo:20 */
+    eor.w r11, r11, r10, ror #5         /* sbox.duo:22 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:20 */
+    and.w r12, r1, #0x1010101
+    eor.w r12, r12, r11, ror #1         /* sbox.duo:22 */
+    eor.w r7, r7, r8, ror #3            /* circuits.duo:8 */
     str r2, [sp, #16]                   /* spill */
-    str r8, [sp, #12]                   /* spill */
-    eor.w r2, r5, r1, ror #31
-    str r10, [sp, #20]                  /* spill circuits.duo:8 */
-    and.w r8, r0, r3, ror #28
-    eor.w r10, r9, r0, ror #31          /* sbox.duo:24 */
-    eor.w r8, r10, r8, ror #31          /* circuits.duo:8 */
-    str r5, [sp, #24]                   /* spill */
-    and.w r5, r0, r7, ror #28
-    eor.w r5, r8, r5, ror #31
-    and.w r8, r1, r7, ror #28
-    str r7, [sp, #28]                   /* spill sbox.duo:25 */
-    eor.w r5, r5, r8, ror #31           /* circuits.duo:8 */
-    and.w r7, r1, r3, ror #28
-    eor.w r7, r5, r7, ror #31
-    eor.w r5, r1, r1, ror #3            /* sbox.duo:25 */
-    eor.w r5, r5, r1, ror #1
-    str r7, [sp, #36]                   /* spill */
-    eor.w r7, r4, r1, ror #3
-    eor.w r7, r7, r5, ror #4            /* sbox.duo:26 */
-    eor.w r8, r0, r0, ror #3            /* sbox.duo:25 */
-    eor.w r8, r8, r0, ror #1
-    str r3, [sp, #32]                   /* spill */
-    eor.w r3, r6, r0, ror #3
-    str r0, [sp, #44]                   /* spill sbox.duo:26 */
-    eor.w r0, r12, r0, ror #30
-    eor.w r3, r3, r8, ror #4
-    str r7, [sp, #40]                   /* spill */
-    eor.w r7, r11, r1, ror #30
-    str r1, [sp, #48]                   /* spill */
-    eor.w r1, r8, r12, ror #2
-    str r9, [sp, #52]                   /* spill */
-    str r7, [sp, #64]                   /* spill circuits.duo:8 */
-    eor.w r7, r2, r7                    /* sbox.duo:27 */
-    eor.w r9, r5, r11, ror #2           /* sbox.duo:26 */
-    str r9, [sp, #56]                   /* spill sbox.duo:27 */
-    eor.w r9, r10, r0
-    str r10, [sp, #60]                  /* spill */
-    and.w r10, r9, r8, ror #30          /* circuits.duo:8 */
-    eor.w r10, r1, r10, ror #2
-    str r0, [sp, #68]                   /* spill */
-    and.w r0, r9, r5, ror #30
-    eor.w r0, r10, r0, ror #2
-    and.w r10, r7, r5, ror #30
-    str r5, [sp, #72]                   /* spill */
-    eor.w r0, r0, r10, ror #2
-    and.w r5, r7, r8, ror #30
-    eor.w r5, r0, r5, ror #2
-    and.w r0, r6, r12, ror #6
-    eor.w r0, r0, r5, ror #4
-    and.w r10, r6, r11, ror #6
-    eor.w r0, r0, r10
-    str r11, [sp, #80]                  /* spill */
-    and.w r11, r4, r11, ror #6
-    eor.w r0, r0, r11
-    ldr r11, [sp, #52]                  /* spill */
-    str r4, [sp, #84]                   /* spill */
-    str r12, [sp, #88]                  /* spill */
-    and.w r12, r4, r12, ror #6
-    eor.w r4, r4, r7, ror #6            /* sbox.duo:28 */
-    ldr r10, [sp, #40]                  /* spill circuits.duo:8 */
+    and.w r2, r6, r10, ror #6
+    eor.w r2, r7, r2
+    and.w r7, r12, r10, ror #6
+    eor.w r2, r2, r7
+    eor.w r7, r10, r9                   /* sbox.duo:23 */
+    and.w r9, r12, r4, ror #6           /* circuits.duo:8 */
+    eor.w r2, r2, r9
+    eor.w r3, r4, r3                    /* sbox.duo:23 */
+    str r4, [sp, #20]                   /* spill */
+    eor.w r4, r4, r5, ror #27
+    str r2, [sp, #28]                   /* spill sbox.duo:24 */
+    str r10, [sp, #24]                  /* spill circuits.duo:20 */
+    and.w r2, r0, #0x20202020
+    str r6, [sp, #32]                   /* spill */
+    eor.w r6, r6, r2, ror #5            /* sbox.duo:24 */
+    eor.w r9, r10, r11, ror #27         /* sbox.duo:23 */
+    and.w r10, r1, #0x20202020          /* circuits.duo:20 */
+    str r9, [sp, #36]                   /* spill sbox.duo:24 */
+    str r7, [sp, #48]                   /* spill circuits.duo:8 */
+    eor.w r7, r7, r10, ror #31          /* sbox.duo:24 */
+    eor.w r9, r12, r10, ror #5
+    str r12, [sp, #40]                  /* spill */
+    str r3, [sp, #44]                   /* spill */
+    str r11, [sp, #56]                  /* spill circuits.duo:20 */
+    str r7, [sp, #52]                   /* spill circuits.duo:8 */
+    orr.w lr, lr, lr                    /* clear sbox.duo:24 */
+    eor.w r3, r3, r2, ror #31
+    and.w r7, r5, r0, ror #4            /* circuits.duo:8 */
+    eor.w r7, r3, r7, ror #27
+    and.w r12, r11, r0, ror #4
+    str r5, [sp, #60]                   /* spill circuits.duo:20 */
+    eor.w r8, r6, r8, ror #3            /* sbox.duo:25 */
+    eor.w r7, r7, r12, ror #27          /* circuits.duo:8 */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r11, r1, ror #4
+    eor.w r7, r7, r11, ror #27
+    and.w r5, r5, r1, ror #4
+    and.w r11, r0, #0x10101010          /* circuits.duo:20 */
+    and.w r12, r0, #0x80808080
+    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
+    eor.w r5, r7, r5, ror #27
+    eor.w r7, r11, r12, ror #3          /* sbox.duo:25 */
+    str r0, [sp, #64]                   /* spill circuits.duo:20 */
+    eor.w r0, r7, r2, ror #1            /* sbox.duo:25 */
+    eor.w r2, r4, r11, ror #30          /* sbox.duo:26 */
+    and.w r7, r1, #0x10101010           /* circuits.duo:20 */
+    and.w r11, r1, #0x80808080
+    eor.w r11, r7, r11, ror #3          /* sbox.duo:25 */
+    str r5, [sp, #72]                   /* spill sbox.duo:26 */
+    eor.w r5, r11, r10, ror #1          /* sbox.duo:25 */
+    ldr r10, [sp, #36]                  /* spill sbox.duo:26 */
+    str r1, [sp, #68]                   /* spill */
+    and.w r1, r1, #0x8080808            /* circuits.duo:20 */
+    eor.w r11, r9, r1, ror #3           /* sbox.duo:25 */
+    eor.w r8, r8, r0, ror #4            /* sbox.duo:26 */
+    eor.w r7, r10, r7, ror #30
+    eor.w r11, r11, r5, ror #4
+    str r1, [sp, #76]                   /* spill */
+    eor.w r1, r5, r10, ror #2
+    str r3, [sp, #84]                   /* spill sbox.duo:27 */
+    str r1, [sp, #80]                   /* spill */
+    eor.w r1, r3, r2
+    eor.w r3, r0, r4, ror #2            /* sbox.duo:26 */
+    ldr r12, [sp, #52]                  /* spill sbox.duo:27 */
+    str r2, [sp, #88]                   /* spill */
+    eor.w r2, r7, r12
+    str r5, [sp, #96]                   /* spill circuits.duo:8 */
     str r7, [sp, #92]                   /* spill */
-    and.w r7, r3, r11, ror #6
-    eor.w r5, r7, r5, ror #4
-    ldr r7, [sp, #24]                   /* spill */
-    str r6, [sp, #76]                   /* spill sbox.duo:28 */
-    eor.w r6, r6, r9, ror #6
-    eor.w r12, r0, r12                  /* circuits.duo:8 */
-    and.w r0, r10, r11, ror #6
-    eor.w r0, r5, r0
-    and.w r5, r10, r7, ror #6
-    eor.w r0, r0, r5
-    str r9, [sp, #96]                   /* spill */
-    and.w r9, r3, r7, ror #6
-    ldr r5, [sp, #20]                   /* spill */
-    str r8, [sp, #100]                  /* spill */
-    and.w r8, r6, r1, ror #4
-    eor.w r5, r5, r8
-    eor.w r9, r0, r9
-    ldr r0, [sp, #56]                   /* spill */
-    str r4, [sp, #108]                  /* spill sbox.duo:29 */
-    eor.w r8, r10, r0, ror #4
-    eor.w r7, r4, r7, ror #6
-    and.w r10, r4, r1, ror #4           /* circuits.duo:8 */
-    eor.w r5, r5, r10
-    and.w r4, r4, r0, ror #4
-    eor.w r4, r5, r4
-    and.w r5, r6, r0, ror #4
-    eor.w r5, r4, r5
-    eor.w r4, r6, r11, ror #6           /* sbox.duo:29 */
-    ldr r10, [sp, #16]                  /* spill sbox.duo:30 */
-    str r3, [sp, #112]                  /* spill sbox.duo:29 */
-    eor.w r3, r3, r1, ror #4
-    str r6, [sp, #104]                  /* spill */
-    and.w r6, r3, r4                    /* circuits.duo:8 */
-    eor.w r6, r6, r1, ror #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r1, r0, ror #30
+    eor.w r7, r3, r7, ror #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r1, r5, ror #30
+    eor.w r7, r7, r12, ror #2
+    and.w r5, r2, r5, ror #30
+    eor.w r5, r7, r5, ror #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r2, r0, ror #30
+    eor.w r5, r5, r7, ror #2
+    and.w r7, r6, r4, ror #6
+    eor.w r7, r7, r5, ror #4
+    and.w r12, r6, r10, ror #6
+    str r6, [sp, #100]                  /* spill */
+    eor.w r6, r6, r1, ror #6            /* sbox.duo:28 */
+    eor.w r7, r7, r12                   /* circuits.duo:8 */
+    and.w r10, r9, r10, ror #6
+    ldr r12, [sp, #44]                  /* spill */
     str r1, [sp, #116]                  /* spill */
-    and.w r1, r3, r7
-    eor.w r1, r6, r1
-    and.w r6, r8, r7
-    eor.w r1, r1, r6
-    eor.w r6, r3, r10, ror #6           /* sbox.duo:30 */
-    and.w r10, r4, r8                   /* circuits.duo:8 */
-    eor.w r10, r1, r10
-    str r6, [sp, #120]                  /* spill sbox.duo:30 */
-    eor.w r6, r3, r9
-    str r3, [sp, #124]                  /* spill */
-    eor.w r1, r10, r6
-    eor.w r3, r8, r0, ror #4
-    eor.w r5, r5, r6                    /* sbox.duo:31 */
-    ldr r6, [sp, #48]                   /* spill */
-    ldr r9, [sp, #4]                    /* spill sbox.duo:30 */
-    str r4, [sp, #132]                  /* spill sbox.duo:31 */
-    eor.w r9, r8, r9, ror #6            /* sbox.duo:30 */
+    eor.w r1, r10, r7
+    ldr r7, [sp, #28]                   /* spill */
+    str r4, [sp, #108]                  /* spill */
+    and.w r4, r9, r4, ror #6
+    eor.w r1, r1, r4
+    and.w r4, r8, r12, ror #6
+    eor.w r4, r4, r5, ror #4
+    eor.w r5, r9, r2, ror #6            /* sbox.duo:28 */
+    ldr r10, [sp, #48]                  /* spill circuits.duo:8 */
+    str r2, [sp, #112]                  /* spill */
+    str r9, [sp, #104]                  /* spill */
+    and.w r2, r11, r12, ror #6
+    eor.w r2, r2, r4
+    and.w r4, r11, r10, ror #6
+    eor.w r2, r2, r4
+    and.w r9, r8, r10, ror #6
+    and.w r4, r6, r3, ror #4
+    eor.w r4, r7, r4
+    and.w r7, r5, r3, ror #4
+    eor.w r4, r4, r7
+    eor.w r2, r2, r9
+    ldr r9, [sp, #80]                   /* spill */
+    str r5, [sp, #124]                  /* spill sbox.duo:29 */
+    eor.w r7, r5, r10, ror #6
+    and.w r5, r5, r9, ror #4            /* circuits.duo:8 */
+    eor.w r4, r4, r5
+    and.w r10, r6, r9, ror #4
+    ldr r5, [sp, #20]                   /* spill sbox.duo:30 */
+    str r11, [sp, #132]                 /* spill circuits.duo:8 */
+    eor.w r4, r10, r4
+    eor.w r10, r11, r9, ror #4          /* sbox.duo:29 */
+    eor.w r11, r6, r12, ror #6
+    str r6, [sp, #120]                  /* spill */
+    eor.w r6, r8, r3, ror #4
     str r8, [sp, #128]                  /* spill */
-    eor.w r8, r3, r0, ror #4
-    eor.w r4, r1, r4                    /* sbox.duo:31 */
-    eor.w r3, r3, r6, ror #3
-    eor.w r10, r8, r7
-    eor.w r11, r5, r11, ror #6          /* sbox.duo:32 */
-    eor.w r5, r12, r5                   /* sbox.duo:31 */
-    ldr r12, [sp, #24]                  /* spill sbox.duo:32 */
-    str r7, [sp, #136]                  /* spill sbox.duo:31 */
-    eor.w r7, r3, r12, ror #6           /* sbox.duo:32 */
-    eor.w r0, r3, r0, ror #4            /* sbox.duo:31 */
-    ldr r3, [sp, #36]                   /* spill sbox.duo:32 */
-    ldr r12, [sp, #20]                  /* spill sbox.duo:33 */
-    eor.w r1, r1, r3, ror #6            /* sbox.duo:32 */
+    and.w r8, r6, r11                   /* circuits.duo:8 */
+    eor.w r8, r8, r3, ror #4
+    str r3, [sp, #136]                  /* spill */
+    and.w r3, r6, r7
+    eor.w r3, r8, r3
+    and.w r8, r10, r7
+    eor.w r3, r3, r8
+    str r0, [sp, #140]                  /* spill sbox.duo:30 */
+    and.w r0, r11, r10                  /* circuits.duo:8 */
+    eor.w r0, r3, r0
+    eor.w r3, r6, r5, ror #6            /* sbox.duo:30 */
+    eor.w r2, r6, r2
+    str r6, [sp, #144]                  /* spill */
+    eor.w r0, r0, r2
+    eor.w r5, r10, r9, ror #4
+    eor.w r2, r4, r2                    /* sbox.duo:31 */
+    ldr r6, [sp, #76]                   /* spill */
+    ldr r4, [sp, #24]                   /* spill sbox.duo:30 */
+    str r11, [sp, #152]                 /* spill sbox.duo:31 */
+    eor.w r4, r10, r4, ror #6           /* sbox.duo:30 */
+    str r10, [sp, #148]                 /* spill */
+    eor.w r8, r5, r9, ror #4
+    eor.w r10, r0, r11                  /* sbox.duo:31 */
+    eor.w r5, r5, r6, ror #3
+    eor.w r11, r8, r7
+    eor.w r12, r2, r12, ror #6          /* sbox.duo:32 */
+    eor.w r1, r1, r2                    /* sbox.duo:31 */
+    ldr r2, [sp, #48]                   /* spill sbox.duo:32 */
+    str r7, [sp, #156]                  /* spill sbox.duo:31 */
+    eor.w r2, r5, r2, ror #6            /* sbox.duo:32 */
+    eor.w r5, r5, r9, ror #4            /* sbox.duo:31 */
+    ldr r7, [sp, #72]                   /* spill sbox.duo:32 */
+    ldr r9, [sp, #28]                   /* spill sbox.duo:33 */
+    str r3, [sp, #28]                   /* spill */
+    eor.w r0, r0, r7, ror #6            /* sbox.duo:32 */
+    eor.w r0, r0, r12
+    eor.w r7, r12, r9                   /* sbox.duo:33 */
+    ldr r9, [sp, #88]                   /* spill circuits.duo:8 */
+    ldr r12, [sp, #52]                  /* spill sbox.duo:32 */
+    eor.w r8, r8, r12, ror #6
+    eor.w r8, r8, r2
+    eor.w r2, r2, r6, ror #3            /* sbox.duo:33 */
+    and.w r6, r3, r9, ror #6            /* circuits.duo:8 */
+    eor.w r6, r7, r6
+    and.w r7, r4, r9, ror #6
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #92]                   /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r4, r7, ror #6
+    eor.w r6, r6, r9
+    and.w r7, r3, r7, ror #6
+    ldr r9, [sp, #140]                  /* spill sbox.duo:33 */
+    eor.w r3, r3, r9, ror #4
+    eor.w r6, r6, r7                    /* circuits.duo:8 */
+    ldr r7, [sp, #0]                    /* clear sbox.duo:33 */
+    ldr r7, [sp, #96]                   /* spill */
+    eor.w r7, r4, r7, ror #4
+    eor.w r0, r0, r3                    /* sbox.duo:34 */
+    ldr r9, [sp, #84]                   /* spill circuits.duo:8 */
+    str r3, [sp, #76]                   /* spill */
+    str r4, [sp, #72]                   /* spill */
+    and.w r4, r3, r9, ror #6
+    eor.w r8, r8, r7                    /* sbox.duo:34 */
+    and.w r9, r7, r9, ror #6            /* circuits.duo:8 */
+    eor.w r4, r10, r4
+    eor.w r4, r9, r4
+    and.w r10, r7, r12, ror #6
+    eor.w r4, r4, r10
+    and.w r3, r3, r12, ror #6
+    eor.w r3, r4, r3
+    and.w r4, r6, r1
+    eor.w r4, r7, r4
+    and.w r9, r5, r6
+    eor.w r4, r4, r9
+    and.w r10, r2, r5
+    eor.w r4, r4, r10
+    and.w r12, r1, r2
+    eor.w r4, r4, r12
+    eor.w r9, r4, r3                    /* sbox.duo:35 */
+    eor.w r6, r3, r6
+    eor.w r10, r7, r11
+    eor.w r2, r2, r11
+    and.w r12, r9, r0                   /* circuits.duo:8 */
+    eor.w r12, r4, r12
+    and.w r9, r8, r9
+    eor.w r9, r12, r9
+    and.w r12, r10, r8
+    eor.w r9, r9, r12
+    and.w r10, r0, r10
+    eor.w r9, r9, r10
+    eor.w r10, r0, r1                   /* sbox.duo:36 */
+    str r11, [sp, #160]                 /* spill circuits.duo:8 */
+    and.w r11, r10, r9
     eor.w r1, r1, r11
-    eor.w r3, r8, r2, ror #6
-    eor.w r8, r11, r12                  /* sbox.duo:33 */
-    eor.w r3, r3, r7                    /* sbox.duo:32 */
-    eor.w r6, r7, r6, ror #3            /* sbox.duo:33 */
-    ldr r7, [sp, #68]                   /* spill circuits.duo:8 */
-    ldr r12, [sp, #120]                 /* spill */
-    and.w r11, r12, r7, ror #6
-    eor.w r8, r8, r11
-    and.w r7, r9, r7, ror #6
+    and.w r12, r7, r10
+    eor.w r1, r1, r12
+    eor.w r11, r7, r8                   /* sbox.duo:36 */
+    eor.w r8, r8, r5
+    eor.w r0, r4, r0
+    eor.w r4, r10, r4                   /* sbox.duo:37 */
+    and.w r10, r6, r4                   /* circuits.duo:8 */
+    eor.w r3, r3, r10
+    eor.w r10, r9, r4                   /* sbox.duo:38 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r8, r7
+    eor.w r1, r1, r12
+    and.w r9, r9, r8
+    eor.w r1, r1, r9
+    eor.w r8, r7, r8                    /* sbox.duo:37 */
+    and.w r12, r8, r6                   /* circuits.duo:8 */
+    eor.w r3, r3, r12
+    eor.w r0, r0, r1                    /* sbox.duo:37 */
+    eor.w r9, r7, r8                    /* sbox.duo:38 */
+    and.w r8, r2, r8                    /* circuits.duo:8 */
+    eor.w r3, r3, r8
+    and.w r4, r4, r2
+    eor.w r3, r3, r4
+    eor.w r8, r11, r5                   /* sbox.duo:37 */
+    ldr r11, [sp, #68]                  /* spill circuits.duo:8 */
+    ldr r4, [sp, #160]                  /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r0, r3
+    eor.w r6, r6, r12
+    and.w r0, r4, r0
+    eor.w r0, r6, r0
+    and.w r6, r8, r4
+    eor.w r0, r0, r6
+    and.w r8, r3, r8
+    eor.w r0, r0, r8
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #64]                   /* spill */
+    and.w r8, r3, r6, ror #5
+    eor.w r8, r2, r8
+    and.w r6, r4, r6, ror #5
+    eor.w r6, r8, r6
+    and.w r8, r4, r11, ror #5
+    eor.w r6, r6, r8
+    and.w r11, r3, r11, ror #5
+    eor.w r8, r0, r3                    /* sbox.duo:39 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
+    eor.w r6, r6, r11
+    eor.w r11, r4, r2                   /* sbox.duo:39 */
+    ldr r12, [sp, #76]                  /* spill circuits.duo:8 */
+    str r8, [sp, #164]                  /* spill */
+    and.w r8, r12, r10
+    eor.w r8, r11, r8
+    and.w r12, r9, r12
+    eor.w r8, r8, r12
+    str r6, [sp, #168]                  /* spill */
+    and.w r6, r7, r9
+    eor.w r6, r8, r6
+    and.w r7, r10, r7
+    eor.w r6, r6, r7
+    ldr r7, [sp, #56]                   /* spill */
+    ldr r8, [sp, #0]                    /* clear */
+    ldr r8, [sp, #60]                   /* spill */
+    and.w r12, r3, r8, ror #1
+    eor.w r12, r12, r6
+    str r6, [sp, #76]                   /* spill */
+    and.w r6, r3, r7, ror #1
+    eor.w r6, r12, r6
+    and.w r7, r4, r7, ror #1
+    eor.w r6, r7, r6
+    and.w r8, r4, r8, ror #1
+    eor.w r3, r10, r3                   /* sbox.duo:40 */
+    eor.w r6, r8, r6                    /* circuits.duo:8 */
+    eor.w r4, r4, r9                    /* sbox.duo:40 */
+    ldr r12, [sp, #40]                  /* spill circuits.duo:8 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #32]                   /* spill */
+    and.w r8, r0, r7
+    eor.w r8, r4, r8
+    and.w r7, r2, r7
+    eor.w r7, r8, r7
+    and.w r8, r12, r2
     eor.w r7, r7, r8
-    ldr r11, [sp, #64]                  /* spill */
-    and.w r8, r9, r11, ror #6
-    eor.w r7, r7, r8
-    and.w r11, r12, r11, ror #6
-    ldr r8, [sp, #100]                  /* spill sbox.duo:33 */
-    eor.w r8, r12, r8, ror #4
+    and.w r12, r0, r12
+    eor.w r7, r7, r12
+    ldr r12, [sp, #84]                  /* spill */
+    and.w r8, r10, r12, ror #6
+    eor.w r8, r7, r8
+    and.w r12, r9, r12, ror #6
+    eor.w r8, r8, r12
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #52]                  /* spill */
+    str r7, [sp, #32]                   /* spill */
+    and.w r7, r9, r12, ror #6
+    eor.w r7, r8, r7
+    and.w r8, r10, r12, ror #6
+    eor.w r9, r5, r9                    /* sbox.duo:41 */
+    eor.w r7, r8, r7                    /* circuits.duo:8 */
+    eor.w r8, r1, r10                   /* sbox.duo:41 */
+    ldr r10, [sp, #28]                  /* spill circuits.duo:8 */
+    and.w r12, r10, r8
+    eor.w r12, r6, r12
+    and.w r10, r9, r10
+    eor.w r10, r12, r10
     ldr r12, [sp, #0]                   /* clear */
     ldr r12, [sp, #72]                  /* spill */
-    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
-    str r9, [sp, #20]                   /* spill */
-    eor.w r1, r1, r8                    /* sbox.duo:34 */
-    eor.w r9, r9, r12, ror #4           /* sbox.duo:33 */
-    eor.w r3, r3, r9                    /* sbox.duo:34 */
-    eor.w r11, r7, r11                  /* circuits.duo:8 */
-    ldr r7, [sp, #60]                   /* spill */
-    str r8, [sp, #36]                   /* spill */
-    and.w r12, r8, r7, ror #6
-    eor.w r4, r4, r12
-    and.w r7, r9, r7, ror #6
-    eor.w r4, r4, r7
-    and.w r8, r8, r2, ror #6
-    and.w r7, r11, r5
-    str r2, [sp, #140]                  /* spill sbox.duo:35 */
-    and.w r2, r9, r2, ror #6            /* circuits.duo:8 */
-    eor.w r2, r4, r2
-    eor.w r4, r9, r7
-    eor.w r7, r2, r8
-    and.w r2, r0, r11
-    eor.w r2, r4, r2
-    and.w r4, r6, r0
-    eor.w r2, r2, r4
-    and.w r8, r5, r6
-    eor.w r4, r2, r8
-    eor.w r2, r7, r4                    /* sbox.duo:35 */
-    eor.w r8, r7, r11
-    eor.w r11, r9, r10
+    str r6, [sp, #28]                   /* spill */
+    and.w r6, r12, r9
+    eor.w r6, r10, r6
+    and.w r10, r8, r12
     eor.w r6, r6, r10
-    and.w r12, r2, r1                   /* circuits.duo:8 */
-    eor.w r12, r4, r12
-    and.w r2, r3, r2
-    eor.w r2, r12, r2
-    and.w r12, r11, r3
-    eor.w r2, r12, r2
-    and.w r11, r11, r1
-    eor.w r12, r3, r0                   /* sbox.duo:36 */
-    eor.w r11, r2, r11                  /* circuits.duo:8 */
-    eor.w r2, r1, r5                    /* sbox.duo:36 */
-    str r10, [sp, #144]                 /* spill circuits.duo:8 */
-    and.w r10, r2, r11
-    eor.w r1, r4, r1                    /* sbox.duo:36 */
-    eor.w r4, r4, r2                    /* sbox.duo:37 */
-    eor.w r5, r5, r10                   /* circuits.duo:8 */
-    and.w r2, r9, r2
-    eor.w r2, r5, r2
-    and.w r5, r12, r9
-    eor.w r2, r2, r5
-    eor.w r5, r9, r12                   /* sbox.duo:37 */
-    eor.w r3, r3, r9                    /* sbox.duo:36 */
-    and.w r12, r11, r12                 /* circuits.duo:8 */
-    eor.w r10, r12, r2
-    and.w r2, r8, r4
-    eor.w r2, r7, r2
-    eor.w r3, r3, r0                    /* sbox.duo:37 */
-    and.w r7, r5, r8                    /* circuits.duo:8 */
-    eor.w r2, r2, r7
-    eor.w r1, r1, r10                   /* sbox.duo:37 */
-    eor.w r7, r4, r11                   /* sbox.duo:38 */
-    and.w r11, r6, r5                   /* circuits.duo:8 */
-    eor.w r2, r2, r11
-    and.w r4, r4, r6
-    eor.w r4, r4, r2
-    eor.w r2, r9, r5                    /* sbox.duo:38 */
-    ldr r5, [sp, #44]                   /* spill circuits.duo:8 */
-    ldr r11, [sp, #144]                 /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r4
-    eor.w r8, r8, r12
-    and.w r1, r11, r1
-    eor.w r1, r8, r1
-    and.w r8, r3, r11
-    eor.w r1, r1, r8
-    and.w r3, r4, r3
-    eor.w r3, r1, r3
-    and.w r1, r4, r5, ror #5
-    eor.w r1, r6, r1
-    and.w r5, r11, r5, ror #5
-    eor.w r1, r1, r5
-    ldr r5, [sp, #48]                   /* spill */
-    and.w r8, r11, r5, ror #5
-    eor.w r1, r1, r8
-    and.w r5, r4, r5, ror #5
-    eor.w r8, r4, r3                    /* sbox.duo:39 */
-    ldr r12, [sp, #36]                  /* spill circuits.duo:8 */
-    str r8, [sp, #44]                   /* spill */
-    and.w r8, r12, r7
-    eor.w r5, r1, r5
-    and.w r1, r2, r12
-    eor.w r12, r6, r11                  /* sbox.duo:39 */
-    eor.w r8, r8, r12                   /* circuits.duo:8 */
-    eor.w r1, r8, r1
-    and.w r8, r9, r2
-    eor.w r1, r1, r8
-    and.w r9, r7, r9
-    eor.w r8, r1, r9
-    ldr r1, [sp, #32]                   /* spill */
-    str r5, [sp, #48]                   /* spill */
-    and.w r5, r4, r1, ror #1
-    eor.w r5, r8, r5
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #28]                   /* spill */
-    str r8, [sp, #36]                   /* spill */
-    and.w r8, r4, r9, ror #1
-    eor.w r5, r5, r8
-    and.w r9, r11, r9, ror #1
-    eor.w r5, r5, r9
-    and.w r1, r11, r1, ror #1
-    eor.w r4, r7, r4                    /* sbox.duo:40 */
-    eor.w r1, r1, r5                    /* circuits.duo:8 */
-    eor.w r5, r11, r2                   /* sbox.duo:40 */
-    ldr r8, [sp, #8]                    /* spill circuits.duo:8 */
-    and.w r9, r8, r3
-    eor.w r9, r5, r9
-    and.w r8, r6, r8
-    eor.w r8, r9, r8
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #12]                   /* spill */
-    and.w r11, r9, r6
-    eor.w r8, r8, r11
-    and.w r9, r3, r9
-    eor.w r9, r8, r9
-    ldr r8, [sp, #60]                   /* spill */
-    and.w r11, r7, r8, ror #6
-    eor.w r11, r9, r11
-    and.w r8, r2, r8, ror #6
-    eor.w r8, r11, r8
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #140]                 /* spill */
-    str r9, [sp, #8]                    /* spill */
-    and.w r9, r2, r11, ror #6
-    eor.w r8, r8, r9
-    and.w r11, r7, r11, ror #6
-    eor.w r2, r0, r2                    /* sbox.duo:41 */
-    eor.w r9, r11, r8                   /* circuits.duo:8 */
-    eor.w r7, r10, r7                   /* sbox.duo:41 */
-    ldr r8, [sp, #120]                  /* spill circuits.duo:8 */
-    and.w r11, r8, r7
-    eor.w r11, r1, r11
-    and.w r8, r2, r8
-    eor.w r8, r11, r8
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #20]                  /* spill */
-    str r1, [sp, #12]                   /* spill */
-    and.w r1, r11, r2
-    eor.w r1, r8, r1
-    and.w r8, r7, r11
-    eor.w r8, r1, r8
-    ldr r1, [sp, #16]                   /* spill */
-    and.w r11, r3, r1, ror #6
-    eor.w r11, r8, r11
-    and.w r1, r6, r1, ror #6
-    eor.w r1, r11, r1
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #4]                   /* spill */
-    str r4, [sp, #16]                   /* spill */
-    and.w r4, r6, r11, ror #6
-    eor.w r1, r1, r4
-    and.w r3, r3, r11, ror #6
-    eor.w r3, r1, r3
-    ldr r1, [sp, #68]                   /* spill */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #64]                  /* spill */
-    and.w r4, r7, r1, ror #6
-    eor.w r4, r3, r4
-    and.w r7, r7, r11, ror #6
-    eor.w r4, r4, r7
-    and.w r11, r2, r11, ror #6
-    eor.w r4, r4, r11
-    and.w r1, r2, r1, ror #6
-    eor.w r1, r1, r4
-    ldr r2, [sp, #100]                  /* spill */
-    ldr r4, [sp, #56]                   /* spill */
-    ldr r11, [sp, #72]                  /* spill */
-    and.w r7, r10, r2, ror #4
-    eor.w r7, r7, r4, ror #4
-    eor.w r9, r9, r1                    /* sbox.duo:42 */
-    and.w r2, r0, r2, ror #4            /* circuits.duo:8 */
-    eor.w r2, r7, r2
-    and.w r7, r0, r11, ror #4
-    eor.w r2, r2, r7
-    and.w r11, r10, r11, ror #4
-    eor.w r7, r2, r11
-    ldr r11, [sp, #48]                  /* spill sbox.duo:43 */
-    str r7, [sp, #28]                   /* spill circuits.duo:8 */
-    eor.w r2, r9, r11                   /* sbox.duo:43 */
-    ldr r7, [sp, #44]                   /* spill */
-    str r2, [sp, #32]                   /* spill circuits.duo:8 */
-    eor.w r2, r7, r10                   /* sbox.duo:43 */
-    ldr r9, [sp, #116]                  /* spill circuits.duo:8 */
-    str r3, [sp, #20]                   /* spill sbox.duo:43 */
-    and.w r3, r2, r9, ror #4            /* circuits.duo:8 */
-    eor.w r3, r8, r3
-    and.w r7, r2, r4, ror #4
-    eor.w r3, r3, r7
-    eor.w r7, r5, r12                   /* sbox.duo:42 */
-    eor.w r8, r12, r0                   /* sbox.duo:43 */
-    eor.w r7, r7, r6
-    and.w r4, r8, r4, ror #4            /* circuits.duo:8 */
-    eor.w r3, r3, r4
-    and.w r9, r8, r9, ror #4
-    eor.w r4, r9, r3
-    ldr r3, [sp, #96]                   /* spill */
-    str r7, [sp, #4]                    /* spill sbox.duo:43 */
-    and.w r7, r10, r3, ror #6           /* circuits.duo:8 */
-    eor.w r1, r1, r7
-    ldr r7, [sp, #104]                  /* spill */
-    ldr r9, [sp, #92]                   /* spill */
-    str r4, [sp, #48]                   /* spill */
-    and.w r4, r10, r9, ror #6
-    eor.w r1, r1, r4
-    and.w r9, r0, r9, ror #6
-    eor.w r1, r1, r9
-    and.w r0, r0, r3, ror #6
-    ldr r3, [sp, #24]                   /* spill */
-    ldr r4, [sp, #108]                  /* spill */
-    ldr r10, [sp, #132]                 /* spill */
-    eor.w r0, r0, r1
-    and.w r9, r2, r7
-    eor.w r1, r9, r3, ror #6
-    and.w r7, r7, r8
-    eor.w r1, r1, r7
-    eor.w r7, r5, r8                    /* sbox.duo:45 */
-    and.w r8, r4, r8                    /* circuits.duo:8 */
-    eor.w r1, r1, r8
-    and.w r4, r2, r4
-    eor.w r4, r4, r1
-    ldr r1, [sp, #16]                   /* spill sbox.duo:45 */
-    ldr r9, [sp, #136]                  /* spill circuits.duo:8 */
-    eor.w r2, r1, r2                    /* sbox.duo:45 */
-    and.w r8, r2, r10                   /* circuits.duo:8 */
-    eor.w r8, r11, r8
-    and.w r11, r9, r2
-    eor.w r8, r8, r11
-    and.w r9, r7, r9
-    eor.w r8, r8, r9
-    and.w r10, r10, r7
-    eor.w r9, r8, r10
-    ldr r8, [sp, #52]                   /* spill */
-    and.w r10, r1, r8, ror #6
-    eor.w r10, r7, r10
-    and.w r8, r5, r8, ror #6
-    eor.w r8, r10, r8
-    and.w r10, r5, r3, ror #6
-    eor.w r8, r8, r10
-    and.w r11, r1, r3, ror #6
-    eor.w r10, r8, r11
-    eor.w r11, r4, r10                  /* sbox.duo:46 */
-    eor.w r0, r11, r0
-    eor.w r4, r4, r9                    /* sbox.duo:47 */
-    eor.w r8, r9, r10                   /* sbox.duo:48 */
-    ldr r9, [sp, #8]                    /* spill sbox.duo:47 */
-    ldr r11, [sp, #112]                 /* spill circuits.duo:8 */
-    eor.w r10, r7, r3, ror #6           /* sbox.duo:46 */
+    ldr r10, [sp, #20]                  /* spill */
+    and.w r12, r0, r10, ror #6
+    eor.w r12, r6, r12
+    and.w r10, r2, r10, ror #6
     eor.w r10, r10, r12
-    eor.w r4, r4, r9                    /* sbox.duo:47 */
-    ldr r9, [sp, #32]                   /* spill circuits.duo:8 */
-    str r4, [sp, #24]                   /* spill */
-    eor.w r3, r6, r3, ror #6            /* sbox.duo:47 */
-    eor.w r3, r3, r5
-    and.w r4, r1, r11                   /* circuits.duo:8 */
-    eor.w r4, r9, r4
-    ldr r9, [sp, #40]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [sp, #8]                    /* spill */
-    and.w r1, r9, r1
-    eor.w r1, r4, r1
-    and.w r3, r5, r9
-    ldr r4, [sp, #124]                  /* spill */
-    ldr r9, [sp, #36]                   /* spill */
-    eor.w r1, r1, r3
-    and.w r5, r11, r5
-    eor.w r3, r1, r5
-    eor.w r1, r6, r7                    /* sbox.duo:48 */
-    and.w r5, r2, r4                    /* circuits.duo:8 */
-    eor.w r5, r9, r5
-    ldr r6, [sp, #128]                  /* spill */
-    ldr r11, [sp, #44]                  /* spill */
-    ldr r9, [sp, #84]                   /* spill */
-    and.w r2, r6, r2
-    eor.w r2, r5, r2
-    and.w r5, r7, r6
-    eor.w r2, r2, r5
-    and.w r4, r4, r7
-    eor.w r4, r4, r2
-    ldr r2, [sp, #88]                   /* spill */
-    ldr r5, [sp, #76]                   /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    eor.w r1, r9, r1                    /* sbox.duo:49 */
-    and.w r7, r11, r2, ror #6           /* circuits.duo:8 */
-    eor.w r7, r9, r7
-    and.w r2, r12, r2, ror #6
-    eor.w r2, r7, r2
-    and.w r7, r12, r6, ror #6
-    eor.w r2, r2, r7
-    and.w r6, r11, r6, ror #6
-    eor.w r6, r6, r2
-    eor.w r2, r6, r8                    /* sbox.duo:49 */
-    and.w r8, r11, r5                   /* circuits.duo:8 */
-    eor.w r7, r3, r8
-    and.w r5, r12, r5
-    eor.w r5, r7, r5
-    and.w r7, r9, r12
-    eor.w r5, r5, r7
-    and.w r11, r11, r9
-    eor.w r7, r5, r11
-    ldr r11, [sp, #28]                  /* spill sbox.duo:50 */
-    ldr r5, [sp, #20]                   /* spill */
-    eor.w r6, r6, r11
-    eor.w r5, r11, r5
-    eor.w r3, r5, r3
-    ldr r5, [sp, #56]                   /* spill */
-    ldr r8, [sp, #4]                    /* spill */
-    ldr r11, [sp, #48]                  /* spill sbox.duo:51 */
-    eor.w r9, r9, r5, ror #4            /* sbox.duo:50 */
-    eor.w r5, r12, r5, ror #4
-    eor.w r5, r5, r8
-    eor.w r4, r4, r3                    /* sbox.duo:51 */
-    eor.w r6, r4, r6
-    eor.w r5, r12, r5
-    eor.w r9, r5, r9
-    eor.w r3, r11, r3
-    eor.w r7, r11, r7                   /* sbox.duo:52 */
-    eor.w r2, r7, r2
-    eor.w r11, r12, r8
-    eor.w r1, r11, r1
-    eor.w r7, r1, r8
-    ldr r11, [sp, #32]                  /* spill */
-    ldr r8, [sp, #12]                   /* spill sbox.duo:53 */
-    eor.w r6, r6, r3
-    eor.w r11, r2, r11                  /* sbox.duo:52 */
-    eor.w r9, r9, r5                    /* sbox.duo:53 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #24]                  /* spill */
+    str r3, [sp, #20]                   /* spill */
+    and.w r3, r2, r12, ror #6
+    eor.w r3, r10, r3
+    and.w r0, r0, r12, ror #6
+    eor.w r0, r3, r0
+    ldr r3, [sp, #88]                   /* spill */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [sp, #92]                  /* spill */
+    and.w r12, r8, r3, ror #6
+    eor.w r12, r12, r0
+    and.w r8, r8, r10, ror #6
+    eor.w r8, r12, r8
+    and.w r10, r9, r10, ror #6
+    eor.w r8, r10, r8
+    and.w r3, r9, r3, ror #6
     eor.w r3, r3, r8
-    and.w r8, r11, #0x1010101           /* circuits.duo:24 */
-    and.w r3, r3, #0x1010101            /* circuits.duo:25 */
-    eor.w r3, r8, r3, lsl #1
-    eor.w r8, r5, r12                   /* sbox.duo:53 */
-    and.w r7, r7, #0x1010101            /* circuits.duo:24 */
-    and.w r8, r8, #0x1010101            /* circuits.duo:25 */
-    and.w r2, r2, #0x1010101
-    eor.w r7, r7, r8, lsl #1
-    and.w r1, r1, #0x1010101
-    and.w r6, r6, #0x1010101
-    eor.w r1, r7, r1, lsl #2
-    and.w r7, r9, #0x1010101
-    eor.w r1, r1, r7, lsl #3
-    and.w r5, r5, #0x1010101
-    eor.w r1, r1, r5, lsl #4
-    ldr r5, [sp, #24]                   /* spill */
-    ldr r7, [sp, #20]                   /* spill */
-    ldr r8, [sp, #8]                    /* spill */
-    and.w r4, r4, #0x1010101
-    and.w r0, r0, #0x1010101
-    and.w r5, r5, #0x1010101
-    and.w r7, r7, #0x1010101
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r3, r2, lsl #2
-    eor.w r2, r2, r6, lsl #3
-    eor.w r2, r2, r4, lsl #4
-    and.w r3, r10, #0x1010101
-    eor.w r0, r2, r0, lsl #5
-    and.w r2, r8, #0x1010101
+    ldr r8, [sp, #140]                  /* spill */
+    ldr r9, [sp, #80]                   /* spill */
+    ldr r10, [sp, #96]                  /* spill */
+    and.w r12, r1, r8, ror #4
+    eor.w r12, r12, r9, ror #4
+    eor.w r7, r7, r3                    /* sbox.duo:42 */
+    and.w r8, r5, r8, ror #4            /* circuits.duo:8 */
+    eor.w r8, r8, r12
+    and.w r12, r5, r10, ror #4
+    eor.w r8, r8, r12
+    and.w r10, r1, r10, ror #4
+    eor.w r8, r8, r10
+    ldr r10, [sp, #168]                 /* spill sbox.duo:43 */
+    str r8, [sp, #52]                   /* spill circuits.duo:8 */
+    eor.w r7, r7, r10                   /* sbox.duo:43 */
+    ldr r8, [sp, #164]                  /* spill */
+    str r7, [sp, #56]                   /* spill circuits.duo:8 */
+    eor.w r7, r1, r8                    /* sbox.duo:43 */
+    eor.w r8, r11, r4                   /* sbox.duo:42 */
+    ldr r12, [sp, #136]                 /* spill circuits.duo:8 */
+    str r0, [sp, #40]                   /* spill sbox.duo:43 */
+    and.w r0, r7, r12, ror #4           /* circuits.duo:8 */
+    eor.w r0, r0, r6
+    and.w r6, r7, r9, ror #4
+    eor.w r0, r0, r6
+    eor.w r6, r8, r2                    /* sbox.duo:43 */
+    eor.w r8, r11, r5
+    and.w r9, r8, r9, ror #4            /* circuits.duo:8 */
+    eor.w r0, r9, r0
+    and.w r12, r8, r12, ror #4
+    eor.w r0, r12, r0
+    ldr r9, [sp, #116]                  /* spill */
+    str r6, [sp, #24]                   /* spill sbox.duo:43 */
+    and.w r6, r1, r9, ror #6            /* circuits.duo:8 */
+    eor.w r3, r3, r6
+    and.w r9, r5, r9, ror #6
+    ldr r6, [sp, #120]                  /* spill */
+    ldr r12, [sp, #112]                 /* spill */
+    str r0, [sp, #60]                   /* spill */
+    and.w r0, r7, r6
+    and.w r1, r1, r12, ror #6
+    eor.w r1, r3, r1
+    and.w r3, r5, r12, ror #6
+    eor.w r1, r1, r3
+    ldr r3, [sp, #48]                   /* spill */
+    ldr r5, [sp, #124]                  /* spill */
+    ldr r12, [sp, #152]                 /* spill */
+    eor.w r1, r9, r1
+    eor.w r0, r0, r3, ror #6
+    and.w r6, r6, r8
+    eor.w r0, r0, r6
+    and.w r9, r5, r8
+    eor.w r0, r0, r9
+    and.w r5, r7, r5
+    eor.w r6, r4, r8                    /* sbox.duo:45 */
+    eor.w r0, r5, r0                    /* circuits.duo:8 */
+    ldr r8, [sp, #20]                   /* spill sbox.duo:45 */
+    ldr r9, [sp, #156]                  /* spill circuits.duo:8 */
+    eor.w r5, r7, r8                    /* sbox.duo:45 */
+    and.w r7, r5, r12                   /* circuits.duo:8 */
+    eor.w r7, r10, r7
+    and.w r10, r9, r5
+    eor.w r7, r7, r10
+    and.w r9, r6, r9
+    eor.w r7, r7, r9
+    and.w r12, r12, r6
+    ldr r9, [sp, #44]                   /* spill */
+    and.w r10, r8, r9, ror #6
+    eor.w r10, r6, r10
+    and.w r9, r4, r9, ror #6
+    eor.w r9, r10, r9
+    eor.w r7, r7, r12
+    and.w r10, r4, r3, ror #6
+    eor.w r9, r9, r10
+    and.w r12, r8, r3, ror #6
+    eor.w r9, r9, r12
+    eor.w r10, r0, r9                   /* sbox.duo:46 */
+    eor.w r1, r10, r1
+    eor.w r12, r6, r3, ror #6
+    eor.w r0, r0, r7                    /* sbox.duo:47 */
+    eor.w r10, r12, r11                 /* sbox.duo:46 */
+    eor.w r3, r2, r3, ror #6            /* sbox.duo:47 */
+    eor.w r3, r3, r4
+    eor.w r7, r7, r9                    /* sbox.duo:48 */
+    ldr r9, [sp, #32]                   /* spill sbox.duo:47 */
+    ldr r12, [sp, #128]                 /* spill circuits.duo:8 */
+    str r3, [sp, #32]                   /* spill */
+    and.w r3, r8, r12
+    eor.w r0, r0, r9                    /* sbox.duo:47 */
+    ldr r9, [sp, #56]                   /* spill circuits.duo:8 */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #44]                   /* spill */
+    and.w r0, r4, r12
+    eor.w r3, r9, r3
+    ldr r9, [sp, #132]                  /* spill */
+    ldr r12, [sp, #144]                 /* spill */
+    and.w r8, r9, r8
+    eor.w r3, r3, r8
+    and.w r4, r4, r9
+    eor.w r3, r3, r4
+    eor.w r0, r0, r3
+    ldr r3, [sp, #76]                   /* spill */
+    ldr r4, [sp, #148]                  /* spill */
+    ldr r9, [sp, #164]                  /* spill */
+    eor.w r2, r2, r6                    /* sbox.duo:48 */
+    and.w r8, r5, r12                   /* circuits.duo:8 */
+    eor.w r3, r8, r3
+    and.w r5, r5, r4
+    eor.w r3, r3, r5
+    and.w r4, r6, r4
+    eor.w r3, r4, r3
+    and.w r6, r6, r12
+    ldr r8, [sp, #108]                  /* spill */
+    ldr r12, [sp, #104]                 /* spill */
+    and.w r4, r9, r8, ror #6
+    eor.w r4, r12, r4
+    and.w r5, r11, r8, ror #6
+    eor.w r4, r4, r5
+    eor.w r3, r3, r6
+    ldr r6, [sp, #36]                   /* spill */
+    ldr r5, [sp, #100]                  /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r11, r6, ror #6
+    eor.w r4, r4, r8
+    and.w r6, r9, r6, ror #6
+    eor.w r4, r6, r4
+    eor.w r2, r12, r2                   /* sbox.duo:49 */
+    and.w r6, r9, r5                    /* circuits.duo:8 */
+    eor.w r6, r0, r6
+    and.w r5, r11, r5
+    eor.w r5, r6, r5
+    and.w r6, r12, r11
+    eor.w r5, r5, r6
+    and.w r9, r9, r12
+    eor.w r5, r5, r9
+    eor.w r6, r4, r7                    /* sbox.duo:49 */
+    ldr r8, [sp, #52]                   /* spill sbox.duo:50 */
+    ldr r7, [sp, #40]                   /* spill */
+    eor.w r4, r4, r8
+    eor.w r7, r8, r7
+    eor.w r0, r7, r0
+    ldr r7, [sp, #80]                   /* spill */
+    ldr r9, [sp, #24]                   /* spill */
+    ldr r8, [sp, #60]                   /* spill sbox.duo:51 */
+    eor.w r3, r3, r0
+    eor.w r12, r12, r7, ror #4          /* sbox.duo:50 */
+    eor.w r7, r11, r7, ror #4
+    eor.w r7, r7, r9
+    eor.w r7, r11, r7                   /* sbox.duo:51 */
+    eor.w r4, r3, r4
+    eor.w r0, r8, r0
+    eor.w r12, r7, r12
+    eor.w r5, r8, r5                    /* sbox.duo:52 */
+    eor.w r5, r5, r6
+    eor.w r6, r11, r9
+    eor.w r2, r6, r2
+    ldr r8, [sp, #56]                   /* spill */
+    ldr r6, [sp, #28]                   /* spill sbox.duo:53 */
+    eor.w r8, r5, r8                    /* sbox.duo:52 */
+    eor.w r4, r4, r0                    /* sbox.duo:53 */
+    eor.w r9, r2, r9                    /* sbox.duo:52 */
+    eor.w r12, r12, r7                  /* sbox.duo:53 */
+    eor.w r0, r0, r6
+    eor.w r0, r8, r0, lsl #1            /* circuits.duo:25 */
+    eor.w r0, r0, r5, lsl #2
+    ldr r5, [sp, #44]                   /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r8, [r6, #0]                    /* memory */
+    eor.w r0, r0, r4, lsl #3
+    eor.w r4, r7, r11                   /* sbox.duo:53 */
+    eor.w r4, r9, r4, lsl #1            /* circuits.duo:25 */
+    eor.w r2, r4, r2, lsl #2
+    ldr r4, [sp, #32]                   /* spill */
+    ldr r6, [sp, #40]                   /* spill */
+    eor.w r2, r2, r12, lsl #3
+    eor.w r2, r2, r7, lsl #4
+    eor.w r2, r2, r10, lsl #5
+    eor.w r6, r8, r6, lsl #7
+    eor.w r0, r0, r3, lsl #4
+    eor.w r0, r0, r1, lsl #5
     eor.w r0, r0, r5, lsl #6
-    eor.w r0, r0, r7, lsl #7
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r3, lsl #5
-    eor.w r1, r1, r2, lsl #6
-    and.w r2, r12, #0x1010101
-    eor.w r1, r1, r2, lsl #7
+    eor.w r0, r6, r0
+    eor.w r1, r2, r4, lsl #6
+    eor.w r2, r8, r11, lsl #7
+    eor.w r1, r1, r2
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sliced.0, . - duo_sliced.0
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 21917 modelled cycles, 236 stack bytes, 2860 code bytes
- * 20125 instructions run: 13476 logic, 4934 spill, 1093 clear, 454 control, 168 memory
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23637 modelled cycles, 260 stack bytes, 2954 code bytes
+ * interrupts wait for at most 777 modelled cycles
+ * 21529 instructions run: 13540 logic, 5190 spill, 2042 clear, 557 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -568,22 +636,10 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:10 */
-    sub.w sp, sp, #200                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #3                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:10 */
+    sub.w sp, sp, #212                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #4                        /* control */
 .Lduo_sm4_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -599,15 +655,17 @@ duo_sm4_expand:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_expand_enter        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r3, [sp, #0]                    /* clear words.duo:4 */
-    ldr r3, [r1, #0]                    /* memory */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r1, #0]                    /* memory words.duo:4 */
     ldr r12, [r1, #8]                   /* memory */
     ldr r4, [r1, #4]                    /* memory */
     and.w r5, r3, #0xff00ff
@@ -651,35 +709,35 @@ duo_sm4_expand:
     and.w r8, r8, #0xff00ff00
     eor.w r8, r12, r8, ror #16
     ror.w r8, r8, #8
+    and.w r12, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r9, r12, r9, ror #16
+    ror.w r9, r9, #8
     movw r12, #0xdcb2                   /* control schedule.duo:25 */
     movt r12, #0x7022                   /* control */
-    eor.w r1, r12, r1
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r12
     ror.w r1, r1, #8
-    and.w r12, r9, #0xff00ff00          /* words.duo:4 */
+    str r5, [sp, #172]                  /* spill */
+    str r6, [sp, #176]                  /* spill */
+    str r3, [sp, #188]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    and.w r9, r9, #0xff00ff
-    eor.w r9, r9, r12, ror #16
-    ror.w r9, r9, #8
-    str r5, [sp, #148]                  /* spill */
-    str r6, [sp, #152]                  /* spill */
-    str r3, [sp, #164]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #156]                  /* spill */
-    str r8, [sp, #160]                  /* spill */
-    str r4, [sp, #168]                  /* spill */
+    str r7, [sp, #180]                  /* spill */
+    str r8, [sp, #184]                  /* spill */
+    str r4, [sp, #192]                  /* spill */
     mov.w r3, #32                       /* control */
     movw r4, #:lower16:duo_table.0      /* control */
     movt r4, #:upper16:duo_table.0      /* control */
     mov.w r5, #0                        /* control */
 .Lduo_sm4_expand_1:
     orr.w r6, lr, lr                    /* clear schedule.duo:27 */
-    ldr r6, [sp, #148]                  /* spill */
+    ldr r6, [sp, #172]                  /* spill */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #152]                  /* spill */
+    ldr r7, [sp, #176]                  /* spill */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #156]                  /* spill */
+    ldr r8, [sp, #180]                  /* spill */
     orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #160]                 /* spill */
+    ldr r10, [sp, #184]                 /* spill */
     ldr lr, [r4, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     eor.w r11, r8, r10
@@ -688,15 +746,15 @@ duo_sm4_expand:
     eor.w r12, r12, r1
     eor.w lr, lr, #0x75757575           /* control */
     eor.w r12, r12, lr
-    str r1, [sp, #172]                  /* spill */
+    str r1, [sp, #196]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r9, [sp, #176]                  /* spill */
-    str r3, [sp, #180]                  /* spill */
-    str r2, [sp, #184]                  /* spill */
-    str r0, [sp, #188]                  /* spill */
-    str r4, [sp, #192]                  /* spill */
-    str r5, [sp, #196]                  /* spill */
+    str r9, [sp, #200]                  /* spill */
+    str r3, [sp, #204]                  /* spill */
+    str r2, [sp, #208]                  /* spill */
+    str r0, [sp, #212]                  /* spill */
+    str r4, [sp, #216]                  /* spill */
+    str r5, [sp, #220]                  /* spill */
     mov r0, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r11                         /* spill */
@@ -705,9 +763,10 @@ duo_sm4_expand:
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, #0xd3d3d3d3
-    ldr r2, [sp, #164]                  /* spill schedule.duo:28 */
-    ldr lr, [sp, #196]                  /* spill schedule.duo:29 */
-    ldr r3, [sp, #168]                  /* spill schedule.duo:28 */
+    ldr r2, [sp, #188]                  /* spill schedule.duo:28 */
+    ldr lr, [sp, #220]                  /* spill schedule.duo:29 */
+    ldr r3, [sp, #192]                  /* spill schedule.duo:28 */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r2, r2, r0
     eor.w r2, r2, r0, ror #19
     eor.w r3, r1, r3
@@ -719,46 +778,80 @@ duo_sm4_expand:
     add.w r3, r3, r4, lsl #2            /* control */
     eor.w r1, r2, r0, ror #9            /* schedule.duo:28 */
     ldr r0, [r3, #0]                    /* memory schedule.duo:29 */
-    ldr r2, [sp, #184]                  /* spill */
-    ldr r3, [sp, #188]                  /* spill */
-    ldr r4, [r2, #0]                    /* memory */
+    ldr r2, [sp, #208]                  /* spill */
+    ldr r3, [sp, #212]                  /* spill */
+    ldr r4, [r2, #4]                    /* memory */
     add.w r5, lr, #1                    /* control schedule.duo:26 */
     eor.w r6, r4, r9                    /* stored.duo:11 */
     eor.w r0, r1, r0                    /* schedule.duo:29 */
-    ldr lr, [sp, #192]                  /* spill schedule.duo:26 */
+    ldr lr, [sp, #216]                  /* spill schedule.duo:26 */
     str lr, [r3, #4]                    /* clear schedule.duo:29 */
     str r6, [r3, #4]                    /* memory */
     eor.w r0, r0, r4                    /* stored.duo:11 */
     add.w r4, lr, #4                    /* control schedule.duo:26 */
-    ldr r7, [sp, #180]                  /* spill */
+    ldr r7, [sp, #204]                  /* spill */
     str lr, [r3, #0]                    /* clear schedule.duo:29 */
     str r0, [r3, #0]                    /* memory */
     add.w lr, r3, #8                    /* control schedule.duo:26 */
-    add.w r2, r2, #4                    /* control */
+    add.w r2, r2, #8                    /* control */
     subs.w r3, r7, #1                   /* control */
-    ldr r0, [sp, #148]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    ldr r7, [sp, #152]                  /* spill */
-    str r7, [sp, #148]                  /* spill */
-    ldr r8, [sp, #156]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r8, [sp, #168]                  /* spill */
-    ldr r6, [sp, #160]                  /* spill */
-    str r6, [sp, #156]                  /* spill */
-    ldr r10, [sp, #172]                 /* spill */
-    str r10, [sp, #152]                 /* spill */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #176]                 /* spill */
+    ldr r0, [sp, #172]                  /* spill */
+    str r0, [sp, #188]                  /* spill */
+    str r1, [sp, #8]                    /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r9, [sp, #12]                   /* spill */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #160]                 /* spill */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #12]                   /* spill */
+    ldr r7, [sp, #176]                  /* spill */
+    str r7, [sp, #172]                  /* spill */
+    ldr r8, [sp, #180]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #192]                  /* spill */
+    ldr r6, [sp, #184]                  /* spill */
+    str r6, [sp, #180]                  /* spill */
+    ldr r10, [sp, #196]                 /* spill */
+    str r10, [sp, #176]                 /* spill */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #200]                 /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r11, [sp, #184]                 /* spill */
     mov r0, lr                          /* spill */
     bne.w .Lduo_sm4_expand_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:10 */
-    str lr, [sp, #4]                    /* clear */
-    add.w r12, sp, #8                   /* control */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:10 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_expand_leave:
     str lr, [r12, #0]                   /* clear */
@@ -775,28 +868,12 @@ duo_sm4_expand:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_expand_leave        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #200                  /* control */
+    add.w sp, sp, #224                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -807,129 +884,87 @@ duo_sm4_expand:
     .type duo_rounds.2, %function
 duo_rounds.2:
     orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #148]                  /* spill */
-    str r4, [sp, #156]                  /* spill */
-    str r6, [sp, #164]                  /* spill */
-    str lr, [sp, #172]                  /* spill */
+    str r0, [sp, #172]                  /* spill */
+    str r4, [sp, #180]                  /* spill */
+    str r7, [sp, #188]                  /* spill */
+    str lr, [sp, #196]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #152]                  /* spill */
-    str r5, [sp, #160]                  /* spill */
-    str r7, [sp, #168]                  /* spill */
+    str r2, [sp, #176]                  /* spill */
+    str r5, [sp, #184]                  /* spill */
+    str r8, [sp, #192]                  /* spill */
     mov.w lr, #8                        /* control */
 .Lduo_rounds.2_1:
     orr.w r0, lr, lr                    /* clear single.duo:21 */
-    ldr r0, [sp, #148]                  /* spill */
+    ldr r0, [sp, #172]                  /* spill */
     eor.w r2, r0, r1
     ldr r4, [r12, #0]                   /* memory single.duo:17 */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #152]                  /* spill */
-    ldr r6, [r12, #4]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r12, #8]                   /* memory */
+    ldr r5, [sp, #176]                  /* spill */
+    ldr r7, [r12, #4]                   /* memory */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r12, #16]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r12, #12]                  /* memory */
+    ldr r8, [r12, #8]                   /* memory */
+    ldr r9, [r12, #16]                  /* memory */
     orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r12, #20]                 /* memory */
-    ldr r11, [r12, #24]                 /* memory */
+    ldr r10, [r12, #12]                 /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r12, #20]                 /* memory */
     eor.w r4, r2, r4                    /* single.duo:21 */
     eor.w r0, r5, r3
-    eor.w r2, r2, r7
-    eor.w r6, r6, r0
-    ldr r7, [sp, #156]                  /* spill single.duo:22 */
-    eor.w r4, r4, r7
-    eor.w r0, r0, r9                    /* single.duo:21 */
-    ldr r9, [sp, #0]                    /* clear single.duo:22 */
-    ldr r9, [sp, #160]                  /* spill */
-    eor.w r6, r6, r9
-    ldr r5, [r12, #28]                  /* memory single.duo:17 */
-    str lr, [sp, #176]                  /* spill */
-    str r12, [sp, #180]                 /* spill */
-    str r3, [sp, #184]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #188]                  /* spill */
-    str r5, [sp, #192]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #196]                 /* spill */
-    str r10, [sp, #200]                 /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r8, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #212]                  /* spill */
-    mov r0, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #164]                  /* spill single.duo:22 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #212]                  /* spill single.duo:23 */
-    eor.w r2, r2, r0
-    ldr r3, [sp, #168]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #208]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #164]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #168]                  /* spill */
-    mov r0, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #156]                  /* spill single.duo:23 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #164]                  /* spill single.duo:21 */
-    eor.w r3, r2, r0
-    ldr r5, [sp, #160]                  /* spill single.duo:23 */
-    eor.w r1, r5, r1
-    ldr r4, [sp, #204]                  /* spill single.duo:21 */
-    eor.w r4, r3, r4
-    ldr r5, [sp, #168]                  /* spill */
-    eor.w r6, r5, r1
-    ldr r7, [sp, #196]                  /* spill */
-    eor.w r3, r3, r7
-    ldr r7, [sp, #200]                  /* spill */
-    eor.w r7, r7, r6
-    ldr r8, [sp, #188]                  /* spill single.duo:22 */
+    eor.w r7, r0, r7
+    eor.w r2, r8, r2
+    ldr r8, [sp, #180]                  /* spill single.duo:22 */
     eor.w r4, r4, r8
-    ldr r9, [sp, #192]                  /* spill single.duo:21 */
-    eor.w r6, r6, r9
-    ldr r9, [sp, #184]                  /* spill single.duo:22 */
-    eor.w r7, r7, r9
-    str r0, [sp, #156]                  /* spill */
+    eor.w r0, r0, r10                   /* single.duo:21 */
+    ldr r10, [sp, #0]                   /* clear single.duo:22 */
+    ldr r10, [sp, #184]                 /* spill */
+    eor.w r7, r7, r10
+    ldr r5, [r12, #24]                  /* memory single.duo:17 */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r12, #28]                 /* memory */
+    str lr, [sp, #200]                  /* spill */
+    str r6, [sp, #204]                  /* spill */
+    str r12, [sp, #208]                 /* spill */
+    str r3, [sp, #212]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #160]                  /* spill */
-    str r6, [sp, #192]                  /* spill */
+    str r1, [sp, #216]                  /* spill */
+    str r10, [sp, #220]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r3, [sp, #196]                  /* spill */
+    str r5, [sp, #224]                  /* spill */
+    str r11, [sp, #228]                 /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r9, [sp, #232]                  /* spill */
+    str r0, [sp, #236]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #240]                  /* spill */
     mov r0, r4                          /* spill */
+    mov r2, r6                          /* spill */
+    str r0, [sp, #8]                    /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r7, [sp, #12]                   /* spill */
+    mov r5, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #12]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r7                          /* spill */
     bl duo_sliced.0                     /* control */
@@ -937,27 +972,54 @@ duo_rounds.2:
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
+    ldr lr, [sp, #204]                  /* spill single.duo:23 */
+    add.w r3, lr, #4                    /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #148]                  /* spill single.duo:22 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #196]                  /* spill single.duo:23 */
+    ldr r2, [sp, #188]                  /* spill single.duo:22 */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #240]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    ldr r3, [sp, #152]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #192]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
+    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
+    eor.w r1, r4, r1, ror #30
+    ldr r4, [sp, #192]                  /* spill single.duo:22 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #236]                  /* spill single.duo:23 */
+    eor.w r4, r4, r1
     orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #148]                  /* spill */
+    str r0, [sp, #188]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #152]                  /* spill */
+    str r1, [sp, #192]                  /* spill */
     mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
+    mov r1, r4                          /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #8]                    /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -965,33 +1027,158 @@ duo_rounds.2:
     eor.w r2, r0, r0, ror #8
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #188]                  /* spill single.duo:23 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #0]                    /* clear single.duo:23 */
-    ldr r2, [sp, #184]                  /* spill */
-    eor.w r3, r2, r1
-    ldr lr, [sp, #180]                  /* spill single.duo:15 */
+    ldr r2, [sp, #180]                  /* spill single.duo:23 */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #188]                  /* spill single.duo:21 */
+    eor.w r3, r2, r0
+    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
+    eor.w r1, r4, r1, ror #30
+    ldr r4, [sp, #184]                  /* spill single.duo:23 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #232]                  /* spill single.duo:21 */
+    eor.w r4, r3, r4
+    ldr r5, [sp, #192]                  /* spill */
+    eor.w r6, r5, r1
+    ldr r7, [sp, #224]                  /* spill */
+    eor.w r3, r3, r7
+    ldr r7, [sp, #228]                  /* spill */
+    eor.w r7, r7, r6
+    ldr r8, [sp, #216]                  /* spill single.duo:22 */
+    eor.w r4, r4, r8
+    ldr r9, [sp, #220]                  /* spill single.duo:21 */
+    eor.w r6, r6, r9
+    ldr r9, [sp, #212]                  /* spill single.duo:22 */
+    eor.w r7, r7, r9
+    ldr lr, [sp, #204]                  /* spill */
+    add.w r10, lr, #8                   /* control */
+    str r0, [sp, #180]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [sp, #184]                  /* spill */
+    str r6, [sp, #220]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #224]                  /* spill */
+    mov r0, r4                          /* spill */
+    mov r2, r10                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r7                          /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #8]                    /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
+    bl duo_sliced.0                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    eor.w r2, r0, r0, ror #8
+    ldr lr, [sp, #204]                  /* spill single.duo:23 */
+    add.w r3, lr, #12                   /* control */
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    ldr r2, [sp, #172]                  /* spill single.duo:22 */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #224]                  /* spill single.duo:23 */
+    eor.w r2, r2, r0
+    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
+    eor.w r1, r4, r1, ror #30
+    ldr r4, [sp, #176]                  /* spill single.duo:22 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #220]                  /* spill single.duo:23 */
+    eor.w r4, r4, r1
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [sp, #172]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [sp, #176]                  /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r4                          /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #8]                    /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
+    bl duo_sliced.0                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    eor.w r2, r0, r0, ror #8
+    ldr lr, [sp, #208]                  /* spill single.duo:15 */
     add.w r12, lr, #32                  /* control */
-    ldr lr, [sp, #176]                  /* spill */
+    ldr lr, [sp, #204]                  /* spill */
+    add.w r6, lr, #16                   /* control */
+    ldr lr, [sp, #200]                  /* spill */
     subs.w lr, lr, #1                   /* control */
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    ldr r2, [sp, #216]                  /* spill single.duo:23 */
+    eor.w r0, r2, r0
+    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    eor.w r2, r1, r1, ror #8
+    eor.w r1, r1, r2, ror #16           /* single.duo:11 */
+    eor.w r1, r2, r1, ror #30
+    ldr r2, [sp, #0]                    /* clear single.duo:23 */
+    ldr r2, [sp, #212]                  /* spill */
+    eor.w r3, r2, r1
     orr.w lr, lr, lr                    /* clear */
     mov r1, r0                          /* spill */
     bne.w .Lduo_rounds.2_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill */
+    ldr lr, [sp, #196]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.2, . - duo_rounds.2
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
- * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -999,26 +1186,11 @@ duo_rounds.2:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:14 */
-    sub.w sp, sp, #220                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:14 */
+    sub.w sp, sp, #232                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_sm4_encrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1032,22 +1204,23 @@ duo_sm4_encrypt_block:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory words.duo:4 */
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r7, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
     ldr r1, [r3, #4]                    /* memory */
-    and.w r8, r12, #0xff00ff            /* words.duo:4 */
+    and.w r7, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
     and.w r11, r6, #0xff00ff
@@ -1055,44 +1228,44 @@ duo_sm4_encrypt_block:
     and.w r4, r4, #0xff00ff00
     and.w r5, r5, #0xff00ff00
     and.w r6, r6, #0xff00ff00
-    eor.w r8, r8, r12, ror #16
+    eor.w r7, r7, r12, ror #16
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r8, r7, r8, ror #8            /* boundary.duo:5 */
+    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
     eor.w r4, r1, r4, ror #8
     ldr r9, [r3, #8]                    /* memory */
     ldr r10, [r3, #12]                  /* memory */
-    eor.w r3, r9, r5, ror #8
-    eor.w r5, r10, r6, ror #8
-    str r0, [sp, #216]                  /* spill */
-    mov r6, r8                          /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r10                         /* spill */
+    eor.w r5, r9, r5, ror #8
+    eor.w r6, r10, r6, ror #8
+    add.w r3, r3, #16                   /* control */
+    str r0, [sp, #244]                  /* spill */
+    mov r0, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, r6                          /* spill */
     mov r12, r2                         /* spill */
     mov r2, r9                          /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r8                          /* spill */
+    mov r6, r3                          /* spill */
+    mov r3, r10                         /* spill */
     bl duo_rounds.2                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear boundary.duo:10 */
 duo_reveal.0:
     eor.w r0, r1, r3
-    ldr r2, [sp, #148]                  /* spill */
+    ldr r2, [sp, #172]                  /* spill */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #152]                  /* spill */
+    ldr r3, [sp, #176]                  /* spill */
 duo_reveal.1:
     eor.w r1, r2, r3
-    ldr r3, [sp, #156]                  /* spill */
+    ldr r3, [sp, #180]                  /* spill */
     ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #160]                  /* spill */
+    ldr r4, [sp, #184]                  /* spill */
 duo_reveal.2:
     eor.w r2, r3, r4
-    ldr r4, [sp, #164]                  /* spill */
+    ldr r4, [sp, #188]                  /* spill */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #168]                  /* spill */
+    ldr r5, [sp, #192]                  /* spill */
 duo_reveal.3:
     eor.w r3, r4, r5
     and.w r4, r0, #0xff00ff             /* words.duo:4 */
@@ -1105,7 +1278,7 @@ duo_reveal.3:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #216]                  /* spill duo_sm4.duo:15 */
+    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:15 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
@@ -1116,15 +1289,23 @@ duo_reveal.3:
     eor.w r0, r7, r3, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
     str r0, [lr, #12]                   /* memory duo_sm4.duo:15 */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:14 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:14 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #4                        /* control */
 .Lduo_sm4_encrypt_block_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1138,30 +1319,12 @@ duo_reveal.3:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #220                  /* control */
+    add.w sp, sp, #248                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1172,129 +1335,87 @@ duo_reveal.3:
     .type duo_rounds.4, %function
 duo_rounds.4:
     orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #148]                  /* spill */
-    str r4, [sp, #156]                  /* spill */
-    str r6, [sp, #164]                  /* spill */
-    str lr, [sp, #172]                  /* spill */
+    str r0, [sp, #172]                  /* spill */
+    str r4, [sp, #180]                  /* spill */
+    str r7, [sp, #188]                  /* spill */
+    str lr, [sp, #196]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #152]                  /* spill */
-    str r5, [sp, #160]                  /* spill */
-    str r7, [sp, #168]                  /* spill */
+    str r2, [sp, #176]                  /* spill */
+    str r5, [sp, #184]                  /* spill */
+    str r8, [sp, #192]                  /* spill */
     mov.w lr, #8                        /* control */
 .Lduo_rounds.4_1:
     orr.w r0, lr, lr                    /* clear single.duo:21 */
-    ldr r0, [sp, #148]                  /* spill */
+    ldr r0, [sp, #172]                  /* spill */
     eor.w r2, r0, r1
     ldr r4, [r12, #248]                 /* memory single.duo:17 */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #152]                  /* spill */
-    ldr r6, [r12, #252]                 /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r12, #240]                 /* memory */
+    ldr r5, [sp, #176]                  /* spill */
+    ldr r7, [r12, #252]                 /* memory */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r12, #224]                 /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r12, #244]                 /* memory */
+    ldr r8, [r12, #240]                 /* memory */
+    ldr r9, [r12, #224]                 /* memory */
     orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r12, #228]                /* memory */
-    ldr r11, [r12, #232]                /* memory */
+    ldr r10, [r12, #244]                /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r12, #228]                /* memory */
     eor.w r4, r2, r4                    /* single.duo:21 */
     eor.w r0, r5, r3
-    eor.w r2, r2, r7
-    eor.w r6, r6, r0
-    ldr r7, [sp, #156]                  /* spill single.duo:22 */
-    eor.w r4, r4, r7
-    eor.w r0, r0, r9                    /* single.duo:21 */
-    ldr r9, [sp, #0]                    /* clear single.duo:22 */
-    ldr r9, [sp, #160]                  /* spill */
-    eor.w r6, r6, r9
-    ldr r5, [r12, #236]                 /* memory single.duo:17 */
-    str lr, [sp, #176]                  /* spill */
-    str r12, [sp, #180]                 /* spill */
-    str r3, [sp, #184]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #188]                  /* spill */
-    str r10, [sp, #192]                 /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r8, [sp, #196]                  /* spill */
-    str r5, [sp, #200]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #204]                 /* spill */
-    str r0, [sp, #208]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #212]                  /* spill */
-    mov r0, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #164]                  /* spill single.duo:22 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #212]                  /* spill single.duo:23 */
-    eor.w r2, r2, r0
-    ldr r3, [sp, #168]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #208]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #164]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #168]                  /* spill */
-    mov r0, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #156]                  /* spill single.duo:23 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #164]                  /* spill single.duo:21 */
-    eor.w r3, r2, r0
-    ldr r5, [sp, #160]                  /* spill single.duo:23 */
-    eor.w r1, r5, r1
-    ldr r4, [sp, #204]                  /* spill single.duo:21 */
-    eor.w r4, r3, r4
-    ldr r5, [sp, #168]                  /* spill */
-    eor.w r6, r5, r1
-    ldr r7, [sp, #196]                  /* spill */
-    eor.w r3, r3, r7
-    ldr r7, [sp, #200]                  /* spill */
-    eor.w r7, r7, r6
-    ldr r8, [sp, #188]                  /* spill single.duo:22 */
+    eor.w r7, r0, r7
+    eor.w r2, r8, r2
+    ldr r8, [sp, #180]                  /* spill single.duo:22 */
     eor.w r4, r4, r8
-    ldr r9, [sp, #192]                  /* spill single.duo:21 */
-    eor.w r6, r6, r9
-    ldr r9, [sp, #184]                  /* spill single.duo:22 */
-    eor.w r7, r7, r9
-    str r0, [sp, #156]                  /* spill */
+    eor.w r0, r0, r10                   /* single.duo:21 */
+    ldr r10, [sp, #0]                   /* clear single.duo:22 */
+    ldr r10, [sp, #184]                 /* spill */
+    eor.w r7, r7, r10
+    ldr r5, [r12, #232]                 /* memory single.duo:17 */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r12, #236]                /* memory */
+    str lr, [sp, #200]                  /* spill */
+    str r6, [sp, #204]                  /* spill */
+    str r12, [sp, #208]                 /* spill */
+    str r3, [sp, #212]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #160]                  /* spill */
-    str r6, [sp, #192]                  /* spill */
+    str r1, [sp, #216]                  /* spill */
+    str r11, [sp, #220]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r3, [sp, #196]                  /* spill */
+    str r9, [sp, #224]                  /* spill */
+    str r10, [sp, #228]                 /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [sp, #232]                  /* spill */
+    str r0, [sp, #236]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #240]                  /* spill */
     mov r0, r4                          /* spill */
+    mov r2, r6                          /* spill */
+    str r0, [sp, #8]                    /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r7, [sp, #12]                   /* spill */
+    mov r5, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #12]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r7                          /* spill */
     bl duo_sliced.0                     /* control */
@@ -1302,27 +1423,54 @@ duo_rounds.4:
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
+    ldr lr, [sp, #204]                  /* spill single.duo:23 */
+    add.w r3, lr, #4                    /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #148]                  /* spill single.duo:22 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #196]                  /* spill single.duo:23 */
+    ldr r2, [sp, #188]                  /* spill single.duo:22 */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #240]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    ldr r3, [sp, #152]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #192]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
+    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
+    eor.w r1, r4, r1, ror #30
+    ldr r4, [sp, #192]                  /* spill single.duo:22 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #236]                  /* spill single.duo:23 */
+    eor.w r4, r4, r1
     orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #148]                  /* spill */
+    str r0, [sp, #188]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #152]                  /* spill */
+    str r1, [sp, #192]                  /* spill */
     mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
+    mov r1, r4                          /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #8]                    /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1330,33 +1478,158 @@ duo_rounds.4:
     eor.w r2, r0, r0, ror #8
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    ldr r4, [sp, #188]                  /* spill single.duo:23 */
-    eor.w r0, r4, r0
-    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
-    ldr r2, [sp, #0]                    /* clear single.duo:23 */
-    ldr r2, [sp, #184]                  /* spill */
-    eor.w r3, r2, r1
-    ldr lr, [sp, #180]                  /* spill single.duo:15 */
+    ldr r2, [sp, #180]                  /* spill single.duo:23 */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #188]                  /* spill single.duo:21 */
+    eor.w r3, r2, r0
+    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
+    eor.w r1, r4, r1, ror #30
+    ldr r4, [sp, #184]                  /* spill single.duo:23 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #232]                  /* spill single.duo:21 */
+    eor.w r4, r3, r4
+    ldr r5, [sp, #192]                  /* spill */
+    eor.w r6, r5, r1
+    ldr r7, [sp, #224]                  /* spill */
+    eor.w r3, r3, r7
+    ldr r7, [sp, #228]                  /* spill */
+    eor.w r7, r7, r6
+    ldr r8, [sp, #216]                  /* spill single.duo:22 */
+    eor.w r4, r4, r8
+    ldr r9, [sp, #220]                  /* spill single.duo:21 */
+    eor.w r6, r6, r9
+    ldr r9, [sp, #212]                  /* spill single.duo:22 */
+    eor.w r7, r7, r9
+    ldr lr, [sp, #204]                  /* spill */
+    add.w r10, lr, #8                   /* control */
+    str r0, [sp, #180]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [sp, #184]                  /* spill */
+    str r6, [sp, #220]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #224]                  /* spill */
+    mov r0, r4                          /* spill */
+    mov r2, r10                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r7                          /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #8]                    /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
+    bl duo_sliced.0                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    eor.w r2, r0, r0, ror #8
+    ldr lr, [sp, #204]                  /* spill single.duo:23 */
+    add.w r3, lr, #12                   /* control */
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    ldr r2, [sp, #172]                  /* spill single.duo:22 */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #224]                  /* spill single.duo:23 */
+    eor.w r2, r2, r0
+    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
+    eor.w r1, r4, r1, ror #30
+    ldr r4, [sp, #176]                  /* spill single.duo:22 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #220]                  /* spill single.duo:23 */
+    eor.w r4, r4, r1
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [sp, #172]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [sp, #176]                  /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r4                          /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #8]                    /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
+    bl duo_sliced.0                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    eor.w r2, r0, r0, ror #8
+    ldr lr, [sp, #208]                  /* spill single.duo:15 */
     sub.w r12, lr, #32                  /* control */
-    ldr lr, [sp, #176]                  /* spill */
+    ldr lr, [sp, #204]                  /* spill */
+    add.w r6, lr, #16                   /* control */
+    ldr lr, [sp, #200]                  /* spill */
     subs.w lr, lr, #1                   /* control */
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    ldr r2, [sp, #216]                  /* spill single.duo:23 */
+    eor.w r0, r2, r0
+    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    eor.w r2, r1, r1, ror #8
+    eor.w r1, r1, r2, ror #16           /* single.duo:11 */
+    eor.w r1, r2, r1, ror #30
+    ldr r2, [sp, #0]                    /* clear single.duo:23 */
+    ldr r2, [sp, #212]                  /* spill */
+    eor.w r3, r2, r1
     orr.w lr, lr, lr                    /* clear */
     mov r1, r0                          /* spill */
     bne.w .Lduo_rounds.4_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill */
+    ldr lr, [sp, #196]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.4, . - duo_rounds.4
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
- * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -1364,26 +1637,11 @@ duo_rounds.4:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:18 */
-    sub.w sp, sp, #220                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:18 */
+    sub.w sp, sp, #232                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_sm4_decrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1397,22 +1655,23 @@ duo_sm4_decrypt_block:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory words.duo:4 */
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r7, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
     ldr r1, [r3, #4]                    /* memory */
-    and.w r8, r12, #0xff00ff            /* words.duo:4 */
+    and.w r7, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
     and.w r11, r6, #0xff00ff
@@ -1420,44 +1679,44 @@ duo_sm4_decrypt_block:
     and.w r4, r4, #0xff00ff00
     and.w r5, r5, #0xff00ff00
     and.w r6, r6, #0xff00ff00
-    eor.w r8, r8, r12, ror #16
+    eor.w r7, r7, r12, ror #16
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r8, r7, r8, ror #8            /* boundary.duo:5 */
+    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
     eor.w r4, r1, r4, ror #8
     ldr r9, [r3, #8]                    /* memory */
     ldr r10, [r3, #12]                  /* memory */
-    eor.w r3, r9, r5, ror #8
-    eor.w r5, r10, r6, ror #8
-    str r0, [sp, #216]                  /* spill */
-    mov r6, r8                          /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r10                         /* spill */
+    eor.w r5, r9, r5, ror #8
+    eor.w r6, r10, r6, ror #8
+    add.w r3, r3, #16                   /* control */
+    str r0, [sp, #244]                  /* spill */
+    mov r0, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, r6                          /* spill */
     mov r12, r2                         /* spill */
     mov r2, r9                          /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r8                          /* spill */
+    mov r6, r3                          /* spill */
+    mov r3, r10                         /* spill */
     bl duo_rounds.4                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear boundary.duo:10 */
 duo_reveal.4:
     eor.w r0, r1, r3
-    ldr r2, [sp, #148]                  /* spill */
+    ldr r2, [sp, #172]                  /* spill */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #152]                  /* spill */
+    ldr r3, [sp, #176]                  /* spill */
 duo_reveal.5:
     eor.w r1, r2, r3
-    ldr r3, [sp, #156]                  /* spill */
+    ldr r3, [sp, #180]                  /* spill */
     ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #160]                  /* spill */
+    ldr r4, [sp, #184]                  /* spill */
 duo_reveal.6:
     eor.w r2, r3, r4
-    ldr r4, [sp, #164]                  /* spill */
+    ldr r4, [sp, #188]                  /* spill */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #168]                  /* spill */
+    ldr r5, [sp, #192]                  /* spill */
 duo_reveal.7:
     eor.w r3, r4, r5
     and.w r4, r0, #0xff00ff             /* words.duo:4 */
@@ -1470,7 +1729,7 @@ duo_reveal.7:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #216]                  /* spill duo_sm4.duo:19 */
+    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:19 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
@@ -1481,15 +1740,23 @@ duo_reveal.7:
     eor.w r0, r7, r3, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
     str r0, [lr, #12]                   /* memory duo_sm4.duo:19 */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:18 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:18 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #4                        /* control */
 .Lduo_sm4_decrypt_block_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1503,39 +1770,22 @@ duo_reveal.7:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #220                  /* control */
+    add.w sp, sp, #248                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
- * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
+ * interrupts wait for at most 740 modelled cycles
+ * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -1543,27 +1793,11 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:22 */
-    sub.w sp, sp, #220                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:22 */
+    sub.w sp, sp, #236                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_sm4_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1577,74 +1811,76 @@ duo_sm4_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #0]                    /* clear words.duo:4 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    and.w r5, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    eor.w r2, r5, r2, ror #16
-    ror.w r6, r2, #8
-    and.w r2, r3, #0xff00ff
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r0, #0]                    /* memory words.duo:4 */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    and.w r6, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff
-    and.w r5, r12, #0xff00ff00
-    eor.w r3, r3, r5, ror #16
+    eor.w r3, r6, r3, ror #16
     ror.w r7, r3, #8
-    ror.w r2, r2, #8
-    and.w r3, r4, #0xff00ff
+    and.w r3, r12, #0xff00ff
+    and.w r6, r12, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
+    and.w r6, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r3, r3, r4, ror #16
-    ror.w r5, r3, #8
+    eor.w r4, r6, r4, ror #16
+    ror.w r8, r4, #8
+    ror.w r4, r3, #8
+    and.w r6, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
     ldr r3, [r0, #16]                   /* memory */
-    ldr r4, [r0, #24]                   /* memory */
-    ldr r12, [r0, #20]                  /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    and.w r9, r3, #0xff00ff
+    ldr r12, [r0, #24]                  /* memory */
+    ldr r9, [r0, #20]                   /* memory */
+    and.w r10, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r9, r3, ror #16
+    eor.w r3, r10, r3, ror #16
+    eor.w r5, r6, r5, ror #16
+    ror.w r5, r5, #8
     ror.w r3, r3, #8
-    and.w r9, r4, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r9, r4, ror #16
-    and.w r9, r12, #0xff00ff
+    and.w r6, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    and.w r10, r12, #0xff00ff
     and.w r12, r12, #0xff00ff00
-    eor.w r9, r9, r12, ror #16
-    ror.w r9, r9, #8
-    ror.w r4, r4, #8
-    and.w r12, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r8, r12, r8, ror #16
-    ror.w r8, r8, #8
-    str r0, [sp, #216]                  /* spill */
+    eor.w r10, r10, r12, ror #16
+    eor.w r6, r6, r9, ror #16
+    ror.w r6, r6, #8
+    ror.w r9, r10, #8
+    ldr r11, [r0, #28]                  /* memory */
+    and.w r12, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r11, r12, r11, ror #16
+    ror.w r11, r11, #8
+    str r0, [sp, #244]                  /* spill */
     mov r0, r3                          /* spill */
-    mov r3, r8                          /* spill */
+    mov r3, r11                         /* spill */
     mov r12, r1                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r4                          /* spill */
-    mov r4, r2                          /* spill */
-    mov r2, r9                          /* spill */
+    mov r1, r9                          /* spill */
+    mov r9, r2                          /* spill */
+    mov r2, r6                          /* spill */
+    mov r6, r9                          /* spill */
     bl duo_rounds.2                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r0, r1, #0xff00ff
     and.w r1, r1, #0xff00ff00
     eor.w r0, r0, r1, ror #16
-    ldr r1, [sp, #148]                  /* spill */
+    ldr r1, [sp, #172]                  /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #216]                  /* spill duo_sm4.duo:23 */
+    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:23 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
@@ -1655,45 +1891,54 @@ duo_sm4_encrypt_shares:
     ror.w r0, r0, #8
     str r0, [lr, #8]                    /* memory duo_sm4.duo:23 */
     str r1, [lr, #4]                    /* memory */
-    ldr r0, [sp, #152]                  /* spill words.duo:4 */
+    ldr r0, [sp, #180]                  /* spill words.duo:4 */
     and.w r1, r0, #0xff00ff
+    ldr r2, [sp, #176]                  /* spill */
+    and.w r3, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
     and.w r0, r0, #0xff00ff00
     eor.w r0, r1, r0, ror #16
-    ror.w r0, r0, #8
-    str r0, [lr, #12]                   /* memory duo_sm4.duo:23 */
-    ldr r0, [sp, #156]                  /* spill words.duo:4 */
-    and.w r1, r0, #0xff00ff
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r1, r0, ror #16
-    ldr r1, [sp, #164]                  /* spill */
-    and.w r2, r1, #0xff00ff
-    ror.w r0, r0, #8
+    eor.w r1, r3, r2, ror #16
+    ror.w r1, r1, #8
+    str r1, [lr, #12]                   /* memory duo_sm4.duo:23 */
+    ror.w r0, r0, #8                    /* words.duo:4 */
     str r0, [lr, #16]                   /* memory duo_sm4.duo:23 */
-    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
-    eor.w r0, r2, r0, ror #16
-    ldr r1, [sp, #160]                  /* spill */
-    and.w r2, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r1, r2, r1, ror #16
+    ldr r0, [sp, #188]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    ldr r2, [sp, #184]                  /* spill */
+    and.w r3, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    eor.w r1, r3, r2, ror #16
     ror.w r1, r1, #8
     ror.w r0, r0, #8
     str r0, [lr, #24]                   /* memory duo_sm4.duo:23 */
     str r1, [lr, #20]                   /* memory */
-    ldr r0, [sp, #168]                  /* spill words.duo:4 */
-    and.w r1, r0, #0xff00ff
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r1, r0, ror #16
+    ldr r1, [sp, #192]                  /* spill words.duo:4 */
+    and.w r0, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
     str r0, [lr, #28]                   /* memory duo_sm4.duo:23 */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:22 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:22 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #4                        /* control */
 .Lduo_sm4_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1707,39 +1952,22 @@ duo_sm4_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #220                  /* control */
+    add.w sp, sp, #248                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
- * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
+ * interrupts wait for at most 740 modelled cycles
+ * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -1747,27 +1975,11 @@ duo_sm4_encrypt_shares:
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:26 */
-    sub.w sp, sp, #220                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:26 */
+    sub.w sp, sp, #236                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #5                        /* control */
 .Lduo_sm4_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1781,74 +1993,76 @@ duo_sm4_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #0]                    /* clear words.duo:4 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    and.w r5, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    eor.w r2, r5, r2, ror #16
-    ror.w r6, r2, #8
-    and.w r2, r3, #0xff00ff
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r0, #0]                    /* memory words.duo:4 */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    and.w r6, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff
-    and.w r5, r12, #0xff00ff00
-    eor.w r3, r3, r5, ror #16
+    eor.w r3, r6, r3, ror #16
     ror.w r7, r3, #8
-    ror.w r2, r2, #8
-    and.w r3, r4, #0xff00ff
+    and.w r3, r12, #0xff00ff
+    and.w r6, r12, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
+    and.w r6, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r3, r3, r4, ror #16
-    ror.w r5, r3, #8
+    eor.w r4, r6, r4, ror #16
+    ror.w r8, r4, #8
+    ror.w r4, r3, #8
+    and.w r6, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
     ldr r3, [r0, #16]                   /* memory */
-    ldr r4, [r0, #24]                   /* memory */
-    ldr r12, [r0, #20]                  /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    and.w r9, r3, #0xff00ff
+    ldr r12, [r0, #24]                  /* memory */
+    ldr r9, [r0, #20]                   /* memory */
+    and.w r10, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r9, r3, ror #16
+    eor.w r3, r10, r3, ror #16
+    eor.w r5, r6, r5, ror #16
+    ror.w r5, r5, #8
     ror.w r3, r3, #8
-    and.w r9, r4, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r9, r4, ror #16
-    and.w r9, r12, #0xff00ff
+    and.w r6, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    and.w r10, r12, #0xff00ff
     and.w r12, r12, #0xff00ff00
-    eor.w r9, r9, r12, ror #16
-    ror.w r9, r9, #8
-    ror.w r4, r4, #8
-    and.w r12, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r8, r12, r8, ror #16
-    ror.w r8, r8, #8
-    str r0, [sp, #216]                  /* spill */
+    eor.w r10, r10, r12, ror #16
+    eor.w r6, r6, r9, ror #16
+    ror.w r6, r6, #8
+    ror.w r9, r10, #8
+    ldr r11, [r0, #28]                  /* memory */
+    and.w r12, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r11, r12, r11, ror #16
+    ror.w r11, r11, #8
+    str r0, [sp, #244]                  /* spill */
     mov r0, r3                          /* spill */
-    mov r3, r8                          /* spill */
+    mov r3, r11                         /* spill */
     mov r12, r1                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r4                          /* spill */
-    mov r4, r2                          /* spill */
-    mov r2, r9                          /* spill */
+    mov r1, r9                          /* spill */
+    mov r9, r2                          /* spill */
+    mov r2, r6                          /* spill */
+    mov r6, r9                          /* spill */
     bl duo_rounds.4                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r0, r1, #0xff00ff
     and.w r1, r1, #0xff00ff00
     eor.w r0, r0, r1, ror #16
-    ldr r1, [sp, #148]                  /* spill */
+    ldr r1, [sp, #172]                  /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #216]                  /* spill duo_sm4.duo:27 */
+    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:27 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
@@ -1859,45 +2073,54 @@ duo_sm4_decrypt_shares:
     ror.w r0, r0, #8
     str r0, [lr, #8]                    /* memory duo_sm4.duo:27 */
     str r1, [lr, #4]                    /* memory */
-    ldr r0, [sp, #152]                  /* spill words.duo:4 */
+    ldr r0, [sp, #180]                  /* spill words.duo:4 */
     and.w r1, r0, #0xff00ff
+    ldr r2, [sp, #176]                  /* spill */
+    and.w r3, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
     and.w r0, r0, #0xff00ff00
     eor.w r0, r1, r0, ror #16
-    ror.w r0, r0, #8
-    str r0, [lr, #12]                   /* memory duo_sm4.duo:27 */
-    ldr r0, [sp, #156]                  /* spill words.duo:4 */
-    and.w r1, r0, #0xff00ff
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r1, r0, ror #16
-    ldr r1, [sp, #164]                  /* spill */
-    and.w r2, r1, #0xff00ff
-    ror.w r0, r0, #8
+    eor.w r1, r3, r2, ror #16
+    ror.w r1, r1, #8
+    str r1, [lr, #12]                   /* memory duo_sm4.duo:27 */
+    ror.w r0, r0, #8                    /* words.duo:4 */
     str r0, [lr, #16]                   /* memory duo_sm4.duo:27 */
-    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
-    eor.w r0, r2, r0, ror #16
-    ldr r1, [sp, #160]                  /* spill */
-    and.w r2, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r1, r2, r1, ror #16
+    ldr r0, [sp, #188]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    ldr r2, [sp, #184]                  /* spill */
+    and.w r3, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    eor.w r1, r3, r2, ror #16
     ror.w r1, r1, #8
     ror.w r0, r0, #8
     str r0, [lr, #24]                   /* memory duo_sm4.duo:27 */
     str r1, [lr, #20]                   /* memory */
-    ldr r0, [sp, #168]                  /* spill words.duo:4 */
-    and.w r1, r0, #0xff00ff
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r1, r0, ror #16
+    ldr r1, [sp, #192]                  /* spill words.duo:4 */
+    and.w r0, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
     str r0, [lr, #28]                   /* memory duo_sm4.duo:27 */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:26 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:26 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    add.w r12, sp, #28                  /* control */
-    mov.w lr, #3                        /* control */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #4                        /* control */
 .Lduo_sm4_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1911,30 +2134,12 @@ duo_sm4_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #220                  /* control */
+    add.w sp, sp, #248                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2034,7 +2239,7 @@ duo_round.9:
     eor.w r8, r8, r11                   /* sliced.duo:11 */
     ldr r10, [r3, #8]                   /* memory */
     ldr r11, [r12, #8]                  /* memory */
-    str r4, [sp, #4]                    /* spill */
+    str r4, [sp, #12]                   /* spill */
     eor.w r8, r8, r10
     eor.w r8, r8, r11
     ldr r10, [r2, #4]                   /* memory */
@@ -2070,14 +2275,14 @@ duo_round.9:
     ldr r11, [r12, #24]                 /* memory */
     eor.w r5, r5, r11
     and.w r11, r6, #0x55555555          /* sliced.duo:14 */
-    str r5, [sp, #8]                    /* spill sliced.duo:11 */
+    str r5, [sp, #16]                   /* spill sliced.duo:11 */
     eor.w r5, r11, r11, lsl #1          /* sliced.duo:15 */
     ldr r11, [r2, #20]                  /* memory sliced.duo:11 */
-    str r4, [sp, #16]                   /* spill sliced.duo:14 */
+    str r4, [sp, #24]                   /* spill sliced.duo:14 */
     eor.w r4, r5, r11                   /* sliced.duo:11 */
     ldr r5, [r3, #20]                   /* memory */
     ldr r11, [r12, #20]                 /* memory */
-    str r7, [sp, #20]                   /* spill */
+    str r7, [sp, #28]                   /* spill */
     eor.w r4, r4, r5
     eor.w r4, r4, r11
     ldr r5, [r2, #28]                   /* memory */
@@ -2093,13 +2298,13 @@ duo_round.9:
     and.w r0, r0, #0xcccccccc           /* sliced.duo:14 */
     eor.w r0, r0, r0, lsr #2            /* sliced.duo:16 */
     ldr r7, [r2, #32]                   /* memory sliced.duo:11 */
-    str r4, [sp, #24]                   /* spill */
+    str r4, [sp, #32]                   /* spill */
     and.w r4, r6, #0x55555555           /* sliced.duo:14 */
     eor.w r4, r4, r4, lsl #1            /* sliced.duo:15 */
     eor.w r4, r7, r4                    /* sliced.duo:11 */
     ldr r7, [r3, #32]                   /* memory */
     ldr r11, [r12, #32]                 /* memory */
-    str r5, [sp, #12]                   /* spill sliced.duo:14 */
+    str r5, [sp, #20]                   /* spill sliced.duo:14 */
     and.w r5, r1, #0x33333333
     and.w r1, r1, #0xcccccccc
     eor.w r1, r1, r1, lsr #2            /* sliced.duo:16 */
@@ -2131,7 +2336,7 @@ duo_round.9:
     ldr r11, [r12, #44]                 /* memory */
     eor.w r5, r5, r11
     and.w r11, r0, #0x55555555          /* sliced.duo:14 */
-    str r5, [sp, #28]                   /* spill sliced.duo:11 */
+    str r5, [sp, #36]                   /* spill sliced.duo:11 */
     eor.w r5, r11, r11, lsl #1          /* sliced.duo:15 */
     ldr r11, [r2, #48]                  /* memory sliced.duo:11 */
     eor.w r5, r5, r11
@@ -2146,7 +2351,7 @@ duo_round.9:
     and.w r0, r0, #0xaaaaaaaa           /* sliced.duo:14 */
     eor.w r0, r0, r0, lsr #1            /* sliced.duo:16 */
     ldr r11, [r2, #56]                  /* memory sliced.duo:11 */
-    str r5, [sp, #32]                   /* spill */
+    str r5, [sp, #40]                   /* spill */
     eor.w r0, r0, r11
     ldr r5, [r3, #56]                   /* memory */
     ldr r11, [r12, #56]                 /* memory */
@@ -2163,632 +2368,636 @@ duo_round.9:
     eor.w r1, r1, r1, lsr #1            /* sliced.duo:16 */
     eor.w r1, r1, r11                   /* sliced.duo:11 */
     ldr r5, [r3, #52]                   /* memory */
-    ldr r11, [sp, #24]                  /* spill sbox.duo:22 */
-    str r0, [sp, #24]                   /* spill */
+    ldr r11, [sp, #32]                  /* spill sbox.duo:22 */
+    str r0, [sp, #32]                   /* spill */
     eor.w r0, r2, r5                    /* sliced.duo:11 */
     ldr r2, [r12, #52]                  /* memory */
-    ldr r5, [sp, #20]                   /* spill sbox.duo:22 */
-    str r6, [sp, #20]                   /* spill */
+    ldr r5, [sp, #28]                   /* spill sbox.duo:22 */
+    str r6, [sp, #28]                   /* spill */
     eor.w r0, r0, r2                    /* sliced.duo:11 */
-    ldr r2, [sp, #16]                   /* spill sbox.duo:22 */
+    ldr r2, [sp, #24]                   /* spill sbox.duo:22 */
     ldr r6, [r12, #60]                  /* memory sliced.duo:11 */
     ldr r12, [r3, #60]                  /* memory */
-    str r10, [sp, #36]                  /* spill sbox.duo:23 */
+    str r10, [sp, #44]                  /* spill sbox.duo:23 */
     eor.w r11, r0, r11                  /* sbox.duo:22 */
     eor.w r5, r5, r11
     eor.w r2, r5, r2
     eor.w r0, r11, r0                   /* sbox.duo:23 */
     eor.w r1, r1, r12                   /* sliced.duo:11 */
-    ldr r12, [sp, #28]                  /* spill sbox.duo:25 */
-    str r0, [sp, #16]                   /* spill sliced.duo:11 */
+    ldr r12, [sp, #36]                  /* spill sbox.duo:25 */
+    str r0, [sp, #24]                   /* spill sliced.duo:11 */
     eor.w r0, r1, r6
     eor.w r0, r7, r0                    /* sbox.duo:25 */
     eor.w r0, r0, r12
-    ldr r1, [sp, #8]                    /* spill circuits.duo:8 */
-    str r2, [sp, #52]                   /* spill sbox.duo:24 */
+    ldr r1, [sp, #16]                   /* spill circuits.duo:8 */
+    str r2, [sp, #60]                   /* spill sbox.duo:24 */
     and.w r6, r9, r10                   /* circuits.duo:8 */
     eor.w r6, r1, r6
     and.w r3, r11, r9
     eor.w r3, r6, r3
     and.w r6, r2, r11
     eor.w r3, r3, r6
-    str r11, [sp, #40]                  /* spill sbox.duo:24 */
+    str r11, [sp, #48]                  /* spill sbox.duo:24 */
     eor.w r6, r11, r5                   /* sbox.duo:23 */
     eor.w r7, r6, r7                    /* sbox.duo:26 */
-    str r7, [sp, #60]                   /* spill circuits.duo:8 */
+    str r7, [sp, #68]                   /* spill circuits.duo:8 */
     and.w r7, r10, r2
-    eor.w r7, r3, r7
-    eor.w r3, r10, r8                   /* sbox.duo:23 */
-    ldr r10, [sp, #20]                  /* spill sbox.duo:24 */
-    str r7, [sp, #44]                   /* spill */
-    eor.w r4, r3, r4                    /* sbox.duo:26 */
-    ldr r7, [sp, #32]                   /* spill sbox.duo:24 */
-    str r9, [sp, #8]                    /* spill sbox.duo:26 */
+    eor.w r3, r3, r7
+    eor.w r7, r10, r8                   /* sbox.duo:23 */
+    ldr r10, [sp, #28]                  /* spill sbox.duo:24 */
+    str r3, [sp, #52]                   /* spill */
+    eor.w r3, r7, r4                    /* sbox.duo:26 */
+    ldr r4, [sp, #40]                   /* spill sbox.duo:24 */
+    str r9, [sp, #16]                   /* spill sbox.duo:26 */
     eor.w r9, r10, r9                   /* sbox.duo:24 */
+    ldr r11, [sp, #32]                  /* spill sbox.duo:26 */
+    str r9, [sp, #64]                   /* spill sbox.duo:24 */
     eor.w r1, r9, r1                    /* sbox.duo:25 */
-    ldr r11, [sp, #24]                  /* spill sbox.duo:26 */
-    str r9, [sp, #56]                   /* spill sbox.duo:24 */
     eor.w r1, r1, r11                   /* sbox.duo:26 */
-    ldr r9, [sp, #16]                   /* spill sbox.duo:24 */
-    str r1, [sp, #48]                   /* spill */
-    eor.w r1, r7, r10
+    ldr r9, [sp, #24]                   /* spill sbox.duo:24 */
+    str r1, [sp, #56]                   /* spill */
+    eor.w r1, r4, r10
     eor.w r2, r12, r2
-    eor.w r7, r9, r12
+    eor.w r4, r9, r12
     and.w r9, r10, r8                   /* circuits.duo:8 */
     eor.w r9, r1, r9
     and.w r10, r5, r10
-    ldr r11, [sp, #12]                  /* spill sbox.duo:25 */
-    str r5, [sp, #64]                   /* spill sbox.duo:26 */
+    ldr r11, [sp, #20]                  /* spill sbox.duo:25 */
+    str r5, [sp, #72]                   /* spill sbox.duo:26 */
     eor.w r9, r9, r10                   /* circuits.duo:8 */
     and.w r5, r12, r5
     eor.w r5, r9, r5
     and.w r9, r8, r12
-    ldr r12, [sp, #24]                  /* spill sbox.duo:26 */
-    str r1, [sp, #72]                   /* spill sbox.duo:27 */
-    eor.w r9, r5, r9                    /* circuits.duo:8 */
-    eor.w r5, r2, r11                   /* sbox.duo:25 */
-    eor.w r5, r5, r0                    /* sbox.duo:26 */
-    eor.w r1, r1, r4                    /* sbox.duo:27 */
-    eor.w r10, r12, r3                  /* sbox.duo:26 */
-    ldr r11, [sp, #60]                  /* spill sbox.duo:27 */
-    str r8, [sp, #68]                   /* spill sbox.duo:26 */
-    eor.w r8, r7, r11                   /* sbox.duo:27 */
+    ldr r12, [sp, #32]                  /* spill sbox.duo:26 */
+    str r1, [sp, #80]                   /* spill sbox.duo:27 */
+    eor.w r5, r5, r9                    /* circuits.duo:8 */
+    eor.w r9, r2, r11                   /* sbox.duo:25 */
+    eor.w r9, r9, r0                    /* sbox.duo:26 */
+    eor.w r1, r1, r3                    /* sbox.duo:27 */
+    eor.w r10, r12, r7                  /* sbox.duo:26 */
+    ldr r11, [sp, #68]                  /* spill sbox.duo:27 */
+    str r8, [sp, #76]                   /* spill sbox.duo:26 */
+    eor.w r8, r4, r11                   /* sbox.duo:27 */
     eor.w r11, r0, r6                   /* sbox.duo:26 */
-    str r4, [sp, #76]                   /* spill sbox.duo:27 */
-    and.w r4, r1, r12                   /* circuits.duo:8 */
-    eor.w r4, r10, r4
-    str r7, [sp, #80]                   /* spill */
-    and.w r7, r0, r1
-    eor.w r4, r4, r7
-    str r0, [sp, #84]                   /* spill */
+    str r3, [sp, #84]                   /* spill sbox.duo:27 */
+    and.w r3, r1, r12                   /* circuits.duo:8 */
+    eor.w r3, r10, r3
+    str r4, [sp, #88]                   /* spill */
+    and.w r4, r0, r1
+    eor.w r3, r3, r4
+    str r0, [sp, #92]                   /* spill */
     and.w r0, r8, r0
-    eor.w r0, r4, r0
-    and.w r4, r12, r8
-    eor.w r4, r4, r0
-    ldr r0, [sp, #56]                   /* spill */
-    str r8, [sp, #100]                  /* spill */
-    and.w r7, r3, r0
-    str r6, [sp, #88]                   /* spill */
-    eor.w r7, r7, r4
-    and.w r12, r0, r6
-    eor.w r7, r7, r12
-    and.w r6, r2, r6
-    eor.w r6, r7, r6
-    eor.w r7, r8, r2                    /* sbox.duo:28 */
-    ldr r8, [sp, #32]                   /* spill circuits.duo:8 */
-    str r2, [sp, #92]                   /* spill */
-    and.w r2, r3, r2
-    eor.w r2, r6, r2
-    ldr r6, [sp, #48]                   /* spill */
-    str r3, [sp, #96]                   /* spill */
-    eor.w r0, r0, r1                    /* sbox.duo:28 */
-    and.w r3, r8, r6                    /* circuits.duo:8 */
-    ldr r12, [sp, #16]                  /* spill */
-    str r9, [sp, #108]                  /* spill */
-    eor.w r3, r4, r3
-    and.w r4, r5, r8
-    eor.w r3, r3, r4
-    and.w r9, r12, r5
-    eor.w r3, r3, r9
-    str r1, [sp, #104]                  /* spill */
-    and.w r1, r6, r12
-    eor.w r1, r1, r3
-    ldr r3, [sp, #44]                   /* spill */
-    str r7, [sp, #116]                  /* spill sbox.duo:29 */
-    eor.w r4, r10, r6
-    and.w r6, r10, r0                   /* circuits.duo:8 */
-    eor.w r6, r3, r6
-    and.w r9, r7, r10
-    eor.w r6, r6, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r11, r7
-    eor.w r6, r6, r9
-    eor.w r7, r12, r7                   /* sbox.duo:29 */
-    eor.w r1, r1, r4                    /* sbox.duo:30 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
-    and.w r9, r0, r11
-    eor.w r9, r6, r9
-    eor.w r6, r8, r0                    /* sbox.duo:29 */
-    eor.w r9, r9, r1                    /* sbox.duo:31 */
-    eor.w r2, r9, r2
-    eor.w r8, r9, r8                    /* sbox.duo:32 */
-    eor.w r9, r5, r11                   /* sbox.duo:29 */
-    eor.w r3, r3, r8                    /* sbox.duo:33 */
-    str r5, [sp, #44]                   /* spill circuits.duo:8 */
-    and.w r5, r4, r6
-    eor.w r5, r10, r5
-    str r10, [sp, #128]                 /* spill sbox.duo:31 */
-    and.w r10, r7, r4                   /* circuits.duo:8 */
-    eor.w r5, r5, r10
-    ldr r10, [sp, #36]                  /* spill sbox.duo:30 */
-    str r0, [sp, #112]                  /* spill sbox.duo:29 */
-    and.w r0, r9, r7                    /* circuits.duo:8 */
-    eor.w r0, r5, r0
-    and.w r5, r6, r9
-    eor.w r5, r5, r0
-    eor.w r0, r10, r4                   /* sbox.duo:30 */
-    eor.w r1, r5, r1
-    ldr r10, [sp, #108]                 /* spill sbox.duo:32 */
-    ldr r5, [sp, #40]                   /* spill sbox.duo:30 */
-    str r4, [sp, #108]                  /* spill */
-    eor.w r4, r1, r10                   /* sbox.duo:32 */
-    eor.w r4, r4, r8
-    eor.w r1, r6, r1                    /* sbox.duo:31 */
-    eor.w r5, r9, r5                    /* sbox.duo:30 */
-    ldr r8, [sp, #12]                   /* spill sbox.duo:31 */
-    str r6, [sp, #124]                  /* spill */
-    eor.w r6, r11, r9                   /* sbox.duo:30 */
-    str r9, [sp, #120]                  /* spill */
-    eor.w r9, r11, r6
-    eor.w r10, r9, r7                   /* sbox.duo:31 */
-    str r7, [sp, #132]                  /* spill sbox.duo:32 */
-    eor.w r6, r8, r6                    /* sbox.duo:31 */
-    ldr r7, [sp, #80]                   /* spill sbox.duo:32 */
-    str r10, [sp, #136]                 /* spill sbox.duo:31 */
-    eor.w r9, r9, r7                    /* sbox.duo:32 */
-    eor.w r10, r6, r11                  /* sbox.duo:31 */
-    eor.w r6, r6, r12                   /* sbox.duo:32 */
-    eor.w r9, r9, r6
-    eor.w r6, r8, r6                    /* sbox.duo:33 */
-    ldr r8, [sp, #76]                   /* spill circuits.duo:8 */
-    str r11, [sp, #12]                  /* spill sbox.duo:33 */
-    and.w r11, r8, r0                   /* circuits.duo:8 */
-    eor.w r3, r3, r11
-    and.w r8, r5, r8
-    eor.w r3, r3, r8
-    ldr r8, [sp, #84]                   /* spill sbox.duo:33 */
-    ldr r12, [sp, #60]                  /* spill circuits.duo:8 */
-    str r5, [sp, #140]                  /* spill */
-    eor.w r8, r8, r5                    /* sbox.duo:33 */
-    and.w r5, r12, r5                   /* circuits.duo:8 */
-    eor.w r3, r3, r5
-    and.w r12, r0, r12
-    eor.w r5, r3, r12
-    ldr r3, [sp, #72]                   /* spill */
-    ldr r12, [sp, #24]                  /* spill sbox.duo:33 */
-    eor.w r11, r12, r0
-    eor.w r4, r4, r11                   /* sbox.duo:34 */
-    and.w r12, r11, r3                  /* circuits.duo:8 */
-    eor.w r1, r1, r12
-    and.w r3, r8, r3
-    eor.w r1, r1, r3
-    eor.w r3, r9, r8                    /* sbox.duo:34 */
-    and.w r9, r7, r8                    /* circuits.duo:8 */
-    eor.w r1, r1, r9
-    and.w r7, r11, r7
-    eor.w r7, r1, r7
-    and.w r1, r5, r2
-    eor.w r1, r8, r1
-    and.w r9, r10, r5
-    eor.w r1, r1, r9
-    eor.w r5, r5, r7                    /* sbox.duo:35 */
-    and.w r12, r10, r6                  /* circuits.duo:8 */
-    eor.w r1, r1, r12
-    ldr r12, [sp, #136]                 /* spill sbox.duo:35 */
-    str r10, [sp, #148]                 /* spill circuits.duo:8 */
-    str r0, [sp, #144]                  /* spill sbox.duo:35 */
-    and.w r0, r2, r6                    /* circuits.duo:8 */
-    eor.w r0, r0, r1
-    eor.w r1, r8, r12                   /* sbox.duo:35 */
-    eor.w r6, r6, r12
-    eor.w r9, r7, r0
-    and.w r12, r9, r4                   /* circuits.duo:8 */
-    eor.w r12, r0, r12
-    and.w r9, r3, r9
-    eor.w r9, r12, r9
-    and.w r12, r1, r3
-    eor.w r9, r9, r12
-    and.w r1, r4, r1
-    eor.w r1, r9, r1
-    eor.w r9, r3, r10                   /* sbox.duo:36 */
-    eor.w r3, r8, r3
-    eor.w r3, r10, r3                   /* sbox.duo:37 */
-    eor.w r10, r4, r2                   /* sbox.duo:36 */
-    eor.w r12, r0, r10                  /* sbox.duo:37 */
-    eor.w r0, r0, r4                    /* sbox.duo:36 */
-    and.w r4, r10, r1                   /* circuits.duo:8 */
-    eor.w r2, r2, r4
-    and.w r10, r8, r10
-    eor.w r2, r2, r10
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r9, r8
-    eor.w r2, r2, r4
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r1, r9
-    eor.w r4, r4, r2
-    and.w r2, r5, r12
-    eor.w r1, r12, r1                   /* sbox.duo:38 */
-    eor.w r0, r0, r4                    /* sbox.duo:37 */
-    eor.w r2, r7, r2                    /* circuits.duo:8 */
-    eor.w r7, r8, r9                    /* sbox.duo:37 */
-    and.w r9, r5, r7                    /* circuits.duo:8 */
-    eor.w r2, r2, r9
-    eor.w r9, r7, r8                    /* sbox.duo:38 */
-    and.w r7, r6, r7                    /* circuits.duo:8 */
-    eor.w r2, r7, r2
-    and.w r12, r6, r12
-    eor.w r7, r2, r12
-    ldr r2, [sp, #20]                   /* spill */
-    ldr r12, [sp, #136]                 /* spill */
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r0
-    eor.w r5, r5, r10
-    and.w r0, r12, r0
-    eor.w r0, r5, r0
-    and.w r5, r3, r12
-    eor.w r0, r0, r5
-    and.w r3, r7, r3
-    eor.w r3, r0, r3
-    and.w r0, r2, r7
-    eor.w r0, r6, r0
-    and.w r2, r12, r2
-    eor.w r0, r2, r0
-    ldr r10, [sp, #28]                  /* spill */
-    and.w r5, r12, r10
-    eor.w r0, r0, r5
-    and.w r10, r7, r10
-    eor.w r2, r6, r12                   /* sbox.duo:39 */
-    and.w r5, r11, r1                   /* circuits.duo:8 */
-    eor.w r5, r2, r5
-    and.w r11, r9, r11
-    eor.w r5, r5, r11
-    eor.w r10, r10, r0
-    eor.w r11, r3, r7                   /* sbox.duo:39 */
-    and.w r0, r8, r9                    /* circuits.duo:8 */
-    eor.w r0, r5, r0
-    and.w r5, r1, r8
-    eor.w r5, r0, r5
-    ldr r8, [sp, #68]                   /* spill */
-    str r5, [sp, #20]                   /* spill */
-    and.w r0, r7, r8
-    eor.w r0, r5, r0
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #64]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #28]                  /* spill */
-    and.w r11, r5, r7
-    eor.w r0, r0, r11
-    eor.w r7, r7, r1                    /* sbox.duo:40 */
-    and.w r5, r5, r12                   /* circuits.duo:8 */
-    eor.w r0, r5, r0
-    and.w r8, r12, r8
-    eor.w r5, r0, r8
-    eor.w r0, r12, r9                   /* sbox.duo:40 */
-    ldr r8, [sp, #8]                    /* spill circuits.duo:8 */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #52]                  /* spill */
-    str r7, [sp, #52]                   /* spill */
-    and.w r7, r8, r3
-    eor.w r7, r0, r7
-    and.w r8, r6, r8
-    eor.w r7, r7, r8
-    and.w r11, r12, r6
-    eor.w r7, r7, r11
-    and.w r12, r3, r12
-    eor.w r8, r7, r12
-    ldr r7, [sp, #72]                   /* spill */
-    str r5, [sp, #64]                   /* spill */
-    and.w r11, r7, r1
-    eor.w r11, r8, r11
-    and.w r7, r9, r7
-    eor.w r7, r11, r7
-    ldr r11, [sp, #144]                 /* spill */
-    ldr r12, [sp, #80]                  /* spill */
-    str r8, [sp, #8]                    /* spill */
-    and.w r8, r12, r9
-    eor.w r7, r7, r8
-    and.w r12, r1, r12
-    eor.w r8, r7, r12
-    eor.w r1, r4, r1                    /* sbox.duo:41 */
-    and.w r7, r11, r1                   /* circuits.duo:8 */
-    eor.w r5, r5, r7
-    ldr r7, [sp, #148]                  /* spill sbox.duo:41 */
-    ldr r12, [sp, #140]                 /* spill circuits.duo:8 */
-    eor.w r9, r9, r7                    /* sbox.duo:41 */
-    and.w r11, r9, r11                  /* circuits.duo:8 */
-    eor.w r5, r5, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r9
-    eor.w r5, r5, r11
-    and.w r12, r1, r12
-    eor.w r11, r5, r12
-    ldr r5, [sp, #36]                   /* spill */
-    and.w r12, r5, r3
-    eor.w r12, r11, r12
-    and.w r5, r6, r5
-    eor.w r5, r12, r5
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #40]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r3, r12, r3
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r12, r6
-    eor.w r5, r5, r12
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r5, r3
-    ldr r5, [sp, #76]                   /* spill */
-    and.w r12, r1, r5
-    eor.w r12, r3, r12
-    str r3, [sp, #36]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #60]                   /* spill */
-    and.w r1, r3, r1
-    eor.w r1, r12, r1
-    and.w r3, r9, r3
-    eor.w r1, r1, r3
-    and.w r5, r5, r9
-    eor.w r3, r1, r5
-    eor.w r1, r8, r3                    /* sbox.duo:42 */
-    eor.w r1, r1, r10                   /* sbox.duo:43 */
-    ldr r5, [sp, #24]                   /* spill circuits.duo:8 */
-    ldr r8, [sp, #12]                   /* spill */
-    ldr r9, [sp, #84]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
-    and.w r1, r5, r4
-    eor.w r1, r8, r1
-    and.w r5, r7, r5
-    eor.w r1, r1, r5
-    and.w r12, r9, r7
-    eor.w r1, r1, r12
-    and.w r9, r4, r9
-    eor.w r5, r1, r9
-    eor.w r1, r0, r2                    /* sbox.duo:42 */
-    eor.w r9, r2, r7                    /* sbox.duo:43 */
-    str r5, [sp, #40]                   /* spill circuits.duo:8 */
-    eor.w r1, r1, r6                    /* sbox.duo:43 */
-    ldr r5, [sp, #28]                   /* spill */
-    ldr r12, [sp, #128]                 /* spill circuits.duo:8 */
-    str r1, [sp, #24]                   /* spill sbox.duo:43 */
-    eor.w r1, r4, r5
-    and.w r5, r1, r12                   /* circuits.duo:8 */
-    eor.w r5, r5, r11
-    and.w r11, r1, r8
-    eor.w r5, r5, r11
-    and.w r8, r9, r8
-    eor.w r5, r5, r8
-    and.w r12, r12, r9
-    ldr r8, [sp, #104]                  /* spill */
-    and.w r11, r8, r4
-    eor.w r3, r3, r11
-    and.w r8, r7, r8
-    eor.w r11, r12, r5
-    ldr r5, [sp, #112]                  /* spill */
-    ldr r12, [sp, #100]                 /* spill */
-    and.w r4, r4, r12
-    eor.w r3, r3, r4
-    and.w r7, r7, r12
-    eor.w r3, r3, r7
-    ldr r7, [sp, #16]                   /* spill */
-    ldr r12, [sp, #116]                 /* spill */
-    str r11, [sp, #68]                  /* spill */
-    eor.w r4, r0, r9                    /* sbox.duo:45 */
-    eor.w r8, r3, r8                    /* circuits.duo:8 */
-    and.w r11, r5, r1
-    eor.w r3, r7, r11
-    and.w r5, r9, r5
-    eor.w r3, r3, r5
-    and.w r9, r12, r9
-    eor.w r3, r3, r9
-    and.w r12, r1, r12
-    eor.w r5, r3, r12
-    ldr r12, [sp, #124]                 /* spill */
-    ldr r3, [sp, #52]                   /* spill sbox.duo:45 */
-    eor.w r1, r3, r1
-    and.w r9, r1, r12                   /* circuits.duo:8 */
-    eor.w r9, r9, r10
-    ldr r10, [sp, #132]                 /* spill */
-    and.w r11, r1, r10
-    eor.w r9, r9, r11
-    and.w r10, r4, r10
-    eor.w r9, r10, r9
-    and.w r12, r4, r12
-    eor.w r10, r9, r12
-    ldr r9, [sp, #32]                   /* spill */
-    and.w r11, r9, r3
-    eor.w r11, r4, r11
-    and.w r9, r0, r9
-    eor.w r9, r11, r9
-    and.w r11, r7, r0
-    eor.w r9, r9, r11
-    and.w r12, r3, r7
-    eor.w r11, r9, r12
-    eor.w r12, r5, r11                  /* sbox.duo:46 */
-    eor.w r8, r12, r8
-    eor.w r5, r5, r10                   /* sbox.duo:47 */
-    eor.w r9, r10, r11                  /* sbox.duo:48 */
-    ldr r10, [sp, #8]                   /* spill sbox.duo:47 */
-    ldr r11, [sp, #92]                  /* spill sbox.duo:49 */
-    ldr r12, [sp, #48]                  /* spill circuits.duo:8 */
-    str r8, [sp, #16]                   /* spill */
-    eor.w r5, r5, r10                   /* sbox.duo:47 */
-    eor.w r8, r4, r7                    /* sbox.duo:46 */
-    eor.w r8, r8, r2
-    eor.w r7, r7, r6                    /* sbox.duo:47 */
-    eor.w r7, r7, r0
-    eor.w r6, r6, r4                    /* sbox.duo:48 */
-    eor.w r6, r11, r6                   /* sbox.duo:49 */
-    ldr r10, [sp, #60]                  /* spill circuits.duo:8 */
-    str lr, [sp, #0]                    /* clear */
-    str r8, [sp, #8]                    /* spill */
-    and.w r8, r3, r12
-    eor.w r8, r10, r8
-    ldr r10, [sp, #44]                  /* spill */
-    and.w r3, r10, r3
-    eor.w r3, r8, r3
-    and.w r8, r0, r10
-    eor.w r3, r3, r8
-    and.w r0, r12, r0
-    eor.w r0, r0, r3
-    ldr r3, [sp, #108]                  /* spill */
-    ldr r8, [sp, #20]                   /* spill */
-    ldr r10, [sp, #120]                 /* spill */
-    and.w r12, r1, r3
-    eor.w r8, r8, r12
-    and.w r1, r10, r1
-    eor.w r1, r8, r1
-    and.w r8, r4, r10
-    eor.w r1, r1, r8
-    and.w r3, r3, r4
-    ldr r4, [sp, #96]                   /* spill */
-    ldr r8, [sp, #28]                   /* spill */
-    ldr r10, [sp, #88]                  /* spill */
-    and.w r12, r4, r8
-    eor.w r12, r11, r12
-    and.w r4, r2, r4
-    eor.w r4, r12, r4
-    and.w r12, r10, r2
-    eor.w r4, r4, r12
-    and.w r10, r8, r10
-    eor.w r10, r4, r10
-    eor.w r3, r1, r3
-    eor.w r1, r9, r10                   /* sbox.duo:49 */
-    ldr r9, [sp, #36]                   /* spill sbox.duo:50 */
-    ldr r12, [sp, #40]                  /* spill */
-    eor.w r4, r10, r12
-    eor.w r9, r12, r9
-    eor.w r9, r9, r0
-    eor.w r3, r3, r9                    /* sbox.duo:51 */
-    eor.w r4, r3, r4
-    ldr r10, [sp, #68]                  /* spill */
-    ldr r12, [sp, #0]                   /* clear sbox.duo:53 */
+    eor.w r0, r3, r0
+    and.w r3, r12, r8
     ldr r12, [sp, #64]                  /* spill */
-    eor.w r9, r10, r9                   /* sbox.duo:51 */
-    eor.w r4, r4, r9                    /* sbox.duo:53 */
-    eor.w r9, r9, r12
+    str r6, [sp, #96]                   /* spill */
+    eor.w r0, r0, r3
+    and.w r3, r12, r7
+    eor.w r3, r0, r3
+    and.w r4, r6, r12
+    eor.w r3, r3, r4
+    and.w r6, r2, r6
+    eor.w r3, r6, r3
+    ldr r4, [sp, #40]                   /* spill */
+    str r1, [sp, #112]                  /* spill */
+    eor.w r1, r1, r12                   /* sbox.duo:28 */
     ldr r12, [sp, #56]                  /* spill circuits.duo:8 */
-    str r4, [sp, #20]                   /* spill */
-    and.w r4, r8, r12
-    eor.w r0, r0, r4
-    and.w r12, r2, r12
+    str r7, [sp, #104]                  /* spill */
+    and.w r7, r2, r7
+    eor.w r3, r3, r7
+    eor.w r6, r8, r2                    /* sbox.duo:28 */
+    ldr r7, [sp, #24]                   /* spill circuits.duo:8 */
+    str r2, [sp, #100]                  /* spill */
+    and.w r2, r4, r12
+    eor.w r0, r0, r2
+    str r8, [sp, #108]                  /* spill */
+    and.w r8, r9, r4
+    eor.w r0, r0, r8
+    ldr r8, [sp, #52]                   /* spill */
+    str r5, [sp, #116]                  /* spill */
+    eor.w r2, r12, r10                  /* sbox.duo:29 */
+    and.w r5, r7, r9                    /* circuits.duo:8 */
+    eor.w r0, r0, r5
+    and.w r12, r12, r7
+    and.w r5, r10, r1
+    eor.w r5, r8, r5
+    eor.w r0, r0, r12
+    eor.w r0, r0, r2                    /* sbox.duo:30 */
+    and.w r12, r6, r10                  /* circuits.duo:8 */
+    eor.w r5, r5, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r11, r6
+    eor.w r5, r5, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r11
+    eor.w r5, r5, r12
+    eor.w r12, r1, r4                   /* sbox.duo:29 */
+    str r6, [sp, #124]                  /* spill */
+    eor.w r5, r5, r0                    /* sbox.duo:31 */
+    eor.w r6, r7, r6                    /* sbox.duo:29 */
+    eor.w r3, r3, r5                    /* sbox.duo:31 */
+    str r9, [sp, #52]                   /* spill circuits.duo:8 */
+    eor.w r9, r9, r11                   /* sbox.duo:29 */
+    eor.w r4, r5, r4                    /* sbox.duo:32 */
+    and.w r5, r2, r12                   /* circuits.duo:8 */
+    eor.w r5, r10, r5
+    str r1, [sp, #120]                  /* spill sbox.duo:29 */
+    and.w r1, r6, r2                    /* circuits.duo:8 */
+    eor.w r1, r5, r1
+    and.w r5, r9, r6
+    eor.w r1, r1, r5
+    eor.w r5, r8, r4                    /* sbox.duo:33 */
+    and.w r8, r12, r9                   /* circuits.duo:8 */
+    eor.w r1, r1, r8
+    eor.w r0, r1, r0                    /* sbox.duo:30 */
+    ldr r1, [sp, #44]                   /* spill */
+    ldr r8, [sp, #116]                  /* spill sbox.duo:32 */
+    str r12, [sp, #132]                 /* spill sbox.duo:31 */
+    eor.w r8, r0, r8                    /* sbox.duo:32 */
+    eor.w r4, r8, r4
+    eor.w r0, r0, r12                   /* sbox.duo:31 */
+    ldr r8, [sp, #48]                   /* spill sbox.duo:30 */
+    str r2, [sp, #116]                  /* spill */
+    eor.w r1, r1, r2
+    eor.w r2, r9, r11
+    eor.w r8, r9, r8
+    ldr r12, [sp, #20]                  /* spill sbox.duo:31 */
+    str r10, [sp, #136]                 /* spill */
+    str r9, [sp, #128]                  /* spill sbox.duo:30 */
+    eor.w r9, r11, r2
+    eor.w r2, r12, r2                   /* sbox.duo:31 */
+    str r6, [sp, #140]                  /* spill sbox.duo:32 */
+    eor.w r6, r9, r6                    /* sbox.duo:31 */
+    ldr r10, [sp, #88]                  /* spill sbox.duo:32 */
+    str r6, [sp, #144]                  /* spill sbox.duo:31 */
+    eor.w r6, r9, r10                   /* sbox.duo:32 */
+    eor.w r9, r2, r11                   /* sbox.duo:31 */
+    eor.w r2, r2, r7                    /* sbox.duo:32 */
+    eor.w r6, r6, r2
+    eor.w r2, r12, r2                   /* sbox.duo:33 */
+    ldr r7, [sp, #84]                   /* spill circuits.duo:8 */
+    str r11, [sp, #20]                  /* spill sbox.duo:33 */
+    and.w r11, r7, r1                   /* circuits.duo:8 */
+    eor.w r5, r5, r11
+    and.w r7, r8, r7
+    eor.w r5, r7, r5
+    ldr r11, [sp, #32]                  /* spill sbox.duo:33 */
+    ldr r12, [sp, #68]                  /* spill circuits.duo:8 */
+    eor.w r7, r11, r1                   /* sbox.duo:33 */
+    and.w r11, r8, r12                  /* circuits.duo:8 */
+    eor.w r5, r5, r11
+    and.w r12, r1, r12
+    eor.w r5, r5, r12
+    eor.w r4, r4, r7                    /* sbox.duo:34 */
+    ldr r11, [sp, #92]                  /* spill sbox.duo:33 */
+    str r8, [sp, #148]                  /* spill circuits.duo:8 */
+    eor.w r8, r11, r8                   /* sbox.duo:33 */
+    eor.w r6, r6, r8                    /* sbox.duo:34 */
+    ldr r11, [sp, #80]                  /* spill circuits.duo:8 */
+    str lr, [sp, #0]                    /* clear sbox.duo:35 */
+    str r1, [sp, #152]                  /* spill */
+    and.w r1, r7, r11                   /* circuits.duo:8 */
+    eor.w r0, r0, r1
+    and.w r11, r8, r11
+    eor.w r0, r0, r11
+    and.w r12, r10, r8
+    eor.w r0, r0, r12
+    and.w r10, r7, r10
+    eor.w r0, r0, r10
+    and.w r1, r5, r3
+    eor.w r1, r8, r1
+    and.w r10, r9, r5
+    eor.w r1, r1, r10
+    eor.w r5, r5, r0                    /* sbox.duo:35 */
+    and.w r11, r9, r2                   /* circuits.duo:8 */
+    eor.w r1, r1, r11
+    and.w r12, r3, r2
+    eor.w r1, r12, r1
+    ldr r10, [sp, #144]                 /* spill sbox.duo:35 */
+    str r9, [sp, #156]                  /* spill circuits.duo:8 */
+    eor.w r11, r8, r10                  /* sbox.duo:35 */
+    eor.w r2, r2, r10
+    eor.w r10, r0, r1
+    and.w r12, r10, r4                  /* circuits.duo:8 */
+    eor.w r12, r1, r12
+    and.w r10, r6, r10
+    eor.w r10, r12, r10
+    and.w r12, r11, r6
+    eor.w r10, r10, r12
+    and.w r11, r4, r11
+    eor.w r10, r10, r11
+    eor.w r11, r6, r9                   /* sbox.duo:36 */
+    eor.w r6, r8, r6
+    eor.w r6, r9, r6                    /* sbox.duo:37 */
+    eor.w r9, r4, r3                    /* sbox.duo:36 */
+    eor.w r12, r1, r9                   /* sbox.duo:37 */
+    eor.w r1, r1, r4                    /* sbox.duo:36 */
+    and.w r4, r9, r10                   /* circuits.duo:8 */
+    eor.w r3, r3, r4
+    and.w r9, r8, r9
+    eor.w r3, r3, r9
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r11, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r5, r12
+    eor.w r0, r0, r9
+    eor.w r9, r12, r10                  /* sbox.duo:38 */
+    and.w r12, r12, r2                  /* circuits.duo:8 */
+    eor.w r3, r3, r4
+    and.w r10, r10, r11
+    eor.w r3, r3, r10
+    eor.w r4, r8, r11                   /* sbox.duo:37 */
+    and.w r11, r5, r4                   /* circuits.duo:8 */
+    eor.w r0, r0, r11
+    eor.w r1, r3, r1                    /* sbox.duo:37 */
+    eor.w r10, r8, r4                   /* sbox.duo:38 */
+    and.w r4, r2, r4                    /* circuits.duo:8 */
+    eor.w r0, r4, r0
     eor.w r0, r0, r12
     orr.w r4, lr, lr                    /* clear */
-    and.w r4, r11, r2
-    eor.w r0, r4, r0
-    and.w r8, r11, r8
-    eor.w r4, r0, r8
-    eor.w r4, r10, r4                   /* sbox.duo:52 */
-    eor.w r0, r4, r1
-    ldr r1, [sp, #60]                   /* spill */
-    ldr r4, [sp, #12]                   /* spill sbox.duo:50 */
-    ldr r8, [sp, #24]                   /* spill */
-    str r9, [sp, #28]                   /* spill sliced.duo:33 */
-    eor.w r1, r0, r1                    /* sbox.duo:52 */
-    eor.w r9, r11, r4                   /* sbox.duo:50 */
-    eor.w r4, r4, r2
-    eor.w r4, r4, r8
-    eor.w r4, r2, r4                    /* sbox.duo:51 */
-    eor.w r9, r4, r9
-    eor.w r9, r9, r4                    /* sbox.duo:53 */
-    eor.w r10, r2, r8                   /* sbox.duo:52 */
-    eor.w r6, r10, r6
-    eor.w r8, r6, r8
-    eor.w r10, r5, r5, ror #8           /* sliced.duo:21 */
-    eor.w r5, r5, r10, ror #16          /* sliced.duo:22 */
-    eor.w r11, r4, r2                   /* sbox.duo:53 */
-    str r9, [sp, #12]                   /* spill sliced.duo:21 */
-    eor.w r9, r7, r7, ror #8
-    eor.w r7, r7, r9, ror #16           /* sliced.duo:22 */
-    str r11, [sp, #24]                  /* spill sliced.duo:21 */
-    eor.w r11, r1, r1, ror #8
-    eor.w r1, r1, r11, ror #16          /* sliced.duo:22 */
-    eor.w r5, r11, r5, ror #24          /* sliced.duo:33 */
-    ldr r11, [sp, #4]                   /* spill */
-    ldr r12, [r11, #0]                  /* memory */
+    and.w r4, r1, r0
+    eor.w r4, r4, r5
+    ldr r5, [sp, #36]                   /* spill */
+    ldr r11, [sp, #144]                 /* spill */
+    and.w r1, r1, r11
+    eor.w r1, r4, r1
+    and.w r4, r6, r11
+    eor.w r1, r1, r4
+    and.w r6, r0, r6
+    ldr r4, [sp, #28]                   /* spill */
+    and.w r12, r0, r4
+    eor.w r12, r2, r12
+    and.w r4, r11, r4
+    eor.w r4, r12, r4
+    and.w r12, r5, r11
+    eor.w r1, r6, r1
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r4, r12
+    and.w r5, r0, r5
+    eor.w r4, r4, r5
+    orr.w lr, lr, lr                    /* clear sbox.duo:39 */
+    eor.w r5, r1, r0
+    and.w r12, r7, r9                   /* circuits.duo:8 */
+    eor.w r6, r2, r11                   /* sbox.duo:39 */
+    eor.w r12, r6, r12                  /* circuits.duo:8 */
+    and.w r7, r10, r7
+    eor.w r7, r12, r7
+    and.w r12, r8, r10
+    eor.w r7, r7, r12
+    and.w r8, r9, r8
+    eor.w r7, r7, r8
+    ldr r8, [sp, #76]                   /* spill */
+    str r5, [sp, #36]                   /* spill */
+    and.w r5, r0, r8
+    eor.w r5, r5, r7
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #72]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r7, [sp, #28]                   /* spill */
+    and.w r7, r0, r12
+    eor.w r5, r5, r7
+    eor.w r0, r0, r9                    /* sbox.duo:40 */
+    and.w r12, r12, r11                 /* circuits.duo:8 */
     eor.w r5, r12, r5
-    eor.w r12, r8, r8, ror #8           /* sliced.duo:21 */
-    eor.w r8, r8, r12, ror #16          /* sliced.duo:22 */
-    eor.w r7, r12, r7, ror #24          /* sliced.duo:33 */
-    eor.w r12, r0, r0, ror #8           /* sliced.duo:21 */
-    eor.w r0, r0, r12, ror #16          /* sliced.duo:22 */
-    eor.w r1, r12, r1                   /* sliced.duo:33 */
-    ldr r12, [r11, #16]                 /* memory */
-    str r5, [r11, #0]                   /* memory */
+    and.w r8, r11, r8
+    eor.w r5, r8, r5
+    eor.w r7, r11, r10                  /* sbox.duo:40 */
+    ldr r8, [sp, #16]                   /* spill circuits.duo:8 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #60]                  /* spill */
+    str r0, [sp, #60]                   /* spill */
+    and.w r0, r8, r1
+    eor.w r0, r7, r0
+    and.w r8, r2, r8
+    eor.w r0, r0, r8
+    and.w r12, r11, r2
+    eor.w r0, r0, r12
+    and.w r11, r1, r11
+    eor.w r0, r0, r11
+    ldr r11, [sp, #80]                  /* spill */
+    str r5, [sp, #72]                   /* spill */
+    and.w r8, r11, r9
+    eor.w r8, r0, r8
+    and.w r11, r10, r11
+    eor.w r8, r8, r11
+    ldr r11, [sp, #152]                 /* spill */
+    ldr r12, [sp, #88]                  /* spill */
+    str r0, [sp, #16]                   /* spill */
+    and.w r0, r12, r10
+    eor.w r0, r8, r0
+    and.w r8, r9, r12
+    eor.w r0, r0, r8
+    eor.w r8, r3, r9                    /* sbox.duo:41 */
+    and.w r9, r11, r8                   /* circuits.duo:8 */
+    eor.w r5, r5, r9
+    ldr r9, [sp, #156]                  /* spill sbox.duo:41 */
+    ldr r12, [sp, #148]                 /* spill circuits.duo:8 */
+    eor.w r10, r9, r10                  /* sbox.duo:41 */
+    and.w r11, r10, r11                 /* circuits.duo:8 */
+    eor.w r5, r5, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r10
+    eor.w r5, r5, r11
+    and.w r12, r8, r12
+    eor.w r5, r5, r12
+    ldr r12, [sp, #44]                  /* spill */
+    and.w r11, r12, r1
+    eor.w r11, r5, r11
+    and.w r12, r2, r12
+    eor.w r11, r11, r12
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #48]                  /* spill */
+    and.w r1, r12, r1
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r12, r2
+    eor.w r11, r11, r12
+    eor.w r1, r1, r11
+    ldr r11, [sp, #84]                  /* spill */
+    str r1, [sp, #44]                   /* spill */
+    and.w r12, r8, r11
+    eor.w r1, r1, r12
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #68]                  /* spill */
+    and.w r8, r12, r8
+    eor.w r1, r1, r8
+    and.w r12, r10, r12
+    eor.w r1, r1, r12
+    and.w r10, r11, r10
+    eor.w r1, r1, r10
+    eor.w r0, r0, r1                    /* sbox.duo:42 */
+    eor.w r0, r0, r4                    /* sbox.duo:43 */
+    ldr r10, [sp, #32]                  /* spill circuits.duo:8 */
+    ldr r11, [sp, #20]                  /* spill */
+    and.w r8, r10, r3
+    eor.w r8, r11, r8
+    and.w r10, r9, r10
+    ldr r12, [sp, #92]                  /* spill */
+    str r0, [sp, #68]                   /* spill */
+    eor.w r0, r8, r10
+    and.w r8, r12, r9
+    eor.w r0, r0, r8
+    and.w r12, r3, r12
+    eor.w r0, r0, r12
+    eor.w r8, r7, r6                    /* sbox.duo:42 */
+    eor.w r10, r6, r9                   /* sbox.duo:43 */
+    str r0, [sp, #48]                   /* spill circuits.duo:8 */
+    eor.w r0, r8, r2                    /* sbox.duo:43 */
+    ldr r8, [sp, #36]                   /* spill */
+    ldr r12, [sp, #136]                 /* spill circuits.duo:8 */
+    str r0, [sp, #32]                   /* spill sbox.duo:43 */
+    eor.w r0, r3, r8
+    and.w r8, r0, r12                   /* circuits.duo:8 */
+    eor.w r5, r8, r5
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r11
+    eor.w r5, r5, r8
+    and.w r11, r10, r11
+    eor.w r5, r5, r11
+    and.w r12, r12, r10
+    ldr r11, [sp, #112]                 /* spill */
+    and.w r8, r3, r11
+    eor.w r5, r12, r5
+    and.w r11, r9, r11
+    eor.w r1, r1, r8
+    ldr r8, [sp, #120]                  /* spill */
+    ldr r12, [sp, #108]                 /* spill */
+    str r5, [sp, #76]                   /* spill */
+    and.w r3, r12, r3
+    eor.w r1, r1, r3
+    and.w r5, r9, r12
+    eor.w r1, r1, r5
+    ldr r5, [sp, #24]                   /* spill */
+    ldr r9, [sp, #124]                  /* spill */
+    ldr r12, [sp, #132]                 /* spill */
+    eor.w r1, r11, r1
+    and.w r3, r0, r8
+    eor.w r3, r5, r3
+    and.w r8, r10, r8
+    eor.w r3, r3, r8
+    and.w r11, r9, r10
+    eor.w r3, r3, r11
+    and.w r9, r0, r9
+    eor.w r8, r7, r10                   /* sbox.duo:45 */
+    eor.w r3, r9, r3                    /* circuits.duo:8 */
+    ldr r10, [sp, #60]                  /* spill sbox.duo:45 */
+    ldr r11, [sp, #140]                 /* spill circuits.duo:8 */
+    eor.w r0, r0, r10                   /* sbox.duo:45 */
+    and.w r9, r0, r12                   /* circuits.duo:8 */
+    eor.w r4, r4, r9
+    and.w r12, r8, r12
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r11
+    eor.w r4, r4, r9
+    and.w r11, r8, r11
+    eor.w r4, r4, r11
+    eor.w r4, r12, r4
+    ldr r9, [sp, #40]                   /* spill */
+    and.w r11, r9, r10
+    eor.w r11, r8, r11
+    and.w r9, r7, r9
+    eor.w r9, r11, r9
+    and.w r11, r5, r7
+    eor.w r9, r9, r11
+    and.w r12, r10, r5
+    eor.w r9, r9, r12
+    eor.w r11, r3, r9                   /* sbox.duo:46 */
+    eor.w r1, r11, r1
+    eor.w r3, r3, r4                    /* sbox.duo:47 */
+    eor.w r4, r4, r9                    /* sbox.duo:48 */
+    ldr r9, [sp, #16]                   /* spill sbox.duo:47 */
+    ldr r11, [sp, #100]                 /* spill sbox.duo:49 */
+    ldr r12, [sp, #56]                  /* spill circuits.duo:8 */
+    str r1, [sp, #24]                   /* spill */
+    eor.w r1, r9, r3                    /* sbox.duo:47 */
+    eor.w r3, r8, r5                    /* sbox.duo:46 */
+    eor.w r3, r3, r6
+    eor.w r5, r5, r2                    /* sbox.duo:47 */
+    eor.w r5, r5, r7
+    eor.w r2, r2, r8                    /* sbox.duo:48 */
+    ldr r9, [sp, #68]                   /* spill circuits.duo:8 */
+    str lr, [sp, #0]                    /* clear */
+    str r3, [sp, #16]                   /* spill */
+    and.w r3, r10, r12
+    eor.w r2, r11, r2                   /* sbox.duo:49 */
+    and.w r12, r7, r12                  /* circuits.duo:8 */
+    eor.w r3, r9, r3
+    ldr r9, [sp, #52]                   /* spill */
+    and.w r10, r9, r10
+    eor.w r3, r3, r10
+    and.w r7, r7, r9
+    eor.w r3, r7, r3
+    ldr r7, [sp, #116]                  /* spill */
+    ldr r9, [sp, #28]                   /* spill */
+    and.w r10, r0, r7
+    eor.w r3, r3, r12
+    eor.w r9, r9, r10
+    ldr r12, [sp, #128]                 /* spill */
+    ldr r10, [sp, #104]                 /* spill */
+    and.w r0, r12, r0
+    eor.w r0, r9, r0
+    and.w r9, r8, r12
+    eor.w r0, r0, r9
+    and.w r7, r7, r8
+    ldr r8, [sp, #36]                   /* spill */
+    ldr r9, [sp, #96]                   /* spill */
+    and.w r12, r10, r8
+    eor.w r12, r11, r12
+    and.w r10, r6, r10
+    eor.w r10, r12, r10
+    and.w r12, r9, r6
+    eor.w r10, r10, r12
+    and.w r9, r8, r9
+    eor.w r9, r10, r9
+    eor.w r0, r0, r7
+    eor.w r4, r9, r4                    /* sbox.duo:49 */
+    ldr r7, [sp, #44]                   /* spill sbox.duo:50 */
+    ldr r12, [sp, #48]                  /* spill */
+    ldr r10, [sp, #76]                  /* spill sbox.duo:51 */
+    eor.w r9, r9, r12                   /* sbox.duo:50 */
+    eor.w r7, r12, r7
+    eor.w r7, r7, r3
+    eor.w r0, r0, r7                    /* sbox.duo:51 */
+    eor.w r9, r0, r9
+    eor.w r7, r10, r7
+    eor.w r9, r9, r7                    /* sbox.duo:53 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #72]                  /* spill */
+    eor.w r7, r7, r12
+    ldr r12, [sp, #64]                  /* spill circuits.duo:8 */
+    str r9, [sp, #28]                   /* spill */
+    and.w r9, r8, r12
+    eor.w r3, r3, r9
+    and.w r12, r6, r12
+    eor.w r3, r3, r12
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r11, r6
+    eor.w r3, r9, r3
+    and.w r8, r11, r8
+    eor.w r3, r8, r3
+    eor.w r3, r3, r10                   /* sbox.duo:52 */
+    eor.w r3, r3, r4
+    ldr r4, [sp, #68]                   /* spill */
+    ldr r8, [sp, #20]                   /* spill sbox.duo:50 */
+    str r7, [sp, #36]                   /* spill sliced.duo:33 */
+    eor.w r4, r3, r4                    /* sbox.duo:52 */
+    eor.w r7, r11, r8                   /* sbox.duo:50 */
+    eor.w r8, r8, r6
+    ldr r9, [sp, #32]                   /* spill */
+    ldr r11, [sp, #12]                  /* spill sliced.duo:33 */
+    eor.w r8, r8, r9                    /* sbox.duo:50 */
+    eor.w r8, r6, r8                    /* sbox.duo:51 */
+    eor.w r7, r8, r7
+    eor.w r7, r7, r8                    /* sbox.duo:53 */
+    eor.w r10, r6, r9                   /* sbox.duo:52 */
+    eor.w r2, r10, r2
+    eor.w r9, r2, r9
+    eor.w r10, r1, r1, ror #8           /* sliced.duo:21 */
+    eor.w r1, r1, r10, ror #16          /* sliced.duo:22 */
+    eor.w r12, r8, r6                   /* sbox.duo:53 */
+    str r7, [sp, #20]                   /* spill sliced.duo:21 */
+    eor.w r7, r5, r5, ror #8
+    eor.w r5, r5, r7, ror #16           /* sliced.duo:22 */
+    str r12, [sp, #32]                  /* spill sliced.duo:21 */
+    eor.w r12, r4, r4, ror #8
+    eor.w r4, r4, r12, ror #16          /* sliced.duo:22 */
+    eor.w r1, r12, r1, ror #24          /* sliced.duo:33 */
+    ldr r12, [r11, #0]                  /* memory */
     eor.w r1, r12, r1
-    ldr r5, [r11, #4]                   /* memory */
+    eor.w r12, r9, r9, ror #8           /* sliced.duo:21 */
+    eor.w r9, r9, r12, ror #16          /* sliced.duo:22 */
+    eor.w r5, r12, r5, ror #24          /* sliced.duo:33 */
+    eor.w r12, r3, r3, ror #8           /* sliced.duo:21 */
+    eor.w r3, r3, r12, ror #16          /* sliced.duo:22 */
+    eor.w r4, r12, r4                   /* sliced.duo:33 */
+    ldr r12, [r11, #16]                 /* memory */
+    str r1, [r11, #0]                   /* memory */
+    eor.w r1, r12, r4
+    ldr r12, [r11, #4]                  /* memory */
+    ldr r4, [r11, #20]                  /* memory */
     str r1, [r11, #16]                  /* memory */
-    eor.w r1, r5, r7
-    ldr r5, [r11, #20]                  /* memory */
-    ldr r7, [r11, #48]                  /* memory sliced.duo:36 */
+    eor.w r1, r12, r5
+    eor.w r5, r2, r2, ror #8            /* sliced.duo:21 */
+    eor.w r2, r2, r5, ror #16           /* sliced.duo:22 */
+    eor.w r5, r5, r9                    /* sliced.duo:33 */
+    ldr r9, [r11, #48]                  /* memory sliced.duo:36 */
     ldr r12, [r11, #32]                 /* memory sliced.duo:33 */
     str r1, [r11, #4]                   /* memory */
-    eor.w r1, r6, r6, ror #8            /* sliced.duo:21 */
-    eor.w r6, r6, r1, ror #16           /* sliced.duo:22 */
-    eor.w r1, r1, r8                    /* sliced.duo:33 */
-    eor.w r1, r5, r1
-    ldr r5, [r11, #52]                  /* memory sliced.duo:36 */
-    ldr r8, [r11, #36]                  /* memory sliced.duo:33 */
+    eor.w r1, r4, r5
+    ldr r4, [r11, #52]                  /* memory sliced.duo:36 */
+    ldr r5, [r11, #36]                  /* memory sliced.duo:33 */
     str r1, [r11, #20]                  /* memory */
-    eor.w r1, r3, r3, ror #8            /* sliced.duo:21 */
-    eor.w r3, r3, r1, ror #16           /* sliced.duo:22 */
-    eor.w r3, r10, r3                   /* sliced.duo:36 */
-    eor.w r3, r7, r3
-    ldr r7, [sp, #36]                   /* spill sliced.duo:33 */
-    str r3, [r11, #48]                  /* memory sliced.duo:36 */
-    eor.w r0, r1, r0                    /* sliced.duo:33 */
-    ldr r1, [sp, #28]                   /* spill sliced.duo:21 */
-    ldr r3, [r11, #8]                   /* memory sliced.duo:33 */
-    ldr r10, [sp, #24]                  /* spill */
-    eor.w r0, r12, r0
+    eor.w r1, r0, r0, ror #8            /* sliced.duo:21 */
+    eor.w r0, r0, r1, ror #16           /* sliced.duo:22 */
+    eor.w r0, r10, r0                   /* sliced.duo:36 */
+    eor.w r0, r9, r0
+    eor.w r1, r1, r3                    /* sliced.duo:33 */
+    ldr r3, [sp, #44]                   /* spill */
+    ldr r9, [sp, #36]                   /* spill sliced.duo:21 */
+    str r0, [r11, #48]                  /* memory sliced.duo:36 */
+    eor.w r0, r12, r1                   /* sliced.duo:33 */
+    ldr r1, [r11, #8]                   /* memory */
+    ldr r10, [sp, #32]                  /* spill */
     str r0, [r11, #32]                  /* memory */
-    eor.w r0, r4, r4, ror #8            /* sliced.duo:21 */
-    eor.w r4, r4, r0, ror #16           /* sliced.duo:22 */
-    eor.w r4, r9, r4                    /* sliced.duo:36 */
-    eor.w r4, r5, r4
+    eor.w r0, r8, r8, ror #8            /* sliced.duo:21 */
+    eor.w r8, r8, r0, ror #16           /* sliced.duo:22 */
+    eor.w r7, r7, r8                    /* sliced.duo:36 */
+    ldr r8, [r11, #12]                  /* memory sliced.duo:33 */
+    ldr r12, [sp, #28]                  /* spill */
+    eor.w r4, r4, r7                    /* sliced.duo:36 */
     str r4, [r11, #52]                  /* memory */
-    eor.w r0, r0, r6                    /* sliced.duo:33 */
-    eor.w r0, r8, r0
+    eor.w r0, r0, r2                    /* sliced.duo:33 */
+    eor.w r0, r5, r0
     str r0, [r11, #36]                  /* memory */
-    eor.w r0, r7, r7, ror #8            /* sliced.duo:21 */
-    eor.w r4, r7, r0, ror #16           /* sliced.duo:22 */
-    eor.w r5, r1, r1, ror #8            /* sliced.duo:21 */
-    eor.w r6, r2, r2, ror #8
-    eor.w r2, r2, r6, ror #16           /* sliced.duo:22 */
-    eor.w r4, r5, r4, ror #24           /* sliced.duo:33 */
-    ldr r7, [r11, #12]                  /* memory */
-    ldr r8, [sp, #20]                   /* spill */
-    ldr r9, [r11, #24]                  /* memory */
-    eor.w r3, r3, r4
-    ldr r4, [sp, #12]                   /* spill */
-    ldr r12, [r11, #28]                 /* memory */
-    str r3, [r11, #8]                   /* memory */
-    eor.w r3, r10, r10, ror #8          /* sliced.duo:21 */
-    eor.w r10, r10, r3, ror #16         /* sliced.duo:22 */
+    eor.w r0, r3, r3, ror #8            /* sliced.duo:21 */
+    eor.w r2, r3, r0, ror #16           /* sliced.duo:22 */
+    eor.w r3, r9, r9, ror #8            /* sliced.duo:21 */
+    eor.w r4, r6, r6, ror #8
+    eor.w r5, r6, r4, ror #16           /* sliced.duo:22 */
+    eor.w r6, r9, r3, ror #16
     eor.w r2, r3, r2, ror #24           /* sliced.duo:33 */
-    eor.w r1, r1, r5, ror #16           /* sliced.duo:22 */
-    eor.w r2, r7, r2                    /* sliced.duo:33 */
-    eor.w r3, r8, r8, ror #8            /* sliced.duo:21 */
-    eor.w r5, r8, r3, ror #16           /* sliced.duo:22 */
-    eor.w r1, r3, r1                    /* sliced.duo:33 */
-    eor.w r1, r9, r1
-    ldr r3, [sp, #16]                   /* spill */
-    ldr r7, [r11, #56]                  /* memory sliced.duo:36 */
+    eor.w r1, r1, r2
+    ldr r2, [r11, #24]                  /* memory */
+    ldr r3, [sp, #20]                   /* spill */
+    ldr r7, [r11, #28]                  /* memory */
+    str r1, [r11, #8]                   /* memory */
+    eor.w r1, r10, r10, ror #8          /* sliced.duo:21 */
+    eor.w r10, r10, r1, ror #16         /* sliced.duo:22 */
+    eor.w r1, r1, r5, ror #24           /* sliced.duo:33 */
+    eor.w r1, r8, r1
+    eor.w r5, r12, r12, ror #8          /* sliced.duo:21 */
+    eor.w r8, r12, r5, ror #16          /* sliced.duo:22 */
+    eor.w r5, r5, r6                    /* sliced.duo:33 */
+    eor.w r2, r2, r5
+    ldr r5, [sp, #24]                   /* spill */
+    ldr r6, [r11, #56]                  /* memory sliced.duo:36 */
     ldr r9, [r11, #40]                  /* memory sliced.duo:33 */
-    str r1, [r11, #24]                  /* memory */
-    eor.w r1, r4, r4, ror #8            /* sliced.duo:21 */
-    eor.w r4, r4, r1, ror #16           /* sliced.duo:22 */
-    ldr r8, [sp, #8]                    /* spill sliced.duo:33 */
-    str r2, [r11, #12]                  /* memory */
-    eor.w r1, r1, r10
-    eor.w r1, r12, r1
+    str r2, [r11, #24]                  /* memory */
+    eor.w r2, r3, r3, ror #8            /* sliced.duo:21 */
+    eor.w r3, r3, r2, ror #16           /* sliced.duo:22 */
+    ldr r12, [sp, #16]                  /* spill sliced.duo:33 */
+    str r1, [r11, #12]                  /* memory */
+    eor.w r1, r2, r10
+    eor.w r1, r7, r1
     ldr r2, [r11, #60]                  /* memory sliced.duo:36 */
-    ldr r10, [r11, #44]                 /* memory sliced.duo:33 */
-    str r1, [r11, #28]                  /* memory */
-    eor.w r1, r3, r3, ror #8            /* sliced.duo:21 */
-    eor.w r3, r3, r1, ror #16           /* sliced.duo:22 */
-    eor.w r0, r0, r3                    /* sliced.duo:36 */
-    eor.w r0, r7, r0
-    str r0, [r11, #56]                  /* memory */
-    eor.w r0, r1, r5                    /* sliced.duo:33 */
+    str r1, [r11, #28]                  /* memory sliced.duo:33 */
+    eor.w r1, r5, r5, ror #8            /* sliced.duo:21 */
+    eor.w r5, r5, r1, ror #16           /* sliced.duo:22 */
+    eor.w r0, r0, r5                    /* sliced.duo:36 */
+    eor.w r0, r6, r0
+    ldr r5, [r11, #44]                  /* memory sliced.duo:33 */
+    str r0, [r11, #56]                  /* memory sliced.duo:36 */
+    eor.w r0, r1, r8                    /* sliced.duo:33 */
     eor.w r0, r9, r0
     str r0, [r11, #40]                  /* memory */
-    eor.w r0, r8, r8, ror #8            /* sliced.duo:21 */
-    eor.w r1, r8, r0, ror #16           /* sliced.duo:22 */
-    eor.w r1, r6, r1                    /* sliced.duo:36 */
+    eor.w r0, r12, r12, ror #8          /* sliced.duo:21 */
+    eor.w r1, r12, r0, ror #16          /* sliced.duo:22 */
+    eor.w r1, r4, r1                    /* sliced.duo:36 */
     eor.w r1, r2, r1
     str r1, [r11, #60]                  /* memory */
-    eor.w r0, r0, r4                    /* sliced.duo:33 */
-    eor.w r0, r10, r0
+    eor.w r0, r0, r3                    /* sliced.duo:33 */
+    eor.w r0, r5, r0
     str r0, [r11, #44]                  /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -2796,9 +3005,10 @@ duo_round.9:
     .size duo_round.9, . - duo_round.9
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30441 modelled cycles, 468 stack bytes, 4404 code bytes
- * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31360 modelled cycles, 476 stack bytes, 4376 code bytes
+ * interrupts wait for at most 924 modelled cycles
+ * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -2806,31 +3016,11 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:38 */
-    sub.w sp, sp, #432                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:38 */
+    sub.w sp, sp, #424                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_sm4_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2844,19 +3034,20 @@ duo_sm4_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r2, [sp, #160]                  /* spill */
+    str r0, [sp, #164]                  /* spill */
     mov.w r0, #4                        /* control */
-    add.w r2, sp, #176                  /* control */
+    add.w r2, sp, #184                  /* control */
 .Lduo_sm4_encrypt_batch_1:
     ldr r12, [r1, #0]                   /* memory words.duo:4 */
     ldr r4, [r1, #16]                   /* memory */
@@ -2898,10 +3089,10 @@ duo_sm4_encrypt_batch:
     and.w r10, r10, #0xff00ff00
     eor.w r10, r11, r10, ror #16
     ror.w r10, r10, #8
-    str r0, [sp, #160]                  /* spill */
-    str r3, [sp, #164]                  /* spill */
-    str r2, [sp, #168]                  /* spill */
-    str r1, [sp, #172]                  /* spill */
+    str r0, [sp, #168]                  /* spill */
+    str r3, [sp, #172]                  /* spill */
+    str r2, [sp, #176]                  /* spill */
+    str r1, [sp, #180]                  /* spill */
     mov r0, r7                          /* spill */
     mov r1, r4                          /* spill */
     mov r2, r5                          /* spill */
@@ -2912,9 +3103,9 @@ duo_sm4_encrypt_batch:
     bl duo_transpose.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill boundary.duo:5 */
+    ldr lr, [sp, #172]                  /* spill boundary.duo:5 */
     ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #168]                  /* spill */
+    ldr r9, [sp, #176]                  /* spill */
     str r8, [r9, #4]                    /* memory sliced.duo:47 */
     eor.w r0, r0, r8                    /* boundary.duo:5 */
     str r0, [r9, #0]                    /* memory sliced.duo:47 */
@@ -2934,13 +3125,13 @@ duo_sm4_encrypt_batch:
     str r0, [r9, #36]                   /* memory sliced.duo:47 */
     eor.w r0, r7, r0                    /* boundary.duo:5 */
     str r0, [r9, #32]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #172]                  /* spill sliced.duo:46 */
+    ldr r0, [sp, #180]                  /* spill sliced.duo:46 */
     add.w r1, r0, #4                    /* control */
     ldr r0, [lr, #20]                   /* memory boundary.duo:5 */
     str r0, [r9, #44]                   /* memory sliced.duo:47 */
     eor.w r0, r4, r0                    /* boundary.duo:5 */
     str r0, [r9, #40]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #160]                  /* spill */
+    ldr r0, [sp, #168]                  /* spill */
     subs.w r0, r0, #1                   /* control */
     ldr r2, [lr, #24]                   /* memory boundary.duo:5 */
     str r2, [r9, #52]                   /* memory sliced.duo:47 */
@@ -2956,11 +3147,11 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #32                       /* control */
-    ldr r0, [sp, #152]                  /* spill */
+    ldr r0, [sp, #160]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_sm4_encrypt_batch_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #176                  /* control */
+    add.w r5, sp, #184                  /* control */
     add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
@@ -2971,42 +3162,68 @@ duo_sm4_encrypt_batch:
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
     add.w r12, r5, r6, lsl #6           /* control */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    msr primask, r7                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r7, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r5, [r0, #0]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #160]                  /* spill */
+    str r0, [sp, #168]                  /* spill */
+    str r1, [sp, #172]                  /* spill */
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #172]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #168]                  /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #160]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #156]                  /* spill */
-    add.w r1, sp, #176                  /* control */
+    ldr r0, [sp, #164]                  /* spill */
+    add.w r1, sp, #184                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_encrypt_batch_3:
     ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
     ldr r4, [r1, #196]                  /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #204]                  /* memory */
     ldr r6, [r1, #208]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #216]                  /* memory */
     ldr r8, [r1, #212]                  /* memory */
     ldr r9, [r1, #220]                  /* memory */
-    orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #224]                 /* memory */
     ldr r11, [r1, #232]                 /* memory */
     ldr r12, [r1, #228]                 /* memory */
@@ -3032,9 +3249,9 @@ duo_reveal.14:
     eor.w r7, r7, r9
 duo_reveal.15:
     eor.w r8, r8, r10
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
+    str lr, [sp, #160]                  /* spill */
+    str r0, [sp, #164]                  /* spill */
+    str r1, [sp, #168]                  /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     mov r2, r4                          /* spill */
@@ -3049,7 +3266,7 @@ duo_reveal.15:
     and.w r0, r0, #0xff00ff00
     eor.w r0, r8, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #156]                  /* spill sliced.duo:52 */
+    ldr lr, [sp, #164]                  /* spill sliced.duo:52 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff             /* words.duo:4 */
     and.w r1, r1, #0xff00ff00
@@ -3086,17 +3303,15 @@ duo_reveal.15:
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
     str r0, [lr, #112]                  /* memory sliced.duo:52 */
-    ldr r0, [sp, #160]                  /* spill sliced.duo:50 */
+    ldr r0, [sp, #168]                  /* spill sliced.duo:50 */
     sub.w r1, r0, #64                   /* control */
     add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #160]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:38 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:38 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3106,8 +3321,13 @@ duo_reveal.15:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #8                        /* control */
 .Lduo_sm4_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3121,39 +3341,22 @@ duo_reveal.15:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #432                  /* control */
+    add.w sp, sp, #440                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30441 modelled cycles, 468 stack bytes, 4408 code bytes
- * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31360 modelled cycles, 476 stack bytes, 4380 code bytes
+ * interrupts wait for at most 924 modelled cycles
+ * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
@@ -3161,31 +3364,11 @@ duo_reveal.15:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:43 */
-    sub.w sp, sp, #432                  /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:43 */
+    sub.w sp, sp, #424                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_sm4_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3199,19 +3382,20 @@ duo_sm4_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r2, [sp, #160]                  /* spill */
+    str r0, [sp, #164]                  /* spill */
     mov.w r0, #4                        /* control */
-    add.w r2, sp, #176                  /* control */
+    add.w r2, sp, #184                  /* control */
 .Lduo_sm4_decrypt_batch_1:
     ldr r12, [r1, #0]                   /* memory words.duo:4 */
     ldr r4, [r1, #16]                   /* memory */
@@ -3253,10 +3437,10 @@ duo_sm4_decrypt_batch:
     and.w r10, r10, #0xff00ff00
     eor.w r10, r11, r10, ror #16
     ror.w r10, r10, #8
-    str r0, [sp, #160]                  /* spill */
-    str r3, [sp, #164]                  /* spill */
-    str r2, [sp, #168]                  /* spill */
-    str r1, [sp, #172]                  /* spill */
+    str r0, [sp, #168]                  /* spill */
+    str r3, [sp, #172]                  /* spill */
+    str r2, [sp, #176]                  /* spill */
+    str r1, [sp, #180]                  /* spill */
     mov r0, r7                          /* spill */
     mov r1, r4                          /* spill */
     mov r2, r5                          /* spill */
@@ -3267,9 +3451,9 @@ duo_sm4_decrypt_batch:
     bl duo_transpose.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill boundary.duo:5 */
+    ldr lr, [sp, #172]                  /* spill boundary.duo:5 */
     ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #168]                  /* spill */
+    ldr r9, [sp, #176]                  /* spill */
     str r8, [r9, #4]                    /* memory sliced.duo:47 */
     eor.w r0, r0, r8                    /* boundary.duo:5 */
     str r0, [r9, #0]                    /* memory sliced.duo:47 */
@@ -3289,13 +3473,13 @@ duo_sm4_decrypt_batch:
     str r0, [r9, #36]                   /* memory sliced.duo:47 */
     eor.w r0, r7, r0                    /* boundary.duo:5 */
     str r0, [r9, #32]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #172]                  /* spill sliced.duo:46 */
+    ldr r0, [sp, #180]                  /* spill sliced.duo:46 */
     add.w r1, r0, #4                    /* control */
     ldr r0, [lr, #20]                   /* memory boundary.duo:5 */
     str r0, [r9, #44]                   /* memory sliced.duo:47 */
     eor.w r0, r4, r0                    /* boundary.duo:5 */
     str r0, [r9, #40]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #160]                  /* spill */
+    ldr r0, [sp, #168]                  /* spill */
     subs.w r0, r0, #1                   /* control */
     ldr r2, [lr, #24]                   /* memory boundary.duo:5 */
     str r2, [r9, #52]                   /* memory sliced.duo:47 */
@@ -3311,11 +3495,11 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #32                       /* control */
-    ldr r0, [sp, #152]                  /* spill */
+    ldr r0, [sp, #160]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_sm4_decrypt_batch_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #176                  /* control */
+    add.w r5, sp, #184                  /* control */
     add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
@@ -3326,42 +3510,68 @@ duo_sm4_decrypt_batch:
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
     add.w r12, r5, r6, lsl #6           /* control */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    msr primask, r7                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r7, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r5, [r0, #248]                  /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #252]                  /* memory */
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #160]                  /* spill */
+    str r0, [sp, #168]                  /* spill */
+    str r1, [sp, #172]                  /* spill */
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #172]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #168]                  /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #160]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #156]                  /* spill */
-    add.w r1, sp, #176                  /* control */
+    ldr r0, [sp, #164]                  /* spill */
+    add.w r1, sp, #184                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_decrypt_batch_3:
     ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
     ldr r4, [r1, #196]                  /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #204]                  /* memory */
     ldr r6, [r1, #208]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #216]                  /* memory */
     ldr r8, [r1, #212]                  /* memory */
     ldr r9, [r1, #220]                  /* memory */
-    orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #224]                 /* memory */
     ldr r11, [r1, #232]                 /* memory */
     ldr r12, [r1, #228]                 /* memory */
@@ -3387,9 +3597,9 @@ duo_reveal.22:
     eor.w r7, r7, r9
 duo_reveal.23:
     eor.w r8, r8, r10
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
+    str lr, [sp, #160]                  /* spill */
+    str r0, [sp, #164]                  /* spill */
+    str r1, [sp, #168]                  /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     mov r2, r4                          /* spill */
@@ -3404,7 +3614,7 @@ duo_reveal.23:
     and.w r0, r0, #0xff00ff00
     eor.w r0, r8, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #156]                  /* spill sliced.duo:52 */
+    ldr lr, [sp, #164]                  /* spill sliced.duo:52 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff             /* words.duo:4 */
     and.w r1, r1, #0xff00ff00
@@ -3441,17 +3651,15 @@ duo_reveal.23:
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
     str r0, [lr, #112]                  /* memory sliced.duo:52 */
-    ldr r0, [sp, #160]                  /* spill sliced.duo:50 */
+    ldr r0, [sp, #168]                  /* spill sliced.duo:50 */
     sub.w r1, r0, #64                   /* control */
     add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #160]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:43 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:43 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3461,8 +3669,13 @@ duo_reveal.23:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #8                        /* control */
 .Lduo_sm4_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3476,30 +3689,12 @@ duo_reveal.23:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #432                  /* control */
+    add.w sp, sp, #440                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3538,13 +3733,13 @@ duo_transpose.12:
     eor.w r0, r0, r11, lsl #4
     eor.w r5, r5, r10
     ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #4]                   /* spill */
-    str r0, [sp, #4]                    /* spill */
+    ldr r10, [sp, #12]                  /* spill */
+    str r0, [sp, #12]                   /* spill */
     eor.w r0, r12, r11
     eor.w r11, r8, r7, lsr #1
     and.w r11, r11, #0x55555555
-    ldr r12, [sp, #12]                  /* spill */
-    str r2, [sp, #12]                   /* spill */
+    ldr r12, [sp, #20]                  /* spill */
+    str r2, [sp, #20]                   /* spill */
     eor.w r2, r7, r11, lsl #1
     eor.w r7, r8, r11
     eor.w r8, r10, r9, lsr #1
@@ -3555,16 +3750,16 @@ duo_transpose.12:
     and.w r10, r10, #0x33333333
     eor.w r2, r2, r10, lsl #2
     eor.w r9, r9, r10
-    ldr r10, [sp, #8]                   /* spill */
-    ldr r11, [sp, #20]                  /* spill */
-    str r0, [sp, #24]                   /* spill */
+    ldr r10, [sp, #16]                  /* spill */
+    ldr r11, [sp, #28]                  /* spill */
+    str r0, [sp, #32]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r12, r10, lsr #1
     and.w r0, r0, #0x55555555
     eor.w r10, r10, r0, lsl #1
     eor.w r0, r12, r0
-    ldr r12, [sp, #16]                  /* spill */
-    str r9, [sp, #8]                    /* spill */
+    ldr r12, [sp, #24]                  /* spill */
+    str r9, [sp, #16]                   /* spill */
     eor.w r9, r11, r12, lsr #1
     and.w r9, r9, #0x55555555
     eor.w r12, r12, r9, lsl #1
@@ -3600,16 +3795,16 @@ duo_transpose.12:
     eor.w r12, r0, r7, lsr #4
     and.w r12, r12, #0xf0f0f0f
     eor.w r7, r7, r12, lsl #4
-    str r10, [sp, #16]                  /* spill */
+    str r10, [sp, #24]                  /* spill */
     eor.w r0, r0, r12
-    ldr r10, [sp, #12]                  /* spill */
+    ldr r10, [sp, #20]                  /* spill */
     eor.w r12, r5, r10, lsr #4
     and.w r12, r12, #0xf0f0f0f
     eor.w r5, r5, r12
     eor.w r10, r10, r12, lsl #4
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #8]                   /* spill */
-    str r1, [sp, #12]                   /* spill */
+    ldr r12, [sp, #16]                  /* spill */
+    str r1, [sp, #20]                   /* spill */
     eor.w r1, r11, r12, lsr #4
     and.w r1, r1, #0xf0f0f0f
     eor.w r12, r12, r1, lsl #4
@@ -3629,9 +3824,10 @@ duo_transpose.12:
     .size duo_transpose.12, . - duo_transpose.12
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4992 code bytes
- * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32376 modelled cycles, 476 stack bytes, 5088 code bytes
+ * interrupts wait for at most 925 modelled cycles
+ * 29183 instructions run: 18656 logic, 5204 spill, 2880 memory, 1617 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
@@ -3639,32 +3835,11 @@ duo_transpose.12:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:49 */
-    sub.w sp, sp, #432                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:49 */
+    sub.w sp, sp, #428                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3678,22 +3853,45 @@ duo_sm4_encrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r1, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r1, [sp, #160]                  /* spill */
+    str r0, [sp, #164]                  /* spill */
     mov.w r1, #4                        /* control */
-    add.w r2, sp, #176                  /* control */
+    add.w r2, sp, #184                  /* control */
+    mov.w r1, #2                        /* control */
+    str r1, [sp, #8]                    /* control */
+    mov.w r1, #3                        /* control */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_encrypt_batch_shares_1_group:
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_encrypt_batch_shares_1:
     orr.w r3, lr, lr                    /* clear sliced.duo:47 */
-    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r0, #32]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
@@ -3719,63 +3917,63 @@ duo_sm4_encrypt_batch_shares:
     and.w r5, r5, #0xff00ff00
     eor.w r5, r6, r5, ror #16
     ldr r6, [r0, #96]                   /* memory sliced.duo:47 */
-    str r1, [sp, #160]                  /* spill words.duo:4 */
+    str r1, [sp, #168]                  /* spill words.duo:4 */
     and.w r10, r6, #0xff00ff
     ror.w r1, r4, #8
     and.w r4, r6, #0xff00ff00
     ldr r6, [r0, #128]                  /* memory sliced.duo:47 */
-    str r2, [sp, #164]                  /* spill words.duo:4 */
+    str r2, [sp, #172]                  /* spill words.duo:4 */
     ror.w r2, r5, #8
     eor.w r4, r10, r4, ror #16
     ldr r5, [r0, #100]                  /* memory sliced.duo:47 */
     ldr r10, [r0, #132]                 /* memory */
     and.w r11, r9, #0xff00ff            /* words.duo:4 */
     and.w r9, r9, #0xff00ff00
+    and.w r12, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r12, r6, ror #16
     eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
     and.w r11, r5, #0xff00ff
     and.w r5, r5, #0xff00ff00
-    and.w r12, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r12, r6, ror #16
+    ror.w r12, r6, #8
     eor.w r5, r11, r5, ror #16
     ror.w r5, r5, #8
-    ror.w r12, r6, #8
     and.w r11, r10, #0xff00ff
-    and.w r6, r10, #0xff00ff00
-    eor.w r6, r11, r6, ror #16
-    ror.w r4, r4, #8
-    ror.w r6, r6, #8
-    ldr r10, [r0, #160]                 /* memory sliced.duo:47 */
-    and.w r11, r10, #0xff00ff           /* words.duo:4 */
     and.w r10, r10, #0xff00ff00
     eor.w r10, r11, r10, ror #16
+    ror.w r4, r4, #8
+    ror.w r10, r10, #8
+    ldr r11, [r0, #160]                 /* memory sliced.duo:47 */
+    and.w r6, r11, #0xff00ff            /* words.duo:4 */
+    and.w r11, r11, #0xff00ff00
+    eor.w r6, r6, r11, ror #16
+    ror.w r6, r6, #8
     orr.w r11, lr, lr                   /* clear sliced.duo:47 */
     ldr r11, [sp, #0]                   /* clear */
     ldr r11, [r0, #164]                 /* memory */
-    str r6, [sp, #8]                    /* spill words.duo:4 */
-    and.w r6, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r6, r6, r11, ror #16
-    ror.w r6, r6, #8
-    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
-    str r6, [sp, #12]                   /* spill words.duo:4 */
-    and.w r6, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r6, r6, r11, ror #16
-    ror.w r6, r6, #8
-    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r0, #196]                 /* memory */
-    str r6, [sp, #168]                  /* spill words.duo:4 */
-    ror.w r6, r10, #8
+    str r10, [sp, #16]                  /* spill words.duo:4 */
     and.w r10, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r10, r10, r11, ror #16
     ror.w r10, r10, #8
+    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
+    str r10, [sp, #20]                  /* spill words.duo:4 */
+    and.w r10, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r10, r10, r11, ror #16
+    ror.w r10, r10, #8
+    str r10, [sp, #176]                 /* spill */
+    orr.w r10, lr, lr                   /* clear sliced.duo:47 */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r0, #196]                 /* memory */
+    str r0, [sp, #180]                  /* spill words.duo:4 */
+    and.w r11, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r10, r11, r10, ror #16
+    ror.w r10, r10, #8
     ldr r11, [r0, #224]                 /* memory sliced.duo:47 */
-    str lr, [sp, #0]                    /* clear words.duo:4 */
-    str r10, [sp, #16]                  /* spill */
+    str r10, [sp, #24]                  /* spill words.duo:4 */
     and.w r10, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r10, r10, r11, ror #16
@@ -3783,15 +3981,14 @@ duo_sm4_encrypt_batch_shares:
     orr.w r11, lr, lr                   /* clear sliced.duo:47 */
     ldr r11, [sp, #0]                   /* clear */
     ldr r11, [r0, #228]                 /* memory */
-    str r0, [sp, #172]                  /* spill words.duo:4 */
-    and.w r0, r11, #0xff00ff
+    and.w r0, r11, #0xff00ff            /* words.duo:4 */
     and.w r11, r11, #0xff00ff00
     eor.w r11, r0, r11, ror #16
     ror.w r11, r11, #8
-    str r5, [sp, #4]                    /* spill */
-    str r11, [sp, #20]                  /* spill */
+    str r5, [sp, #12]                   /* spill */
+    str r11, [sp, #28]                  /* spill */
     mov r0, r3                          /* spill */
-    ldr r5, [sp, #168]                  /* spill */
+    ldr r5, [sp, #176]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r3, r4                          /* spill */
     mov r4, r6                          /* spill */
@@ -3799,28 +3996,28 @@ duo_sm4_encrypt_batch_shares:
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill sliced.duo:47 */
-    ldr r11, [sp, #4]                   /* spill */
+    ldr lr, [sp, #172]                  /* spill sliced.duo:47 */
+    ldr r11, [sp, #12]                  /* spill */
     str r11, [lr, #0]                   /* memory */
     str r7, [lr, #12]                   /* memory */
     str r4, [lr, #40]                   /* memory */
-    ldr r4, [sp, #24]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
     str r4, [lr, #32]                   /* memory */
     str r5, [lr, #48]                   /* memory */
     str r6, [lr, #56]                   /* memory */
-    ldr r4, [sp, #172]                  /* spill sliced.duo:46 */
+    ldr r4, [sp, #180]                  /* spill sliced.duo:46 */
     add.w r4, r4, #8                    /* control */
-    ldr r5, [sp, #160]                  /* spill */
+    ldr r5, [sp, #168]                  /* spill */
     subs.w r5, r5, #1                   /* control */
     str r10, [lr, #16]                  /* memory sliced.duo:47 */
     str r3, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r2, [lr, #4]                    /* memory */
-    ldr r2, [sp, #12]                   /* spill */
+    ldr r2, [sp, #20]                   /* spill */
     str r2, [lr, #8]                    /* memory */
     str r12, [lr, #20]                  /* memory */
     str r8, [lr, #28]                   /* memory */
-    ldr r2, [sp, #16]                   /* spill */
+    ldr r2, [sp, #24]                   /* spill */
     str r2, [lr, #36]                   /* memory */
     str r0, [lr, #44]                   /* memory */
     str r1, [lr, #52]                   /* memory */
@@ -3831,12 +4028,19 @@ duo_sm4_encrypt_batch_shares:
     bne.w .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r1, [sp, #8]                    /* control */
+    subs.w r1, r1, #1                   /* control */
+    str r1, [sp, #8]                    /* control */
+    mov.w r1, #2                        /* control */
+    bne.w .Lduo_sm4_encrypt_batch_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     mov.w lr, #32                       /* control */
-    ldr r0, [sp, #152]                  /* spill */
+    ldr r0, [sp, #160]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_sm4_encrypt_batch_shares_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #176                  /* control */
+    add.w r5, sp, #184                  /* control */
     add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
@@ -3847,38 +4051,70 @@ duo_sm4_encrypt_batch_shares:
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
     add.w r12, r5, r6, lsl #6           /* control */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    msr primask, r7                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r7, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r5, [r0, #0]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #160]                  /* spill */
+    str r0, [sp, #168]                  /* spill */
+    str r1, [sp, #172]                  /* spill */
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #172]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #168]                  /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #160]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #156]                  /* spill */
-    add.w r1, sp, #176                  /* control */
+    ldr r0, [sp, #164]                  /* spill */
+    add.w r1, sp, #184                  /* control */
+    mov.w lr, #2                        /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #2                        /* control */
+.Lduo_sm4_encrypt_batch_shares_3_group:
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_encrypt_batch_shares_3:
     ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #196]                  /* memory */
     ldr r8, [r1, #204]                  /* memory */
     ldr r4, [r1, #208]                  /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #216]                  /* memory */
     ldr r9, [r1, #212]                  /* memory */
     orr.w r6, lr, lr                    /* clear */
@@ -3886,44 +4122,45 @@ duo_sm4_encrypt_batch_shares:
     ldr r12, [r1, #224]                 /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #232]                 /* memory */
+    orr.w r11, lr, lr                   /* clear */
     ldr r11, [r1, #228]                 /* memory */
-    str r0, [sp, #152]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
     ldr r0, [r1, #236]                  /* memory */
-    str r5, [sp, #156]                  /* spill */
+    str r5, [sp, #164]                  /* spill */
     ldr r5, [r1, #240]                  /* memory */
-    str r0, [sp, #12]                   /* spill */
+    str r0, [sp, #20]                   /* spill */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [r1, #244]                  /* memory */
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #24]                   /* spill */
     ldr r0, [r1, #248]                  /* memory */
-    str r2, [sp, #160]                  /* spill */
+    str r2, [sp, #168]                  /* spill */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #252]                  /* memory */
-    str lr, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
-    str r11, [sp, #8]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
+    str lr, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
+    str r11, [sp, #16]                  /* spill */
+    str r2, [sp, #28]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #4]                    /* spill */
+    str r6, [sp, #12]                   /* spill */
     mov r1, r3                          /* spill */
     mov r2, r4                          /* spill */
     mov r4, r10                         /* spill */
     mov r6, r0                          /* spill */
-    ldr r0, [sp, #160]                  /* spill */
-    ldr r3, [sp, #156]                  /* spill */
+    ldr r0, [sp, #168]                  /* spill */
+    ldr r3, [sp, #164]                  /* spill */
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r11, [sp, #4]                   /* spill words.duo:4 */
-    ldr lr, [sp, #152]                  /* spill sliced.duo:52 */
-    str r9, [sp, #156]                  /* spill words.duo:4 */
+    ldr r11, [sp, #12]                  /* spill words.duo:4 */
+    ldr lr, [sp, #160]                  /* spill sliced.duo:52 */
+    str r9, [sp, #164]                  /* spill words.duo:4 */
     and.w r9, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r9, r9, r11, ror #16
     ror.w r9, r9, #8
-    ldr r11, [sp, #12]                  /* spill */
+    ldr r11, [sp, #20]                  /* spill */
     str r9, [lr, #0]                    /* memory sliced.duo:52 */
-    str r6, [sp, #160]                  /* spill words.duo:4 */
+    str r6, [sp, #168]                  /* spill words.duo:4 */
     and.w r6, r11, #0xff00ff
     and.w r9, r11, #0xff00ff00
     eor.w r6, r6, r9, ror #16
@@ -3936,85 +4173,90 @@ duo_sm4_encrypt_batch_shares:
     and.w r7, r7, #0xff00ff00
     ror.w r6, r6, #8
     str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    eor.w r2, r2, r7, ror #16           /* words.duo:4 */
+    and.w r6, r10, #0xff00ff            /* words.duo:4 */
+    and.w r9, r10, #0xff00ff00
+    eor.w r6, r6, r9, ror #16
+    eor.w r2, r2, r7, ror #16
     ror.w r2, r2, #8
-    and.w r6, r10, #0xff00ff
-    and.w r7, r10, #0xff00ff00
-    eor.w r6, r6, r7, ror #16
+    and.w r7, r12, #0xff00ff
+    and.w r11, r12, #0xff00ff00
     ror.w r6, r6, #8
     str r6, [lr, #64]                   /* memory sliced.duo:52 */
     str r2, [lr, #36]                   /* memory */
     and.w r2, r3, #0xff00ff             /* words.duo:4 */
     and.w r3, r3, #0xff00ff00
     eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff
-    and.w r6, r12, #0xff00ff00
-    eor.w r3, r3, r6, ror #16
+    eor.w r3, r7, r11, ror #16
     ror.w r3, r3, #8
     str r3, [lr, #68]                   /* memory sliced.duo:52 */
     and.w r3, r8, #0xff00ff             /* words.duo:4 */
     and.w r6, r8, #0xff00ff00
     ror.w r2, r2, #8
-    ldr r9, [sp, #24]                   /* spill */
+    ldr r7, [sp, #32]                   /* spill */
     str r2, [lr, #96]                   /* memory sliced.duo:52 */
-    eor.w r2, r3, r6, ror #16           /* words.duo:4 */
-    ror.w r2, r2, #8
-    and.w r3, r9, #0xff00ff
-    and.w r6, r9, #0xff00ff00
-    and.w r7, r4, #0xff00ff
+    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    eor.w r2, r2, r7, ror #16
     eor.w r3, r3, r6, ror #16
     ror.w r3, r3, #8
-    str r3, [lr, #128]                  /* memory sliced.duo:52 */
-    str r2, [lr, #100]                  /* memory */
-    and.w r2, r0, #0xff00ff             /* words.duo:4 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r2, r0, ror #16
-    ror.w r0, r0, #8
-    and.w r2, r5, #0xff00ff
-    and.w r3, r5, #0xff00ff00
-    ldr r6, [sp, #160]                  /* spill */
-    ldr r11, [sp, #16]                  /* spill */
-    ldr r9, [sp, #156]                  /* spill */
-    str r0, [lr, #164]                  /* memory sliced.duo:52 */
-    and.w r0, r11, #0xff00ff            /* words.duo:4 */
-    and.w r5, r11, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    eor.w r0, r0, r5, ror #16
-    ror.w r0, r0, #8
+    ror.w r2, r2, #8
+    str r2, [lr, #128]                  /* memory sliced.duo:52 */
+    str r3, [lr, #100]                  /* memory */
+    and.w r2, r4, #0xff00ff             /* words.duo:4 */
     and.w r3, r4, #0xff00ff00
-    eor.w r3, r7, r3, ror #16
-    ror.w r3, r3, #8
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str r2, [lr, #160]                  /* memory sliced.duo:52 */
+    and.w r2, r5, #0xff00ff             /* words.duo:4 */
+    and.w r3, r5, #0xff00ff00
+    ldr r6, [sp, #168]                  /* spill */
+    ldr r9, [sp, #24]                   /* spill */
+    ldr r7, [sp, #164]                  /* spill */
+    and.w r4, r9, #0xff00ff
+    and.w r5, r9, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r8, r0, ror #16
+    eor.w r4, r4, r5, ror #16
+    ror.w r4, r4, #8
+    str r4, [lr, #132]                  /* memory sliced.duo:52 */
+    ror.w r0, r0, #8                    /* words.duo:4 */
     and.w r4, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    str r0, [lr, #132]                  /* memory sliced.duo:52 */
-    ror.w r0, r2, #8                    /* words.duo:4 */
-    str r3, [lr, #160]                  /* memory sliced.duo:52 */
-    eor.w r1, r4, r1, ror #16           /* words.duo:4 */
-    str r0, [lr, #192]                  /* memory sliced.duo:52 */
-    ror.w r1, r1, #8                    /* words.duo:4 */
-    and.w r0, r6, #0xff00ff
-    and.w r2, r6, #0xff00ff00
-    eor.w r0, r0, r2, ror #16
+    str r0, [lr, #164]                  /* memory sliced.duo:52 */
+    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
+    eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr r2, [sp, #168]                  /* spill sliced.duo:50 */
+    and.w r1, r6, #0xff00ff
+    and.w r4, r6, #0xff00ff00
+    eor.w r1, r1, r4, ror #16
+    ldr r4, [sp, #176]                  /* spill sliced.duo:50 */
+    str r0, [lr, #196]                  /* memory sliced.duo:52 */
+    ror.w r0, r1, #8                    /* words.duo:4 */
+    eor.w r1, r2, r3, ror #16
+    ror.w r1, r1, #8
+    and.w r2, r7, #0xff00ff
+    and.w r3, r7, #0xff00ff00
     str r0, [lr, #224]                  /* memory sliced.duo:52 */
-    str r1, [lr, #196]                  /* memory */
-    orr.w lr, lr, lr                    /* clear words.duo:4 */
-    and.w r0, r9, #0xff00ff
-    and.w r1, r9, #0xff00ff00
-    eor.w r0, r0, r1, ror #16
-    ror.w r0, r0, #8
-    str r0, [lr, #228]                  /* memory sliced.duo:52 */
-    sub.w r1, r2, #64                   /* control sliced.duo:50 */
+    eor.w r2, r2, r3, ror #16           /* words.duo:4 */
+    str r1, [lr, #192]                  /* memory sliced.duo:52 */
+    ror.w r1, r2, #8                    /* words.duo:4 */
+    str r1, [lr, #228]                  /* memory sliced.duo:52 */
+    sub.w r1, r4, #64                   /* control sliced.duo:50 */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #172]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:49 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    ldr lr, [sp, #8]                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #2                        /* control */
+    bne.w .Lduo_sm4_encrypt_batch_shares_3_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:49 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4024,8 +4266,13 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #8                        /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4039,39 +4286,22 @@ duo_sm4_encrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #432                  /* control */
+    add.w sp, sp, #440                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4996 code bytes
- * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32376 modelled cycles, 476 stack bytes, 5092 code bytes
+ * interrupts wait for at most 925 modelled cycles
+ * 29183 instructions run: 18656 logic, 5204 spill, 2880 memory, 1617 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
@@ -4079,32 +4309,11 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:53 */
-    sub.w sp, sp, #432                  /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:53 */
+    sub.w sp, sp, #428                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4118,22 +4327,45 @@ duo_sm4_decrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r1, [sp, #152]                  /* spill */
-    str r0, [sp, #156]                  /* spill */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r1, [sp, #160]                  /* spill */
+    str r0, [sp, #164]                  /* spill */
     mov.w r1, #4                        /* control */
-    add.w r2, sp, #176                  /* control */
+    add.w r2, sp, #184                  /* control */
+    mov.w r1, #2                        /* control */
+    str r1, [sp, #8]                    /* control */
+    mov.w r1, #3                        /* control */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_decrypt_batch_shares_1_group:
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_decrypt_batch_shares_1:
     orr.w r3, lr, lr                    /* clear sliced.duo:47 */
-    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r0, #32]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
@@ -4159,63 +4391,63 @@ duo_sm4_decrypt_batch_shares:
     and.w r5, r5, #0xff00ff00
     eor.w r5, r6, r5, ror #16
     ldr r6, [r0, #96]                   /* memory sliced.duo:47 */
-    str r1, [sp, #160]                  /* spill words.duo:4 */
+    str r1, [sp, #168]                  /* spill words.duo:4 */
     and.w r10, r6, #0xff00ff
     ror.w r1, r4, #8
     and.w r4, r6, #0xff00ff00
     ldr r6, [r0, #128]                  /* memory sliced.duo:47 */
-    str r2, [sp, #164]                  /* spill words.duo:4 */
+    str r2, [sp, #172]                  /* spill words.duo:4 */
     ror.w r2, r5, #8
     eor.w r4, r10, r4, ror #16
     ldr r5, [r0, #100]                  /* memory sliced.duo:47 */
     ldr r10, [r0, #132]                 /* memory */
     and.w r11, r9, #0xff00ff            /* words.duo:4 */
     and.w r9, r9, #0xff00ff00
+    and.w r12, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r12, r6, ror #16
     eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
     and.w r11, r5, #0xff00ff
     and.w r5, r5, #0xff00ff00
-    and.w r12, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r12, r6, ror #16
+    ror.w r12, r6, #8
     eor.w r5, r11, r5, ror #16
     ror.w r5, r5, #8
-    ror.w r12, r6, #8
     and.w r11, r10, #0xff00ff
-    and.w r6, r10, #0xff00ff00
-    eor.w r6, r11, r6, ror #16
-    ror.w r4, r4, #8
-    ror.w r6, r6, #8
-    ldr r10, [r0, #160]                 /* memory sliced.duo:47 */
-    and.w r11, r10, #0xff00ff           /* words.duo:4 */
     and.w r10, r10, #0xff00ff00
     eor.w r10, r11, r10, ror #16
+    ror.w r4, r4, #8
+    ror.w r10, r10, #8
+    ldr r11, [r0, #160]                 /* memory sliced.duo:47 */
+    and.w r6, r11, #0xff00ff            /* words.duo:4 */
+    and.w r11, r11, #0xff00ff00
+    eor.w r6, r6, r11, ror #16
+    ror.w r6, r6, #8
     orr.w r11, lr, lr                   /* clear sliced.duo:47 */
     ldr r11, [sp, #0]                   /* clear */
     ldr r11, [r0, #164]                 /* memory */
-    str r6, [sp, #8]                    /* spill words.duo:4 */
-    and.w r6, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r6, r6, r11, ror #16
-    ror.w r6, r6, #8
-    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
-    str r6, [sp, #12]                   /* spill words.duo:4 */
-    and.w r6, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r6, r6, r11, ror #16
-    ror.w r6, r6, #8
-    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r0, #196]                 /* memory */
-    str r6, [sp, #168]                  /* spill words.duo:4 */
-    ror.w r6, r10, #8
+    str r10, [sp, #16]                  /* spill words.duo:4 */
     and.w r10, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r10, r10, r11, ror #16
     ror.w r10, r10, #8
+    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
+    str r10, [sp, #20]                  /* spill words.duo:4 */
+    and.w r10, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r10, r10, r11, ror #16
+    ror.w r10, r10, #8
+    str r10, [sp, #176]                 /* spill */
+    orr.w r10, lr, lr                   /* clear sliced.duo:47 */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r0, #196]                 /* memory */
+    str r0, [sp, #180]                  /* spill words.duo:4 */
+    and.w r11, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r10, r11, r10, ror #16
+    ror.w r10, r10, #8
     ldr r11, [r0, #224]                 /* memory sliced.duo:47 */
-    str lr, [sp, #0]                    /* clear words.duo:4 */
-    str r10, [sp, #16]                  /* spill */
+    str r10, [sp, #24]                  /* spill words.duo:4 */
     and.w r10, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r10, r10, r11, ror #16
@@ -4223,15 +4455,14 @@ duo_sm4_decrypt_batch_shares:
     orr.w r11, lr, lr                   /* clear sliced.duo:47 */
     ldr r11, [sp, #0]                   /* clear */
     ldr r11, [r0, #228]                 /* memory */
-    str r0, [sp, #172]                  /* spill words.duo:4 */
-    and.w r0, r11, #0xff00ff
+    and.w r0, r11, #0xff00ff            /* words.duo:4 */
     and.w r11, r11, #0xff00ff00
     eor.w r11, r0, r11, ror #16
     ror.w r11, r11, #8
-    str r5, [sp, #4]                    /* spill */
-    str r11, [sp, #20]                  /* spill */
+    str r5, [sp, #12]                   /* spill */
+    str r11, [sp, #28]                  /* spill */
     mov r0, r3                          /* spill */
-    ldr r5, [sp, #168]                  /* spill */
+    ldr r5, [sp, #176]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r3, r4                          /* spill */
     mov r4, r6                          /* spill */
@@ -4239,28 +4470,28 @@ duo_sm4_decrypt_batch_shares:
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill sliced.duo:47 */
-    ldr r11, [sp, #4]                   /* spill */
+    ldr lr, [sp, #172]                  /* spill sliced.duo:47 */
+    ldr r11, [sp, #12]                  /* spill */
     str r11, [lr, #0]                   /* memory */
     str r7, [lr, #12]                   /* memory */
     str r4, [lr, #40]                   /* memory */
-    ldr r4, [sp, #24]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
     str r4, [lr, #32]                   /* memory */
     str r5, [lr, #48]                   /* memory */
     str r6, [lr, #56]                   /* memory */
-    ldr r4, [sp, #172]                  /* spill sliced.duo:46 */
+    ldr r4, [sp, #180]                  /* spill sliced.duo:46 */
     add.w r4, r4, #8                    /* control */
-    ldr r5, [sp, #160]                  /* spill */
+    ldr r5, [sp, #168]                  /* spill */
     subs.w r5, r5, #1                   /* control */
     str r10, [lr, #16]                  /* memory sliced.duo:47 */
     str r3, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r2, [lr, #4]                    /* memory */
-    ldr r2, [sp, #12]                   /* spill */
+    ldr r2, [sp, #20]                   /* spill */
     str r2, [lr, #8]                    /* memory */
     str r12, [lr, #20]                  /* memory */
     str r8, [lr, #28]                   /* memory */
-    ldr r2, [sp, #16]                   /* spill */
+    ldr r2, [sp, #24]                   /* spill */
     str r2, [lr, #36]                   /* memory */
     str r0, [lr, #44]                   /* memory */
     str r1, [lr, #52]                   /* memory */
@@ -4271,12 +4502,19 @@ duo_sm4_decrypt_batch_shares:
     bne.w .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r1, [sp, #8]                    /* control */
+    subs.w r1, r1, #1                   /* control */
+    str r1, [sp, #8]                    /* control */
+    mov.w r1, #2                        /* control */
+    bne.w .Lduo_sm4_decrypt_batch_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     mov.w lr, #32                       /* control */
-    ldr r0, [sp, #152]                  /* spill */
+    ldr r0, [sp, #160]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_sm4_decrypt_batch_shares_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #176                  /* control */
+    add.w r5, sp, #184                  /* control */
     add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
@@ -4287,38 +4525,70 @@ duo_sm4_decrypt_batch_shares:
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
     add.w r12, r5, r6, lsl #6           /* control */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    msr primask, r7                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r7, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r5, [r0, #248]                  /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #252]                  /* memory */
-    str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #160]                  /* spill */
+    str r0, [sp, #168]                  /* spill */
+    str r1, [sp, #172]                  /* spill */
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #172]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #168]                  /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #152]                  /* spill */
+    ldr lr, [sp, #160]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #156]                  /* spill */
-    add.w r1, sp, #176                  /* control */
+    ldr r0, [sp, #164]                  /* spill */
+    add.w r1, sp, #184                  /* control */
+    mov.w lr, #2                        /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #2                        /* control */
+.Lduo_sm4_decrypt_batch_shares_3_group:
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_decrypt_batch_shares_3:
     ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #196]                  /* memory */
     ldr r8, [r1, #204]                  /* memory */
     ldr r4, [r1, #208]                  /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #216]                  /* memory */
     ldr r9, [r1, #212]                  /* memory */
     orr.w r6, lr, lr                    /* clear */
@@ -4326,44 +4596,45 @@ duo_sm4_decrypt_batch_shares:
     ldr r12, [r1, #224]                 /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #232]                 /* memory */
+    orr.w r11, lr, lr                   /* clear */
     ldr r11, [r1, #228]                 /* memory */
-    str r0, [sp, #152]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
     ldr r0, [r1, #236]                  /* memory */
-    str r5, [sp, #156]                  /* spill */
+    str r5, [sp, #164]                  /* spill */
     ldr r5, [r1, #240]                  /* memory */
-    str r0, [sp, #12]                   /* spill */
+    str r0, [sp, #20]                   /* spill */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [r1, #244]                  /* memory */
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #24]                   /* spill */
     ldr r0, [r1, #248]                  /* memory */
-    str r2, [sp, #160]                  /* spill */
+    str r2, [sp, #168]                  /* spill */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #252]                  /* memory */
-    str lr, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
-    str r11, [sp, #8]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
+    str lr, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
+    str r11, [sp, #16]                  /* spill */
+    str r2, [sp, #28]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #4]                    /* spill */
+    str r6, [sp, #12]                   /* spill */
     mov r1, r3                          /* spill */
     mov r2, r4                          /* spill */
     mov r4, r10                         /* spill */
     mov r6, r0                          /* spill */
-    ldr r0, [sp, #160]                  /* spill */
-    ldr r3, [sp, #156]                  /* spill */
+    ldr r0, [sp, #168]                  /* spill */
+    ldr r3, [sp, #164]                  /* spill */
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r11, [sp, #4]                   /* spill words.duo:4 */
-    ldr lr, [sp, #152]                  /* spill sliced.duo:52 */
-    str r9, [sp, #156]                  /* spill words.duo:4 */
+    ldr r11, [sp, #12]                  /* spill words.duo:4 */
+    ldr lr, [sp, #160]                  /* spill sliced.duo:52 */
+    str r9, [sp, #164]                  /* spill words.duo:4 */
     and.w r9, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r9, r9, r11, ror #16
     ror.w r9, r9, #8
-    ldr r11, [sp, #12]                  /* spill */
+    ldr r11, [sp, #20]                  /* spill */
     str r9, [lr, #0]                    /* memory sliced.duo:52 */
-    str r6, [sp, #160]                  /* spill words.duo:4 */
+    str r6, [sp, #168]                  /* spill words.duo:4 */
     and.w r6, r11, #0xff00ff
     and.w r9, r11, #0xff00ff00
     eor.w r6, r6, r9, ror #16
@@ -4376,85 +4647,90 @@ duo_sm4_decrypt_batch_shares:
     and.w r7, r7, #0xff00ff00
     ror.w r6, r6, #8
     str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    eor.w r2, r2, r7, ror #16           /* words.duo:4 */
+    and.w r6, r10, #0xff00ff            /* words.duo:4 */
+    and.w r9, r10, #0xff00ff00
+    eor.w r6, r6, r9, ror #16
+    eor.w r2, r2, r7, ror #16
     ror.w r2, r2, #8
-    and.w r6, r10, #0xff00ff
-    and.w r7, r10, #0xff00ff00
-    eor.w r6, r6, r7, ror #16
+    and.w r7, r12, #0xff00ff
+    and.w r11, r12, #0xff00ff00
     ror.w r6, r6, #8
     str r6, [lr, #64]                   /* memory sliced.duo:52 */
     str r2, [lr, #36]                   /* memory */
     and.w r2, r3, #0xff00ff             /* words.duo:4 */
     and.w r3, r3, #0xff00ff00
     eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff
-    and.w r6, r12, #0xff00ff00
-    eor.w r3, r3, r6, ror #16
+    eor.w r3, r7, r11, ror #16
     ror.w r3, r3, #8
     str r3, [lr, #68]                   /* memory sliced.duo:52 */
     and.w r3, r8, #0xff00ff             /* words.duo:4 */
     and.w r6, r8, #0xff00ff00
     ror.w r2, r2, #8
-    ldr r9, [sp, #24]                   /* spill */
+    ldr r7, [sp, #32]                   /* spill */
     str r2, [lr, #96]                   /* memory sliced.duo:52 */
-    eor.w r2, r3, r6, ror #16           /* words.duo:4 */
-    ror.w r2, r2, #8
-    and.w r3, r9, #0xff00ff
-    and.w r6, r9, #0xff00ff00
-    and.w r7, r4, #0xff00ff
+    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    eor.w r2, r2, r7, ror #16
     eor.w r3, r3, r6, ror #16
     ror.w r3, r3, #8
-    str r3, [lr, #128]                  /* memory sliced.duo:52 */
-    str r2, [lr, #100]                  /* memory */
-    and.w r2, r0, #0xff00ff             /* words.duo:4 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r2, r0, ror #16
-    ror.w r0, r0, #8
-    and.w r2, r5, #0xff00ff
-    and.w r3, r5, #0xff00ff00
-    ldr r6, [sp, #160]                  /* spill */
-    ldr r11, [sp, #16]                  /* spill */
-    ldr r9, [sp, #156]                  /* spill */
-    str r0, [lr, #164]                  /* memory sliced.duo:52 */
-    and.w r0, r11, #0xff00ff            /* words.duo:4 */
-    and.w r5, r11, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    eor.w r0, r0, r5, ror #16
-    ror.w r0, r0, #8
+    ror.w r2, r2, #8
+    str r2, [lr, #128]                  /* memory sliced.duo:52 */
+    str r3, [lr, #100]                  /* memory */
+    and.w r2, r4, #0xff00ff             /* words.duo:4 */
     and.w r3, r4, #0xff00ff00
-    eor.w r3, r7, r3, ror #16
-    ror.w r3, r3, #8
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str r2, [lr, #160]                  /* memory sliced.duo:52 */
+    and.w r2, r5, #0xff00ff             /* words.duo:4 */
+    and.w r3, r5, #0xff00ff00
+    ldr r6, [sp, #168]                  /* spill */
+    ldr r9, [sp, #24]                   /* spill */
+    ldr r7, [sp, #164]                  /* spill */
+    and.w r4, r9, #0xff00ff
+    and.w r5, r9, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r8, r0, ror #16
+    eor.w r4, r4, r5, ror #16
+    ror.w r4, r4, #8
+    str r4, [lr, #132]                  /* memory sliced.duo:52 */
+    ror.w r0, r0, #8                    /* words.duo:4 */
     and.w r4, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    str r0, [lr, #132]                  /* memory sliced.duo:52 */
-    ror.w r0, r2, #8                    /* words.duo:4 */
-    str r3, [lr, #160]                  /* memory sliced.duo:52 */
-    eor.w r1, r4, r1, ror #16           /* words.duo:4 */
-    str r0, [lr, #192]                  /* memory sliced.duo:52 */
-    ror.w r1, r1, #8                    /* words.duo:4 */
-    and.w r0, r6, #0xff00ff
-    and.w r2, r6, #0xff00ff00
-    eor.w r0, r0, r2, ror #16
+    str r0, [lr, #164]                  /* memory sliced.duo:52 */
+    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
+    eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr r2, [sp, #168]                  /* spill sliced.duo:50 */
+    and.w r1, r6, #0xff00ff
+    and.w r4, r6, #0xff00ff00
+    eor.w r1, r1, r4, ror #16
+    ldr r4, [sp, #176]                  /* spill sliced.duo:50 */
+    str r0, [lr, #196]                  /* memory sliced.duo:52 */
+    ror.w r0, r1, #8                    /* words.duo:4 */
+    eor.w r1, r2, r3, ror #16
+    ror.w r1, r1, #8
+    and.w r2, r7, #0xff00ff
+    and.w r3, r7, #0xff00ff00
     str r0, [lr, #224]                  /* memory sliced.duo:52 */
-    str r1, [lr, #196]                  /* memory */
-    orr.w lr, lr, lr                    /* clear words.duo:4 */
-    and.w r0, r9, #0xff00ff
-    and.w r1, r9, #0xff00ff00
-    eor.w r0, r0, r1, ror #16
-    ror.w r0, r0, #8
-    str r0, [lr, #228]                  /* memory sliced.duo:52 */
-    sub.w r1, r2, #64                   /* control sliced.duo:50 */
+    eor.w r2, r2, r3, ror #16           /* words.duo:4 */
+    str r1, [lr, #192]                  /* memory sliced.duo:52 */
+    ror.w r1, r2, #8                    /* words.duo:4 */
+    str r1, [lr, #228]                  /* memory sliced.duo:52 */
+    sub.w r1, r4, #64                   /* control sliced.duo:50 */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #172]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_sm4.duo:53 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    ldr lr, [sp, #8]                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #2                        /* control */
+    bne.w .Lduo_sm4_decrypt_batch_shares_3_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:53 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4464,8 +4740,13 @@ duo_sm4_decrypt_batch_shares:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    add.w r12, sp, #48                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #8                        /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4479,30 +4760,12 @@ duo_sm4_decrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #432                  /* control */
+    add.w sp, sp, #440                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,13 +2,14 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_A3237323F52F10E5_H
+#define DUO_GENERATED_A3237323F52F10E5_H
 
 #include <stdint.h>
 
@@ -16,67 +17,73 @@
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 21917 modelled cycles, 236 stack bytes, 2860 code bytes
- * 20125 instructions run: 13476 logic, 4934 spill, 1093 clear, 454 control, 168 memory
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23637 modelled cycles, 260 stack bytes, 2954 code bytes
+ * interrupts wait for at most 777 modelled cycles
+ * 21529 instructions run: 13540 logic, 5190 spill, 2042 clear, 557 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 64
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
- * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 36
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
- * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 36
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
- * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
+ * interrupts wait for at most 740 modelled cycles
+ * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 32
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
- * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
+ * interrupts wait for at most 740 modelled cycles
+ * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 32
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30441 modelled cycles, 468 stack bytes, 4404 code bytes
- * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31360 modelled cycles, 476 stack bytes, 4376 code bytes
+ * interrupts wait for at most 924 modelled cycles
+ * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -86,9 +93,10 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30441 modelled cycles, 468 stack bytes, 4408 code bytes
- * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31360 modelled cycles, 476 stack bytes, 4380 code bytes
+ * interrupts wait for at most 924 modelled cycles
+ * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4992 code bytes
- * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32376 modelled cycles, 476 stack bytes, 5088 code bytes
+ * interrupts wait for at most 925 modelled cycles
+ * 29183 instructions run: 18656 logic, 5204 spill, 2880 memory, 1617 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4996 code bytes
- * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32376 modelled cycles, 476 stack bytes, 5092 code bytes
+ * interrupts wait for at most 925 modelled cycles
+ * 29183 instructions run: 18656 logic, 5204 spill, 2880 memory, 1617 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -3,16 +3,62 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 7311 modelled cycles, 60 stack bytes, 1138 code bytes
- * 7105 instructions run: 5367 logic, 1035 clear, 341 spill, 200 memory, 162 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7535 modelled cycles, 100 stack bytes, 1226 code bytes
+ * interrupts wait for at most 722 modelled cycles
+ * 7205 instructions run: 5119 logic, 1097 clear, 533 spill, 256 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -20,26 +66,26 @@
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:7 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:7 */
+    sub.w sp, sp, #52                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    ldr r3, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r3, [r1, #0]                    /* memory */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
     ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
@@ -62,259 +108,295 @@ duo_speck128_128_expand:
     str lr, [r0, #12]                   /* clear speck.duo:25 */
     str r6, [r0, #12]                   /* memory */
     add.w r1, r2, #8                    /* control */
+    mov.w r2, #0                        /* control */
+    str r2, [sp, #44]                   /* spill */
     mov.w r2, #31                       /* control */
-    mov.w r6, #0                        /* control */
-.Lduo_speck128_128_expand_1:
-    lsr.w r12, r8, #8                   /* speck.duo:7 */
-    eor.w r12, r12, r9, lsl #24
-    lsr.w r9, r9, #8
-    str r2, [sp, #4]                    /* spill */
-    eor.w r2, r3, r12
-    str r0, [sp, #8]                    /* spill */
-    lsr.w r0, r10, #8
-    eor.w r0, r0, r11, lsl #24
-    lsr.w r11, r11, #8
-    str r1, [sp, #12]                   /* spill */
-    orn r1, r0, r4
-    eor.w r8, r9, r8, lsl #24
-    and.w r9, r0, r3
-    str r3, [sp, #16]                   /* spill */
-    orn r3, r3, r12
-    eor.w r3, r9, r3
-    eor.w r9, r11, r10, lsl #24
-    bic.w r10, r12, r4
-    eor.w r1, r10, r1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r3, r1
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r2, r4, lsl #1
-    eor.w r3, r1, r3
-    eor.w r0, r0, r4
-    and.w r11, r0, r4, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r2, r0, lsl #1
-    and.w r12, r2, r1, lsl #1
-    eor.w r3, r3, r11
-    and.w r1, r0, r1, lsl #1
-    and.w r11, r0, r2, lsl #1
-    eor.w r3, r3, r12
-    and.w r12, r2, r2, lsl #1
-    eor.w r10, r12, r10
-    and.w r12, r10, r4, lsl #2
-    eor.w r1, r3, r1
-    eor.w r12, r12, r1
-    orn r3, r0, r0, lsl #1
-    eor.w r3, r11, r3
-    and.w r11, r3, r4, lsl #2
-    eor.w r11, r12, r11
-    and.w r12, r10, r1, lsl #2
-    eor.w r11, r11, r12
-    and.w r1, r3, r1, lsl #2
-    eor.w r1, r11, r1
-    orn r11, r10, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r10, r10, lsl #2
-    eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r10, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r11, r3
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r12, r4, lsl #4
-    eor.w r3, r1, r3
-    and.w r11, r10, r4, lsl #4
-    eor.w r3, r3, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r1, lsl #4
-    eor.w r3, r3, r11
-    and.w r1, r10, r1, lsl #4
-    eor.w r1, r3, r1
-    orn r3, r12, r10, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r11, r3
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r12, lsl #4
-    eor.w r0, r0, r4, lsl #1
-    and.w r12, r3, r4, lsl #8
-    eor.w r12, r1, r12
-    orn r10, r10, r10, lsl #4
-    eor.w r10, r10, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r4, lsl #8
-    eor.w r11, r12, r11
-    and.w r12, r3, r1, lsl #8
-    eor.w r12, r11, r12
-    and.w r1, r10, r1, lsl #8
-    eor.w r1, r12, r1
-    and.w r12, r3, r1, lsl #8
-    eor.w r12, r11, r12
-    and.w r1, r10, r1, lsl #8
-    eor.w r1, r12, r1
-    and.w r3, r3, r1, lsl #8
-    eor.w r3, r11, r3
-    and.w r11, r9, r5
-    orn r12, r5, r8
-    eor.w r11, r11, r12
-    and.w r1, r10, r1, lsl #8
-    bic.w r10, r8, r7
-    eor.w r1, r3, r1
-    eor.w r3, r9, r7
-    orn r9, r9, r7
-    eor.w r9, r9, r10
-    eor.w r2, r2, r1, lsl #1
-    eor.w r9, r11, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r5
-    and.w r12, r8, r1, lsr #31
-    eor.w r9, r9, r12
-    str r0, [sp, #20]                   /* spill */
-    and.w r0, r3, r1, lsr #31
-    eor.w r0, r9, r0
-    and.w r9, r8, r4, lsr #31
-    eor.w r0, r0, r9
-    and.w r9, r8, r7, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r3, r4, lsr #31
-    and.w r12, r3, r7, lsl #1
-    eor.w r10, r0, r10
-    and.w r0, r8, r10, lsl #1
-    eor.w r9, r10, r9
-    eor.w r9, r12, r9
-    eor.w r0, r9, r0
-    and.w r9, r3, r8, lsl #1
-    and.w r10, r3, r10, lsl #1
-    eor.w r10, r0, r10
-    orn r0, r8, r3, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r8, lsl #1
-    eor.w r0, r11, r0
-    and.w r11, r0, r7, lsl #2
-    eor.w r11, r10, r11
-    orn r12, r3, r3, lsl #1
-    eor.w r9, r9, r12
-    and.w r12, r9, r7, lsl #2
-    eor.w r11, r11, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r0, r10, lsl #2
-    eor.w r11, r11, r12
-    and.w r10, r9, r10, lsl #2
-    eor.w r10, r11, r10
-    orn r11, r0, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r0, r0, lsl #2
-    eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r0, lsl #2
-    orr.w r0, lr, lr                    /* clear */
-    orn r0, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r11, r0
-    orr.w r0, lr, lr                    /* clear */
-    and.w r0, r12, r7, lsl #4
-    eor.w r0, r10, r0
-    and.w r11, r9, r7, lsl #4
-    eor.w r0, r0, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r10, lsl #4
-    eor.w r0, r0, r11
-    and.w r10, r9, r10, lsl #4
-    eor.w r10, r0, r10
-    orn r0, r12, r9, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r11, r0
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r12, lsl #4
-    eor.w r3, r3, r7, lsl #1
-    orn r9, r9, r9, lsl #4
-    eor.w r9, r11, r9
-    eor.w r11, r3, r4, lsr #31
-    and.w r3, r0, r7, lsl #8
-    eor.w r3, r10, r3
-    and.w r12, r9, r7, lsl #8
-    eor.w r3, r3, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r0, r10, lsl #8
-    eor.w r12, r3, r12
-    and.w r10, r9, r10, lsl #8
-    eor.w r10, r12, r10
-    and.w r12, r0, r10, lsl #8
-    eor.w r12, r3, r12
-    and.w r10, r9, r10, lsl #8
-    eor.w r10, r12, r10
-    and.w r0, r0, r10, lsl #8
-    eor.w r0, r3, r0
-    and.w r3, r9, r10, lsl #8
-    eor.w r3, r0, r3
-    eor.w r0, r8, r3, lsl #1
-    eor.w r9, r0, r1, lsr #31
-    ldr r0, [sp, #16]                   /* spill speck.duo:8 */
-    ldr r10, [sp, #20]                  /* spill */
-    ldr lr, [sp, #12]                   /* spill speck.duo:29 */
-    ldr r1, [lr, #0]                    /* memory */
-    eor.w r8, r2, r6                    /* speck.duo:7 */
-    lsr.w r2, r5, #29                   /* speck.duo:8 */
-    lsr.w r3, r0, #29
-    eor.w r5, r3, r5, lsl #3
-    eor.w r0, r2, r0, lsl #3
-    eor.w r3, r8, r0
-    lsr.w r12, r7, #29
-    lsr.w r0, r4, #29
-    eor.w r0, r0, r7, lsl #3
-    eor.w r4, r12, r4, lsl #3
-    eor.w r4, r4, r10
-    eor.w r5, r5, r9
-    eor.w r2, r3, r1                    /* stored.duo:11 */
-    eor.w r7, r0, r11                   /* speck.duo:8 */
-    eor.w r0, r4, r1                    /* stored.duo:11 */
-    ldr r1, [sp, #8]                    /* spill speck.duo:29 */
-    ldr r12, [lr, #4]                   /* memory */
-    str lr, [r1, #16]                   /* clear */
-    str r2, [r1, #16]                   /* memory */
-    eor.w r2, r5, r12                   /* stored.duo:11 */
-    add.w r6, r6, #1                    /* control speck.duo:26 */
-    add.w lr, lr, #8                    /* control */
-    str lr, [r1, #20]                   /* clear speck.duo:29 */
-    str r0, [r1, #20]                   /* memory */
-    str lr, [r1, #24]                   /* clear */
-    str r2, [r1, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear stored.duo:11 */
-    eor.w r0, r7, r12
-    ldr r12, [sp, #4]                   /* spill */
-    str lr, [r1, #28]                   /* clear speck.duo:29 */
-    str r0, [r1, #28]                   /* memory */
-    add.w r0, r1, #16                   /* control speck.duo:26 */
-    subs.w r2, r12, #1                  /* control */
-    mov r1, lr                          /* spill */
+    mov.w r2, #11                       /* control */
+    str r2, [sp, #40]                   /* control */
+    mov.w r2, #2                        /* control */
+    subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_speck128_128_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:7 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+.Lduo_speck128_128_expand_1_group:
+    str r3, [sp, #8]                    /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r8, [sp, #24]                   /* spill */
+    str r9, [sp, #28]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str r4, [sp, #12]                   /* spill */
+    str r7, [sp, #20]                   /* spill */
+    str r10, [sp, #32]                  /* spill */
+    str r11, [sp, #36]                  /* spill */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r5, [sp, #16]                   /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r8, [sp, #24]                   /* spill */
+    ldr r9, [sp, #28]                   /* spill */
+    ldr r10, [sp, #32]                  /* spill */
+    ldr r11, [sp, #36]                  /* spill */
+.Lduo_speck128_128_expand_1:
+    lsr.w r6, r8, #8                    /* speck.duo:7 */
+    eor.w r6, r6, r9, lsl #24
+    eor.w r6, r6, r3
+    lsr.w r9, r9, #8
+    eor.w r8, r9, r8, lsl #24
+    and.w r9, r6, r3
+    eor.w r12, r8, r5
+    lsr.w r8, r10, #8
+    eor.w r8, r8, r11, lsl #24
+    lsr.w r11, r11, #8
+    str r2, [sp, #48]                   /* spill */
+    eor.w r2, r4, r8
+    str r0, [sp, #52]                   /* spill */
+    orr.w r0, r2, r3
+    eor.w r0, r0, r9
+    eor.w r9, r11, r10, lsl #24
+    str r1, [sp, #56]                   /* spill */
+    and.w r10, r6, r4, lsl #1
+    and.w r11, r4, r6
+    bic.w r1, r2, r4
+    eor.w r1, r1, r11
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r1
+    orr.w r1, lr, lr                    /* clear */
+    bic.w r1, r2, r4, lsl #1
+    eor.w r1, r1, r10
+    str r3, [sp, #60]                   /* spill */
+    eor.w r8, r8, r6
+    and.w r3, r6, r0, lsl #1
+    eor.w r10, r0, r1
+    bic.w r0, r2, r0, lsl #1
+    eor.w r0, r0, r3
+    eor.w r0, r10, r0
+    and.w r10, r6, r8, lsl #1
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r2, r8, lsl #1
+    eor.w r3, r3, r10
+    and.w r8, r3, r4, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r2, r4, lsl #1
+    orr.w r2, lr, lr                    /* clear */
+    bic.w r2, r1, r4, lsl #2
+    eor.w r2, r2, r8
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r3, r0, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r1, r0, lsl #2
+    eor.w r8, r11, r8
+    eor.w r11, r4, r3
+    eor.w r11, r1, r11
+    eor.w r0, r0, r2
+    and.w r3, r3, r11, lsl #2
+    eor.w r0, r0, r8
+    bic.w r1, r1, r11, lsl #2
+    eor.w r1, r1, r3
+    and.w r11, r1, r4, lsl #4
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r2, r4, lsl #4
+    eor.w r3, r3, r11
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r1, r0, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r2, r0, lsl #4
+    eor.w r8, r11, r8
+    eor.w r11, r4, r1
+    eor.w r11, r2, r11
+    eor.w r0, r0, r3
+    and.w r1, r1, r11, lsl #4
+    eor.w r0, r0, r8
+    bic.w r2, r2, r11, lsl #4
+    eor.w r1, r2, r1
+    and.w r11, r1, r4, lsl #8
+    eor.w r2, r0, r11
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r3, r4, lsl #8
+    eor.w r2, r2, r8
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r1, r0, lsl #8
+    eor.w r8, r2, r8
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r8, r0
+    and.w r8, r1, r0, lsl #8
+    eor.w r8, r2, r8
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r8, r0
+    and.w r1, r1, r0, lsl #8
+    eor.w r1, r2, r1
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r1, r0
+    and.w r1, r12, r5
+    eor.w r2, r6, r0, lsl #1
+    ldr lr, [sp, #44]                   /* spill */
+    eor.w r3, r7, r9
+    orr.w r6, r3, r5
+    eor.w r1, r6, r1
+    eor.w r8, r2, lr
+    add.w lr, lr, #1                    /* control speck.duo:26 */
+    and.w r2, r7, r12                   /* speck.duo:7 */
+    bic.w r6, r3, r7
+    eor.w r2, r6, r2
+    eor.w r9, r9, r12
+    and.w r6, r3, r0, lsr #31
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r12, r0, lsr #31
+    eor.w r1, r2, r1
+    and.w r11, r12, r4, lsr #31
+    eor.w r1, r1, r6
+    and.w r2, r12, r7, lsl #1
+    eor.w r1, r1, r11
+    bic.w r6, r3, r7, lsl #1
+    eor.w r2, r6, r2
+    and.w r6, r3, r4, lsr #31
+    eor.w r1, r1, r6
+    and.w r6, r12, r1, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r3, r1, lsl #1
+    eor.w r6, r11, r6
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r9, lsl #1
+    eor.w r1, r1, r2
+    bic.w r9, r3, r9, lsl #1
+    eor.w r9, r9, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r7, lsl #2
+    eor.w r1, r1, r6
+    eor.w r3, r3, r7, lsl #1
+    eor.w r3, r3, r4, lsr #31
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r2, r7, lsl #2
+    eor.w r6, r6, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r1, lsl #2
+    str r3, [sp, #44]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r2, r1, lsl #2
+    eor.w r3, r3, r11
+    eor.w r11, r7, r9
+    eor.w r11, r2, r11
+    eor.w r1, r1, r6
+    and.w r9, r9, r11, lsl #2
+    eor.w r1, r1, r3
+    bic.w r2, r2, r11, lsl #2
+    eor.w r2, r2, r9
+    and.w r11, r2, r7, lsl #4
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r6, r7, lsl #4
+    eor.w r3, r3, r11
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r1, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r6, r1, lsl #4
+    eor.w r9, r11, r9
+    eor.w r11, r7, r2
+    eor.w r11, r6, r11
+    eor.w r1, r1, r3
+    and.w r2, r2, r11, lsl #4
+    eor.w r1, r1, r9
+    bic.w r6, r6, r11, lsl #4
+    eor.w r2, r6, r2
+    and.w r11, r2, r7, lsl #8
+    eor.w r6, r1, r11
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r7, lsl #8
+    eor.w r6, r6, r9
+    lsr.w r11, r5, #29                  /* speck.duo:8 */
+    orr.w r9, lr, lr                    /* clear speck.duo:7 */
+    and.w r9, r2, r1, lsl #8
+    eor.w r9, r6, r9
+    and.w r1, r3, r1, lsl #8
+    eor.w r1, r9, r1
+    and.w r9, r2, r1, lsl #8
+    eor.w r9, r6, r9
+    and.w r1, r3, r1, lsl #8
+    eor.w r1, r9, r1
+    and.w r2, r2, r1, lsl #8
+    eor.w r2, r6, r2
+    and.w r1, r3, r1, lsl #8
+    eor.w r1, r2, r1
+    ldr r2, [sp, #56]                   /* spill speck.duo:29 */
+    ldr r6, [r2, #0]                    /* memory */
+    ldr r3, [sp, #60]                   /* spill speck.duo:8 */
+    eor.w r11, r11, r3, lsl #3
+    eor.w r1, r12, r1, lsl #1           /* speck.duo:7 */
+    lsr.w r12, r3, #29                  /* speck.duo:8 */
+    eor.w r3, r11, r8
+    eor.w r5, r12, r5, lsl #3
+    eor.w r9, r1, r0, lsr #31           /* speck.duo:7 */
+    ldr r0, [sp, #52]                   /* spill speck.duo:29 */
+    ldr r12, [r2, #4]                   /* memory */
+    eor.w r5, r5, r9                    /* speck.duo:8 */
+    lsr.w r1, r7, #29
+    eor.w r1, r1, r4, lsl #3
+    lsr.w r11, r4, #29
+    eor.w r4, r1, r10
+    eor.w r1, r3, r6                    /* stored.duo:11 */
+    eor.w r7, r11, r7, lsl #3           /* speck.duo:8 */
+    eor.w r6, r4, r6                    /* stored.duo:11 */
+    ldr r11, [sp, #44]                  /* spill speck.duo:8 */
+    str lr, [r0, #16]                   /* clear speck.duo:29 */
+    str r1, [r0, #16]                   /* memory */
+    add.w r1, r2, #8                    /* control speck.duo:26 */
+    eor.w r2, r5, r12                   /* stored.duo:11 */
+    str lr, [r0, #20]                   /* clear speck.duo:29 */
+    str r6, [r0, #20]                   /* memory */
+    eor.w r7, r7, r11                   /* speck.duo:8 */
+    str lr, [r0, #24]                   /* clear speck.duo:29 */
+    str r2, [r0, #24]                   /* memory */
+    eor.w r6, r7, r12                   /* stored.duo:11 */
+    ldr r12, [sp, #48]                  /* spill */
+    str lr, [r0, #28]                   /* clear speck.duo:29 */
+    str r6, [r0, #28]                   /* memory */
+    add.w r0, r0, #16                   /* control speck.duo:26 */
+    subs.w r2, r12, #1                  /* control */
+    str lr, [sp, #44]                   /* spill */
+    bne.w .Lduo_speck128_128_expand_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #40]                   /* control */
+    subs.w r2, r2, #1                   /* control */
+    str r2, [sp, #40]                   /* control */
+    mov.w r2, #3                        /* control */
+    bne.w .Lduo_speck128_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:7 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w sp, sp, #64                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -325,219 +407,212 @@ duo_speck128_128_expand:
     .type duo_called.1, %function
 duo_called.1:
     lsr.w r8, r0, #8                    /* speck.duo:7 */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r8, r8, r1, lsl #24
+    eor.w r8, r8, r2
     lsr.w r1, r1, #8
-    eor.w r9, r12, r8
-    lsr.w r10, r2, #8
-    eor.w r10, r10, r3, lsl #24
-    lsr.w r3, r3, #8
-    orn r11, r10, r4
     eor.w r0, r1, r0, lsl #24
-    and.w r1, r10, r12
-    str r12, [sp, #4]                   /* spill */
-    orn r12, r12, r8
-    eor.w r1, r1, r12
-    eor.w r2, r3, r2, lsl #24
-    bic.w r3, r8, r4
-    eor.w r3, r3, r11
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r3
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r9, r4, lsl #1
-    eor.w r3, r1, r3
-    eor.w r8, r10, r4
-    and.w r10, r8, r4, lsl #1
-    eor.w r3, r3, r10
-    and.w r12, r9, r1, lsl #1
-    eor.w r3, r3, r12
-    and.w r10, r8, r9, lsl #1
-    and.w r1, r8, r1, lsl #1
-    orn r11, r8, r8, lsl #1
-    eor.w r10, r10, r11
-    eor.w r1, r3, r1
-    orn r3, r9, r8, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r9, lsl #1
-    eor.w r3, r11, r3
-    and.w r11, r3, r4, lsl #2
-    eor.w r11, r1, r11
-    and.w r12, r10, r4, lsl #2
-    eor.w r11, r11, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r3, r1, lsl #2
-    eor.w r11, r11, r12
-    and.w r1, r10, r1, lsl #2
+    and.w r1, r8, r2
+    eor.w r0, r0, r3
+    lsr.w r9, r12, #8
+    eor.w r9, r9, r4, lsl #24
+    lsr.w r4, r4, #8
+    eor.w r10, r5, r9
+    orr.w r11, r10, r2
     eor.w r1, r11, r1
-    orn r11, r3, r10, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r3, r3, lsl #2
-    eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r3, lsl #2
-    orr.w r3, lr, lr                    /* clear */
-    orn r3, r10, r10, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r11, r3
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r12, r4, lsl #4
-    eor.w r3, r1, r3
-    and.w r11, r10, r4, lsl #4
-    eor.w r3, r3, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r1, lsl #4
-    eor.w r3, r3, r11
-    and.w r1, r10, r1, lsl #4
-    eor.w r1, r3, r1
-    orn r3, r12, r10, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r11, r3
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r12, lsl #4
-    eor.w r8, r8, r4, lsl #1
-    and.w r12, r3, r4, lsl #8
-    eor.w r12, r1, r12
-    orn r10, r10, r10, lsl #4
-    eor.w r10, r10, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r4, lsl #8
-    eor.w r11, r12, r11
-    and.w r12, r3, r1, lsl #8
-    eor.w r12, r11, r12
-    and.w r1, r10, r1, lsl #8
-    eor.w r1, r12, r1
-    and.w r12, r3, r1, lsl #8
-    eor.w r12, r11, r12
-    and.w r1, r10, r1, lsl #8
-    eor.w r1, r12, r1
-    and.w r3, r3, r1, lsl #8
-    eor.w r3, r11, r3
-    and.w r11, r2, r5
-    orn r12, r5, r0
+    str r2, [sp, #44]                   /* spill */
+    eor.w r2, r4, r12, lsl #24
+    bic.w r4, r10, r5, lsl #1
+    bic.w r11, r10, r5
+    and.w r12, r5, r8
     eor.w r11, r11, r12
-    and.w r1, r10, r1, lsl #8
-    bic.w r10, r0, r6
-    eor.w r1, r3, r1
-    eor.w r3, r2, r6
-    orn r2, r2, r6
-    eor.w r2, r2, r10
-    eor.w r9, r9, r1, lsl #1
-    eor.w r2, r11, r2
+    eor.w r9, r9, r8
+    and.w r12, r8, r5, lsl #1
+    eor.w r4, r12, r4
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r5
-    and.w r12, r0, r1, lsr #31
-    eor.w r2, r2, r12
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r3, r1, lsr #31
-    eor.w r2, r2, r10
-    orn r10, r0, r3, lsl #1
-    str r5, [sp, #8]                    /* spill */
-    and.w r5, r0, r4, lsr #31
-    and.w r12, r0, r0, lsl #1
-    eor.w r10, r12, r10
-    eor.w r2, r2, r5
-    and.w r12, r3, r4, lsr #31
-    and.w r5, r3, r6, lsl #1
-    eor.w r11, r2, r12
-    and.w r2, r0, r6, lsl #1
-    eor.w r2, r11, r2
-    and.w r12, r0, r11, lsl #1
-    eor.w r2, r2, r5
-    and.w r11, r3, r11, lsl #1
-    and.w r5, r3, r0, lsl #1
-    eor.w r2, r2, r12
-    and.w r12, r10, r6, lsl #2
-    eor.w r11, r2, r11
-    eor.w r12, r12, r11
-    orn r2, r3, r3, lsl #1
-    eor.w r2, r5, r2
-    and.w r5, r2, r6, lsl #2
-    eor.w r5, r12, r5
-    and.w r12, r10, r11, lsl #2
-    eor.w r5, r5, r12
-    and.w r11, r2, r11, lsl #2
-    eor.w r11, r5, r11
-    orn r5, r10, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r10, r10, lsl #2
-    eor.w r12, r12, r5
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r2, r10, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r2, r2, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r12, r6, lsl #4
-    eor.w r2, r11, r2
-    and.w r10, r5, r6, lsl #4
-    eor.w r2, r2, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r12, r11, lsl #4
-    eor.w r2, r2, r10
-    and.w r11, r5, r11, lsl #4
-    eor.w r10, r2, r11
-    orn r2, r12, r5, lsl #4
+    eor.w r1, r1, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r12, lsl #4
-    eor.w r3, r3, r6, lsl #1
-    eor.w r2, r11, r2
+    and.w r11, r8, r1, lsl #1
+    str r7, [sp, #48]                   /* spill */
+    eor.w r12, r1, r4
+    bic.w r1, r10, r1, lsl #1
+    eor.w r1, r1, r11
+    eor.w r1, r12, r1
+    and.w r12, r8, r9, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r9, r10, r9, lsl #1
+    eor.w r9, r9, r12
+    and.w r7, r9, r5, lsl #2
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r5, r12, lsl #4
-    eor.w r3, r3, r4, lsr #31
-    and.w r12, r2, r6, lsl #8
-    eor.w r12, r10, r12
-    orn r5, r5, r5, lsl #4
-    eor.w r5, r5, r11
+    bic.w r11, r4, r5, lsl #2
+    eor.w r7, r11, r7
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r5, r6, lsl #8
+    and.w r11, r9, r1, lsl #2
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r4, r1, lsl #2
     eor.w r11, r12, r11
-    and.w r12, r2, r10, lsl #8
-    eor.w r12, r11, r12
-    and.w r10, r5, r10, lsl #8
-    eor.w r10, r12, r10
-    and.w r12, r2, r10, lsl #8
-    eor.w r12, r11, r12
-    and.w r10, r5, r10, lsl #8
-    eor.w r10, r12, r10
-    and.w r2, r2, r10, lsl #8
-    eor.w r2, r11, r2
-    ldr r11, [r7, #0]                   /* memory speck.duo:36 */
-    ldr r12, [r7, #8]                   /* memory */
-    eor.w r9, r9, r11                   /* speck.duo:7 */
-    and.w r5, r5, r10, lsl #8
-    eor.w r5, r2, r5
-    ldr r2, [r7, #4]                    /* memory speck.duo:36 */
-    ldr r11, [sp, #8]                   /* spill */
-    eor.w r2, r2, r8                    /* speck.duo:7 */
-    eor.w r0, r0, r5, lsl #1
-    eor.w r0, r0, r1, lsr #31
-    ldr r5, [sp, #4]                    /* spill speck.duo:36 */
-    ldr r1, [r7, #12]                   /* memory */
-    eor.w r0, r0, r12                   /* speck.duo:7 */
-    lsr.w r8, r11, #29                  /* speck.duo:8 */
-    lsr.w r10, r5, #29
-    eor.w r10, r10, r11, lsl #3
-    eor.w r5, r8, r5, lsl #3
-    eor.w r1, r3, r1                    /* speck.duo:7 */
-    lsr.w r3, r6, #29                   /* speck.duo:8 */
-    lsr.w r8, r4, #29
-    eor.w r6, r8, r6, lsl #3
-    eor.w r3, r3, r4, lsl #3
-    eor.w r4, r9, r5
-    eor.w r5, r10, r0
-    eor.w r3, r3, r2
-    eor.w r6, r6, r1
+    eor.w r12, r5, r9
+    eor.w r10, r10, r5, lsl #1
+    eor.w r1, r1, r7
+    eor.w r12, r4, r12
+    bic.w r4, r4, r12, lsl #2
+    eor.w r1, r1, r11
+    and.w r9, r9, r12, lsl #2
+    eor.w r4, r9, r4
+    and.w r12, r4, r5, lsl #4
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r7, r5, lsl #4
+    eor.w r9, r9, r12
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r4, r1, lsl #4
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r7, r1, lsl #4
+    eor.w r11, r12, r11
+    eor.w r12, r5, r4
+    eor.w r12, r7, r12
+    eor.w r1, r1, r9
+    and.w r4, r4, r12, lsl #4
+    eor.w r1, r1, r11
+    bic.w r7, r7, r12, lsl #4
+    eor.w r4, r7, r4
+    and.w r12, r4, r5, lsl #8
+    eor.w r7, r1, r12
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r5, lsl #8
+    eor.w r7, r7, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r4, r1, lsl #8
+    eor.w r11, r7, r11
+    and.w r1, r9, r1, lsl #8
+    eor.w r1, r11, r1
+    and.w r11, r4, r1, lsl #8
+    eor.w r11, r7, r11
+    and.w r1, r9, r1, lsl #8
+    eor.w r1, r11, r1
+    and.w r4, r4, r1, lsl #8
+    eor.w r4, r7, r4
+    and.w r1, r9, r1, lsl #8
+    and.w r7, r0, r3
+    eor.w r1, r4, r1
+    eor.w r4, r0, r2
+    eor.w r2, r6, r2
+    orr.w r9, r2, r3
+    eor.w r7, r9, r7
+    eor.w r8, r8, r1, lsl #1
+    and.w r11, r6, r0
+    bic.w r9, r2, r6
+    eor.w r9, r9, r11
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r7, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r1, lsr #31
+    eor.w r7, r7, r9
+    and.w r12, r2, r1, lsr #31
+    eor.w r7, r7, r12
+    and.w r11, r0, r5, lsr #31
+    and.w r9, r0, r6, lsl #1
+    eor.w r7, r7, r11
+    bic.w r12, r2, r6, lsl #1
+    eor.w r9, r12, r9
+    and.w r12, r2, r5, lsr #31
+    eor.w r7, r7, r12
+    and.w r11, r0, r7, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r12, r2, r7, lsl #1
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r2, r4, lsl #1
+    eor.w r7, r7, r9
+    eor.w r2, r2, r6, lsl #1
+    eor.w r2, r2, r5, lsr #31
+    eor.w r7, r7, r11
+    and.w r4, r0, r4, lsl #1
+    eor.w r4, r4, r12
+    str r5, [sp, #52]                   /* spill */
+    and.w r5, r4, r6, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r9, r6, lsl #2
+    eor.w r5, r11, r5
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r4, r7, lsl #2
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r9, r7, lsl #2
+    eor.w r11, r12, r11
+    eor.w r12, r6, r4
+    eor.w r12, r9, r12
+    eor.w r7, r7, r5
+    and.w r4, r4, r12, lsl #2
+    eor.w r7, r7, r11
+    bic.w r9, r9, r12, lsl #2
+    eor.w r4, r9, r4
+    and.w r12, r4, r6, lsl #4
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r5, r6, lsl #4
+    eor.w r9, r9, r12
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r5, r7, lsl #4
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r4, r7, lsl #4
+    eor.w r11, r12, r11
+    eor.w r12, r4, r6
+    eor.w r12, r12, r5
+    and.w r4, r4, r12, lsl #4
+    eor.w r7, r7, r9
+    bic.w r5, r5, r12, lsl #4
+    eor.w r4, r5, r4
+    and.w r12, r4, r6, lsl #8
+    eor.w r5, r7, r11
+    and.w r7, r9, r6, lsl #8
+    eor.w r11, r5, r12
+    eor.w r7, r7, r11
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r4, r5, lsl #8
+    eor.w r11, r7, r11
+    and.w r5, r9, r5, lsl #8
+    eor.w r5, r11, r5
+    and.w r11, r4, r5, lsl #8
+    eor.w r11, r7, r11
+    and.w r5, r9, r5, lsl #8
+    eor.w r5, r11, r5
+    and.w r4, r4, r5, lsl #8
+    eor.w r4, r7, r4
+    ldr r7, [sp, #48]                   /* spill speck.duo:36 */
+    ldr r11, [r7, #0]                   /* memory */
+    eor.w r8, r8, r11                   /* speck.duo:7 */
+    ldr r11, [r7, #8]                   /* memory speck.duo:36 */
+    ldr r12, [r7, #4]                   /* memory */
+    and.w r5, r9, r5, lsl #8            /* speck.duo:7 */
+    eor.w r4, r4, r5
+    eor.w r0, r0, r4, lsl #1
+    ldr r4, [sp, #44]                   /* spill speck.duo:36 */
+    ldr r5, [r7, #12]                   /* memory */
+    ldr r7, [sp, #52]                   /* spill speck.duo:8 */
+    eor.w r0, r0, r1, lsr #31           /* speck.duo:7 */
+    eor.w r0, r0, r11
+    eor.w r1, r10, r12
+    eor.w r2, r2, r5
+    lsr.w r5, r3, #29                   /* speck.duo:8 */
+    eor.w r5, r5, r4, lsl #3
+    eor.w r5, r5, r8
+    lsr.w r4, r4, #29
+    eor.w r3, r4, r3, lsl #3
+    eor.w r3, r3, r0
+    lsr.w r4, r6, #29
+    eor.w r4, r4, r7, lsl #3
+    eor.w r4, r4, r1
+    lsr.w r7, r7, #29
+    eor.w r6, r7, r6, lsl #3
+    eor.w r6, r6, r2
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_called.1, . - duo_called.1
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8088 modelled cycles, 60 stack bytes, 1148 code bytes
- * 7680 instructions run: 5512 logic, 1125 clear, 738 spill, 165 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8388 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 7857 instructions run: 5256 logic, 1176 clear, 1026 spill, 259 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -545,23 +620,25 @@ duo_called.1:
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:11 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:11 */
+    sub.w sp, sp, #52                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:12 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -574,46 +651,97 @@ duo_speck128_128_encrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r0, [sp, #12]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     mov.w r0, #32                       /* control */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_speck128_128_encrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_1_group:
+    str r1, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r7, [sp, #28]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r4, [sp, #16]                   /* spill */
+    str r6, [sp, #24]                   /* spill */
+    str r8, [sp, #32]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r10, [sp, #4]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r10                    /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r10, [sp, #0]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r8, [sp, #32]                   /* spill */
 .Lduo_speck128_128_encrypt_1:
-    str r0, [sp, #16]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
+    str r0, [sp, #60]                   /* spill */
+    str r2, [sp, #64]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r3                         /* spill */
-    mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
+    mov r12, r8                         /* spill */
+    mov r5, r4                          /* spill */
+    mov r4, r1                          /* spill */
     orr.w r1, lr, lr                    /* clear */
     mov r1, r9                          /* spill */
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
     add.w lr, r7, #16                   /* control */
-    ldr r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r8, r2                          /* spill */
-    mov r2, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r10, r0                         /* spill */
+    mov r9, r0                          /* spill */
     mov r0, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r9                          /* spill */
-    mov r9, r10                         /* spill */
+    mov r7, r8                          /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    mov r8, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, lr                          /* spill */
     mov r10, r3                         /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r10                         /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r10                         /* spill */
     bne.w .Lduo_speck128_128_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r0, [sp, #40]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_128_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear duo_speck128.duo:12 */
 duo_reveal.0:
-    eor.w r0, r3, r4                    /* duo_speck128.duo:12 */
-    ldr lr, [sp, #12]                   /* spill */
+    eor.w r0, r3, r4
+    ldr lr, [sp, #56]                   /* spill */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.1:
     eor.w r0, r5, r6
@@ -624,27 +752,25 @@ duo_reveal.2:
 duo_reveal.3:
     eor.w r0, r9, r1
     str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:11 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:11 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w sp, sp, #68                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -654,230 +780,212 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    eor.w r1, r1, r0                    /* speck.duo:12 */
-    eor.w r4, r4, r12
+    orr.w lr, lr, lr                    /* clear speck.duo:12 */
+    eor.w r2, r2, r1
+    lsr.w r8, r2, #3
+    eor.w r12, r12, r3
+    lsr.w r9, r12, #3
+    eor.w r2, r9, r2, lsl #29
+    eor.w r8, r8, r12, lsl #29
+    ldr r9, [r0, #0]                    /* memory speck.duo:36 */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r10, [r0, #4]                   /* memory */
+    ldr r11, [r0, #12]                  /* memory */
+    eor.w r1, r1, r9                    /* speck.duo:13 */
+    mvn.w r1, r1
+    eor.w r1, r1, r8
+    eor.w r3, r3, r12
+    mvn.w r3, r3
     eor.w r3, r3, r2
-    eor.w r6, r6, r5
-    lsr.w r8, r1, #3
-    lsr.w r9, r4, #3
-    eor.w r1, r9, r1, lsl #29
-    eor.w r4, r8, r4, lsl #29
-    ldr r8, [r7, #0]                    /* memory speck.duo:36 */
-    ldr r9, [r7, #8]                    /* memory */
-    ldr r10, [r7, #4]                   /* memory */
-    ldr r11, [r7, #12]                  /* memory */
-    eor.w r0, r0, r8                    /* speck.duo:13 */
-    lsr.w r8, r3, #3                    /* speck.duo:12 */
-    eor.w r8, r8, r6, lsl #29
+    and.w r9, r1, r8
+    eor.w r5, r5, r4                    /* speck.duo:12 */
+    eor.w r4, r4, r10                   /* speck.duo:13 */
+    eor.w r10, r6, r11
+    eor.w r6, r7, r6                    /* speck.duo:12 */
+    lsr.w r7, r5, #3
+    eor.w r7, r7, r6, lsl #29
     lsr.w r6, r6, #3
-    eor.w r3, r6, r3, lsl #29
-    eor.w r2, r2, r10                   /* speck.duo:13 */
-    eor.w r6, r12, r9
-    mvn.w r9, r0
-    eor.w r10, r9, r4
-    eor.w r5, r5, r11
-    eor.w r11, r2, r8
-    orn r12, r2, r8
-    and.w r2, r4, r2
-    orr.w r0, r0, r4
-    eor.w r0, r0, r2
-    orr.w r2, lr, lr                    /* clear */
-    bic.w r2, r9, r8
-    eor.w r2, r2, r12
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r10, r8, lsl #1
-    orn r9, r10, r11, lsl #1
-    and.w r7, r10, r0, lsl #1
-    eor.w r2, r0, r2
-    and.w r12, r11, r8, lsl #1
-    eor.w r2, r2, r12
-    and.w r0, r11, r0, lsl #1
-    and.w r12, r11, r10, lsl #1
-    eor.w r2, r2, r7
-    and.w r7, r10, r10, lsl #1
-    eor.w r7, r7, r9
-    and.w r9, r7, r8, lsl #2
-    eor.w r0, r2, r0
-    eor.w r9, r9, r0
-    orn r2, r11, r11, lsl #1
-    eor.w r2, r12, r2
-    and.w r12, r2, r8, lsl #2
-    eor.w r9, r9, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, r0, lsl #2
-    eor.w r9, r9, r12
-    and.w r0, r2, r0, lsl #2
-    eor.w r0, r9, r0
-    orn r9, r7, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r7, r7, lsl #2
-    orr.w lr, lr, lr                    /* clear */
+    eor.w r11, r7, r4                   /* speck.duo:13 */
+    orr.w r12, r11, r8
     eor.w r9, r12, r9
+    eor.w r5, r6, r5, lsl #29           /* speck.duo:12 */
+    and.w r6, r7, r1                    /* speck.duo:13 */
+    bic.w r12, r11, r7
+    eor.w r6, r12, r6
+    eor.w r4, r4, r1
+    and.w r0, r1, r7, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r9, r6
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r11, r7, lsl #1
+    eor.w r0, r9, r0
+    str r8, [sp, #36]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r1, r6, lsl #1
+    eor.w r9, r6, r0
+    bic.w r6, r11, r6, lsl #1
+    eor.w r6, r6, r8
+    eor.w r6, r9, r6
+    and.w r9, r1, r4, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r4, r11, r4, lsl #1
+    eor.w r4, r4, r9
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r4, r7, lsl #2
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r0, r7, lsl #2
+    eor.w r8, r9, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r4, r6, lsl #2
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r7, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r2, r2, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r12, r2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r9, r8, lsl #4
-    eor.w r2, r0, r2
-    and.w r12, r7, r8, lsl #4
-    eor.w r2, r2, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r9, r0, lsl #4
-    eor.w r2, r2, r12
-    and.w r0, r7, r0, lsl #4
-    eor.w r0, r2, r0
-    orn r2, r9, r7, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r9, r9, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r12, r2
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, r9, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r7, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r12, r7
-    eor.w r7, r11, r8, lsl #1
-    and.w r11, r2, r8, lsl #8
-    eor.w r11, r0, r11
-    and.w r12, r9, r8, lsl #8
-    eor.w r11, r11, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r0, lsl #8
-    eor.w r12, r11, r12
-    and.w r0, r9, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r12, r2, r0, lsl #8
-    eor.w r12, r11, r12
-    and.w r0, r9, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r2, r2, r0, lsl #8
-    eor.w r2, r11, r2
-    and.w r0, r9, r0, lsl #8
-    eor.w r0, r2, r0
-    eor.w r2, r5, r3
-    eor.w r9, r10, r0, lsl #1
-    mvn.w r9, r9
-    mvn.w r10, r6
-    eor.w r11, r10, r1
-    orr.w r6, r6, r1
-    and.w r12, r1, r5
+    bic.w r12, r0, r6, lsl #2
+    eor.w r9, r12, r9
+    eor.w r12, r7, r4
+    eor.w r11, r11, r7, lsl #1
+    eor.w r12, r12, r0
+    and.w r4, r4, r12, lsl #2
+    eor.w r6, r6, r8
+    bic.w r0, r0, r12, lsl #2
+    eor.w r0, r0, r4
+    and.w r12, r0, r7, lsl #4
+    eor.w r4, r6, r9
+    bic.w r6, r8, r7, lsl #4
     eor.w r6, r6, r12
-    orr.w lr, lr, lr                    /* clear */
-    bic.w r10, r10, r3
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r4, lsl #4
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r0, lsr #31
-    orn r5, r5, r3
-    eor.w r5, r5, r10
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r6, r5
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r11, r0, lsr #31
-    eor.w r5, r6, r5
-    eor.w r5, r5, r12
-    str r1, [sp, #4]                    /* spill */
-    and.w r1, r11, r8, lsr #31
-    eor.w r1, r5, r1
-    and.w r5, r2, r8, lsr #31
-    eor.w r5, r1, r5
-    and.w r1, r11, r3, lsl #1
-    eor.w r1, r5, r1
-    and.w r6, r11, r5, lsl #1
-    orn r12, r11, r2, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r2, r3, lsl #1
-    eor.w r1, r1, r10
-    and.w r5, r2, r5, lsl #1
-    and.w r10, r2, r11, lsl #1
-    eor.w r1, r1, r6
-    and.w r6, r11, r11, lsl #1
-    eor.w r6, r6, r12
-    and.w r12, r6, r3, lsl #2
-    eor.w r5, r1, r5
-    eor.w r12, r12, r5
-    orn r1, r2, r2, lsl #1
-    eor.w r1, r10, r1
-    and.w r10, r1, r3, lsl #2
-    eor.w r10, r12, r10
-    and.w r12, r6, r5, lsl #2
+    bic.w r12, r8, r4, lsl #4
+    eor.w r9, r12, r9
+    eor.w r12, r7, r0
+    eor.w r12, r8, r12
+    eor.w r4, r4, r6
+    and.w r0, r0, r12, lsl #4
+    eor.w r4, r4, r9
+    bic.w r8, r8, r12, lsl #4
+    eor.w r0, r8, r0
+    and.w r12, r0, r7, lsl #8
+    eor.w r8, r10, r5
+    eor.w r9, r3, r10
+    and.w r10, r6, r7, lsl #8
+    eor.w r12, r4, r12
     eor.w r10, r10, r12
-    and.w r5, r1, r5, lsl #2
-    eor.w r5, r10, r5
-    orn r10, r6, r1, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r6, r6, lsl #2
+    and.w r12, r0, r4, lsl #8
+    eor.w r12, r10, r12
+    and.w r4, r6, r4, lsl #8
+    eor.w r4, r12, r4
+    and.w r12, r0, r4, lsl #8
+    eor.w r12, r10, r12
+    and.w r4, r6, r4, lsl #8
+    eor.w r4, r12, r4
+    and.w r0, r0, r4, lsl #8
+    eor.w r0, r10, r0
+    and.w r4, r6, r4, lsl #8
+    eor.w r0, r0, r4
+    and.w r4, r2, r3
+    orr.w r6, r8, r2
+    eor.w r4, r6, r4
+    eor.w r1, r1, r0, lsl #1
+    mvn.w r1, r1
+    and.w r10, r5, r3
+    bic.w r6, r8, r5
+    eor.w r6, r6, r10
     orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r12, r10
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r1, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r12, r1
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r10, r3, lsl #4
-    eor.w r1, r5, r1
-    and.w r12, r6, r3, lsl #4
-    eor.w r1, r1, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r10, r5, lsl #4
-    eor.w r1, r1, r12
-    and.w r5, r6, r5, lsl #4
-    eor.w r5, r1, r5
-    orn r1, r10, r6, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r10, r10, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r12, r1
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r6, r10, lsl #4
-    eor.w r2, r2, r3, lsl #1
-    orn r6, r6, r6, lsl #4
-    eor.w r2, r2, r8, lsr #31
-    eor.w r10, r12, r6
+    eor.w r4, r4, r6
     orr.w r6, lr, lr                    /* clear */
-    and.w r6, r1, r3, lsl #8
-    eor.w r6, r5, r6
-    and.w r12, r10, r3, lsl #8
-    eor.w r6, r6, r12
+    and.w r6, r3, r0, lsr #31
+    eor.w r4, r4, r6
+    str r2, [sp, #40]                   /* spill */
+    and.w r2, r8, r0, lsr #31
+    eor.w r2, r4, r2
+    and.w r4, r3, r5, lsl #1
+    and.w r10, r3, r7, lsr #31
+    and.w r6, r3, r9, lsl #1
+    eor.w r2, r2, r10
+    bic.w r12, r8, r5, lsl #1
+    eor.w r4, r12, r4
+    and.w r12, r8, r7, lsr #31
+    bic.w r9, r8, r9, lsl #1
+    eor.w r6, r9, r6
+    eor.w r2, r2, r12
+    and.w r10, r3, r2, lsl #1
+    eor.w r9, r2, r4
+    bic.w r2, r8, r2, lsl #1
+    eor.w r2, r2, r10
+    eor.w r2, r9, r2
+    and.w r9, r6, r5, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r4, r5, lsl #2
+    eor.w r9, r10, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r2, lsl #2
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r5, lsl #8
-    eor.w r12, r6, r12
-    and.w r5, r10, r5, lsl #8
-    eor.w r5, r12, r5
-    and.w r12, r1, r5, lsl #8
-    eor.w r12, r6, r12
-    and.w r5, r10, r5, lsl #8
-    eor.w r5, r12, r5
-    and.w r1, r1, r5, lsl #8
-    eor.w r1, r6, r1
-    and.w r5, r10, r5, lsl #8
-    eor.w r5, r1, r5
-    eor.w r1, r11, r5, lsl #1
-    lsr.w r5, r7, #24
-    eor.w r0, r1, r0, lsr #31
+    bic.w r12, r4, r2, lsl #2
+    eor.w r10, r12, r10
+    eor.w r12, r5, r6
+    eor.w r8, r8, r5, lsl #1
+    eor.w r2, r2, r9
+    eor.w r8, r8, r7, lsr #31
+    eor.w r12, r12, r4
+    and.w r6, r6, r12, lsl #2
+    eor.w r2, r2, r10
+    bic.w r4, r4, r12, lsl #2
+    eor.w r4, r4, r6
+    and.w r12, r4, r5, lsl #4
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r9, r5, lsl #4
+    eor.w r6, r6, r12
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r2, lsl #4
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r9, r2, lsl #4
+    eor.w r10, r12, r10
+    eor.w r12, r5, r4
+    eor.w r12, r9, r12
+    eor.w r2, r2, r6
+    and.w r4, r4, r12, lsl #4
+    eor.w r2, r2, r10
+    bic.w r9, r9, r12, lsl #4
+    eor.w r4, r9, r4
+    and.w r12, r4, r5, lsl #8
+    eor.w r9, r2, r12
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r5, lsl #8
+    eor.w r9, r9, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r2, lsl #8
+    eor.w r10, r9, r10
+    and.w r2, r6, r2, lsl #8
+    eor.w r2, r10, r2
+    and.w r10, r4, r2, lsl #8
+    eor.w r10, r9, r10
+    and.w r2, r6, r2, lsl #8
+    eor.w r2, r10, r2
+    and.w r4, r4, r2, lsl #8
+    eor.w r4, r9, r4
+    and.w r2, r6, r2, lsl #8
+    eor.w r2, r4, r2
+    eor.w r2, r3, r2, lsl #1
+    lsr.w r3, r8, #24
+    eor.w r0, r2, r0, lsr #31
     mvn.w r0, r0
-    lsr.w r1, r0, #24
-    lsr.w r6, r9, #24
-    eor.w r0, r6, r0, lsl #8
-    eor.w r1, r1, r9, lsl #8
-    eor.w r5, r5, r2, lsl #8
-    lsr.w r2, r2, #24
-    eor.w r2, r2, r7, lsl #8
+    lsr.w r2, r0, #24
+    eor.w r2, r2, r1, lsl #8
+    lsr.w r1, r1, #24
+    eor.w r0, r1, r0, lsl #8
+    eor.w r1, r3, r11, lsl #8
+    lsr.w r3, r11, #24
+    eor.w r3, r3, r8, lsl #8
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_called.3, . - duo_called.3
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8506 modelled cycles, 60 stack bytes, 1208 code bytes
- * 8130 instructions run: 5640 logic, 1381 clear, 772 spill, 197 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8564 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 8064 instructions run: 5384 logic, 1227 clear, 1022 spill, 291 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
@@ -885,23 +993,24 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:15 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:15 */
+    sub.w sp, sp, #48                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:16 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -914,53 +1023,105 @@ duo_speck128_128_decrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r5, [sp, #8]                    /* spill */
-    str r0, [sp, #12]                   /* spill */
+    str r3, [sp, #44]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov.w r0, #32                       /* control */
-.Lduo_speck128_128_decrypt_1:
-    add.w lr, r2, #496                  /* control speck.duo:47 */
-    str r0, [sp, #16]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r0, r7                          /* spill */
-    mov r12, r9                         /* spill */
-    mov r7, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    ldr r4, [sp, #8]                    /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #20]                   /* spill */
-    sub.w lr, lr, #16                   /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    subs.w r6, r6, #1                   /* control */
-    ldr r7, [sp, #4]                    /* spill */
-    str r7, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r1                          /* spill */
-    mov r9, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r5                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r8                          /* spill */
-    mov r8, r2                          /* spill */
-    mov r2, lr                          /* spill */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_speck128_128_decrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+.Lduo_speck128_128_decrypt_1_group:
+    str r1, [sp, #8]                    /* spill */
+    str r4, [sp, #12]                   /* spill */
+    str r6, [sp, #16]                   /* spill */
+    str r7, [sp, #20]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r9, [sp, #28]                   /* spill */
+    str r8, [sp, #24]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r9, [sp, #28]                   /* spill */
+    ldr r8, [sp, #24]                   /* spill */
+.Lduo_speck128_128_decrypt_1:
+    add.w lr, r2, #496                  /* control speck.duo:47 */
+    str r0, [sp, #56]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r9                          /* spill */
+    ldr r2, [sp, #44]                   /* spill */
+    mov r5, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r4, r8                          /* spill */
+    ldr r12, [sp, #48]                  /* spill */
+    mov r0, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r7                          /* spill */
+    mov r7, r6                          /* spill */
+    mov r6, r1                          /* spill */
+    mov r1, r9                          /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r4, [sp, #56]                   /* spill */
+    subs.w r4, r4, #1                   /* control */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #36]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #40]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #48]                   /* spill */
+    mov r8, r1                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r3                          /* spill */
+    mov r4, r7                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, lr                          /* spill */
+    mov r6, r5                          /* spill */
+    bne.w .Lduo_speck128_128_decrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #32]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_128_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #44]                   /* spill duo_speck128.duo:16 */
 duo_reveal.4:
-    eor.w r0, r3, r4                    /* duo_speck128.duo:16 */
-    ldr lr, [sp, #12]                   /* spill */
+    eor.w r0, r0, r4
+    ldr lr, [sp, #52]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    ldr r0, [sp, #8]                    /* spill */
+    ldr r0, [sp, #48]                   /* spill */
 duo_reveal.5:
     eor.w r0, r0, r6
     str r0, [lr, #4]                    /* memory */
@@ -970,36 +1131,34 @@ duo_reveal.6:
 duo_reveal.7:
     eor.w r0, r9, r1
     str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:15 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:15 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w sp, sp, #64                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8314 modelled cycles, 60 stack bytes, 1164 code bytes
- * 7905 instructions run: 5504 logic, 1162 clear, 930 spill, 165 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8375 modelled cycles, 104 stack bytes, 1240 code bytes
+ * interrupts wait for at most 792 modelled cycles
+ * 7855 instructions run: 5248 logic, 1178 clear, 1026 spill, 259 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -1007,258 +1166,9 @@ duo_reveal.7:
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:19 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:19 */
+    sub.w sp, sp, #56                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r6, [r0, #24]                   /* memory */
-    ldr r7, [r0, #20]                   /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    str r0, [sp, #12]                   /* spill */
-    mov.w r0, #32                       /* control */
-.Lduo_speck128_128_encrypt_shares_1:
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r3                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r12                         /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    mov r12, r2                         /* spill */
-    mov r2, r7                          /* spill */
-    mov r7, r1                          /* spill */
-    mov r1, r6                          /* spill */
-    mov r6, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r8                          /* spill */
-    bl duo_called.1                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
-    add.w lr, r7, #16                   /* control */
-    ldr r7, [sp, #16]                   /* spill */
-    subs.w r7, r7, #1                   /* control */
-    mov r8, r1                          /* spill */
-    mov r12, r3                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    mov r5, r9                          /* spill */
-    mov r1, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, r0                          /* spill */
-    mov r0, r7                          /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r6                          /* spill */
-    mov r6, r9                          /* spill */
-    bne.w .Lduo_speck128_128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:20 */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [lr, #8]                    /* memory */
-    str r2, [lr, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [lr, #16]                   /* memory */
-    str r6, [lr, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r12, [lr, #4]                   /* memory */
-    str r4, [lr, #12]                   /* memory */
-    str r7, [lr, #20]                   /* memory */
-    str r8, [lr, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:19 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
-
-/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8533 modelled cycles, 60 stack bytes, 1200 code bytes
- * 8161 instructions run: 5632 logic, 1352 clear, 836 spill, 197 control, 144 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
-    .balign 4
-    .globl duo_speck128_128_decrypt_shares
-    .type duo_speck128_128_decrypt_shares, %function
-duo_speck128_128_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:23 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r6, [r0, #24]                   /* memory */
-    ldr r7, [r0, #20]                   /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    str r3, [sp, #8]                    /* spill */
-    str r0, [sp, #12]                   /* spill */
-    mov.w r0, #32                       /* control */
-.Lduo_speck128_128_decrypt_shares_1:
-    add.w lr, r1, #496                  /* control speck.duo:47 */
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r8                          /* spill */
-    mov r1, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r7                          /* spill */
-    mov r3, r12                         /* spill */
-    mov r12, r6                         /* spill */
-    mov r6, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #8]                    /* spill */
-    mov r7, lr                          /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #20]                   /* spill */
-    sub.w lr, lr, #16                   /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    subs.w r6, r6, #1                   /* control */
-    ldr r7, [sp, #4]                    /* spill */
-    str r7, [sp, #8]                    /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r8                         /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, lr                          /* spill */
-    mov r4, r3                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    mov r6, r3                          /* spill */
-    bne.w .Lduo_speck128_128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:24 */
-    ldr r0, [sp, #8]                    /* spill */
-    str r0, [lr, #8]                    /* memory */
-    str r2, [lr, #0]                    /* memory */
-    str r5, [lr, #16]                   /* memory */
-    str r6, [lr, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r12, [lr, #4]                   /* memory */
-    str r4, [lr, #12]                   /* memory */
-    str r7, [lr, #20]                   /* memory */
-    str r8, [lr, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:23 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
-
-/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 8080 modelled cycles, 76 stack bytes, 1288 code bytes
- * 7801 instructions run: 5540 logic, 1142 clear, 742 spill, 210 memory, 167 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_192_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_192_expand
-    .type duo_speck128_192_expand, %function
-duo_speck128_192_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:29 */
-    sub.w sp, sp, #40                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
@@ -1267,8 +1177,351 @@ duo_speck128_192_expand:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    ldr r3, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r3, [r1, #0]                    /* memory */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #20]                   /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    str r0, [sp, #56]                   /* spill */
+    mov.w r0, #32                       /* control */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_speck128_128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_shares_1_group:
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #24]                   /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    str r4, [sp, #16]                   /* spill */
+    str r7, [sp, #28]                   /* spill */
+    str r8, [sp, #32]                   /* spill */
+    str r12, [sp, #36]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r9, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r9                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r9, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
+    ldr r8, [sp, #32]                   /* spill */
+    ldr r12, [sp, #36]                  /* spill */
+.Lduo_speck128_128_encrypt_shares_1:
+    str r0, [sp, #60]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
+    mov r0, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r12                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, r7                         /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r6                          /* spill */
+    mov r6, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r4, r8                          /* spill */
+    bl duo_called.1                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
+    add.w lr, r7, #16                   /* control */
+    ldr r7, [sp, #60]                   /* spill */
+    subs.w r7, r7, #1                   /* control */
+    mov r12, r4                         /* spill */
+    mov r4, r6                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r6, r0                          /* spill */
+    mov r0, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r8, r2                          /* spill */
+    mov r2, r9                          /* spill */
+    bne.w .Lduo_speck128_128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #40]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_128_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #56]                   /* spill duo_speck128.duo:20 */
+    str r3, [lr, #8]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
+    str r5, [lr, #16]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [lr, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r12, [lr, #4]                   /* memory */
+    str r4, [lr, #12]                   /* memory */
+    str r7, [lr, #20]                   /* memory */
+    str r8, [lr, #28]                   /* memory */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:19 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w sp, sp, #68                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
+
+/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8687 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 823 modelled cycles
+ * 8158 instructions run: 5376 logic, 1325 clear, 1022 spill, 291 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
+    .balign 4
+    .globl duo_speck128_128_decrypt_shares
+    .type duo_speck128_128_decrypt_shares, %function
+duo_speck128_128_decrypt_shares:
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:23 */
+    sub.w sp, sp, #52                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #20]                   /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    str r2, [sp, #44]                   /* spill */
+    str r3, [sp, #48]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
+    mov.w r0, #32                       /* control */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_shares_1_group:
+    str r4, [sp, #8]                    /* spill */
+    str r5, [sp, #12]                   /* spill */
+    str r6, [sp, #16]                   /* spill */
+    str r12, [sp, #28]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str r7, [sp, #20]                   /* spill */
+    str r8, [sp, #24]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r5, [sp, #12]                   /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r8, [sp, #24]                   /* spill */
+    ldr r12, [sp, #28]                  /* spill */
+.Lduo_speck128_128_decrypt_shares_1:
+    add.w lr, r1, #496                  /* control speck.duo:47 */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    mov r1, r5                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r6                          /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #44]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r12                         /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #48]                  /* spill */
+    mov r0, lr                          /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    mov r6, r8                          /* spill */
+    mov r8, r4                          /* spill */
+    mov r4, r7                          /* spill */
+    mov r7, r8                          /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r4, [sp, #56]                   /* spill */
+    subs.w r4, r4, #1                   /* control */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #36]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #40]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #48]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r6, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r3                          /* spill */
+    mov r12, r7                         /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    mov r4, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r2                          /* spill */
+    bne.w .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #32]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_128_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #52]                   /* spill duo_speck128.duo:24 */
+    ldr r0, [sp, #48]                   /* spill */
+    str r0, [lr, #8]                    /* memory */
+    ldr r0, [sp, #44]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r5, [lr, #16]                   /* memory */
+    str r6, [lr, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r12, [lr, #4]                   /* memory */
+    str r4, [lr, #12]                   /* memory */
+    str r7, [lr, #20]                   /* memory */
+    str r8, [lr, #28]                   /* memory */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:23 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w sp, sp, #64                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
+
+/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8902 modelled cycles, 116 stack bytes, 1426 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 8317 instructions run: 5284 logic, 1403 clear, 1159 spill, 261 control, 210 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_192_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_192_expand
+    .type duo_speck128_192_expand, %function
+duo_speck128_192_expand:
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:29 */
+    sub.w sp, sp, #68                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
     ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
@@ -1278,7 +1531,7 @@ duo_speck128_192_expand:
     ldr r9, [r1, #24]                   /* memory */
     ldr r10, [r1, #20]                  /* memory */
     ldr r11, [r1, #28]                  /* memory */
-    str r11, [sp, #4]                   /* spill stored.duo:11 */
+    str r11, [sp, #44]                  /* spill stored.duo:11 */
     eor.w r11, r3, r12
     str lr, [r0, #0]                    /* clear speck.duo:25 */
     str r11, [r0, #0]                   /* memory */
@@ -1296,262 +1549,355 @@ duo_speck128_192_expand:
     ldr r12, [r1, #40]                  /* memory */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [r1, #36]                  /* memory */
-    str r11, [sp, #8]                   /* spill */
+    str r11, [sp, #48]                  /* spill */
     ldr r11, [r1, #44]                  /* memory */
-    str r8, [sp, #12]                   /* spill */
-    str r9, [sp, #16]                   /* spill */
+    str r8, [sp, #52]                   /* spill */
+    str r9, [sp, #56]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r10, [sp, #20]                  /* spill */
+    str r10, [sp, #60]                  /* spill */
+    mov.w r1, #0                        /* control */
+    str r1, [sp, #64]                   /* spill */
     mov.w r1, #32                       /* control */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #8]                    /* spill */
-    mov.w r9, #0                        /* control */
-.Lduo_speck128_192_expand_1:
-    orr.w r10, lr, lr                   /* clear speck.duo:7 */
-    ldr r10, [sp, #12]                  /* spill */
-    str r11, [sp, #8]                   /* spill */
-    str r8, [sp, #24]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    lsr.w r8, r10, #8
-    ldr r11, [sp, #16]                  /* spill */
-    str r2, [sp, #28]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    lsr.w r2, r11, #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r10, lsl #24
-    eor.w r8, r8, r11, lsl #24
-    ldr r11, [sp, #20]                  /* spill */
-    ldr r10, [sp, #4]                   /* spill */
-    str r12, [sp, #16]                  /* spill */
-    str r6, [sp, #12]                   /* spill */
-    eor.w r6, r3, r8
-    lsr.w r12, r11, #8
-    eor.w r12, r12, r10, lsl #24
-    lsr.w r10, r10, #8
-    str r1, [sp, #4]                    /* spill */
-    str r0, [sp, #20]                   /* spill */
-    and.w r0, r12, r3
-    orn r1, r3, r8
-    eor.w r0, r0, r1
-    eor.w r1, r10, r11, lsl #24
-    eor.w r10, r4, r12
-    str r3, [sp, #32]                   /* spill */
-    and.w r3, r10, r6, lsl #1
-    orn r11, r12, r4
-    orn r12, r10, r10, lsl #1
-    eor.w r3, r3, r12
-    bic.w r8, r8, r4
-    eor.w r8, r8, r11
-    and.w r11, r3, r4, lsl #2
-    eor.w r0, r0, r8
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r6, r4, lsl #1
-    eor.w r8, r0, r8
-    and.w r12, r10, r4, lsl #1
-    eor.w r8, r8, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r6, r0, lsl #1
-    eor.w r8, r8, r12
-    and.w r0, r10, r0, lsl #1
-    eor.w r0, r8, r0
-    orn r8, r6, r10, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r6, r6, lsl #1
-    eor.w r8, r12, r8
-    and.w r12, r8, r4, lsl #2
-    eor.w r12, r0, r12
-    eor.w r11, r11, r12
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r8, r0, lsl #2
-    eor.w r11, r11, r12
-    and.w r0, r3, r0, lsl #2
-    eor.w r0, r11, r0
-    orn r11, r8, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r8, r8, lsl #2
-    eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r11, r3
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r12, r4, lsl #4
-    eor.w r3, r0, r3
-    and.w r11, r8, r4, lsl #4
-    eor.w r3, r3, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r0, lsl #4
-    eor.w r3, r3, r11
-    and.w r0, r8, r0, lsl #4
-    eor.w r0, r3, r0
-    orn r3, r12, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r11, r3
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r12, lsl #4
-    eor.w r10, r10, r4, lsl #1
-    and.w r12, r3, r4, lsl #8
-    eor.w r12, r0, r12
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r4, lsl #8
-    eor.w r11, r12, r11
-    and.w r12, r3, r0, lsl #8
-    eor.w r12, r11, r12
-    and.w r0, r8, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r12, r3, r0, lsl #8
-    eor.w r12, r11, r12
-    and.w r0, r8, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r3, r3, r0, lsl #8
-    eor.w r3, r11, r3
-    and.w r11, r1, r5
-    orn r12, r5, r2
-    eor.w r11, r11, r12
-    and.w r0, r8, r0, lsl #8
-    bic.w r8, r2, r7
-    eor.w r0, r3, r0
-    eor.w r3, r1, r7
-    orn r1, r1, r7
-    eor.w r1, r1, r8
-    eor.w r6, r6, r0, lsl #1
-    eor.w r1, r11, r1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r5
-    and.w r12, r2, r0, lsr #31
-    eor.w r1, r1, r12
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r3, r0, lsr #31
-    eor.w r1, r1, r8
-    orn r8, r2, r3, lsl #1
-    str r10, [sp, #36]                  /* spill */
-    and.w r10, r2, r4, lsr #31
-    and.w r12, r2, r2, lsl #1
-    eor.w r8, r12, r8
-    eor.w r1, r1, r10
-    and.w r12, r3, r4, lsr #31
-    and.w r10, r3, r7, lsl #1
-    eor.w r11, r1, r12
-    and.w r1, r2, r7, lsl #1
-    eor.w r1, r11, r1
-    and.w r12, r2, r11, lsl #1
-    eor.w r1, r1, r10
-    and.w r11, r3, r11, lsl #1
-    and.w r10, r3, r2, lsl #1
-    eor.w r1, r1, r12
-    and.w r12, r8, r7, lsl #2
-    eor.w r11, r1, r11
-    eor.w r12, r12, r11
-    orn r1, r3, r3, lsl #1
-    eor.w r1, r10, r1
-    and.w r10, r1, r7, lsl #2
-    eor.w r10, r12, r10
-    and.w r12, r8, r11, lsl #2
-    eor.w r10, r10, r12
-    and.w r11, r1, r11, lsl #2
-    eor.w r11, r10, r11
-    orn r10, r8, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r8, r8, lsl #2
-    eor.w r12, r12, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r1, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r1, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r10, r1
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r12, r7, lsl #4
-    eor.w r1, r11, r1
-    and.w r10, r8, r7, lsl #4
-    eor.w r1, r1, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r12, r11, lsl #4
-    eor.w r1, r1, r10
-    and.w r11, r8, r11, lsl #4
-    eor.w r10, r1, r11
-    orn r1, r12, r8, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r12, lsl #4
-    eor.w r3, r3, r7, lsl #1
-    eor.w r1, r11, r1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r12, lsl #4
-    eor.w r6, r6, r9
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r11
-    and.w r12, r8, r7, lsl #8
-    eor.w r11, r3, r4, lsr #31
-    and.w r3, r1, r7, lsl #8
-    eor.w r3, r10, r3
-    eor.w r3, r12, r3
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r10, lsl #8
-    eor.w r12, r3, r12
-    and.w r10, r8, r10, lsl #8
-    eor.w r10, r12, r10
-    and.w r12, r1, r10, lsl #8
-    eor.w r12, r3, r12
-    and.w r10, r8, r10, lsl #8
-    eor.w r10, r12, r10
-    and.w r1, r1, r10, lsl #8
-    eor.w r1, r3, r1
-    and.w r3, r8, r10, lsl #8
-    ldr r10, [sp, #32]                  /* spill speck.duo:8 */
-    ldr r8, [sp, #36]                   /* spill */
-    ldr lr, [sp, #28]                   /* spill speck.duo:29 */
-    eor.w r3, r1, r3                    /* speck.duo:7 */
-    lsr.w r1, r10, #29                  /* speck.duo:8 */
-    eor.w r2, r2, r3, lsl #1            /* speck.duo:7 */
-    eor.w r12, r2, r0, lsr #31
-    lsr.w r0, r5, #29                   /* speck.duo:8 */
-    eor.w r1, r1, r5, lsl #3
-    eor.w r0, r0, r10, lsl #3
-    ldr r2, [lr, #0]                    /* memory speck.duo:29 */
-    ldr r10, [sp, #20]                  /* spill */
-    eor.w r3, r6, r0                    /* speck.duo:8 */
-    lsr.w r5, r7, #29
-    lsr.w r0, r4, #29
-    eor.w r0, r0, r7, lsl #3
-    eor.w r4, r5, r4, lsl #3
-    eor.w r4, r4, r8
-    eor.w r5, r1, r12
-    eor.w r1, r3, r2                    /* stored.duo:11 */
-    eor.w r7, r0, r11                   /* speck.duo:8 */
-    ldr r0, [lr, #4]                    /* memory speck.duo:29 */
-    str lr, [r10, #16]                  /* clear */
-    str r1, [r10, #16]                  /* memory */
-    eor.w r1, r5, r0                    /* stored.duo:11 */
-    eor.w r2, r4, r2
-    str lr, [r10, #24]                  /* clear speck.duo:29 */
-    str r1, [r10, #24]                  /* memory */
-    eor.w r0, r7, r0                    /* stored.duo:11 */
-    str lr, [r10, #20]                  /* clear speck.duo:29 */
-    str r2, [r10, #20]                  /* memory */
-    add.w r9, r9, #1                    /* control speck.duo:26 */
-    add.w r2, lr, #8                    /* control */
-    ldr lr, [sp, #4]                    /* spill */
-    str lr, [r10, #28]                  /* clear speck.duo:29 */
-    str r0, [r10, #28]                  /* memory */
-    add.w r0, r10, #16                  /* control speck.duo:26 */
-    subs.w lr, lr, #1                   /* control */
-    ldr r10, [sp, #24]                  /* spill */
-    str r10, [sp, #20]                  /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [sp, #8]                    /* spill */
-    str r1, [sp, #4]                    /* spill */
-    mov r1, lr                          /* spill */
+    ldr r8, [sp, #48]                   /* spill */
+    mov.w r1, #11                       /* control */
+    str r1, [sp, #40]                   /* control */
+    mov.w r1, #3                        /* control */
+    subs.w r1, r1, #1                   /* control */
     bne.w .Lduo_speck128_192_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:29 */
-    str lr, [sp, #4]                    /* clear */
+.Lduo_speck128_192_expand_1_group:
+    str r3, [sp, #8]                    /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r6, [sp, #20]                   /* spill */
+    str r11, [sp, #32]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str r4, [sp, #12]                   /* spill */
+    str r7, [sp, #24]                   /* spill */
+    str r8, [sp, #28]                   /* spill */
+    str r12, [sp, #36]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r9, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r9                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r9, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r5, [sp, #16]                   /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r6, [sp, #20]                   /* spill */
+    ldr r7, [sp, #24]                   /* spill */
+    ldr r8, [sp, #28]                   /* spill */
+    ldr r11, [sp, #32]                  /* spill */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #36]                  /* spill */
+.Lduo_speck128_192_expand_1:
+    ldr r9, [sp, #52]                   /* spill */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #56]                  /* spill */
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    str r8, [sp, #52]                   /* spill */
+    str r11, [sp, #48]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    lsr.w r8, r9, #8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r10, lsl #24
+    eor.w r11, r8, r3
+    ldr r8, [sp, #60]                   /* spill */
+    str r6, [sp, #68]                   /* spill */
+    lsr.w r6, r10, #8
+    eor.w r6, r6, r9, lsl #24
+    ldr r9, [sp, #44]                   /* spill */
+    str r12, [sp, #56]                  /* spill */
+    and.w r10, r11, r3
+    eor.w r12, r6, r5
+    lsr.w r6, r8, #8
+    eor.w r6, r6, r9, lsl #24
+    lsr.w r9, r9, #8
+    str r1, [sp, #44]                   /* spill */
+    eor.w r1, r4, r6
+    str r0, [sp, #60]                   /* spill */
+    orr.w r0, r1, r3
+    eor.w r0, r0, r10
+    eor.w r9, r9, r8, lsl #24
+    and.w r8, r4, r11
+    str r2, [sp, #72]                   /* spill */
+    bic.w r2, r1, r4
+    eor.w r2, r2, r8
+    eor.w r6, r6, r11
+    and.w r8, r11, r4, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r2
+    orr.w r2, lr, lr                    /* clear */
+    bic.w r2, r1, r4, lsl #1
+    eor.w r2, r2, r8
+    str r3, [sp, #76]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r3, r11, r0, lsl #1
+    eor.w r8, r0, r2
+    bic.w r0, r1, r0, lsl #1
+    eor.w r0, r0, r3
+    eor.w r0, r8, r0
+    and.w r8, r11, r6, lsl #1
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r1, r6, lsl #1
+    eor.w r3, r3, r8
+    and.w r6, r3, r4, lsl #2
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r1, r4, lsl #1
+    orr.w r1, lr, lr                    /* clear */
+    bic.w r1, r2, r4, lsl #2
+    eor.w r1, r1, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r3, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r2, r0, lsl #2
+    eor.w r6, r10, r6
+    eor.w r10, r4, r3
+    eor.w r10, r2, r10
+    eor.w r0, r0, r1
+    and.w r3, r3, r10, lsl #2
+    eor.w r0, r0, r6
+    bic.w r2, r2, r10, lsl #2
+    eor.w r2, r2, r3
+    and.w r10, r2, r4, lsl #4
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r1, r4, lsl #4
+    eor.w r3, r3, r10
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r2, r0, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r1, r0, lsl #4
+    eor.w r6, r10, r6
+    eor.w r10, r4, r2
+    eor.w r10, r1, r10
+    eor.w r0, r0, r3
+    and.w r2, r2, r10, lsl #4
+    eor.w r0, r0, r6
+    bic.w r1, r1, r10, lsl #4
+    eor.w r1, r1, r2
+    and.w r10, r1, r4, lsl #8
+    eor.w r2, r0, r10
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r3, r4, lsl #8
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r1, r0, lsl #8
+    eor.w r6, r2, r6
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r6, r0
+    and.w r6, r1, r0, lsl #8
+    eor.w r6, r2, r6
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r6, r0
+    and.w r1, r1, r0, lsl #8
+    eor.w r1, r2, r1
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r1, r0
+    and.w r1, r12, r5
+    eor.w r2, r11, r0, lsl #1
+    ldr lr, [sp, #64]                   /* spill */
+    eor.w r3, r12, r9
+    eor.w r9, r7, r9
+    orr.w r10, r9, r5
+    eor.w r1, r10, r1
+    eor.w r6, r2, lr
+    add.w lr, lr, #1                    /* control speck.duo:26 */
+    and.w r2, r7, r12                   /* speck.duo:7 */
+    bic.w r10, r9, r7
+    eor.w r2, r10, r2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r12, r0, lsr #31
+    eor.w r1, r1, r2
+    and.w r10, r9, r0, lsr #31
+    eor.w r1, r1, r10
+    and.w r11, r12, r4, lsr #31
+    and.w r2, r12, r7, lsl #1
+    eor.w r1, r1, r11
+    bic.w r10, r9, r7, lsl #1
+    eor.w r2, r10, r2
+    and.w r10, r9, r4, lsr #31
+    eor.w r1, r1, r10
+    and.w r10, r12, r1, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r9, r1, lsl #1
+    eor.w r10, r11, r10
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r3, lsl #1
+    eor.w r1, r1, r2
+    bic.w r3, r9, r3, lsl #1
+    eor.w r3, r3, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r7, lsl #2
+    eor.w r1, r1, r10
+    eor.w r9, r9, r7, lsl #1
+    eor.w r9, r9, r4, lsr #31
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r2, r7, lsl #2
+    eor.w r10, r10, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r1, lsl #2
+    str r9, [sp, #64]                   /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r2, r1, lsl #2
+    eor.w r9, r9, r11
+    eor.w r11, r7, r3
+    eor.w r11, r2, r11
+    eor.w r1, r1, r10
+    and.w r3, r3, r11, lsl #2
+    eor.w r1, r1, r9
+    bic.w r2, r2, r11, lsl #2
+    eor.w r2, r2, r3
+    and.w r11, r2, r7, lsl #4
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r10, r7, lsl #4
+    eor.w r3, r3, r11
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r1, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r10, r1, lsl #4
+    eor.w r9, r11, r9
+    eor.w r11, r7, r2
+    eor.w r11, r10, r11
+    eor.w r1, r1, r3
+    and.w r2, r2, r11, lsl #4
+    eor.w r1, r1, r9
+    bic.w r10, r10, r11, lsl #4
+    eor.w r2, r10, r2
+    and.w r11, r2, r7, lsl #8
+    eor.w r9, r1, r11
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r3, r7, lsl #8
+    eor.w r9, r9, r10
+    lsr.w r10, r5, #29                  /* speck.duo:8 */
+    orr.w r11, lr, lr                   /* clear speck.duo:7 */
+    and.w r11, r2, r1, lsl #8
+    eor.w r11, r9, r11
+    and.w r1, r3, r1, lsl #8
+    eor.w r1, r11, r1
+    and.w r11, r2, r1, lsl #8
+    eor.w r11, r9, r11
+    and.w r1, r3, r1, lsl #8
+    eor.w r1, r11, r1
+    and.w r2, r2, r1, lsl #8
+    eor.w r2, r9, r2
+    and.w r1, r3, r1, lsl #8
+    eor.w r1, r2, r1
+    ldr r2, [sp, #76]                   /* spill speck.duo:8 */
+    ldr r9, [sp, #72]                   /* spill speck.duo:29 */
+    eor.w r3, r10, r2, lsl #3           /* speck.duo:8 */
+    ldr r11, [r9, #0]                   /* memory speck.duo:29 */
+    ldr r10, [sp, #60]                  /* spill */
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    eor.w r1, r12, r1, lsl #1
+    eor.w r12, r1, r0, lsr #31
+    eor.w r3, r3, r6                    /* speck.duo:8 */
+    lsr.w r0, r2, #29
+    eor.w r0, r0, r5, lsl #3
+    eor.w r5, r0, r12
+    eor.w r0, r3, r11                   /* stored.duo:11 */
+    lsr.w r1, r7, #29                   /* speck.duo:8 */
+    eor.w r1, r1, r4, lsl #3
+    lsr.w r2, r4, #29
+    eor.w r4, r1, r8
+    ldr r1, [r9, #4]                    /* memory speck.duo:29 */
+    str lr, [r10, #16]                  /* clear */
+    str r0, [r10, #16]                  /* memory */
+    eor.w r0, r2, r7, lsl #3            /* speck.duo:8 */
+    eor.w r2, r4, r11                   /* stored.duo:11 */
+    ldr r11, [sp, #64]                  /* spill speck.duo:8 */
+    str lr, [r10, #20]                  /* clear speck.duo:29 */
+    str r2, [r10, #20]                  /* memory */
+    add.w r2, r9, #8                    /* control speck.duo:26 */
+    eor.w r9, r5, r1                    /* stored.duo:11 */
+    eor.w r7, r0, r11                   /* speck.duo:8 */
+    str lr, [r10, #24]                  /* clear speck.duo:29 */
+    str r9, [r10, #24]                  /* memory */
+    eor.w r0, r7, r1                    /* stored.duo:11 */
+    ldr r1, [sp, #44]                   /* spill */
+    str lr, [r10, #28]                  /* clear speck.duo:29 */
+    str r0, [r10, #28]                  /* memory */
+    add.w r0, r10, #16                  /* control speck.duo:26 */
+    subs.w r1, r1, #1                   /* control */
+    ldr r10, [sp, #52]                  /* spill */
+    str r10, [sp, #60]                  /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #48]                   /* spill */
+    str r9, [sp, #44]                   /* spill */
+    ldr r11, [sp, #68]                  /* spill */
+    str lr, [sp, #52]                   /* clear */
+    str r11, [sp, #52]                  /* spill */
+    str r6, [sp, #72]                   /* spill */
+    ldr r6, [sp, #64]                   /* spill */
+    str r6, [sp, #76]                   /* spill */
+    str lr, [sp, #64]                   /* spill */
+    mov r11, r6                         /* spill */
+    ldr r6, [sp, #72]                   /* spill */
+    bne.w .Lduo_speck128_192_expand_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #40]                   /* control */
+    subs.w r1, r1, #1                   /* control */
+    str r1, [sp, #40]                   /* control */
+    mov.w r1, #3                        /* control */
+    bne.w .Lduo_speck128_192_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:29 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    add.w sp, sp, #80                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_expand, . - duo_speck128_192_expand
+
+/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8631 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 797 modelled cycles
+ * 8087 instructions run: 5420 logic, 1206 clear, 1053 spill, 264 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
+    .balign 4
+    .globl duo_speck128_192_encrypt
+    .type duo_speck128_192_encrypt, %function
+duo_speck128_192_encrypt:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:33 */
+    sub.w sp, sp, #52                   /* control */
+    str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
@@ -1560,54 +1906,14 @@ duo_speck128_192_expand:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #40                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_expand, . - duo_speck128_192_expand
-
-/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8338 modelled cycles, 60 stack bytes, 1148 code bytes
- * 7918 instructions run: 5684 logic, 1159 clear, 761 spill, 170 control, 144 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
-    .balign 4
-    .globl duo_speck128_192_encrypt
-    .type duo_speck128_192_encrypt, %function
-duo_speck128_192_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:33 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:34 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -1620,46 +1926,97 @@ duo_speck128_192_encrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r0, [sp, #12]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     mov.w r0, #33                       /* control */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #4                        /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_speck128_192_encrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_1_group:
+    str r1, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r7, [sp, #28]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r4, [sp, #16]                   /* spill */
+    str r6, [sp, #24]                   /* spill */
+    str r8, [sp, #32]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r10, [sp, #4]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r10                    /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r10, [sp, #0]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r8, [sp, #32]                   /* spill */
 .Lduo_speck128_192_encrypt_1:
-    str r0, [sp, #16]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
+    str r0, [sp, #60]                   /* spill */
+    str r2, [sp, #64]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r3                         /* spill */
-    mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
+    mov r12, r8                         /* spill */
+    mov r5, r4                          /* spill */
+    mov r4, r1                          /* spill */
     orr.w r1, lr, lr                    /* clear */
     mov r1, r9                          /* spill */
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
     add.w lr, r7, #16                   /* control */
-    ldr r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r8, r2                          /* spill */
-    mov r2, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r10, r0                         /* spill */
+    mov r9, r0                          /* spill */
     mov r0, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r9                          /* spill */
-    mov r9, r10                         /* spill */
+    mov r7, r8                          /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    mov r8, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, lr                          /* spill */
     mov r10, r3                         /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r10                         /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r10                         /* spill */
     bne.w .Lduo_speck128_192_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r0, [sp, #40]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_192_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear duo_speck128.duo:34 */
 duo_reveal.8:
-    eor.w r0, r3, r4                    /* duo_speck128.duo:34 */
-    ldr lr, [sp, #12]                   /* spill */
+    eor.w r0, r3, r4
+    ldr lr, [sp, #56]                   /* spill */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.9:
     eor.w r0, r5, r6
@@ -1670,36 +2027,35 @@ duo_reveal.10:
 duo_reveal.11:
     eor.w r0, r9, r1
     str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:33 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:33 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w sp, sp, #68                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8769 modelled cycles, 60 stack bytes, 1208 code bytes
- * 8382 instructions run: 5816 logic, 1423 clear, 796 spill, 203 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8814 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 8302 instructions run: 5552 logic, 1259 clear, 1050 spill, 297 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
@@ -1707,23 +2063,24 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:37 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:37 */
+    sub.w sp, sp, #48                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:38 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -1736,53 +2093,105 @@ duo_speck128_192_decrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r5, [sp, #8]                    /* spill */
-    str r0, [sp, #12]                   /* spill */
+    str r3, [sp, #44]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov.w r0, #33                       /* control */
-.Lduo_speck128_192_decrypt_1:
-    add.w lr, r2, #512                  /* control speck.duo:47 */
-    str r0, [sp, #16]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r0, r7                          /* spill */
-    mov r12, r9                         /* spill */
-    mov r7, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    ldr r4, [sp, #8]                    /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #20]                   /* spill */
-    sub.w lr, lr, #16                   /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    subs.w r6, r6, #1                   /* control */
-    ldr r7, [sp, #4]                    /* spill */
-    str r7, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r1                          /* spill */
-    mov r9, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r5                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r8                          /* spill */
-    mov r8, r2                          /* spill */
-    mov r2, lr                          /* spill */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #4                        /* control */
+    subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_speck128_192_decrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+.Lduo_speck128_192_decrypt_1_group:
+    str r1, [sp, #8]                    /* spill */
+    str r4, [sp, #12]                   /* spill */
+    str r6, [sp, #16]                   /* spill */
+    str r7, [sp, #20]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r9, [sp, #28]                   /* spill */
+    str r8, [sp, #24]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r9, [sp, #28]                   /* spill */
+    ldr r8, [sp, #24]                   /* spill */
+.Lduo_speck128_192_decrypt_1:
+    add.w lr, r2, #512                  /* control speck.duo:47 */
+    str r0, [sp, #56]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r9                          /* spill */
+    ldr r2, [sp, #44]                   /* spill */
+    mov r5, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r4, r8                          /* spill */
+    ldr r12, [sp, #48]                  /* spill */
+    mov r0, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r7                          /* spill */
+    mov r7, r6                          /* spill */
+    mov r6, r1                          /* spill */
+    mov r1, r9                          /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r4, [sp, #56]                   /* spill */
+    subs.w r4, r4, #1                   /* control */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #36]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #40]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #48]                   /* spill */
+    mov r8, r1                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r3                          /* spill */
+    mov r4, r7                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, lr                          /* spill */
+    mov r6, r5                          /* spill */
+    bne.w .Lduo_speck128_192_decrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #32]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_192_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #44]                   /* spill duo_speck128.duo:38 */
 duo_reveal.12:
-    eor.w r0, r3, r4                    /* duo_speck128.duo:38 */
-    ldr lr, [sp, #12]                   /* spill */
+    eor.w r0, r0, r4
+    ldr lr, [sp, #52]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    ldr r0, [sp, #8]                    /* spill */
+    ldr r0, [sp, #48]                   /* spill */
 duo_reveal.13:
     eor.w r0, r0, r6
     str r0, [lr, #4]                    /* memory */
@@ -1792,36 +2201,34 @@ duo_reveal.14:
 duo_reveal.15:
     eor.w r0, r9, r1
     str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:37 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:37 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w sp, sp, #64                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8571 modelled cycles, 60 stack bytes, 1164 code bytes
- * 8150 instructions run: 5676 logic, 1197 clear, 959 spill, 170 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8618 modelled cycles, 104 stack bytes, 1240 code bytes
+ * interrupts wait for at most 792 modelled cycles
+ * 8085 instructions run: 5412 logic, 1208 clear, 1053 spill, 264 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -1829,26 +2236,27 @@ duo_reveal.15:
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:41 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:41 */
+    sub.w sp, sp, #56                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -1856,22 +2264,59 @@ duo_speck128_192_encrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r0, [sp, #12]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     mov.w r0, #33                       /* control */
-.Lduo_speck128_192_encrypt_shares_1:
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #4                        /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_speck128_192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_shares_1_group:
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #24]                   /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    str r4, [sp, #16]                   /* spill */
+    str r7, [sp, #28]                   /* spill */
+    str r8, [sp, #32]                   /* spill */
+    str r12, [sp, #36]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r9, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r9                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r9, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
+    ldr r8, [sp, #32]                   /* spill */
+    ldr r12, [sp, #36]                  /* spill */
+.Lduo_speck128_192_encrypt_shares_1:
+    str r0, [sp, #60]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r5, r3                          /* spill */
+    mov r5, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r12                         /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    mov r12, r2                         /* spill */
-    mov r2, r7                          /* spill */
+    mov r12, r7                         /* spill */
     mov r7, r1                          /* spill */
     mov r1, r6                          /* spill */
     mov r6, r4                          /* spill */
@@ -1880,68 +2325,72 @@ duo_speck128_192_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
     add.w lr, r7, #16                   /* control */
-    ldr r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r8, r1                          /* spill */
-    mov r12, r3                         /* spill */
+    mov r12, r4                         /* spill */
+    mov r4, r6                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    mov r5, r9                          /* spill */
+    mov r6, r0                          /* spill */
+    mov r0, r7                          /* spill */
+    mov r7, r1                          /* spill */
     mov r1, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r9, r0                          /* spill */
-    mov r0, r7                          /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r6                          /* spill */
-    mov r6, r9                          /* spill */
+    mov r9, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r8, r2                          /* spill */
+    mov r2, r9                          /* spill */
     bne.w .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:42 */
-    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #40]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_192_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #56]                   /* spill duo_speck128.duo:42 */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r5, [lr, #16]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r12, [lr, #4]                   /* memory */
     str r4, [lr, #12]                   /* memory */
     str r7, [lr, #20]                   /* memory */
     str r8, [lr, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:41 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:41 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w sp, sp, #68                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8797 modelled cycles, 60 stack bytes, 1200 code bytes
- * 8414 instructions run: 5808 logic, 1393 clear, 862 spill, 203 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8941 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 8399 instructions run: 5544 logic, 1360 clear, 1050 spill, 297 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
@@ -1949,26 +2398,26 @@ duo_speck128_192_encrypt_shares:
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:45 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:45 */
+    sub.w sp, sp, #52                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -1976,53 +2425,107 @@ duo_speck128_192_decrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r3, [sp, #8]                    /* spill */
-    str r0, [sp, #12]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
+    str r3, [sp, #48]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov.w r0, #33                       /* control */
-.Lduo_speck128_192_decrypt_shares_1:
-    add.w lr, r1, #512                  /* control speck.duo:47 */
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r8                          /* spill */
-    mov r1, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r7                          /* spill */
-    mov r3, r12                         /* spill */
-    mov r12, r6                         /* spill */
-    mov r6, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #8]                    /* spill */
-    mov r7, lr                          /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #20]                   /* spill */
-    sub.w lr, lr, #16                   /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    subs.w r6, r6, #1                   /* control */
-    ldr r7, [sp, #4]                    /* spill */
-    str r7, [sp, #8]                    /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r8                         /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, lr                          /* spill */
-    mov r4, r3                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    mov r6, r3                          /* spill */
+    mov.w r0, #11                       /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #4                        /* control */
+    subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:46 */
-    ldr r0, [sp, #8]                    /* spill */
+.Lduo_speck128_192_decrypt_shares_1_group:
+    str r4, [sp, #8]                    /* spill */
+    str r5, [sp, #12]                   /* spill */
+    str r6, [sp, #16]                   /* spill */
+    str r12, [sp, #28]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str r7, [sp, #20]                   /* spill */
+    str r8, [sp, #24]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r5, [sp, #12]                   /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r8, [sp, #24]                   /* spill */
+    ldr r12, [sp, #28]                  /* spill */
+.Lduo_speck128_192_decrypt_shares_1:
+    add.w lr, r1, #512                  /* control speck.duo:47 */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    mov r1, r5                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r6                          /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #44]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r12                         /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #48]                  /* spill */
+    mov r0, lr                          /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    mov r6, r8                          /* spill */
+    mov r8, r4                          /* spill */
+    mov r4, r7                          /* spill */
+    mov r7, r8                          /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r4, [sp, #56]                   /* spill */
+    subs.w r4, r4, #1                   /* control */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #36]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #40]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #48]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r6, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r3                          /* spill */
+    mov r12, r7                         /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    mov r4, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r2                          /* spill */
+    bne.w .Lduo_speck128_192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #32]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_192_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #52]                   /* spill duo_speck128.duo:46 */
+    ldr r0, [sp, #48]                   /* spill */
     str r0, [lr, #8]                    /* memory */
-    str r2, [lr, #0]                    /* memory */
+    ldr r0, [sp, #44]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
     str r5, [lr, #16]                   /* memory */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -2030,36 +2533,34 @@ duo_speck128_192_decrypt_shares:
     str r4, [lr, #12]                   /* memory */
     str r7, [lr, #20]                   /* memory */
     str r8, [lr, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:45 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:45 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w sp, sp, #64                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 9186 modelled cycles, 100 stack bytes, 1450 code bytes
- * 8632 instructions run: 5713 logic, 1367 spill, 1160 clear, 220 memory, 172 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9867 modelled cycles, 144 stack bytes, 1558 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 9020 instructions run: 5449 logic, 1643 spill, 1441 clear, 267 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -2067,20 +2568,9 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:51 */
-    sub.w sp, sp, #64                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:51 */
+    sub.w sp, sp, #96                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
@@ -2095,8 +2585,20 @@ duo_speck128_256_expand:
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
-    ldr r3, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r3, [r1, #0]                    /* memory */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
     ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
@@ -2106,7 +2608,7 @@ duo_speck128_256_expand:
     ldr r9, [r1, #24]                   /* memory */
     ldr r10, [r1, #20]                  /* memory */
     ldr r11, [r1, #28]                  /* memory */
-    str r11, [sp, #4]                   /* spill stored.duo:11 */
+    str r11, [sp, #44]                  /* spill stored.duo:11 */
     eor.w r11, r3, r12
     str lr, [r0, #0]                    /* clear speck.duo:25 */
     str r11, [r0, #0]                   /* memory */
@@ -2124,296 +2626,387 @@ duo_speck128_256_expand:
     ldr r12, [r1, #40]                  /* memory */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [r1, #36]                  /* memory */
-    str r11, [sp, #8]                   /* spill */
+    str r11, [sp, #48]                  /* spill */
     ldr r11, [r1, #44]                  /* memory */
-    str r11, [sp, #12]                  /* spill */
+    str r11, [sp, #52]                  /* spill */
     ldr r11, [r1, #48]                  /* memory */
-    str r11, [sp, #16]                  /* spill */
+    str r11, [sp, #56]                  /* spill */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [sp, #0]                   /* clear */
     ldr r11, [r1, #52]                  /* memory */
     str lr, [sp, #0]                    /* clear */
-    str r11, [sp, #20]                  /* spill */
+    str r11, [sp, #60]                  /* spill */
     ldr r11, [r1, #56]                  /* memory */
-    str r11, [sp, #24]                  /* spill */
+    str r11, [sp, #64]                  /* spill */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [sp, #0]                   /* clear */
     ldr r11, [r1, #60]                  /* memory */
-    str r8, [sp, #28]                   /* spill */
-    str r9, [sp, #32]                   /* spill */
-    str r6, [sp, #40]                   /* spill */
-    str r12, [sp, #44]                  /* spill */
+    str r8, [sp, #68]                   /* spill */
+    str r9, [sp, #72]                   /* spill */
+    str r6, [sp, #84]                   /* spill */
+    str r12, [sp, #88]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r10, [sp, #36]                  /* spill */
+    str r10, [sp, #76]                  /* spill */
+    mov.w r1, #0                        /* control */
+    str r1, [sp, #80]                   /* spill */
     mov.w r1, #33                       /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    ldr r9, [sp, #24]                   /* spill */
+    ldr r6, [sp, #56]                   /* spill */
+    ldr r9, [sp, #64]                   /* spill */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #20]                   /* spill */
-    mov.w r10, #0                       /* control */
-.Lduo_speck128_256_expand_1:
-    orr.w r12, lr, lr                   /* clear speck.duo:7 */
-    ldr r12, [sp, #28]                  /* spill */
-    str r6, [sp, #16]                   /* spill */
-    str r9, [sp, #20]                   /* spill */
-    lsr.w r6, r12, #8
+    ldr r8, [sp, #60]                   /* spill */
+    mov.w r1, #11                       /* control */
+    str r1, [sp, #40]                   /* control */
+    mov.w r1, #3                        /* control */
+.Lduo_speck128_256_expand_1_group:
+    str r3, [sp, #8]                    /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r6, [sp, #20]                   /* spill */
+    str r9, [sp, #32]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str r4, [sp, #12]                   /* spill */
+    str r7, [sp, #24]                   /* spill */
+    str r8, [sp, #28]                   /* spill */
+    str r11, [sp, #36]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r10, [sp, #4]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r10                    /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r10, [sp, #0]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r5, [sp, #16]                   /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r6, [sp, #20]                   /* spill */
+    ldr r7, [sp, #24]                   /* spill */
+    ldr r8, [sp, #28]                   /* spill */
     ldr r9, [sp, #32]                   /* spill */
-    str r0, [sp, #32]                   /* spill */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #36]                  /* spill */
+.Lduo_speck128_256_expand_1:
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #68]                  /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #72]                  /* spill */
+    str r8, [sp, #60]                   /* spill speck.duo:7 */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r6, r9, lsl #24
-    lsr.w r9, r9, #8
-    str r8, [sp, #24]                   /* spill */
-    eor.w r8, r9, r12, lsl #24
-    ldr r9, [sp, #36]                   /* spill */
-    ldr r12, [sp, #4]                   /* spill */
-    str r11, [sp, #28]                  /* spill */
-    eor.w r11, r3, r6
-    lsr.w r0, r9, #8
-    eor.w r0, r0, r12, lsl #24
+    lsr.w r8, r10, #8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r12, lsl #24
     lsr.w r12, r12, #8
-    str r1, [sp, #4]                    /* spill */
-    eor.w r1, r0, r4
-    str r2, [sp, #36]                   /* spill */
-    orn r2, r0, r4
-    eor.w r9, r12, r9, lsl #24
-    and.w r0, r0, r3
-    orn r12, r3, r6
-    eor.w r0, r0, r12
-    orr.w lr, lr, lr                    /* clear */
-    bic.w r6, r6, r4
-    eor.w r2, r6, r2
+    eor.w r10, r12, r10, lsl #24
+    ldr r12, [sp, #76]                  /* spill */
+    str r11, [sp, #68]                  /* spill */
+    eor.w r11, r8, r3
+    ldr r8, [sp, #44]                   /* spill */
+    str r6, [sp, #56]                   /* spill */
+    and.w r6, r11, r3
+    eor.w r10, r10, r5
+    str r9, [sp, #64]                   /* spill */
+    lsr.w r9, r12, #8
+    eor.w r9, r9, r8, lsl #24
+    lsr.w r8, r8, #8
+    str r1, [sp, #44]                   /* spill */
+    eor.w r1, r4, r9
+    str r0, [sp, #72]                   /* spill */
+    orr.w r0, r1, r3
+    eor.w r0, r0, r6
+    eor.w r12, r8, r12, lsl #24
+    str r2, [sp, #76]                   /* spill */
+    and.w r6, r11, r4, lsl #1
+    and.w r8, r4, r11
+    bic.w r2, r1, r4
+    eor.w r2, r2, r8
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r2
-    str r3, [sp, #48]                   /* spill */
+    str r3, [sp, #92]                   /* spill */
     orr.w r2, lr, lr                    /* clear */
-    and.w r2, r11, r4, lsl #1
-    eor.w r2, r0, r2
-    and.w r3, r1, r4, lsl #1
-    orr.w r6, lr, lr                    /* clear */
-    orn r6, r11, r1, lsl #1
-    and.w r12, r11, r0, lsl #1
-    eor.w r2, r2, r3
-    and.w r0, r1, r0, lsl #1
-    and.w r3, r1, r11, lsl #1
-    eor.w r2, r2, r12
-    and.w r12, r11, r11, lsl #1
-    eor.w r6, r12, r6
-    and.w r12, r6, r4, lsl #2
-    eor.w r0, r2, r0
-    eor.w r12, r12, r0
-    orn r2, r1, r1, lsl #1
-    eor.w r2, r3, r2
-    and.w r3, r2, r4, lsl #2
-    eor.w r3, r12, r3
-    and.w r12, r6, r0, lsl #2
-    eor.w r3, r3, r12
-    and.w r0, r2, r0, lsl #2
-    eor.w r0, r3, r0
-    orn r3, r6, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r6, r6, lsl #2
-    eor.w r12, r12, r3
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r2, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r2, r2, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r3, r2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r12, r4, lsl #4
-    eor.w r2, r0, r2
-    and.w r6, r3, r4, lsl #4
-    eor.w r2, r2, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r12, r0, lsl #4
-    eor.w r2, r2, r6
-    and.w r0, r3, r0, lsl #4
-    eor.w r0, r2, r0
-    orn r2, r12, r3, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r6, r2
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r3, r12, lsl #4
-    eor.w r1, r1, r4, lsl #1
-    and.w r12, r2, r4, lsl #8
-    eor.w r12, r0, r12
-    orn r3, r3, r3, lsl #4
+    and.w r2, r11, r0, lsl #1
+    eor.w r9, r9, r11
+    bic.w r3, r1, r4, lsl #1
     eor.w r3, r3, r6
+    eor.w r6, r0, r3
+    bic.w r0, r1, r0, lsl #1
+    eor.w r0, r0, r2
+    eor.w r0, r6, r0
+    and.w r6, r11, r9, lsl #1
+    orr.w r2, lr, lr                    /* clear */
+    bic.w r2, r1, r9, lsl #1
+    eor.w r2, r2, r6
+    and.w r9, r2, r4, lsl #2
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r1, r4, lsl #1
+    orr.w r1, lr, lr                    /* clear */
+    bic.w r1, r3, r4, lsl #2
+    eor.w r1, r1, r9
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r2, r0, lsl #2
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r3, r0, lsl #2
+    eor.w r6, r9, r6
+    eor.w r9, r4, r2
+    eor.w r9, r3, r9
+    eor.w r0, r0, r1
+    and.w r2, r2, r9, lsl #2
+    eor.w r0, r0, r6
+    bic.w r3, r3, r9, lsl #2
+    eor.w r2, r3, r2
+    and.w r9, r2, r4, lsl #4
+    orr.w r3, lr, lr                    /* clear */
+    bic.w r3, r1, r4, lsl #4
+    eor.w r3, r3, r9
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r2, r0, lsl #4
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r1, r0, lsl #4
+    eor.w r6, r9, r6
+    eor.w r9, r4, r2
+    eor.w r9, r1, r9
+    eor.w r0, r0, r3
+    and.w r2, r2, r9, lsl #4
+    eor.w r0, r0, r6
+    bic.w r1, r1, r9, lsl #4
+    eor.w r1, r1, r2
+    and.w r9, r1, r4, lsl #8
+    eor.w r2, r0, r9
     orr.w r6, lr, lr                    /* clear */
     and.w r6, r3, r4, lsl #8
-    eor.w r6, r12, r6
-    and.w r12, r2, r0, lsl #8
-    eor.w r12, r6, r12
-    and.w r0, r3, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r12, r2, r0, lsl #8
-    eor.w r12, r6, r12
-    and.w r0, r3, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r2, r2, r0, lsl #8
-    eor.w r2, r6, r2
-    and.w r6, r9, r5
-    orn r12, r5, r8
-    eor.w r6, r6, r12
-    and.w r0, r3, r0, lsl #8
-    bic.w r3, r8, r7
-    eor.w r0, r2, r0
-    eor.w r2, r9, r7
-    orn r9, r9, r7
-    eor.w r3, r9, r3
-    eor.w r12, r11, r0, lsl #1
-    eor.w r3, r6, r3
+    eor.w r2, r2, r6
     orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r8, r5
-    and.w r8, r6, r0, lsr #31
-    eor.w r3, r3, r8
-    and.w r9, r2, r0, lsr #31
-    eor.w r3, r3, r9
-    and.w r11, r6, r4, lsr #31
-    and.w r8, r6, r7, lsl #1
-    eor.w r3, r3, r11
-    str r1, [sp, #52]                   /* spill */
-    and.w r1, r2, r4, lsr #31
-    eor.w r1, r3, r1
-    and.w r3, r2, r7, lsl #1
-    eor.w r8, r1, r8
-    and.w r9, r6, r1, lsl #1
-    orn r11, r6, r2, lsl #1
-    eor.w r3, r8, r3
-    and.w r1, r2, r1, lsl #1
-    and.w r8, r2, r6, lsl #1
-    eor.w r3, r3, r9
-    and.w r9, r6, r6, lsl #1
-    eor.w r9, r9, r11
-    and.w r11, r9, r7, lsl #2
-    eor.w r1, r3, r1
-    eor.w r11, r11, r1
-    orn r3, r2, r2, lsl #1
-    eor.w r3, r8, r3
-    and.w r8, r3, r7, lsl #2
-    eor.w r8, r11, r8
-    and.w r11, r9, r1, lsl #2
-    eor.w r8, r8, r11
-    and.w r1, r3, r1, lsl #2
-    eor.w r1, r8, r1
-    orn r8, r9, r3, lsl #2
+    and.w r6, r1, r0, lsl #8
+    eor.w r6, r2, r6
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r6, r0
+    and.w r6, r1, r0, lsl #8
+    eor.w r6, r2, r6
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r6, r0
+    and.w r1, r1, r0, lsl #8
+    eor.w r1, r2, r1
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r1, r0
+    and.w r1, r10, r5
+    eor.w r2, r11, r0, lsl #1
+    ldr lr, [sp, #80]                   /* spill */
+    eor.w r3, r10, r12
+    eor.w r9, r7, r12
+    orr.w r11, r9, r5
+    eor.w r1, r11, r1
+    eor.w r6, r2, lr
+    add.w lr, lr, #1                    /* control speck.duo:26 */
+    and.w r2, r7, r10                   /* speck.duo:7 */
+    bic.w r11, r9, r7
+    eor.w r2, r11, r2
     orr.w lr, lr, lr                    /* clear */
-    and.w r11, r9, r9, lsl #2
-    eor.w r11, r11, r8
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r3, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r3
+    eor.w r1, r1, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r10, r0, lsr #31
+    eor.w r1, r1, r2
+    and.w r11, r9, r0, lsr #31
+    eor.w r1, r1, r11
+    and.w r12, r10, r4, lsr #31
+    and.w r2, r10, r7, lsl #1
+    eor.w r1, r1, r12
+    bic.w r11, r9, r7, lsl #1
+    eor.w r2, r11, r2
+    and.w r11, r9, r4, lsr #31
+    eor.w r1, r1, r11
+    and.w r11, r10, r1, lsl #1
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r9, r1, lsl #1
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r10, r3, lsl #1
+    eor.w r1, r1, r2
+    bic.w r3, r9, r3, lsl #1
+    eor.w r3, r3, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r3, r7, lsl #2
+    eor.w r1, r1, r11
+    eor.w r9, r9, r7, lsl #1
+    eor.w r9, r9, r4, lsr #31
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r2, r7, lsl #2
+    eor.w r11, r11, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r3, r1, lsl #2
+    str r9, [sp, #80]                   /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r2, r1, lsl #2
+    eor.w r9, r9, r12
+    eor.w r12, r7, r3
+    eor.w r12, r2, r12
+    eor.w r1, r1, r11
+    and.w r3, r3, r12, lsl #2
+    eor.w r1, r1, r9
+    bic.w r2, r2, r12, lsl #2
+    eor.w r2, r2, r3
+    and.w r12, r2, r7, lsl #4
     orr.w r3, lr, lr                    /* clear */
-    and.w r3, r11, r7, lsl #4
-    eor.w r3, r1, r3
-    and.w r9, r8, r7, lsl #4
-    eor.w r3, r3, r9
+    bic.w r3, r11, r7, lsl #4
+    eor.w r3, r3, r12
     orr.w r9, lr, lr                    /* clear */
-    and.w r9, r11, r1, lsl #4
-    eor.w r3, r3, r9
-    and.w r1, r8, r1, lsl #4
-    eor.w r1, r3, r1
-    orn r3, r11, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r11, r11, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r9, r3
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r8, r11, lsl #4
-    eor.w r2, r2, r7, lsl #1
+    and.w r9, r2, r1, lsl #4
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r11, r1, lsl #4
+    eor.w r9, r12, r9
+    eor.w r12, r7, r2
+    eor.w r12, r11, r12
+    eor.w r1, r1, r3
+    and.w r2, r2, r12, lsl #4
+    eor.w r1, r1, r9
+    bic.w r11, r11, r12, lsl #4
+    eor.w r2, r11, r2
+    and.w r12, r2, r7, lsl #8
+    eor.w r9, r1, r12
+    orr.w r11, lr, lr                   /* clear */
     and.w r11, r3, r7, lsl #8
-    eor.w r11, r1, r11
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r8, r7, lsl #8
-    eor.w r9, r11, r9
-    and.w r11, r3, r1, lsl #8
+    eor.w r9, r9, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r1, lsl #8
     eor.w r11, r9, r11
-    and.w r1, r8, r1, lsl #8
+    and.w r1, r3, r1, lsl #8
     eor.w r1, r11, r1
-    and.w r11, r3, r1, lsl #8
+    and.w r11, r2, r1, lsl #8
     eor.w r11, r9, r11
-    and.w r1, r8, r1, lsl #8
+    and.w r1, r3, r1, lsl #8
     eor.w r1, r11, r1
-    and.w r3, r3, r1, lsl #8
-    eor.w r3, r9, r3
-    and.w r1, r8, r1, lsl #8
-    eor.w r11, r2, r4, lsr #31
-    eor.w r1, r3, r1
-    ldr r2, [sp, #48]                   /* spill speck.duo:8 */
-    ldr r8, [sp, #52]                   /* spill */
-    ldr lr, [sp, #36]                   /* spill speck.duo:29 */
-    eor.w r1, r6, r1, lsl #1            /* speck.duo:7 */
+    and.w r2, r2, r1, lsl #8
+    eor.w r2, r9, r2
+    and.w r1, r3, r1, lsl #8
+    eor.w r1, r2, r1
+    eor.w r1, r10, r1, lsl #1
     eor.w r9, r1, r0, lsr #31
-    eor.w r6, r12, r10
-    lsr.w r0, r5, #29                   /* speck.duo:8 */
-    lsr.w r1, r2, #29
+    ldr r1, [sp, #92]                   /* spill speck.duo:8 */
+    ldr r0, [sp, #76]                   /* spill speck.duo:29 */
+    ldr r2, [r0, #0]                    /* memory */
+    ldr r10, [sp, #72]                  /* spill */
+    orr.w lr, lr, lr                    /* clear speck.duo:8 */
+    lsr.w r3, r5, #29
+    eor.w r3, r3, r1, lsl #3
+    eor.w r3, r3, r6
+    lsr.w r1, r1, #29
     eor.w r1, r1, r5, lsl #3
-    eor.w r0, r0, r2, lsl #3
-    eor.w r3, r6, r0
-    ldr r0, [lr, #0]                    /* memory speck.duo:29 */
-    ldr r12, [sp, #32]                  /* spill */
-    lsr.w r2, r7, #29                   /* speck.duo:8 */
-    lsr.w r5, r4, #29
-    eor.w r7, r5, r7, lsl #3
-    eor.w r2, r2, r4, lsl #3
-    eor.w r4, r2, r8
     eor.w r5, r1, r9
-    eor.w r1, r3, r0                    /* stored.duo:11 */
+    eor.w r1, r3, r2                    /* stored.duo:11 */
+    lsr.w r11, r7, #29                  /* speck.duo:8 */
+    eor.w r11, r11, r4, lsl #3
+    lsr.w r12, r4, #29
+    eor.w r4, r11, r8
+    eor.w r2, r4, r2                    /* stored.duo:11 */
+    eor.w r7, r12, r7, lsl #3           /* speck.duo:8 */
+    ldr r11, [sp, #80]                  /* spill */
+    ldr r12, [r0, #4]                   /* memory speck.duo:29 */
+    str lr, [r10, #20]                  /* clear */
+    str r2, [r10, #20]                  /* memory */
+    add.w r2, r0, #8                    /* control speck.duo:26 */
+    eor.w r0, r5, r12                   /* stored.duo:11 */
+    str lr, [r10, #16]                  /* clear speck.duo:29 */
+    str r1, [r10, #16]                  /* memory */
     eor.w r7, r7, r11                   /* speck.duo:8 */
-    ldr r2, [lr, #4]                    /* memory speck.duo:29 */
-    str lr, [r12, #16]                  /* clear */
-    str r1, [r12, #16]                  /* memory */
-    eor.w r1, r5, r2                    /* stored.duo:11 */
-    eor.w r0, r4, r0
-    str lr, [r12, #20]                  /* clear speck.duo:29 */
-    str r0, [r12, #20]                  /* memory */
-    add.w r10, r10, #1                  /* control speck.duo:26 */
-    str lr, [r12, #24]                  /* clear speck.duo:29 */
-    str r1, [r12, #24]                  /* memory */
-    eor.w r0, r7, r2                    /* stored.duo:11 */
-    add.w r2, lr, #8                    /* control speck.duo:26 */
-    ldr lr, [sp, #4]                    /* spill */
-    str lr, [r12, #28]                  /* clear speck.duo:29 */
-    str r0, [r12, #28]                  /* memory */
-    add.w r0, r12, #16                  /* control speck.duo:26 */
-    subs.w lr, lr, #1                   /* control */
-    ldr r12, [sp, #44]                  /* spill */
-    str r12, [sp, #32]                  /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [sp, #8]                    /* spill */
-    str r1, [sp, #36]                   /* spill */
-    ldr r8, [sp, #12]                   /* spill */
-    str r8, [sp, #4]                    /* spill */
-    str r9, [sp, #48]                   /* spill */
-    ldr r9, [sp, #24]                   /* spill */
-    str r9, [sp, #8]                    /* spill */
-    ldr r9, [sp, #20]                   /* spill */
-    str r9, [sp, #44]                   /* spill */
-    ldr r9, [sp, #40]                   /* spill */
-    str r0, [sp, #56]                   /* spill */
-    ldr r0, [sp, #28]                   /* spill */
+    ldr r1, [sp, #44]                   /* spill */
+    str lr, [r10, #24]                  /* clear speck.duo:29 */
+    str r0, [r10, #24]                  /* memory */
+    eor.w r12, r7, r12                  /* stored.duo:11 */
+    str lr, [r10, #28]                  /* clear speck.duo:29 */
+    str r12, [r10, #28]                 /* memory */
+    add.w r0, r10, #16                  /* control speck.duo:26 */
+    subs.w r1, r1, #1                   /* control */
+    ldr r10, [sp, #88]                  /* spill */
+    str r10, [sp, #72]                  /* spill */
+    ldr r12, [sp, #48]                  /* spill */
+    str r12, [sp, #76]                  /* spill */
+    ldr r11, [sp, #60]                  /* spill */
+    str r11, [sp, #48]                  /* spill */
+    ldr r11, [sp, #52]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #60]                   /* spill */
-    str r9, [sp, #28]                   /* spill */
-    str r0, [sp, #12]                   /* spill */
-    ldr r0, [sp, #16]                   /* spill */
-    str r0, [sp, #40]                   /* spill */
-    mov r1, lr                          /* spill */
-    ldr r0, [sp, #56]                   /* spill */
-    ldr r8, [sp, #52]                   /* spill */
-    ldr r9, [sp, #48]                   /* spill */
+    str r11, [sp, #44]                  /* spill */
+    str r6, [sp, #92]                   /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    str r6, [sp, #96]                   /* spill */
+    str lr, [sp, #80]                   /* spill */
+    ldr r6, [sp, #84]                   /* spill */
+    str r1, [sp, #100]                  /* spill */
+    ldr r1, [sp, #68]                   /* spill */
+    str r1, [sp, #104]                  /* spill */
+    str r6, [sp, #68]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
+    ldr r1, [sp, #56]                   /* spill */
+    str r1, [sp, #84]                   /* spill */
+    ldr r1, [sp, #64]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [sp, #88]                   /* spill */
+    ldr r1, [sp, #100]                  /* spill */
+    ldr r6, [sp, #92]                   /* spill */
+    ldr r11, [sp, #96]                  /* spill */
     bne.w .Lduo_speck128_256_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:51 */
-    str lr, [sp, #4]                    /* clear */
+    ldr r1, [sp, #40]                   /* control */
+    subs.w r1, r1, #1                   /* control */
+    str r1, [sp, #40]                   /* control */
+    mov.w r1, #3                        /* control */
+    bne.w .Lduo_speck128_256_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:51 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
+    str lr, [sp, #104]                  /* clear */
+    add.w sp, sp, #108                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_256_expand, . - duo_speck128_256_expand
+
+/* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8922 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 8359 instructions run: 5584 logic, 1254 clear, 1096 spill, 277 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
+    .balign 4
+    .globl duo_speck128_256_encrypt
+    .type duo_speck128_256_encrypt, %function
+duo_speck128_256_encrypt:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:55 */
+    sub.w sp, sp, #52                   /* control */
+    str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
@@ -2425,57 +3018,11 @@ duo_speck128_256_expand:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
-    str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    str lr, [sp, #60]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #64                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_256_expand, . - duo_speck128_256_expand
-
-/* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8588 modelled cycles, 60 stack bytes, 1148 code bytes
- * 8156 instructions run: 5856 logic, 1193 clear, 784 spill, 175 control, 148 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
-    .balign 4
-    .globl duo_speck128_256_encrypt
-    .type duo_speck128_256_encrypt, %function
-duo_speck128_256_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:55 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:56 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -2488,46 +3035,97 @@ duo_speck128_256_encrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r0, [sp, #12]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     mov.w r0, #34                       /* control */
+    mov.w r0, #12                       /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #2                        /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_speck128_256_encrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_1_group:
+    str r1, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r7, [sp, #28]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r4, [sp, #16]                   /* spill */
+    str r6, [sp, #24]                   /* spill */
+    str r8, [sp, #32]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r10, [sp, #4]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r10                    /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r10, [sp, #0]                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r8, [sp, #32]                   /* spill */
 .Lduo_speck128_256_encrypt_1:
-    str r0, [sp, #16]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
+    str r0, [sp, #60]                   /* spill */
+    str r2, [sp, #64]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r3                         /* spill */
-    mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
+    mov r12, r8                         /* spill */
+    mov r5, r4                          /* spill */
+    mov r4, r1                          /* spill */
     orr.w r1, lr, lr                    /* clear */
     mov r1, r9                          /* spill */
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
     add.w lr, r7, #16                   /* control */
-    ldr r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r8, r2                          /* spill */
-    mov r2, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r10, r0                         /* spill */
+    mov r9, r0                          /* spill */
     mov r0, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r9                          /* spill */
-    mov r9, r10                         /* spill */
+    mov r7, r8                          /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    mov r8, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, lr                          /* spill */
     mov r10, r3                         /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r10                         /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r10                         /* spill */
     bne.w .Lduo_speck128_256_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r0, [sp, #40]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_256_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear duo_speck128.duo:56 */
 duo_reveal.16:
-    eor.w r0, r3, r4                    /* duo_speck128.duo:56 */
-    ldr lr, [sp, #12]                   /* spill */
+    eor.w r0, r3, r4
+    ldr lr, [sp, #56]                   /* spill */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.17:
     eor.w r0, r5, r6
@@ -2538,36 +3136,35 @@ duo_reveal.18:
 duo_reveal.19:
     eor.w r0, r9, r1
     str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:55 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:55 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w sp, sp, #68                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9032 modelled cycles, 60 stack bytes, 1208 code bytes
- * 8634 instructions run: 5992 logic, 1465 clear, 820 spill, 209 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9107 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 8577 instructions run: 5720 logic, 1308 clear, 1090 spill, 311 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
@@ -2575,23 +3172,24 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:59 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:59 */
+    sub.w sp, sp, #48                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:60 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -2604,53 +3202,105 @@ duo_speck128_256_decrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r5, [sp, #8]                    /* spill */
-    str r0, [sp, #12]                   /* spill */
+    str r3, [sp, #44]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov.w r0, #34                       /* control */
-.Lduo_speck128_256_decrypt_1:
-    add.w lr, r2, #528                  /* control speck.duo:47 */
-    str r0, [sp, #16]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r0, r7                          /* spill */
-    mov r12, r9                         /* spill */
-    mov r7, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    ldr r4, [sp, #8]                    /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #20]                   /* spill */
-    sub.w lr, lr, #16                   /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    subs.w r6, r6, #1                   /* control */
-    ldr r7, [sp, #4]                    /* spill */
-    str r7, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r1                          /* spill */
-    mov r9, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r5                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r8                          /* spill */
-    mov r8, r2                          /* spill */
-    mov r2, lr                          /* spill */
+    mov.w r0, #12                       /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #2                        /* control */
+    subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_speck128_256_decrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+.Lduo_speck128_256_decrypt_1_group:
+    str r1, [sp, #8]                    /* spill */
+    str r4, [sp, #12]                   /* spill */
+    str r6, [sp, #16]                   /* spill */
+    str r7, [sp, #20]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r9, [sp, #28]                   /* spill */
+    str r8, [sp, #24]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r9, [sp, #28]                   /* spill */
+    ldr r8, [sp, #24]                   /* spill */
+.Lduo_speck128_256_decrypt_1:
+    add.w lr, r2, #528                  /* control speck.duo:47 */
+    str r0, [sp, #56]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r9                          /* spill */
+    ldr r2, [sp, #44]                   /* spill */
+    mov r5, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r4, r8                          /* spill */
+    ldr r12, [sp, #48]                  /* spill */
+    mov r0, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r7                          /* spill */
+    mov r7, r6                          /* spill */
+    mov r6, r1                          /* spill */
+    mov r1, r9                          /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r4, [sp, #56]                   /* spill */
+    subs.w r4, r4, #1                   /* control */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #36]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #40]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #48]                   /* spill */
+    mov r8, r1                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r3                          /* spill */
+    mov r4, r7                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, lr                          /* spill */
+    mov r6, r5                          /* spill */
+    bne.w .Lduo_speck128_256_decrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #32]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_256_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #44]                   /* spill duo_speck128.duo:60 */
 duo_reveal.20:
-    eor.w r0, r3, r4                    /* duo_speck128.duo:60 */
-    ldr lr, [sp, #12]                   /* spill */
+    eor.w r0, r0, r4
+    ldr lr, [sp, #52]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    ldr r0, [sp, #8]                    /* spill */
+    ldr r0, [sp, #48]                   /* spill */
 duo_reveal.21:
     eor.w r0, r0, r6
     str r0, [lr, #4]                    /* memory */
@@ -2660,36 +3310,34 @@ duo_reveal.22:
 duo_reveal.23:
     eor.w r0, r9, r1
     str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:59 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:59 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w sp, sp, #64                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8828 modelled cycles, 60 stack bytes, 1164 code bytes
- * 8395 instructions run: 5848 logic, 1232 clear, 988 spill, 175 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8908 modelled cycles, 104 stack bytes, 1240 code bytes
+ * interrupts wait for at most 792 modelled cycles
+ * 8357 instructions run: 5576 logic, 1256 clear, 1096 spill, 277 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -2697,26 +3345,27 @@ duo_reveal.23:
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:63 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:63 */
+    sub.w sp, sp, #56                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -2724,22 +3373,59 @@ duo_speck128_256_encrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r0, [sp, #12]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     mov.w r0, #34                       /* control */
-.Lduo_speck128_256_encrypt_shares_1:
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
+    mov.w r0, #12                       /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #2                        /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_speck128_256_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_shares_1_group:
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #24]                   /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    str r4, [sp, #16]                   /* spill */
+    str r7, [sp, #28]                   /* spill */
+    str r8, [sp, #32]                   /* spill */
+    str r12, [sp, #36]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r9, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r9                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r9, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
+    ldr r8, [sp, #32]                   /* spill */
+    ldr r12, [sp, #36]                  /* spill */
+.Lduo_speck128_256_encrypt_shares_1:
+    str r0, [sp, #60]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r5, r3                          /* spill */
+    mov r5, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r12                         /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    mov r12, r2                         /* spill */
-    mov r2, r7                          /* spill */
+    mov r12, r7                         /* spill */
     mov r7, r1                          /* spill */
     mov r1, r6                          /* spill */
     mov r6, r4                          /* spill */
@@ -2748,68 +3434,72 @@ duo_speck128_256_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
     add.w lr, r7, #16                   /* control */
-    ldr r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r8, r1                          /* spill */
-    mov r12, r3                         /* spill */
+    mov r12, r4                         /* spill */
+    mov r4, r6                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    mov r5, r9                          /* spill */
+    mov r6, r0                          /* spill */
+    mov r0, r7                          /* spill */
+    mov r7, r1                          /* spill */
     mov r1, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r9, r0                          /* spill */
-    mov r0, r7                          /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r6                          /* spill */
-    mov r6, r9                          /* spill */
+    mov r9, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r8, r2                          /* spill */
+    mov r2, r9                          /* spill */
     bne.w .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:64 */
-    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #40]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #40]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_256_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #56]                   /* spill duo_speck128.duo:64 */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r5, [lr, #16]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r12, [lr, #4]                   /* memory */
     str r4, [lr, #12]                   /* memory */
     str r7, [lr, #20]                   /* memory */
     str r8, [lr, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:63 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:63 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w sp, sp, #68                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9061 modelled cycles, 60 stack bytes, 1200 code bytes
- * 8667 instructions run: 5984 logic, 1434 clear, 888 spill, 209 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9238 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 823 modelled cycles
+ * 8677 instructions run: 5712 logic, 1412 clear, 1090 spill, 311 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
@@ -2817,26 +3507,26 @@ duo_speck128_256_encrypt_shares:
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:67 */
-    sub.w sp, sp, #24                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:67 */
+    sub.w sp, sp, #52                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -2844,53 +3534,107 @@ duo_speck128_256_decrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r3, [sp, #8]                    /* spill */
-    str r0, [sp, #12]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
+    str r3, [sp, #48]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov.w r0, #34                       /* control */
-.Lduo_speck128_256_decrypt_shares_1:
-    add.w lr, r1, #528                  /* control speck.duo:47 */
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r8                          /* spill */
-    mov r1, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r7                          /* spill */
-    mov r3, r12                         /* spill */
-    mov r12, r6                         /* spill */
-    mov r6, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #8]                    /* spill */
-    mov r7, lr                          /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #20]                   /* spill */
-    sub.w lr, lr, #16                   /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    subs.w r6, r6, #1                   /* control */
-    ldr r7, [sp, #4]                    /* spill */
-    str r7, [sp, #8]                    /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r8                         /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, lr                          /* spill */
-    mov r4, r3                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r0                          /* spill */
-    mov r0, r6                          /* spill */
-    mov r6, r3                          /* spill */
+    mov.w r0, #12                       /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #2                        /* control */
+    subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:68 */
-    ldr r0, [sp, #8]                    /* spill */
+.Lduo_speck128_256_decrypt_shares_1_group:
+    str r4, [sp, #8]                    /* spill */
+    str r5, [sp, #12]                   /* spill */
+    str r6, [sp, #16]                   /* spill */
+    str r12, [sp, #28]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str r7, [sp, #20]                   /* spill */
+    str r8, [sp, #24]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r5, [sp, #12]                   /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r8, [sp, #24]                   /* spill */
+    ldr r12, [sp, #28]                  /* spill */
+.Lduo_speck128_256_decrypt_shares_1:
+    add.w lr, r1, #528                  /* control speck.duo:47 */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    mov r1, r5                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r6                          /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #44]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r12                         /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #48]                  /* spill */
+    mov r0, lr                          /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    mov r6, r8                          /* spill */
+    mov r8, r4                          /* spill */
+    mov r4, r7                          /* spill */
+    mov r7, r8                          /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r4, [sp, #56]                   /* spill */
+    subs.w r4, r4, #1                   /* control */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #36]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #40]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #48]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r6, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r3                          /* spill */
+    mov r12, r7                         /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    mov r4, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r2                          /* spill */
+    bne.w .Lduo_speck128_256_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #32]                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #32]                   /* control */
+    mov.w r0, #3                        /* control */
+    bne.w .Lduo_speck128_256_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #52]                   /* spill duo_speck128.duo:68 */
+    ldr r0, [sp, #48]                   /* spill */
     str r0, [lr, #8]                    /* memory */
-    str r2, [lr, #0]                    /* memory */
+    ldr r0, [sp, #44]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
     str r5, [lr, #16]                   /* memory */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -2898,27 +3642,24 @@ duo_speck128_256_decrypt_shares:
     str r4, [lr, #12]                   /* memory */
     str r7, [lr, #20]                   /* memory */
     str r8, [lr, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:67 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck128.duo:67 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w sp, sp, #64                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

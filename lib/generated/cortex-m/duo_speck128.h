@@ -2,7 +2,8 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 7311 modelled cycles, 60 stack bytes, 1138 code bytes
- * 7105 instructions run: 5367 logic, 1035 clear, 341 spill, 200 memory, 162 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7535 modelled cycles, 100 stack bytes, 1226 code bytes
+ * interrupts wait for at most 722 modelled cycles
+ * 7205 instructions run: 5119 logic, 1097 clear, 533 spill, 256 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8088 modelled cycles, 60 stack bytes, 1148 code bytes
- * 7680 instructions run: 5512 logic, 1125 clear, 738 spill, 165 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8388 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 7857 instructions run: 5256 logic, 1176 clear, 1026 spill, 259 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_ENCRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8506 modelled cycles, 60 stack bytes, 1208 code bytes
- * 8130 instructions run: 5640 logic, 1381 clear, 772 spill, 197 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8564 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 8064 instructions run: 5384 logic, 1227 clear, 1022 spill, 291 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_DECRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8314 modelled cycles, 60 stack bytes, 1164 code bytes
- * 7905 instructions run: 5504 logic, 1162 clear, 930 spill, 165 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8375 modelled cycles, 104 stack bytes, 1240 code bytes
+ * interrupts wait for at most 792 modelled cycles
+ * 7855 instructions run: 5248 logic, 1178 clear, 1026 spill, 259 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_ENCRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8533 modelled cycles, 60 stack bytes, 1200 code bytes
- * 8161 instructions run: 5632 logic, 1352 clear, 836 spill, 197 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8687 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 823 modelled cycles
+ * 8158 instructions run: 5376 logic, 1325 clear, 1022 spill, 291 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -74,9 +80,10 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_DECRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 8080 modelled cycles, 76 stack bytes, 1288 code bytes
- * 7801 instructions run: 5540 logic, 1142 clear, 742 spill, 210 memory, 167 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8902 modelled cycles, 116 stack bytes, 1426 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 8317 instructions run: 5284 logic, 1403 clear, 1159 spill, 261 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -85,9 +92,10 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_192_EXPAND_KEY_WORDS 12
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8338 modelled cycles, 60 stack bytes, 1148 code bytes
- * 7918 instructions run: 5684 logic, 1159 clear, 761 spill, 170 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8631 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 797 modelled cycles
+ * 8087 instructions run: 5420 logic, 1206 clear, 1053 spill, 264 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -97,9 +105,10 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_ENCRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8769 modelled cycles, 60 stack bytes, 1208 code bytes
- * 8382 instructions run: 5816 logic, 1423 clear, 796 spill, 203 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8814 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 8302 instructions run: 5552 logic, 1259 clear, 1050 spill, 297 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_DECRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8571 modelled cycles, 60 stack bytes, 1164 code bytes
- * 8150 instructions run: 5676 logic, 1197 clear, 959 spill, 170 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8618 modelled cycles, 104 stack bytes, 1240 code bytes
+ * interrupts wait for at most 792 modelled cycles
+ * 8085 instructions run: 5412 logic, 1208 clear, 1053 spill, 264 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +130,10 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_ENCRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8797 modelled cycles, 60 stack bytes, 1200 code bytes
- * 8414 instructions run: 5808 logic, 1393 clear, 862 spill, 203 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8941 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 8399 instructions run: 5544 logic, 1360 clear, 1050 spill, 297 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -131,9 +142,10 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_DECRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 9186 modelled cycles, 100 stack bytes, 1450 code bytes
- * 8632 instructions run: 5713 logic, 1367 spill, 1160 clear, 220 memory, 172 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9867 modelled cycles, 144 stack bytes, 1558 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 9020 instructions run: 5449 logic, 1643 spill, 1441 clear, 267 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -142,9 +154,10 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_256_EXPAND_KEY_WORDS 16
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8588 modelled cycles, 60 stack bytes, 1148 code bytes
- * 8156 instructions run: 5856 logic, 1193 clear, 784 spill, 175 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8922 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 8359 instructions run: 5584 logic, 1254 clear, 1096 spill, 277 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -154,9 +167,10 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_ENCRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9032 modelled cycles, 60 stack bytes, 1208 code bytes
- * 8634 instructions run: 5992 logic, 1465 clear, 820 spill, 209 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9107 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 8577 instructions run: 5720 logic, 1308 clear, 1090 spill, 311 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -166,9 +180,10 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_DECRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8828 modelled cycles, 60 stack bytes, 1164 code bytes
- * 8395 instructions run: 5848 logic, 1232 clear, 988 spill, 175 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8908 modelled cycles, 104 stack bytes, 1240 code bytes
+ * interrupts wait for at most 792 modelled cycles
+ * 8357 instructions run: 5576 logic, 1256 clear, 1096 spill, 277 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -177,9 +192,10 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_256_ENCRYPT_SHARES_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9061 modelled cycles, 60 stack bytes, 1200 code bytes
- * 8667 instructions run: 5984 logic, 1434 clear, 888 spill, 209 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9238 modelled cycles, 100 stack bytes, 1272 code bytes
+ * interrupts wait for at most 823 modelled cycles
+ * 8677 instructions run: 5712 logic, 1412 clear, 1090 spill, 311 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);

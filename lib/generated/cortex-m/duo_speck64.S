@@ -3,18 +3,62 @@
  * format:  1
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .syntax unified
     .thumb
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro mrs to, mask
+    mov.w \to, #0
+    .endm
+    .macro cpsid mask
+    nop
+    .endm
+    .macro msr mask, from
+    nop.w
+    .endm
+    .macro isb
+    nop.w
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro duo_call hook
+    push {r0, r1, r2, r3, r12, lr}
+    mov r0, sp
+    mrs r1, apsr
+    bic.w r2, r0, #7
+    mov sp, r2
+    push {r0, r1}
+    bl \hook
+    pop {r0, r1}
+    .inst.w 0xf3818800
+    mov sp, r0
+    pop {r0, r1, r2, r3, r12, lr}
+    .endm
+    .macro cpsid mask
+    duo_call duo_interrupts_enter
+    .endm
+    .macro msr mask, from
+    duo_call duo_interrupts_leave
+    .endm
+#endif
+#endif
+
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 1
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
-    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
+    ldr r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #8]                    /* memory */
@@ -217,9 +261,10 @@ duo_remask.0:
     .size duo_remask.0, . - duo_remask.0
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 285 modelled cycles, 40 stack bytes, 784 code bytes
- * 230 instructions run: 135 memory, 54 logic, 37 clear, 4 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 303 modelled cycles, 64 stack bytes, 760 code bytes
+ * interrupts wait for at most 269 modelled cycles
+ * 224 instructions run: 135 memory, 54 logic, 25 clear, 10 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits
@@ -227,45 +272,41 @@ duo_remask.0:
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:17 */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:17 */
+    sub.w sp, sp, #20                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r2, r3, r4, r5, r6, r7, r8} /* clear */
+    ldm.w sp, {r9, r10, r11}            /* clear */
     orr.w r12, lr, lr                   /* clear */
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6} /* clear */
+    ldm.w sp, {r7, r8, r9, r10, r11}    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    msr primask, r8                     /* control */
+    add.w sp, sp, #28                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_remask, . - duo_speck64_remask
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 2978 modelled cycles, 48 stack bytes, 646 code bytes
- * 2832 instructions run: 1902 logic, 612 clear, 132 control, 102 spill, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3023 modelled cycles, 80 stack bytes, 704 code bytes
+ * interrupts wait for at most 827 modelled cycles
+ * 2757 instructions run: 1752 logic, 525 clear, 226 spill, 170 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -273,23 +314,21 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:23 */
-    sub.w sp, sp, #12                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:23 */
+    sub.w sp, sp, #32                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
-    ldr r3, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r3, [r1, #0]                    /* memory */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
     ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
@@ -304,143 +343,172 @@ duo_speck64_96_expand:
     eor.w r2, r4, r12
     str lr, [r0, #4]                    /* clear speck.duo:25 */
     str r2, [r0, #4]                    /* memory */
-    str r5, [sp, #4]                    /* spill */
+    str r5, [sp, #28]                   /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #8]                    /* spill */
+    str r7, [sp, #32]                   /* spill */
     mov.w r2, #25                       /* control */
     mov.w r5, #0                        /* control */
-.Lduo_speck64_96_expand_1:
-    orr.w r7, lr, lr                    /* clear speck.duo:7 */
-    ldr r7, [sp, #8]                    /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #4]                    /* spill */
-    str r8, [sp, #8]                    /* spill */
-    ror.w r7, r7, #8
-    eor.w r8, r7, r4
-    orn r10, r7, r4
-    and.w r7, r3, r7
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r9, r9, #8
-    eor.w r11, r9, r3
-    orn r12, r3, r9
-    eor.w r7, r7, r12
-    orr.w lr, lr, lr                    /* clear */
-    bic.w r9, r9, r4
-    eor.w r9, r9, r10
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r11, r4, lsl #1
-    eor.w r9, r7, r9
-    and.w r10, r8, r4, lsl #1
-    eor.w r9, r9, r10
-    and.w r12, r11, r7, lsl #1
-    eor.w r9, r9, r12
-    and.w r10, r8, r11, lsl #1
-    and.w r7, r8, r7, lsl #1
-    str lr, [sp, #0]                    /* clear */
-    str r6, [sp, #4]                    /* spill */
-    orn r6, r8, r8, lsl #1
-    eor.w r6, r10, r6
-    eor.w r7, r9, r7
-    orn r9, r11, r8, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r11, r11, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r9, r4, lsl #2
-    eor.w r10, r7, r10
-    and.w r12, r6, r4, lsl #2
-    eor.w r10, r10, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r9, r7, lsl #2
-    eor.w r10, r10, r12
-    and.w r7, r6, r7, lsl #2
-    eor.w r7, r10, r7
-    orn r10, r9, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r9, r9, lsl #2
-    eor.w r12, r12, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r6, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r6, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r10, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r12, r4, lsl #4
-    eor.w r6, r7, r6
-    and.w r10, r9, r4, lsl #4
-    eor.w r6, r6, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r12, r7, lsl #4
-    eor.w r6, r6, r10
-    and.w r7, r9, r7, lsl #4
-    eor.w r7, r6, r7
-    orn r6, r12, r9, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r10, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r10, r6
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r9, r12, lsl #4
-    eor.w r8, r8, r4, lsl #1
-    orn r9, r9, r9, lsl #4
-    eor.w r9, r9, r10
-    and.w r12, r9, r4, lsl #8
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r6, r4, lsl #8
-    eor.w r10, r7, r10
-    eor.w r10, r12, r10
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r6, r7, lsl #8
-    eor.w r12, r10, r12
-    and.w r7, r9, r7, lsl #8
-    eor.w r7, r12, r7
-    and.w r12, r6, r7, lsl #8
-    eor.w r12, r10, r12
-    and.w r7, r9, r7, lsl #8
-    eor.w r7, r12, r7
-    and.w r6, r6, r7, lsl #8
-    eor.w r6, r10, r6
-    and.w r7, r9, r7, lsl #8
-    eor.w r7, r6, r7
-    eor.w r6, r11, r7, lsl #1
-    eor.w r6, r6, r5
-    eor.w r3, r6, r3, ror #29           /* speck.duo:8 */
-    ldr r9, [r1, #0]                    /* memory speck.duo:29 */
-    eor.w r7, r3, r9                    /* stored.duo:11 */
-    eor.w r4, r8, r4, ror #29           /* speck.duo:8 */
-    str lr, [r0, #8]                    /* clear speck.duo:29 */
-    str r7, [r0, #8]                    /* memory */
-    eor.w r9, r4, r9                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:29 */
-    str r9, [r0, #12]                   /* memory */
-    add.w r5, r5, #1                    /* control */
-    add.w r0, r0, #8                    /* control speck.duo:26 */
-    add.w r1, r1, #4                    /* control */
+    mov.w r2, #4                        /* control */
+    str r2, [sp, #24]                   /* control */
+    mov.w r2, #5                        /* control */
     subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_speck64_96_expand_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:23 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
+.Lduo_speck64_96_expand_1_group:
+    str r3, [sp, #8]                    /* spill */
+    str r6, [sp, #16]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
+    str r4, [sp, #12]                   /* spill */
+    str r8, [sp, #20]                   /* spill */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
     orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r7                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r7, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r8, [sp, #20]                   /* spill */
+.Lduo_speck64_96_expand_1:
+    orr.w r7, lr, lr                    /* clear speck.duo:7 */
+    ldr r7, [sp, #28]                   /* spill */
     orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #32]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #32]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r3, r7, ror #8
+    and.w r8, r3, r7
+    str r2, [sp, #36]                   /* spill */
+    and.w r2, r7, r4, lsl #1
     orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r7, r9, ror #8
+    eor.w r9, r4, r9, ror #8
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r9, r4
+    orr.w r12, lr, lr                   /* clear */
+    orr.w r12, r3, r9
+    eor.w r8, r8, r12
+    str r0, [sp, #40]                   /* spill */
+    str r6, [sp, #28]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r6, r4, r7
+    eor.w r6, r11, r6
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r11, r9, r4, lsl #1
+    eor.w r2, r11, r2
+    bic.w r0, r2, r4, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r8, r6
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r7, r6, lsl #1
+    eor.w r11, r6, r2
+    bic.w r6, r9, r6, lsl #1
+    eor.w r6, r6, r8
+    eor.w r6, r11, r6
+    and.w r11, r7, r10, lsl #1
+    orr.w r8, lr, lr                    /* clear */
+    bic.w r8, r9, r10, lsl #1
+    eor.w r8, r8, r11
+    and.w r10, r8, r6, lsl #2
+    eor.w r11, r4, r8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r8, r4, lsl #2
+    eor.w r0, r12, r0
+    eor.w r12, r6, r0
+    bic.w r6, r2, r6, lsl #2
+    eor.w r6, r6, r10
+    eor.w r10, r2, r11
+    bic.w r2, r2, r10, lsl #2
+    eor.w r6, r12, r6
+    and.w r8, r8, r10, lsl #2
+    eor.w r2, r8, r2
+    and.w r10, r2, r4, lsl #4
+    eor.w r8, r4, r2
+    bic.w r11, r0, r4, lsl #4
+    eor.w r10, r11, r10
+    eor.w r11, r6, r10
+    and.w r12, r2, r6, lsl #4
+    eor.w r8, r8, r0
+    bic.w r6, r0, r6, lsl #4
+    eor.w r6, r6, r12
+    eor.w r6, r11, r6
+    and.w r2, r2, r8, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r0, r0, r8, lsl #4
+    eor.w r0, r0, r2
+    and.w r8, r0, r4, lsl #8
+    eor.w r2, r6, r8
+    and.w r11, r10, r4, lsl #8
+    eor.w r2, r2, r11
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r6, lsl #8
+    eor.w r8, r2, r8
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r8, r6
+    and.w r8, r0, r6, lsl #8
+    eor.w r8, r2, r8
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r8, r6
+    and.w r0, r0, r6, lsl #8
+    eor.w r0, r2, r0
+    and.w r2, r10, r6, lsl #8
+    eor.w r0, r0, r2
+    eor.w r0, r7, r0, lsl #1
+    eor.w r6, r0, r5
+    eor.w r3, r6, r3, ror #29           /* speck.duo:8 */
+    ldr r0, [r1, #0]                    /* memory speck.duo:29 */
+    eor.w r2, r0, r3                    /* stored.duo:11 */
+    eor.w r8, r9, r4, lsl #1            /* speck.duo:7 */
+    eor.w r4, r8, r4, ror #29           /* speck.duo:8 */
+    ldr lr, [sp, #40]                   /* spill speck.duo:29 */
+    str lr, [lr, #8]                    /* clear */
+    str r2, [lr, #8]                    /* memory */
+    eor.w r0, r4, r0                    /* stored.duo:11 */
+    str lr, [lr, #12]                   /* clear speck.duo:29 */
+    str r0, [lr, #12]                   /* memory */
+    add.w r5, r5, #1                    /* control */
+    add.w r0, lr, #8                    /* control speck.duo:26 */
+    add.w r1, r1, #4                    /* control */
+    ldr lr, [sp, #36]                   /* spill */
+    subs.w r2, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_expand_1     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #24]                   /* control */
+    subs.w r2, r2, #1                   /* control */
+    str r2, [sp, #24]                   /* control */
+    mov.w r2, #7                        /* control */
+    bne.w .Lduo_speck64_96_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:23 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #12                   /* control */
+    msr primask, r1                     /* control */
+    add.w sp, sp, #44                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -451,172 +519,216 @@ duo_speck64_96_expand:
     .type duo_rounds.3, %function
 duo_rounds.3:
     mov.w r4, #13                       /* control */
+    mov.w r4, #3                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #4                        /* control */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.3_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.3_1_group:
+    str r0, [sp, #8]                    /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str r2, [sp, #16]                   /* spill */
+    str r3, [sp, #20]                   /* spill */
+    mov r3, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #16]                   /* spill */
+    ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.3_1:
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    ror.w r0, r0, #8
-    eor.w r5, r2, r0
-    ror.w r1, r1, #8
-    and.w r6, r5, r3, lsl #1
-    orn r7, r2, r0
-    and.w r8, r1, r2
+    eor.w r0, r1, r0, ror #8
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r1, r0
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r0, r3, lsl #1
+    eor.w r7, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, r2, r1
+    eor.w r5, r8, r5
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r7, lsl #1
+    and.w r9, r3, r0
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r2, r3
+    eor.w r9, r10, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r7, r2, r7, lsl #1
+    eor.w r7, r7, r8
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r7, r3, lsl #2
+    eor.w r8, r3, r7
+    bic.w r10, r2, r3, lsl #1
+    eor.w r6, r10, r6
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #1
+    eor.w r10, r5, r6
+    bic.w r5, r2, r5, lsl #1
+    eor.w r5, r5, r9
+    eor.w r5, r10, r5
+    and.w r10, r7, r5, lsl #2
+    eor.w r8, r8, r6
+    and.w r7, r7, r8, lsl #2
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r6, r3, lsl #2
+    eor.w r9, r9, r11
+    eor.w r11, r5, r9
+    bic.w r5, r6, r5, lsl #2
+    eor.w r5, r5, r10
+    eor.w r5, r11, r5
+    bic.w r6, r6, r8, lsl #2
+    eor.w r6, r6, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r3, r6
+    bic.w r11, r9, r3, lsl #4
+    eor.w r8, r11, r8
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r5, lsl #4
+    eor.w r11, r5, r8
+    bic.w r5, r9, r5, lsl #4
+    eor.w r5, r5, r10
+    eor.w r7, r9, r7
+    bic.w r9, r9, r7, lsl #4
+    eor.w r5, r11, r5
+    and.w r6, r6, r7, lsl #4
+    eor.w r6, r6, r9
+    ldr r9, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    and.w r11, r6, r3, lsl #8
+    eor.w r10, r5, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r7, r2
+    and.w r7, r8, r3, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r6, r6, r5, lsl #8
+    eor.w r6, r7, r6
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r6, r5
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r9
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    and.w r5, r0, r3, lsl #1            /* speck.duo:7 */
+    eor.w r6, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, r2, r1
+    and.w r9, r1, r0
+    eor.w r8, r8, r9
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r3, r0
+    bic.w r11, r2, r3
+    eor.w r7, r11, r7
+    orr.w lr, lr, lr                    /* clear */
     eor.w r7, r8, r7
     orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r1, r3
-    and.w r9, r8, r5, lsl #1
-    orn r1, r1, r3
-    orn r10, r8, r8, lsl #1
-    eor.w r9, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r1
-    and.w r1, r9, r3, lsl #2
-    eor.w r0, r7, r0
-    orr.w r7, lr, lr                    /* clear */
-    orn r7, r5, r8, lsl #1
-    and.w r11, r5, r0, lsl #1
-    eor.w r6, r0, r6
-    and.w r10, r8, r3, lsl #1
-    eor.w r6, r6, r10
-    and.w r0, r8, r0, lsl #1
-    eor.w r6, r6, r11
-    and.w r11, r5, r5, lsl #1
-    eor.w r7, r11, r7
-    and.w r10, r7, r3, lsl #2
-    eor.w r0, r6, r0
-    orn r6, r7, r9, lsl #2
-    eor.w r10, r10, r0
-    and.w r11, r7, r7, lsl #2
-    eor.w r11, r11, r6
-    and.w r6, r7, r0, lsl #2
-    eor.w r1, r10, r1
-    orn r10, r9, r9, lsl #2
-    and.w r0, r9, r0, lsl #2
-    and.w r9, r9, r7, lsl #2
-    eor.w r1, r1, r6
-    and.w r6, r11, r11, lsl #4
-    and.w r7, r11, r3, lsl #4
-    eor.w r0, r1, r0
-    eor.w r1, r9, r10
-    and.w r9, r1, r3, lsl #4
-    eor.w r7, r0, r7
-    eor.w r7, r9, r7
-    and.w r9, r1, r11, lsl #4
+    bic.w r8, r2, r3, lsl #1
+    eor.w r5, r8, r5
+    eor.w r8, r7, r5
+    and.w r9, r0, r7, lsl #1
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r11, r0, lsl #4
-    orn r11, r11, r1, lsl #4
-    eor.w r7, r10, r7
-    eor.w r10, r11, r6
-    and.w r11, r10, r3, lsl #8
-    eor.w r6, r8, r3, lsl #1
-    orn r8, r1, r1, lsl #4
-    and.w r0, r1, r0, lsl #4
-    eor.w r1, r8, r9
-    and.w r8, r1, r3, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r9, r0, r11
-    eor.w r8, r8, r9
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r5, r0, lsl #1
-    ldr r1, [r12, #0]                   /* memory narrow.duo:11 */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r12, #4]                   /* memory */
-    eor.w r0, r1, r0                    /* speck.duo:7 */
-    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
-    ror.w r0, r0, #8                    /* speck.duo:7 */
-    eor.w r1, r0, r2
-    eor.w r5, r6, r5
-    ror.w r6, r5, #8
-    and.w r7, r6, r2
-    orn r8, r2, r0
-    eor.w r7, r7, r8
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r5, r6, r3                    /* speck.duo:7 */
-    and.w r9, r5, r1, lsl #1
-    orn r6, r6, r3
-    orn r10, r5, r5, lsl #1
-    eor.w r8, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r6
+    and.w r10, r0, r6, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r0
-    and.w r6, r8, r3, lsl #2
-    and.w r11, r1, r3, lsl #1
-    eor.w r9, r0, r11
-    and.w r10, r5, r3, lsl #1
-    eor.w r7, r9, r10
-    and.w r9, r1, r0, lsl #1
-    orn r11, r1, r5, lsl #1
-    eor.w r7, r9, r7
-    and.w r9, r1, r1, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r9, r9, lsl #2
-    and.w r0, r5, r0, lsl #1
-    eor.w r0, r7, r0
-    and.w r7, r9, r3, lsl #2
-    orn r11, r9, r8, lsl #2
-    eor.w r7, r7, r0
-    eor.w r10, r10, r11
-    and.w r11, r9, r0, lsl #2
-    eor.w r6, r7, r6
-    orn r7, r8, r8, lsl #2
-    and.w r0, r8, r0, lsl #2
-    and.w r8, r8, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r10, r10, lsl #4
-    and.w r11, r10, r3, lsl #4
-    eor.w r0, r6, r0
-    eor.w r6, r8, r7
-    and.w r8, r6, r3, lsl #4
-    eor.w r7, r0, r11
-    eor.w r7, r8, r7
-    and.w r8, r6, r10, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r0, lsl #4
-    eor.w r7, r7, r11
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r7, r0
-    orn r7, r10, r6, lsl #4
-    eor.w r5, r5, r3, lsl #1
+    bic.w r6, r2, r6, lsl #1
+    eor.w r6, r6, r10
+    eor.w r10, r3, r6
+    bic.w r7, r2, r7, lsl #1
     eor.w r7, r7, r9
-    and.w r10, r7, r3, lsl #8
-    eor.w r9, r0, r10
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r8
-    and.w r11, r6, r3, lsl #8
-    eor.w r8, r9, r11
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r7, r7, r0, lsl #8
     eor.w r7, r8, r7
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r1, r0, lsl #1
-    ldr r1, [r12, #8]                   /* memory narrow.duo:11 */
+    and.w r8, r6, r3, lsl #2
+    eor.w r9, r10, r5
+    and.w r10, r6, r7, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r5, r3, lsl #2
+    eor.w r8, r11, r8
+    eor.w r11, r7, r8
+    bic.w r7, r5, r7, lsl #2
+    eor.w r7, r7, r10
+    eor.w r7, r11, r7
+    and.w r6, r6, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r9, lsl #2
+    eor.w r5, r5, r6
+    and.w r9, r5, r3, lsl #4
+    eor.w r6, r3, r5
+    bic.w r11, r8, r3, lsl #4
+    eor.w r9, r11, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r5, r7, lsl #4
+    eor.w r11, r7, r9
+    bic.w r7, r8, r7, lsl #4
+    eor.w r7, r7, r10
+    eor.w r6, r8, r6
+    bic.w r8, r8, r6, lsl #4
+    eor.w r7, r11, r7
+    and.w r5, r5, r6, lsl #4
+    eor.w r5, r5, r8
+    ldr r8, [r12, #8]                   /* memory narrow.duo:11 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r1, r0                    /* speck.duo:7 */
-    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
-    eor.w r1, r5, r6                    /* speck.duo:7 */
-    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    and.w r11, r5, r3, lsl #8
+    eor.w r10, r7, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r6, r2
+    and.w r6, r9, r3, lsl #8
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r6, r10, r6                   /* speck.duo:7 */
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r5, r5, r7, lsl #8
+    eor.w r5, r6, r5
+    and.w r6, r9, r7, lsl #8
+    eor.w r5, r5, r6
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r8
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
     add.w r12, r12, #16                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.3_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #5                        /* control */
+    bne.w .Lduo_rounds.3_1_group        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -625,9 +737,10 @@ duo_rounds.3:
     .size duo_rounds.3, . - duo_rounds.3
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2541 modelled cycles, 56 stack bytes, 1570 code bytes
- * 2415 instructions run: 2008 logic, 193 memory, 153 clear, 48 control, 13 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2702 modelled cycles, 80 stack bytes, 1648 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 2520 instructions run: 1852 logic, 370 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -635,74 +748,63 @@ duo_rounds.3:
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:27 */
-    sub.w sp, sp, #20                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:27 */
+    sub.w sp, sp, #28                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    str r0, [sp, #4]                    /* spill */
-    str r2, [sp, #8]                    /* spill */
-    str r3, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r2, [sp, #32]                   /* spill */
+    str r3, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:30 */
+    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:30 */
     ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [sp, #12]                   /* spill */
+    ldr r1, [sp, #36]                   /* spill */
     ldr r3, [r1, #108]                  /* memory */
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [lr, #4]                    /* memory */
     ldr r4, [r1, #112]                  /* memory */
-    eor.w r0, r0, r3
-    eor.w r1, r2, r4
-    mov r2, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    ldr r12, [sp, #8]                   /* spill */
+    eor.w r1, r0, r3
+    eor.w r0, r2, r4
+    mov r2, r4                          /* spill */
+    ldr r12, [sp, #32]                  /* spill */
     bl duo_rounds.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.0:
-    eor.w r2, r2, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r2, [lr, #0]                    /* memory */
+    eor.w r1, r1, r3
+    ldr lr, [sp, #28]                   /* spill */
+    str r1, [lr, #0]                    /* memory */
 duo_reveal.1:
-    eor.w r0, r0, r1
+    eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:27 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:27 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #20                   /* control */
+    msr primask, r1                     /* control */
+    add.w sp, sp, #44                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -713,172 +815,216 @@ duo_reveal.1:
     .type duo_rounds.5, %function
 duo_rounds.5:
     mov.w r4, #13                       /* control */
+    mov.w r4, #3                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #4                        /* control */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.5_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.5_1_group:
+    str r0, [sp, #8]                    /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str r2, [sp, #16]                   /* spill */
+    str r3, [sp, #20]                   /* spill */
+    mov r3, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #16]                   /* spill */
+    ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.5_1:
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    ror.w r0, r0, #8
-    eor.w r5, r2, r0
-    ror.w r1, r1, #8
-    and.w r6, r5, r3, lsl #1
-    orn r7, r2, r0
-    and.w r8, r1, r2
+    eor.w r0, r1, r0, ror #8
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r1, r0
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r0, r3, lsl #1
+    eor.w r7, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, r2, r1
+    eor.w r5, r8, r5
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r7, lsl #1
+    and.w r9, r3, r0
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r2, r3
+    eor.w r9, r10, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r7, r2, r7, lsl #1
+    eor.w r7, r7, r8
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r7, r3, lsl #2
+    eor.w r8, r3, r7
+    bic.w r10, r2, r3, lsl #1
+    eor.w r6, r10, r6
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #1
+    eor.w r10, r5, r6
+    bic.w r5, r2, r5, lsl #1
+    eor.w r5, r5, r9
+    eor.w r5, r10, r5
+    and.w r10, r7, r5, lsl #2
+    eor.w r8, r8, r6
+    and.w r7, r7, r8, lsl #2
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r6, r3, lsl #2
+    eor.w r9, r9, r11
+    eor.w r11, r5, r9
+    bic.w r5, r6, r5, lsl #2
+    eor.w r5, r5, r10
+    eor.w r5, r11, r5
+    bic.w r6, r6, r8, lsl #2
+    eor.w r6, r6, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r3, r6
+    bic.w r11, r9, r3, lsl #4
+    eor.w r8, r11, r8
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r5, lsl #4
+    eor.w r11, r5, r8
+    bic.w r5, r9, r5, lsl #4
+    eor.w r5, r5, r10
+    eor.w r7, r9, r7
+    bic.w r9, r9, r7, lsl #4
+    eor.w r5, r11, r5
+    and.w r6, r6, r7, lsl #4
+    eor.w r6, r6, r9
+    ldr r9, [r12, #0]                   /* memory */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r6, r3, lsl #8
+    eor.w r10, r5, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r7, r2
+    and.w r7, r8, r3, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r6, r6, r5, lsl #8
+    eor.w r6, r7, r6
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r6, r5
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r9
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    and.w r5, r0, r3, lsl #1            /* speck.duo:7 */
+    eor.w r6, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, r2, r1
+    and.w r9, r1, r0
+    eor.w r8, r8, r9
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r3, r0
+    bic.w r11, r2, r3
+    eor.w r7, r11, r7
+    orr.w lr, lr, lr                    /* clear */
     eor.w r7, r8, r7
     orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r1, r3
-    and.w r9, r8, r5, lsl #1
-    orn r1, r1, r3
-    orn r10, r8, r8, lsl #1
-    eor.w r9, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r1
-    and.w r1, r9, r3, lsl #2
-    eor.w r0, r7, r0
-    orr.w r7, lr, lr                    /* clear */
-    orn r7, r5, r8, lsl #1
-    and.w r11, r5, r0, lsl #1
-    eor.w r6, r0, r6
-    and.w r10, r8, r3, lsl #1
-    eor.w r6, r6, r10
-    and.w r0, r8, r0, lsl #1
-    eor.w r6, r6, r11
-    and.w r11, r5, r5, lsl #1
-    eor.w r7, r11, r7
-    and.w r10, r7, r3, lsl #2
-    eor.w r0, r6, r0
-    orn r6, r7, r9, lsl #2
-    eor.w r10, r10, r0
-    and.w r11, r7, r7, lsl #2
-    eor.w r11, r11, r6
-    and.w r6, r7, r0, lsl #2
-    eor.w r1, r10, r1
-    orn r10, r9, r9, lsl #2
-    and.w r0, r9, r0, lsl #2
-    and.w r9, r9, r7, lsl #2
-    eor.w r1, r1, r6
-    and.w r6, r11, r11, lsl #4
-    and.w r7, r11, r3, lsl #4
-    eor.w r0, r1, r0
-    eor.w r1, r9, r10
-    and.w r9, r1, r3, lsl #4
-    eor.w r7, r0, r7
-    eor.w r7, r9, r7
-    and.w r9, r1, r11, lsl #4
+    bic.w r8, r2, r3, lsl #1
+    eor.w r5, r8, r5
+    eor.w r8, r7, r5
+    and.w r9, r0, r7, lsl #1
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r11, r0, lsl #4
-    orn r11, r11, r1, lsl #4
-    eor.w r7, r10, r7
-    eor.w r10, r11, r6
-    and.w r11, r10, r3, lsl #8
-    eor.w r6, r8, r3, lsl #1
-    orn r8, r1, r1, lsl #4
-    and.w r0, r1, r0, lsl #4
-    eor.w r1, r8, r9
-    and.w r8, r1, r3, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r9, r0, r11
-    eor.w r8, r8, r9
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r5, r0, lsl #1
-    ldr r1, [r12, #0]                   /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r12, #4]                   /* memory */
-    eor.w r0, r1, r0
-    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
-    ror.w r0, r0, #8                    /* speck.duo:7 */
-    eor.w r1, r0, r2
-    eor.w r5, r6, r5
-    ror.w r6, r5, #8
-    and.w r7, r6, r2
-    orn r8, r2, r0
-    eor.w r7, r7, r8
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r5, r6, r3                    /* speck.duo:7 */
-    and.w r9, r5, r1, lsl #1
-    orn r6, r6, r3
-    orn r10, r5, r5, lsl #1
-    eor.w r8, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r6
+    and.w r10, r0, r6, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r0
-    and.w r6, r8, r3, lsl #2
-    and.w r11, r1, r3, lsl #1
-    eor.w r9, r0, r11
-    and.w r10, r5, r3, lsl #1
-    eor.w r7, r9, r10
-    and.w r9, r1, r0, lsl #1
-    orn r11, r1, r5, lsl #1
-    eor.w r7, r9, r7
-    and.w r9, r1, r1, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r9, r9, lsl #2
-    and.w r0, r5, r0, lsl #1
-    eor.w r0, r7, r0
-    and.w r7, r9, r3, lsl #2
-    orn r11, r9, r8, lsl #2
-    eor.w r7, r7, r0
-    eor.w r10, r10, r11
-    and.w r11, r9, r0, lsl #2
-    eor.w r6, r7, r6
-    orn r7, r8, r8, lsl #2
-    and.w r0, r8, r0, lsl #2
-    and.w r8, r8, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r10, r10, lsl #4
-    and.w r11, r10, r3, lsl #4
-    eor.w r0, r6, r0
-    eor.w r6, r8, r7
-    and.w r8, r6, r3, lsl #4
-    eor.w r7, r0, r11
-    eor.w r7, r8, r7
-    and.w r8, r6, r10, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r0, lsl #4
-    eor.w r7, r7, r11
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r7, r0
-    orn r7, r10, r6, lsl #4
-    eor.w r5, r5, r3, lsl #1
+    bic.w r6, r2, r6, lsl #1
+    eor.w r6, r6, r10
+    eor.w r10, r3, r6
+    bic.w r7, r2, r7, lsl #1
     eor.w r7, r7, r9
-    and.w r10, r7, r3, lsl #8
-    eor.w r9, r0, r10
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r8
-    and.w r11, r6, r3, lsl #8
-    eor.w r8, r9, r11
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r7, r7, r0, lsl #8
     eor.w r7, r8, r7
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r1, r0, lsl #1
-    ldr r1, [r12, #8]                   /* memory */
+    and.w r8, r6, r3, lsl #2
+    eor.w r9, r10, r5
+    and.w r10, r6, r7, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r5, r3, lsl #2
+    eor.w r8, r11, r8
+    eor.w r11, r7, r8
+    bic.w r7, r5, r7, lsl #2
+    eor.w r7, r7, r10
+    eor.w r7, r11, r7
+    and.w r6, r6, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r9, lsl #2
+    eor.w r5, r5, r6
+    and.w r9, r5, r3, lsl #4
+    eor.w r6, r3, r5
+    bic.w r11, r8, r3, lsl #4
+    eor.w r9, r11, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r5, r7, lsl #4
+    eor.w r11, r7, r9
+    bic.w r7, r8, r7, lsl #4
+    eor.w r7, r7, r10
+    eor.w r6, r8, r6
+    bic.w r8, r8, r6, lsl #4
+    eor.w r7, r11, r7
+    and.w r5, r5, r6, lsl #4
+    eor.w r5, r5, r8
+    ldr r8, [r12, #8]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r1, r0
-    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
-    eor.w r1, r5, r6                    /* speck.duo:7 */
-    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r5, r3, lsl #8
+    eor.w r10, r7, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r6, r2
+    and.w r6, r9, r3, lsl #8
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r6, r10, r6                   /* speck.duo:7 */
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r5, r5, r7, lsl #8
+    eor.w r5, r6, r5
+    and.w r6, r9, r7, lsl #8
+    eor.w r5, r5, r6
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r8
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
     add.w r12, r12, #16                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.5_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #5                        /* control */
+    bne.w .Lduo_rounds.5_1_group        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -887,9 +1033,10 @@ duo_rounds.5:
     .size duo_rounds.5, . - duo_rounds.5
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2290 modelled cycles, 44 stack bytes, 854 code bytes
- * 2199 instructions run: 1954 logic, 135 clear, 58 memory, 46 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2457 modelled cycles, 68 stack bytes, 940 code bytes
+ * interrupts wait for at most 923 modelled cycles
+ * 2308 instructions run: 1798 logic, 353 clear, 76 control, 58 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -897,66 +1044,59 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:33 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:33 */
+    sub.w sp, sp, #16                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck64.duo:34 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
     eor.w r3, r12, r4
     eor.w r5, r5, r1
-    str r0, [sp, #4]                    /* spill */
+    str r0, [sp, #28]                   /* spill */
     mov r0, r5                          /* spill */
     mov r12, r2                         /* spill */
-    mov r2, r3                          /* spill */
+    mov r2, r1                          /* spill */
+    mov r1, r3                          /* spill */
     mov r3, r4                          /* spill */
     bl duo_rounds.5                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.2:
-    eor.w r2, r2, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r2, [lr, #0]                    /* memory */
+    eor.w r1, r1, r3
+    ldr lr, [sp, #28]                   /* spill */
+    str r1, [lr, #0]                    /* memory */
 duo_reveal.3:
-    eor.w r0, r0, r1
+    eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:33 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:33 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2295 modelled cycles, 44 stack bytes, 864 code bytes
- * 2203 instructions run: 1950 logic, 139 clear, 60 memory, 46 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2459 modelled cycles, 68 stack bytes, 952 code bytes
+ * interrupts wait for at most 925 modelled cycles
+ * 2311 instructions run: 1794 logic, 358 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -964,59 +1104,50 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:37 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:37 */
+    sub.w sp, sp, #20                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
-    ldr r2, [r0, #8]                    /* memory */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
-    str r0, [sp, #4]                    /* spill */
+    str r0, [sp, #28]                   /* spill */
     mov r0, r2                          /* spill */
-    mov r2, r3                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r12                         /* spill */
+    mov r12, r1                         /* spill */
+    mov r1, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r4                          /* spill */
-    mov r4, r1                          /* spill */
-    mov r1, r12                         /* spill */
-    mov r12, r4                         /* spill */
     bl duo_rounds.5                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:38 */
+    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:38 */
     str r0, [lr, #8]                    /* memory */
-    str r2, [lr, #0]                    /* memory */
+    str r1, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [lr, #12]                   /* memory */
+    str r2, [lr, #12]                   /* memory */
     str r3, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:37 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:37 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1143,7 +1274,7 @@ duo_enter.9:
 .Lduo_enter.9_3:
     mov.w r12, #8                       /* control */
     mov r4, r0                          /* spill */
-    add.w r5, sp, #24                   /* control */
+    add.w r5, sp, #56                   /* control */
 .Lduo_enter.9_4:
     ldr r6, [r0, #0]                    /* memory batch.duo:33 */
     str r6, [r5, #0]                    /* memory */
@@ -1159,24 +1290,44 @@ duo_enter.9:
     bne.w .Lduo_enter.9_4               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #4]                    /* spill */
-    str r3, [sp, #8]                    /* spill */
-    str r1, [sp, #12]                   /* spill */
-    str r2, [sp, #16]                   /* spill */
-    str r4, [sp, #20]                   /* spill */
-    add.w r0, sp, #24                   /* control */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #36]                   /* spill */
+    str r3, [sp, #40]                   /* spill */
+    str r1, [sp, #44]                   /* spill */
+    str r2, [sp, #48]                   /* spill */
+    str r4, [sp, #52]                   /* spill */
+    add.w r0, sp, #56                   /* control */
     bl duo_transpose_in_place.8         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
-    ldr r0, [sp, #12]                   /* spill */
-    ldr r1, [sp, #16]                   /* spill */
-    ldr r2, [sp, #20]                   /* spill */
+    ldr r0, [sp, #44]                   /* spill */
+    ldr r1, [sp, #48]                   /* spill */
+    ldr r2, [sp, #52]                   /* spill */
     mov r3, r1                          /* spill */
     mov r4, r0                          /* spill */
-    ldr r5, [sp, #8]                    /* spill */
-    ldr r6, [sp, #4]                    /* spill */
-    add.w r7, sp, #24                   /* control */
+    ldr r5, [sp, #40]                   /* spill */
+    ldr r6, [sp, #36]                   /* spill */
+    add.w r7, sp, #56                   /* control */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r8, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    msr primask, r8                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r8, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_enter.9_5:
     ldr r8, [r7, #0]                    /* memory batch.duo:35 */
     ldr r12, [r0, #0]                   /* memory */
@@ -1234,882 +1385,918 @@ duo_round.10:
     lsl.w r10, r3, #31
     ldr r9, [r0, #232]                  /* memory batch.duo:16 */
     str r8, [r2, #256]                  /* memory batch.duo:17 */
-    eor.w r12, r6, r7                   /* batch.duo:15 */
-    eor.w r8, r8, r9                    /* batch.duo:16 */
+    eor.w r8, r9, r8                    /* batch.duo:16 */
     ldr r9, [r0, #8]                    /* memory batch.duo:15 */
     str r8, [r2, #0]                    /* memory batch.duo:17 */
-    eor.w r8, r12, r10, asr #31         /* batch.duo:15 */
+    eor.w r8, r6, r7                    /* batch.duo:15 */
+    eor.w r8, r8, r10, asr #31
     ldr r10, [r0, #236]                 /* memory batch.duo:16 */
-    ldr r12, [r0, #328]                 /* memory batch.duo:15 */
     str r8, [r2, #260]                  /* memory batch.duo:17 */
     eor.w r8, r10, r8                   /* batch.duo:16 */
-    ldr r10, [r0, #12]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #328]                 /* memory batch.duo:15 */
     str r8, [r2, #4]                    /* memory batch.duo:17 */
     bic.w r8, r4, r7                    /* batch.duo:15 */
-    eor.w r12, r9, r12
+    eor.w r10, r9, r10
+    and.w r12, r6, r5
     orn r4, r5, r4
-    and.w r5, r6, r5
-    eor.w r4, r5, r4
-    eor.w r5, r10, r12
+    eor.w r4, r12, r4
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r12, [r0, #332]                 /* memory */
+    lsl.w r11, r3, #30
+    eor.w r11, r12, r11, asr #31
     orn r6, r6, r7
     eor.w r6, r6, r8
-    orr.w r8, r5, r9
-    eor.w r4, r4, r6
-    eor.w r4, r10, r4
-    eor.w r4, r7, r4
-    eor.w r6, r12, r4
-    lsl.w r7, r1, #30
-    eor.w r6, r6, r7, asr #31
-    ldr r7, [r0, #240]                  /* memory batch.duo:16 */
-    str r6, [r2, #264]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r7                    /* batch.duo:16 */
-    ldr r7, [r0, #332]                  /* memory batch.duo:15 */
-    ldr r12, [r0, #244]                 /* memory batch.duo:16 */
-    str r6, [r2, #8]                    /* memory batch.duo:17 */
-    lsl.w r6, r3, #30                   /* batch.duo:15 */
-    eor.w r6, r7, r6, asr #31
-    and.w r9, r9, r7
-    eor.w r8, r8, r9
-    ldr r9, [r0, #16]                   /* memory */
-    str r6, [r2, #268]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r6                   /* batch.duo:16 */
-    ldr r12, [r0, #336]                 /* memory batch.duo:15 */
-    str r6, [r2, #12]                   /* memory batch.duo:17 */
-    and.w r6, r4, r7                    /* batch.duo:15 */
-    bic.w r4, r5, r4
-    eor.w r4, r4, r6
-    ldr r6, [r0, #20]                   /* memory */
-    ldr r7, [r0, #248]                  /* memory batch.duo:16 */
-    eor.w r5, r9, r12                   /* batch.duo:15 */
-    eor.w r4, r8, r4
-    eor.w r4, r6, r4
-    eor.w r4, r10, r4
-    eor.w r8, r5, r4
-    lsl.w r10, r1, #29
-    eor.w r8, r8, r10, asr #31
-    ldr r10, [r0, #340]                 /* memory */
-    str r8, [r2, #272]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r7                    /* batch.duo:16 */
-    ldr r8, [r0, #252]                  /* memory */
-    ldr r12, [r0, #344]                 /* memory batch.duo:15 */
-    str r7, [r2, #16]                   /* memory batch.duo:17 */
-    lsl.w r7, r3, #29                   /* batch.duo:15 */
-    eor.w r7, r10, r7, asr #31
-    str r7, [r2, #276]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r7                    /* batch.duo:16 */
-    ldr r8, [r0, #24]                   /* memory batch.duo:15 */
-    str r7, [r2, #20]                   /* memory batch.duo:17 */
-    eor.w r5, r6, r5                    /* batch.duo:15 */
-    orr.w r7, r5, r9
-    and.w r9, r9, r10
-    eor.w r7, r7, r9
-    eor.w r9, r8, r12
-    and.w r10, r4, r10
-    bic.w r4, r5, r4
-    eor.w r4, r4, r10
-    ldr r10, [r0, #348]                 /* memory */
-    ldr r12, [r0, #28]                  /* memory */
-    lsl.w r5, r3, #28
-    eor.w r5, r10, r5, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r12, r4
-    eor.w r4, r6, r4
-    eor.w r6, r9, r4
-    ldr r7, [r0, #4]                    /* memory batch.duo:16 */
-    str r5, [r2, #284]                  /* memory batch.duo:17 */
-    eor.w r5, r7, r5                    /* batch.duo:16 */
-    ldr r7, [r0, #32]                   /* memory batch.duo:15 */
-    str r5, [r2, #28]                   /* memory batch.duo:17 */
-    lsl.w r5, r1, #28                   /* batch.duo:15 */
-    eor.w r5, r6, r5, asr #31
-    ldr r6, [r0, #0]                    /* memory batch.duo:16 */
-    str r5, [r2, #280]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r6                    /* batch.duo:16 */
-    eor.w r6, r12, r9                   /* batch.duo:15 */
-    ldr r9, [r0, #352]                  /* memory */
-    str r5, [r2, #24]                   /* memory batch.duo:17 */
-    bic.w r5, r6, r4                    /* batch.duo:15 */
-    orr.w r6, r8, r6
-    and.w r8, r10, r8
+    ldr r8, [r0, #244]                  /* memory batch.duo:16 */
+    str r11, [r2, #268]                 /* memory batch.duo:17 */
+    eor.w r8, r8, r11                   /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    eor.w r4, r5, r4
+    ldr r6, [r0, #336]                  /* memory */
+    str r8, [r2, #12]                   /* memory batch.duo:17 */
+    eor.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r7, r10, r4
+    lsl.w r8, r1, #30
+    eor.w r7, r7, r8, asr #31
+    ldr r8, [r0, #240]                  /* memory batch.duo:16 */
+    str r7, [r2, #264]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #16]                   /* memory batch.duo:15 */
+    ldr r11, [r0, #340]                 /* memory */
+    str r7, [r2, #8]                    /* memory batch.duo:17 */
+    and.w r7, r9, r12                   /* batch.duo:15 */
     eor.w r6, r8, r6
-    eor.w r8, r7, r9
-    and.w r4, r10, r4
-    eor.w r4, r4, r5
-    ldr r9, [r0, #36]                   /* memory */
-    ldr r5, [r0, #356]                  /* memory */
-    lsl.w r10, r3, #27
-    eor.w r10, r5, r10, asr #31
-    eor.w r4, r6, r4
-    eor.w r4, r9, r4
-    eor.w r4, r12, r4
-    eor.w r6, r8, r4
-    ldr r12, [r0, #12]                  /* memory batch.duo:16 */
-    str r10, [r2, #292]                 /* memory batch.duo:17 */
-    eor.w r10, r12, r10                 /* batch.duo:16 */
-    ldr r12, [r0, #40]                  /* memory batch.duo:15 */
-    str r10, [r2, #36]                  /* memory batch.duo:17 */
-    lsl.w r10, r1, #27                  /* batch.duo:15 */
-    eor.w r6, r6, r10, asr #31
-    ldr r10, [r0, #8]                   /* memory batch.duo:16 */
-    str r6, [r2, #288]                  /* memory batch.duo:17 */
-    eor.w r8, r9, r8                    /* batch.duo:15 */
-    eor.w r6, r6, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #360]                 /* memory batch.duo:15 */
-    str r6, [r2, #32]                   /* memory batch.duo:17 */
-    and.w r6, r7, r5                    /* batch.duo:15 */
-    orr.w r7, r8, r7
-    eor.w r6, r7, r6
-    eor.w r7, r12, r10
-    and.w r5, r4, r5
-    bic.w r4, r8, r4
-    eor.w r4, r4, r5
-    ldr r10, [r0, #44]                  /* memory */
-    ldr r5, [r0, #364]                  /* memory */
-    lsl.w r8, r3, #26
-    eor.w r8, r5, r8, asr #31
-    eor.w r4, r6, r4
+    eor.w r10, r10, r5
+    orr.w r9, r9, r10
+    bic.w r10, r10, r4
+    and.w r4, r4, r12
+    lsl.w r12, r1, #29
     eor.w r4, r10, r4
-    eor.w r4, r9, r4
-    eor.w r6, r7, r4
-    ldr r9, [r0, #20]                   /* memory batch.duo:16 */
-    str r8, [r2, #300]                  /* memory batch.duo:17 */
-    eor.w r8, r9, r8                    /* batch.duo:16 */
-    ldr r9, [r0, #48]                   /* memory batch.duo:15 */
-    str r8, [r2, #44]                   /* memory batch.duo:17 */
-    lsl.w r8, r1, #26                   /* batch.duo:15 */
-    eor.w r6, r6, r8, asr #31
-    ldr r8, [r0, #16]                   /* memory batch.duo:16 */
-    str r6, [r2, #296]                  /* memory batch.duo:17 */
-    eor.w r7, r10, r7                   /* batch.duo:15 */
-    eor.w r6, r6, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #368]                  /* memory batch.duo:15 */
-    str r6, [r2, #40]                   /* memory batch.duo:17 */
-    and.w r6, r5, r12                   /* batch.duo:15 */
-    orr.w r12, r12, r7
-    bic.w r7, r7, r4
-    and.w r4, r4, r5
-    eor.w r4, r7, r4
-    eor.w r5, r9, r8
-    eor.w r6, r6, r12
-    ldr r7, [r0, #52]                   /* memory */
-    ldr r8, [r0, #24]                   /* memory batch.duo:16 */
-    ldr r12, [r0, #372]                 /* memory batch.duo:15 */
-    lsl.w r11, r3, #25
-    eor.w r11, r12, r11, asr #31
+    lsl.w r10, r3, #29
+    eor.w r10, r11, r10, asr #31
+    eor.w r7, r9, r7
+    ldr r9, [r0, #252]                  /* memory batch.duo:16 */
+    str r10, [r2, #276]                 /* memory batch.duo:17 */
+    eor.w r9, r9, r10                   /* batch.duo:16 */
+    eor.w r4, r7, r4                    /* batch.duo:15 */
+    ldr r7, [r0, #20]                   /* memory */
+    str r9, [r2, #20]                   /* memory batch.duo:17 */
+    eor.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r5, r4
+    eor.w r5, r6, r4
+    eor.w r5, r5, r12, asr #31
+    ldr r9, [r0, #248]                  /* memory batch.duo:16 */
+    str r5, [r2, #272]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r9                    /* batch.duo:16 */
+    ldr r9, [r0, #344]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #24]                  /* memory */
+    ldr r12, [r0, #348]                 /* memory */
+    str r5, [r2, #16]                   /* memory batch.duo:17 */
+    and.w r5, r8, r11                   /* batch.duo:15 */
+    eor.w r9, r10, r9
+    eor.w r6, r6, r7
+    orr.w r8, r8, r6
+    bic.w r6, r6, r4
+    and.w r4, r4, r11
     eor.w r4, r6, r4
-    eor.w r4, r7, r4
-    eor.w r4, r10, r4
-    eor.w r6, r5, r4
-    lsl.w r10, r1, #25
-    eor.w r6, r6, r10, asr #31
-    ldr r10, [r0, #28]                  /* memory batch.duo:16 */
-    str r11, [r2, #308]                 /* memory batch.duo:17 */
-    eor.w r10, r10, r11                 /* batch.duo:16 */
-    ldr r11, [r0, #56]                  /* memory batch.duo:15 */
-    str r10, [r2, #52]                  /* memory batch.duo:17 */
-    eor.w r5, r7, r5                    /* batch.duo:15 */
-    ldr r10, [r0, #376]                 /* memory */
-    str r6, [r2, #304]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #60]                   /* memory batch.duo:15 */
-    str r6, [r2, #48]                   /* memory batch.duo:17 */
-    and.w r6, r9, r12                   /* batch.duo:15 */
-    orr.w r9, r5, r9
-    eor.w r6, r9, r6
-    eor.w r9, r11, r10
-    and.w r10, r4, r12
-    bic.w r4, r5, r4
-    eor.w r4, r4, r10
-    ldr r10, [r0, #32]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #380]                 /* memory batch.duo:15 */
-    lsl.w r5, r3, #24
-    eor.w r5, r12, r5, asr #31
-    eor.w r4, r6, r4
+    lsl.w r6, r3, #28
+    eor.w r6, r12, r6, asr #31
+    eor.w r5, r8, r5
+    ldr r8, [r0, #4]                    /* memory batch.duo:16 */
+    str r6, [r2, #284]                  /* memory batch.duo:17 */
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r8, [r0, #28]                   /* memory batch.duo:15 */
+    ldr r11, [r0, #0]                   /* memory batch.duo:16 */
+    str r6, [r2, #28]                   /* memory batch.duo:17 */
+    eor.w r6, r8, r9                    /* batch.duo:15 */
+    eor.w r4, r5, r4
     eor.w r4, r8, r4
     eor.w r4, r7, r4
-    eor.w r6, r9, r4
-    lsl.w r7, r1, #24
-    eor.w r6, r6, r7, asr #31
-    ldr r7, [r0, #36]                   /* memory batch.duo:16 */
-    str r6, [r2, #312]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #384]                 /* memory batch.duo:15 */
-    str r6, [r2, #56]                   /* memory batch.duo:17 */
-    str r5, [r2, #316]                  /* memory */
-    eor.w r6, r8, r9                    /* batch.duo:15 */
-    eor.w r5, r7, r5                    /* batch.duo:16 */
-    ldr r7, [r0, #64]                   /* memory batch.duo:15 */
-    ldr r9, [r0, #388]                  /* memory */
-    str r5, [r2, #60]                   /* memory batch.duo:17 */
-    and.w r5, r11, r12                  /* batch.duo:15 */
-    orr.w r11, r6, r11
-    eor.w r5, r11, r5
-    eor.w r10, r7, r10
+    eor.w r5, r9, r4
+    lsl.w r7, r1, #28
+    eor.w r5, r5, r7, asr #31
+    ldr r7, [r0, #352]                  /* memory */
+    str r5, [r2, #280]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r11                   /* batch.duo:16 */
+    ldr r9, [r0, #32]                   /* memory batch.duo:15 */
+    ldr r11, [r0, #356]                 /* memory */
+    str r5, [r2, #24]                   /* memory batch.duo:17 */
+    and.w r5, r10, r12                  /* batch.duo:15 */
+    orr.w r10, r6, r10
+    eor.w r5, r10, r5
+    eor.w r7, r9, r7
     and.w r12, r4, r12
     bic.w r4, r6, r4
     eor.w r4, r4, r12
-    lsl.w r6, r3, #23
-    eor.w r6, r9, r6, asr #31
+    lsl.w r6, r3, #27
+    eor.w r6, r11, r6, asr #31
     eor.w r4, r4, r5
-    ldr r5, [r0, #44]                   /* memory batch.duo:16 */
-    ldr r11, [r0, #68]                  /* memory batch.duo:15 */
-    str r6, [r2, #324]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r11                   /* batch.duo:15 */
+    ldr r5, [r0, #36]                   /* memory */
+    ldr r10, [r0, #12]                  /* memory batch.duo:16 */
+    str r6, [r2, #292]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r5                    /* batch.duo:15 */
     eor.w r4, r4, r8
-    eor.w r5, r5, r6                    /* batch.duo:16 */
-    ldr r6, [r0, #40]                   /* memory */
-    str r5, [r2, #68]                   /* memory batch.duo:17 */
-    eor.w r5, r10, r4                   /* batch.duo:15 */
-    lsl.w r8, r1, #23
-    eor.w r5, r5, r8, asr #31
-    ldr r8, [r0, #72]                   /* memory */
-    ldr r12, [r0, #392]                 /* memory */
-    str r5, [r2, #320]                  /* memory batch.duo:17 */
-    eor.w r10, r11, r10                 /* batch.duo:15 */
-    eor.w r5, r5, r6                    /* batch.duo:16 */
-    and.w r6, r7, r9                    /* batch.duo:15 */
-    orr.w r7, r10, r7
-    eor.w r6, r7, r6
-    eor.w r7, r8, r12
-    and.w r9, r4, r9
-    bic.w r4, r10, r4
-    eor.w r4, r4, r9
-    ldr r12, [r0, #76]                  /* memory */
-    ldr r9, [r0, #396]                  /* memory */
-    str r5, [r2, #64]                   /* memory batch.duo:17 */
-    lsl.w r5, r3, #22                   /* batch.duo:15 */
-    eor.w r5, r9, r5, asr #31
-    eor.w r4, r6, r4
-    eor.w r4, r12, r4
+    eor.w r6, r10, r6                   /* batch.duo:16 */
+    ldr r8, [r0, #40]                   /* memory batch.duo:15 */
+    str r6, [r2, #36]                   /* memory batch.duo:17 */
+    eor.w r6, r7, r4                    /* batch.duo:15 */
+    lsl.w r10, r1, #27
+    eor.w r6, r6, r10, asr #31
+    ldr r10, [r0, #360]                 /* memory */
+    ldr r12, [r0, #8]                   /* memory batch.duo:16 */
+    str r6, [r2, #288]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r6                   /* batch.duo:16 */
+    eor.w r7, r5, r7                    /* batch.duo:15 */
+    orr.w r12, r7, r9
+    and.w r9, r9, r11
+    eor.w r9, r12, r9
+    eor.w r10, r8, r10
+    and.w r11, r4, r11
+    bic.w r4, r7, r4
+    eor.w r4, r4, r11
+    ldr r11, [r0, #44]                  /* memory */
+    str r6, [r2, #32]                   /* memory batch.duo:17 */
+    lsl.w r6, r1, #26                   /* batch.duo:15 */
+    eor.w r7, r11, r10
+    eor.w r4, r9, r4
     eor.w r4, r11, r4
-    eor.w r6, r7, r4
-    ldr r10, [r0, #48]                  /* memory batch.duo:16 */
-    str r5, [r2, #332]                  /* memory batch.duo:17 */
-    lsl.w r11, r1, #22                  /* batch.duo:15 */
-    eor.w r6, r6, r11, asr #31
-    eor.w r10, r6, r10                  /* batch.duo:16 */
-    str r10, [r2, #72]                  /* memory batch.duo:17 */
-    eor.w r7, r12, r7                   /* batch.duo:15 */
-    ldr r10, [r0, #80]                  /* memory */
-    ldr r11, [r0, #52]                  /* memory batch.duo:16 */
-    str r6, [r2, #328]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r11                   /* batch.duo:16 */
-    ldr r6, [r0, #84]                   /* memory batch.duo:15 */
-    ldr r11, [r0, #400]                 /* memory */
-    str r5, [r2, #76]                   /* memory batch.duo:17 */
+    eor.w r4, r5, r4
+    ldr r5, [r0, #16]                   /* memory batch.duo:16 */
+    ldr r9, [r0, #364]                  /* memory batch.duo:15 */
+    eor.w r10, r10, r4
+    eor.w r6, r10, r6, asr #31
+    ldr r10, [r0, #20]                  /* memory batch.duo:16 */
+    str r6, [r2, #296]                  /* memory batch.duo:17 */
+    lsl.w r12, r3, #26                  /* batch.duo:15 */
+    eor.w r5, r5, r6                    /* batch.duo:16 */
+    ldr r6, [r0, #48]                   /* memory batch.duo:15 */
+    str r5, [r2, #40]                   /* memory batch.duo:17 */
+    eor.w r5, r9, r12, asr #31          /* batch.duo:15 */
+    str r5, [r2, #300]                  /* memory batch.duo:17 */
+    eor.w r5, r10, r5                   /* batch.duo:16 */
+    ldr r12, [r0, #368]                 /* memory batch.duo:15 */
+    ldr r10, [r0, #52]                  /* memory */
+    str r5, [r2, #44]                   /* memory batch.duo:17 */
     and.w r5, r8, r9                    /* batch.duo:15 */
     orr.w r8, r7, r8
     eor.w r5, r8, r5
-    eor.w r8, r10, r11
+    eor.w r8, r6, r12
     and.w r9, r4, r9
     bic.w r4, r7, r4
     eor.w r4, r4, r9
-    lsl.w r7, r3, #21
-    ldr r11, [r0, #56]                  /* memory batch.duo:16 */
-    ldr r9, [r0, #404]                  /* memory batch.duo:15 */
+    lsl.w r7, r3, #25
+    ldr r12, [r0, #24]                  /* memory batch.duo:16 */
+    ldr r9, [r0, #372]                  /* memory batch.duo:15 */
     eor.w r7, r9, r7, asr #31
     eor.w r4, r5, r4
-    eor.w r4, r6, r4
-    eor.w r4, r12, r4
-    eor.w r5, r8, r4
-    lsl.w r12, r1, #21
-    eor.w r5, r5, r12, asr #31
-    ldr r12, [r0, #60]                  /* memory batch.duo:16 */
-    str r5, [r2, #336]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r11                   /* batch.duo:16 */
-    ldr r11, [r0, #88]                  /* memory batch.duo:15 */
-    str r5, [r2, #80]                   /* memory batch.duo:17 */
-    str r7, [r2, #340]                  /* memory */
-    eor.w r5, r6, r8                    /* batch.duo:15 */
-    eor.w r7, r12, r7                   /* batch.duo:16 */
-    ldr r8, [r0, #408]                  /* memory batch.duo:15 */
-    ldr r12, [r0, #92]                  /* memory */
-    str r7, [r2, #84]                   /* memory batch.duo:17 */
-    and.w r7, r10, r9                   /* batch.duo:15 */
-    orr.w r10, r5, r10
-    eor.w r7, r10, r7
-    eor.w r8, r11, r8
-    and.w r9, r4, r9
-    bic.w r4, r5, r4
-    eor.w r4, r4, r9
-    eor.w r5, r12, r8
-    eor.w r4, r7, r4
-    eor.w r4, r12, r4
-    eor.w r4, r6, r4
-    ldr r6, [r0, #64]                   /* memory batch.duo:16 */
-    ldr r7, [r0, #412]                  /* memory batch.duo:15 */
-    eor.w r8, r8, r4
-    lsl.w r9, r1, #20
-    eor.w r8, r8, r9, asr #31
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r9, [r0, #68]                   /* memory */
-    ldr r10, [r0, #96]                  /* memory batch.duo:15 */
-    str r8, [r2, #344]                  /* memory batch.duo:17 */
-    lsl.w r8, r3, #20                   /* batch.duo:15 */
-    str r6, [r2, #88]                   /* memory batch.duo:17 */
-    orr.w lr, lr, lr                    /* clear batch.duo:15 */
-    eor.w r6, r7, r8, asr #31
-    str r6, [r2, #348]                  /* memory batch.duo:17 */
-    eor.w r6, r9, r6                    /* batch.duo:16 */
-    ldr r8, [r0, #416]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #100]                  /* memory */
-    str r6, [r2, #92]                   /* memory batch.duo:17 */
-    and.w r6, r11, r7                   /* batch.duo:15 */
-    orr.w r11, r5, r11
-    eor.w r6, r11, r6
-    eor.w r8, r10, r8
-    and.w r7, r4, r7
-    bic.w r4, r5, r4
-    eor.w r4, r4, r7
-    eor.w r5, r9, r8
-    eor.w r4, r6, r4
-    eor.w r4, r9, r4
-    eor.w r4, r12, r4
-    ldr r6, [r0, #420]                  /* memory */
-    ldr r11, [r0, #72]                  /* memory batch.duo:16 */
-    eor.w r7, r8, r4                    /* batch.duo:15 */
-    lsl.w r8, r1, #19
-    eor.w r7, r7, r8, asr #31
-    eor.w r8, r7, r11                   /* batch.duo:16 */
-    ldr r11, [r0, #104]                 /* memory batch.duo:15 */
-    ldr r12, [r0, #76]                  /* memory batch.duo:16 */
-    str r7, [r2, #352]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #19                   /* batch.duo:15 */
-    str r8, [r2, #96]                   /* memory batch.duo:17 */
-    eor.w r7, r6, r7, asr #31           /* batch.duo:15 */
-    ldr r8, [r0, #108]                  /* memory */
-    str r7, [r2, #356]                  /* memory batch.duo:17 */
-    eor.w r7, r12, r7                   /* batch.duo:16 */
-    ldr r12, [r0, #424]                 /* memory batch.duo:15 */
-    str r7, [r2, #100]                  /* memory batch.duo:17 */
-    and.w r7, r10, r6                   /* batch.duo:15 */
-    orr.w r10, r5, r10
-    eor.w r7, r10, r7
-    eor.w r10, r11, r12
-    and.w r6, r4, r6
-    bic.w r4, r5, r4
-    eor.w r4, r4, r6
-    lsl.w r5, r3, #18
-    ldr r12, [r0, #80]                  /* memory batch.duo:16 */
-    ldr r6, [r0, #428]                  /* memory batch.duo:15 */
-    eor.w r5, r6, r5, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r8, r4
-    eor.w r4, r9, r4
-    eor.w r7, r10, r4
-    lsl.w r9, r1, #18
-    eor.w r7, r7, r9, asr #31
-    ldr r9, [r0, #84]                   /* memory batch.duo:16 */
-    str r7, [r2, #360]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #432]                 /* memory batch.duo:15 */
-    str r7, [r2, #104]                  /* memory batch.duo:17 */
-    str r5, [r2, #364]                  /* memory */
-    eor.w r7, r8, r10                   /* batch.duo:15 */
-    eor.w r5, r9, r5                    /* batch.duo:16 */
-    ldr r9, [r0, #112]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #436]                 /* memory */
-    str r5, [r2, #108]                  /* memory batch.duo:17 */
-    and.w r5, r11, r6                   /* batch.duo:15 */
-    orr.w r11, r7, r11
-    eor.w r5, r11, r5
-    eor.w r11, r9, r12
-    and.w r6, r4, r6
-    bic.w r4, r7, r4
-    eor.w r4, r4, r6
-    ldr r6, [r0, #116]                  /* memory */
-    ldr r12, [r0, #88]                  /* memory batch.duo:16 */
-    lsl.w r7, r3, #17                   /* batch.duo:15 */
-    eor.w r7, r10, r7, asr #31
-    eor.w r4, r5, r4
-    eor.w r4, r6, r4
-    eor.w r4, r8, r4
-    eor.w r5, r11, r4
-    lsl.w r8, r1, #17
-    eor.w r5, r5, r8, asr #31
-    ldr r8, [r0, #120]                  /* memory */
-    str r5, [r2, #368]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r12                   /* batch.duo:16 */
-    str r5, [r2, #112]                  /* memory batch.duo:17 */
-    eor.w r5, r6, r11                   /* batch.duo:15 */
-    ldr r11, [r0, #92]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #124]                 /* memory batch.duo:15 */
-    str r7, [r2, #372]                  /* memory batch.duo:17 */
-    eor.w r7, r11, r7                   /* batch.duo:16 */
-    ldr r11, [r0, #440]                 /* memory batch.duo:15 */
-    str r7, [r2, #116]                  /* memory batch.duo:17 */
-    and.w r7, r9, r10                   /* batch.duo:15 */
-    orr.w r9, r5, r9
-    eor.w r7, r9, r7
-    eor.w r9, r8, r11
-    and.w r10, r4, r10
-    bic.w r4, r5, r4
-    eor.w r4, r4, r10
-    lsl.w r5, r3, #16
-    ldr r11, [r0, #96]                  /* memory batch.duo:16 */
-    ldr r10, [r0, #444]                 /* memory batch.duo:15 */
-    eor.w r5, r10, r5, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r12, r4
-    eor.w r4, r6, r4
-    eor.w r6, r9, r4
-    lsl.w r7, r1, #16
-    eor.w r6, r6, r7, asr #31
-    ldr r7, [r0, #100]                  /* memory batch.duo:16 */
-    str r6, [r2, #376]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r11                   /* batch.duo:16 */
-    ldr r11, [r0, #448]                 /* memory batch.duo:15 */
-    str r6, [r2, #120]                  /* memory batch.duo:17 */
-    str r5, [r2, #380]                  /* memory */
-    eor.w r6, r12, r9                   /* batch.duo:15 */
-    eor.w r5, r7, r5                    /* batch.duo:16 */
-    ldr r7, [r0, #128]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #452]                  /* memory */
-    str r5, [r2, #124]                  /* memory batch.duo:17 */
-    and.w r5, r8, r10                   /* batch.duo:15 */
-    orr.w r8, r6, r8
-    eor.w r5, r8, r5
-    eor.w r8, r7, r11
-    and.w r10, r4, r10
-    bic.w r4, r6, r4
-    eor.w r4, r4, r10
-    ldr r10, [r0, #132]                 /* memory */
-    ldr r11, [r0, #104]                 /* memory batch.duo:16 */
-    lsl.w r6, r3, #15                   /* batch.duo:15 */
-    eor.w r6, r9, r6, asr #31
-    eor.w r4, r5, r4
     eor.w r4, r10, r4
-    eor.w r4, r12, r4
+    eor.w r4, r11, r4
     eor.w r5, r8, r4
-    lsl.w r12, r1, #15
-    eor.w r5, r5, r12, asr #31
-    ldr r12, [r0, #136]                 /* memory */
-    str r5, [r2, #384]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r11                   /* batch.duo:16 */
-    str r5, [r2, #128]                  /* memory batch.duo:17 */
+    lsl.w r11, r1, #25
+    eor.w r5, r5, r11, asr #31
+    ldr r11, [r0, #28]                  /* memory batch.duo:16 */
+    str r5, [r2, #304]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #56]                  /* memory batch.duo:15 */
+    str r5, [r2, #48]                   /* memory batch.duo:17 */
+    str r7, [r2, #308]                  /* memory */
     eor.w r5, r10, r8                   /* batch.duo:15 */
-    ldr r8, [r0, #108]                  /* memory batch.duo:16 */
-    ldr r11, [r0, #456]                 /* memory batch.duo:15 */
-    str r6, [r2, #388]                  /* memory batch.duo:17 */
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r8, [r0, #140]                  /* memory batch.duo:15 */
-    str r6, [r2, #132]                  /* memory batch.duo:17 */
-    and.w r6, r7, r9                    /* batch.duo:15 */
-    orr.w r7, r5, r7
-    eor.w r6, r7, r6
-    eor.w r7, r12, r11
-    and.w r9, r4, r9
+    eor.w r7, r11, r7                   /* batch.duo:16 */
+    ldr r8, [r0, #376]                  /* memory batch.duo:15 */
+    ldr r11, [r0, #60]                  /* memory */
+    str r7, [r2, #52]                   /* memory batch.duo:17 */
+    and.w r7, r6, r9                    /* batch.duo:15 */
+    orr.w r6, r5, r6
+    eor.w r6, r6, r7
+    eor.w r7, r12, r8
+    and.w r8, r4, r9
     bic.w r4, r5, r4
-    eor.w r4, r4, r9
-    lsl.w r5, r3, #14
-    ldr r11, [r0, #112]                 /* memory batch.duo:16 */
-    ldr r9, [r0, #460]                  /* memory batch.duo:15 */
-    eor.w r5, r9, r5, asr #31
+    eor.w r4, r4, r8
+    lsl.w r5, r3, #24
+    ldr r8, [r0, #380]                  /* memory */
+    ldr r9, [r0, #32]                   /* memory batch.duo:16 */
+    eor.w r5, r8, r5, asr #31           /* batch.duo:15 */
     eor.w r4, r6, r4
-    eor.w r4, r8, r4
+    eor.w r4, r11, r4
     eor.w r4, r10, r4
     eor.w r6, r7, r4
-    lsl.w r10, r1, #14
+    lsl.w r10, r1, #24
     eor.w r6, r6, r10, asr #31
-    str r6, [r2, #392]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r11                   /* batch.duo:16 */
-    ldr r10, [r0, #116]                 /* memory */
-    ldr r11, [r0, #464]                 /* memory batch.duo:15 */
-    str r6, [r2, #136]                  /* memory batch.duo:17 */
-    str r5, [r2, #396]                  /* memory */
-    eor.w r6, r8, r7                    /* batch.duo:15 */
+    str r6, [r2, #312]                  /* memory batch.duo:17 */
+    eor.w r6, r9, r6                    /* batch.duo:16 */
+    ldr r9, [r0, #384]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #36]                  /* memory batch.duo:16 */
+    str r6, [r2, #56]                   /* memory batch.duo:17 */
+    eor.w r6, r11, r7                   /* batch.duo:15 */
+    str r5, [r2, #316]                  /* memory batch.duo:17 */
     eor.w r5, r10, r5                   /* batch.duo:16 */
-    ldr r7, [r0, #144]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #468]                 /* memory */
-    str r5, [r2, #140]                  /* memory batch.duo:17 */
-    and.w r5, r12, r9                   /* batch.duo:15 */
+    ldr r7, [r0, #64]                   /* memory batch.duo:15 */
+    ldr r10, [r0, #388]                 /* memory */
+    str r5, [r2, #60]                   /* memory batch.duo:17 */
+    and.w r5, r12, r8                   /* batch.duo:15 */
     orr.w r12, r6, r12
     eor.w r5, r12, r5
-    eor.w r11, r7, r11
-    and.w r9, r4, r9
+    eor.w r9, r7, r9
+    and.w r8, r4, r8
     bic.w r4, r6, r4
-    eor.w r4, r4, r9
-    lsl.w r6, r3, #13
+    eor.w r4, r4, r8
+    lsl.w r6, r3, #23
     eor.w r6, r10, r6, asr #31
     eor.w r4, r4, r5
-    ldr r5, [r0, #124]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #148]                 /* memory batch.duo:15 */
-    str r6, [r2, #404]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r12                   /* batch.duo:15 */
-    eor.w r4, r4, r8
-    eor.w r5, r5, r6                    /* batch.duo:16 */
-    ldr r6, [r0, #120]                  /* memory */
-    str r5, [r2, #148]                  /* memory batch.duo:17 */
-    eor.w r5, r11, r4                   /* batch.duo:15 */
-    lsl.w r8, r1, #13
-    eor.w r5, r5, r8, asr #31
-    ldr r8, [r0, #152]                  /* memory */
-    ldr r9, [r0, #472]                  /* memory */
-    str r5, [r2, #400]                  /* memory batch.duo:17 */
-    eor.w r11, r12, r11                 /* batch.duo:15 */
-    eor.w r5, r5, r6                    /* batch.duo:16 */
-    and.w r6, r7, r10                   /* batch.duo:15 */
-    orr.w r7, r11, r7
-    eor.w r6, r7, r6
-    eor.w r7, r8, r9
-    and.w r9, r4, r10
-    bic.w r4, r11, r4
-    eor.w r4, r4, r9
-    ldr r9, [r0, #156]                  /* memory */
-    ldr r10, [r0, #476]                 /* memory */
-    str r5, [r2, #144]                  /* memory batch.duo:17 */
-    lsl.w r5, r3, #12                   /* batch.duo:15 */
-    eor.w r5, r10, r5, asr #31
+    ldr r5, [r0, #68]                   /* memory */
+    ldr r12, [r0, #44]                  /* memory batch.duo:16 */
+    str r6, [r2, #324]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r5                    /* batch.duo:15 */
+    eor.w r4, r4, r11
+    eor.w r6, r12, r6                   /* batch.duo:16 */
+    ldr r8, [r0, #72]                   /* memory batch.duo:15 */
+    str r6, [r2, #68]                   /* memory batch.duo:17 */
+    eor.w r6, r9, r4                    /* batch.duo:15 */
+    lsl.w r11, r1, #23
+    eor.w r6, r6, r11, asr #31
+    ldr r12, [r0, #392]                 /* memory */
+    ldr r11, [r0, #40]                  /* memory batch.duo:16 */
+    str r6, [r2, #320]                  /* memory batch.duo:17 */
+    eor.w r6, r11, r6                   /* batch.duo:16 */
+    str r6, [r2, #64]                   /* memory batch.duo:17 */
+    eor.w r6, r5, r9                    /* batch.duo:15 */
+    orr.w r11, r6, r7
+    and.w r7, r7, r10
+    eor.w r7, r11, r7
+    eor.w r9, r8, r12
+    bic.w r6, r6, r4
+    and.w r4, r4, r10
+    ldr r12, [r0, #76]                  /* memory */
+    ldr r10, [r0, #396]                 /* memory */
     eor.w r4, r6, r4
-    eor.w r4, r9, r4
+    lsl.w r6, r3, #22
+    eor.w r6, r10, r6, asr #31
+    eor.w r4, r7, r4
     eor.w r4, r12, r4
-    eor.w r6, r7, r4
-    ldr r11, [r0, #128]                 /* memory batch.duo:16 */
-    str r5, [r2, #412]                  /* memory batch.duo:17 */
-    lsl.w r12, r1, #12                  /* batch.duo:15 */
-    eor.w r6, r6, r12, asr #31
-    eor.w r11, r6, r11                  /* batch.duo:16 */
-    str r11, [r2, #152]                 /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:15 */
-    ldr r11, [r0, #160]                 /* memory */
-    ldr r12, [r0, #132]                 /* memory batch.duo:16 */
-    str r6, [r2, #408]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r12                   /* batch.duo:16 */
-    ldr r6, [r0, #164]                  /* memory batch.duo:15 */
-    ldr r12, [r0, #480]                 /* memory */
-    str r5, [r2, #156]                  /* memory batch.duo:17 */
+    eor.w r4, r5, r4
+    eor.w r5, r9, r4
+    ldr r7, [r0, #48]                   /* memory batch.duo:16 */
+    str r6, [r2, #332]                  /* memory batch.duo:17 */
+    lsl.w r11, r1, #22                  /* batch.duo:15 */
+    eor.w r5, r5, r11, asr #31
+    eor.w r7, r7, r5                    /* batch.duo:16 */
+    str r7, [r2, #72]                   /* memory batch.duo:17 */
+    eor.w r7, r12, r9                   /* batch.duo:15 */
+    ldr r9, [r0, #80]                   /* memory */
+    ldr r11, [r0, #52]                  /* memory batch.duo:16 */
+    str r5, [r2, #328]                  /* memory batch.duo:17 */
+    eor.w r5, r6, r11                   /* batch.duo:16 */
+    ldr r6, [r0, #400]                  /* memory batch.duo:15 */
+    ldr r11, [r0, #84]                  /* memory */
+    str r5, [r2, #76]                   /* memory batch.duo:17 */
     and.w r5, r8, r10                   /* batch.duo:15 */
     orr.w r8, r7, r8
     eor.w r5, r8, r5
-    eor.w r8, r11, r12
+    eor.w r6, r9, r6
     and.w r10, r4, r10
     bic.w r4, r7, r4
     eor.w r4, r4, r10
-    lsl.w r7, r3, #11
-    ldr r12, [r0, #136]                 /* memory batch.duo:16 */
-    ldr r10, [r0, #484]                 /* memory batch.duo:15 */
-    eor.w r7, r10, r7, asr #31
+    eor.w r7, r11, r6
     eor.w r4, r5, r4
-    eor.w r4, r6, r4
-    eor.w r4, r9, r4
-    eor.w r5, r8, r4
-    lsl.w r9, r1, #11
-    eor.w r5, r5, r9, asr #31
-    ldr r9, [r0, #140]                  /* memory batch.duo:16 */
-    str r5, [r2, #416]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #168]                 /* memory batch.duo:15 */
-    str r5, [r2, #160]                  /* memory batch.duo:17 */
-    str r7, [r2, #420]                  /* memory */
-    eor.w r5, r6, r8                    /* batch.duo:15 */
-    eor.w r7, r9, r7                    /* batch.duo:16 */
-    ldr r8, [r0, #488]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #172]                  /* memory */
-    str r7, [r2, #164]                  /* memory batch.duo:17 */
-    and.w r7, r11, r10                  /* batch.duo:15 */
-    orr.w r11, r5, r11
-    eor.w r7, r11, r7
-    eor.w r8, r12, r8
-    and.w r10, r4, r10
-    bic.w r4, r5, r4
-    eor.w r4, r4, r10
-    eor.w r5, r9, r8
-    eor.w r4, r7, r4
-    eor.w r4, r9, r4
-    eor.w r4, r6, r4
-    ldr r6, [r0, #144]                  /* memory batch.duo:16 */
-    ldr r7, [r0, #492]                  /* memory batch.duo:15 */
-    eor.w r8, r8, r4
-    lsl.w r10, r1, #10
-    eor.w r8, r8, r10, asr #31
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r10, [r0, #148]                 /* memory */
-    ldr r11, [r0, #176]                 /* memory batch.duo:15 */
-    str r8, [r2, #424]                  /* memory batch.duo:17 */
-    lsl.w r8, r3, #10                   /* batch.duo:15 */
-    str r6, [r2, #168]                  /* memory batch.duo:17 */
+    eor.w r4, r11, r4
+    eor.w r4, r12, r4
+    ldr r5, [r0, #404]                  /* memory */
+    ldr r8, [r0, #56]                   /* memory batch.duo:16 */
+    eor.w r6, r6, r4                    /* batch.duo:15 */
+    lsl.w r10, r1, #21
+    eor.w r6, r6, r10, asr #31
+    eor.w r8, r8, r6                    /* batch.duo:16 */
+    ldr r10, [r0, #88]                  /* memory batch.duo:15 */
+    ldr r12, [r0, #60]                  /* memory batch.duo:16 */
+    str r6, [r2, #336]                  /* memory batch.duo:17 */
+    lsl.w r6, r3, #21                   /* batch.duo:15 */
+    str r8, [r2, #80]                   /* memory batch.duo:17 */
     orr.w lr, lr, lr                    /* clear batch.duo:15 */
-    eor.w r6, r7, r8, asr #31
-    str r6, [r2, #428]                  /* memory batch.duo:17 */
+    eor.w r6, r5, r6, asr #31
+    ldr r8, [r0, #92]                   /* memory */
+    str r6, [r2, #340]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r6                   /* batch.duo:16 */
+    ldr r12, [r0, #408]                 /* memory batch.duo:15 */
+    str r6, [r2, #84]                   /* memory batch.duo:17 */
+    and.w r6, r9, r5                    /* batch.duo:15 */
+    orr.w r9, r7, r9
+    eor.w r6, r9, r6
+    eor.w r9, r10, r12
+    and.w r5, r4, r5
+    bic.w r4, r7, r4
+    lsl.w r7, r3, #20
+    eor.w r4, r4, r5
+    ldr r12, [r0, #64]                  /* memory batch.duo:16 */
+    ldr r5, [r0, #412]                  /* memory batch.duo:15 */
+    eor.w r7, r5, r7, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r8, r4
+    eor.w r4, r11, r4
+    eor.w r6, r9, r4
+    lsl.w r11, r1, #20
+    eor.w r6, r6, r11, asr #31
+    ldr r11, [r0, #68]                  /* memory batch.duo:16 */
+    str r6, [r2, #344]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #416]                 /* memory batch.duo:15 */
+    str r6, [r2, #88]                   /* memory batch.duo:17 */
+    str r7, [r2, #348]                  /* memory */
+    eor.w r6, r8, r9                    /* batch.duo:15 */
+    eor.w r7, r11, r7                   /* batch.duo:16 */
+    ldr r9, [r0, #96]                   /* memory batch.duo:15 */
+    ldr r11, [r0, #420]                 /* memory */
+    str r7, [r2, #92]                   /* memory batch.duo:17 */
+    and.w r7, r10, r5                   /* batch.duo:15 */
+    orr.w r10, r6, r10
+    eor.w r7, r10, r7
+    eor.w r10, r9, r12
+    and.w r5, r4, r5
+    bic.w r4, r6, r4
+    eor.w r4, r4, r5
+    ldr r5, [r0, #100]                  /* memory */
+    ldr r12, [r0, #72]                  /* memory batch.duo:16 */
+    lsl.w r6, r3, #19                   /* batch.duo:15 */
+    eor.w r6, r11, r6, asr #31
+    eor.w r4, r7, r4
+    eor.w r4, r5, r4
+    eor.w r4, r8, r4
+    eor.w r7, r10, r4
+    lsl.w r8, r1, #19
+    eor.w r7, r7, r8, asr #31
+    ldr r8, [r0, #104]                  /* memory */
+    str r7, [r2, #352]                  /* memory batch.duo:17 */
+    eor.w r7, r12, r7                   /* batch.duo:16 */
+    str r7, [r2, #96]                   /* memory batch.duo:17 */
+    eor.w r7, r5, r10                   /* batch.duo:15 */
+    ldr r10, [r0, #76]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #424]                 /* memory batch.duo:15 */
+    str r6, [r2, #356]                  /* memory batch.duo:17 */
     eor.w r6, r10, r6                   /* batch.duo:16 */
-    ldr r8, [r0, #496]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #180]                 /* memory */
-    str r6, [r2, #172]                  /* memory batch.duo:17 */
-    and.w r6, r12, r7                   /* batch.duo:15 */
-    orr.w r12, r5, r12
-    eor.w r6, r12, r6
-    eor.w r8, r11, r8
-    and.w r7, r4, r7
-    bic.w r4, r5, r4
-    eor.w r4, r4, r7
-    eor.w r5, r10, r8
+    ldr r10, [r0, #108]                 /* memory batch.duo:15 */
+    str r6, [r2, #100]                  /* memory batch.duo:17 */
+    and.w r6, r9, r11                   /* batch.duo:15 */
+    orr.w r9, r7, r9
+    eor.w r6, r9, r6
+    eor.w r9, r8, r12
+    and.w r11, r4, r11
+    bic.w r4, r7, r4
+    eor.w r4, r4, r11
+    lsl.w r7, r3, #18
+    ldr r11, [r0, #428]                 /* memory */
+    ldr r12, [r0, #80]                  /* memory batch.duo:16 */
+    eor.w r7, r11, r7, asr #31          /* batch.duo:15 */
     eor.w r4, r6, r4
     eor.w r4, r10, r4
-    eor.w r4, r9, r4
-    ldr r6, [r0, #500]                  /* memory */
-    ldr r9, [r0, #152]                  /* memory batch.duo:16 */
-    eor.w r7, r8, r4                    /* batch.duo:15 */
-    lsl.w r8, r1, #9
-    eor.w r7, r7, r8, asr #31
-    eor.w r8, r7, r9                    /* batch.duo:16 */
-    ldr r9, [r0, #184]                  /* memory batch.duo:15 */
-    ldr r12, [r0, #156]                 /* memory batch.duo:16 */
-    str r7, [r2, #432]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #9                    /* batch.duo:15 */
-    str r8, [r2, #176]                  /* memory batch.duo:17 */
-    eor.w r7, r6, r7, asr #31           /* batch.duo:15 */
-    ldr r8, [r0, #188]                  /* memory */
-    str r7, [r2, #436]                  /* memory batch.duo:17 */
-    eor.w r7, r12, r7                   /* batch.duo:16 */
-    ldr r12, [r0, #504]                 /* memory batch.duo:15 */
-    str r7, [r2, #180]                  /* memory batch.duo:17 */
-    and.w r7, r11, r6                   /* batch.duo:15 */
-    orr.w r11, r5, r11
-    eor.w r7, r11, r7
-    eor.w r11, r9, r12
-    and.w r6, r4, r6
-    bic.w r4, r5, r4
-    eor.w r4, r4, r6
-    lsl.w r5, r3, #8
-    ldr r12, [r0, #160]                 /* memory batch.duo:16 */
-    ldr r6, [r0, #508]                  /* memory batch.duo:15 */
-    eor.w r5, r6, r5, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r8, r4
-    eor.w r4, r10, r4
-    eor.w r7, r11, r4
-    lsl.w r10, r1, #8
-    eor.w r7, r7, r10, asr #31
-    str r7, [r2, #440]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r12                   /* batch.duo:16 */
-    ldr r10, [r0, #164]                 /* memory */
-    ldr r12, [r0, #192]                 /* memory batch.duo:15 */
-    str r7, [r2, #184]                  /* memory batch.duo:17 */
-    str r5, [r2, #444]                  /* memory */
-    eor.w r7, r8, r11                   /* batch.duo:15 */
-    eor.w r5, r10, r5                   /* batch.duo:16 */
-    ldr r10, [r0, #256]                 /* memory batch.duo:15 */
-    ldr r11, [r0, #196]                 /* memory */
-    str r5, [r2, #188]                  /* memory batch.duo:17 */
-    and.w r5, r9, r6                    /* batch.duo:15 */
-    orr.w r9, r7, r9
-    eor.w r5, r9, r5
-    eor.w r9, r12, r10
-    and.w r6, r4, r6
-    bic.w r4, r7, r4
-    lsl.w r7, r3, #7
-    eor.w r4, r4, r6
-    ldr r10, [r0, #168]                 /* memory batch.duo:16 */
-    ldr r6, [r0, #260]                  /* memory batch.duo:15 */
-    eor.w r7, r6, r7, asr #31
     eor.w r4, r5, r4
-    eor.w r4, r11, r4
-    eor.w r4, r8, r4
     eor.w r5, r9, r4
-    lsl.w r8, r1, #7
-    eor.w r5, r5, r8, asr #31
-    str r5, [r2, #448]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r10                   /* batch.duo:16 */
-    ldr r8, [r0, #172]                  /* memory */
-    ldr r10, [r0, #200]                 /* memory batch.duo:15 */
-    str r5, [r2, #192]                  /* memory batch.duo:17 */
-    str r7, [r2, #452]                  /* memory */
-    eor.w r5, r11, r9                   /* batch.duo:15 */
-    eor.w r7, r8, r7                    /* batch.duo:16 */
-    ldr r8, [r0, #264]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #204]                  /* memory */
-    str r7, [r2, #196]                  /* memory batch.duo:17 */
-    and.w r7, r6, r12                   /* batch.duo:15 */
-    orr.w r12, r12, r5
-    bic.w r5, r5, r4
-    and.w r4, r4, r6
+    lsl.w r6, r1, #18
+    eor.w r5, r5, r6, asr #31
+    str r5, [r2, #360]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #432]                 /* memory batch.duo:15 */
+    ldr r6, [r0, #84]                   /* memory batch.duo:16 */
+    str r5, [r2, #104]                  /* memory batch.duo:17 */
+    str r7, [r2, #364]                  /* memory */
+    eor.w r5, r10, r9                   /* batch.duo:15 */
+    eor.w r6, r6, r7                    /* batch.duo:16 */
+    ldr r7, [r0, #112]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #436]                  /* memory */
+    str r6, [r2, #108]                  /* memory batch.duo:17 */
+    and.w r6, r8, r11                   /* batch.duo:15 */
+    orr.w r8, r5, r8
+    eor.w r6, r8, r6
+    eor.w r8, r7, r12
+    and.w r11, r4, r11
+    bic.w r4, r5, r4
+    eor.w r4, r4, r11
+    ldr r11, [r0, #116]                 /* memory */
+    ldr r12, [r0, #88]                  /* memory batch.duo:16 */
+    eor.w r5, r11, r8                   /* batch.duo:15 */
+    eor.w r4, r6, r4
+    eor.w r4, r11, r4
+    eor.w r4, r10, r4
+    eor.w r6, r8, r4
+    lsl.w r8, r1, #17
+    eor.w r6, r6, r8, asr #31
+    eor.w r8, r12, r6                   /* batch.duo:16 */
+    ldr r12, [r0, #120]                 /* memory batch.duo:15 */
+    ldr r10, [r0, #92]                  /* memory batch.duo:16 */
+    str r6, [r2, #368]                  /* memory batch.duo:17 */
+    lsl.w r6, r3, #17                   /* batch.duo:15 */
+    str r8, [r2, #112]                  /* memory batch.duo:17 */
+    eor.w r6, r9, r6, asr #31           /* batch.duo:15 */
+    ldr r8, [r0, #440]                  /* memory */
+    str r6, [r2, #372]                  /* memory batch.duo:17 */
+    eor.w r6, r10, r6                   /* batch.duo:16 */
+    ldr r10, [r0, #124]                 /* memory batch.duo:15 */
+    str r6, [r2, #116]                  /* memory batch.duo:17 */
+    and.w r6, r7, r9                    /* batch.duo:15 */
+    orr.w r7, r5, r7
+    eor.w r6, r7, r6
+    eor.w r7, r12, r8
+    and.w r8, r4, r9
+    bic.w r4, r5, r4
+    eor.w r4, r4, r8
+    lsl.w r5, r3, #16
+    ldr r8, [r0, #96]                   /* memory batch.duo:16 */
+    ldr r9, [r0, #444]                  /* memory batch.duo:15 */
+    eor.w r5, r9, r5, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r10, r4
+    eor.w r4, r11, r4
+    eor.w r6, r7, r4
+    lsl.w r11, r1, #16
+    eor.w r6, r6, r11, asr #31
+    ldr r11, [r0, #100]                 /* memory batch.duo:16 */
+    str r6, [r2, #376]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #448]                  /* memory batch.duo:15 */
+    str r6, [r2, #120]                  /* memory batch.duo:17 */
+    str r5, [r2, #380]                  /* memory */
+    eor.w r6, r10, r7                   /* batch.duo:15 */
+    eor.w r5, r11, r5                   /* batch.duo:16 */
+    ldr r7, [r0, #128]                  /* memory batch.duo:15 */
+    ldr r11, [r0, #452]                 /* memory */
+    str r5, [r2, #124]                  /* memory batch.duo:17 */
+    and.w r5, r12, r9                   /* batch.duo:15 */
+    orr.w r12, r6, r12
+    eor.w r5, r12, r5
+    eor.w r8, r7, r8
+    and.w r9, r4, r9
+    bic.w r4, r6, r4
+    eor.w r4, r4, r9
+    lsl.w r6, r3, #15
+    eor.w r6, r11, r6, asr #31
+    eor.w r4, r4, r5
+    ldr r5, [r0, #108]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #132]                 /* memory batch.duo:15 */
+    str r6, [r2, #388]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r12                   /* batch.duo:15 */
+    eor.w r4, r4, r10
+    eor.w r5, r5, r6                    /* batch.duo:16 */
+    ldr r6, [r0, #104]                  /* memory */
+    str r5, [r2, #132]                  /* memory batch.duo:17 */
+    eor.w r5, r8, r4                    /* batch.duo:15 */
+    lsl.w r9, r1, #15
+    eor.w r5, r5, r9, asr #31
+    str r5, [r2, #384]                  /* memory batch.duo:17 */
+    eor.w r5, r6, r5                    /* batch.duo:16 */
+    ldr r6, [r0, #136]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #456]                  /* memory */
+    str r5, [r2, #128]                  /* memory batch.duo:17 */
+    eor.w r5, r12, r8                   /* batch.duo:15 */
+    bic.w r10, r5, r4
+    orr.w r5, r7, r5
+    and.w r7, r11, r7
+    eor.w r5, r7, r5
+    eor.w r7, r6, r9
+    and.w r4, r11, r4
+    ldr r8, [r0, #140]                  /* memory */
+    ldr r9, [r0, #112]                  /* memory batch.duo:16 */
+    ldr r11, [r0, #460]                 /* memory batch.duo:15 */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r10, r4
+    lsl.w r10, r3, #14
+    eor.w r10, r11, r10, asr #31
     eor.w r4, r5, r4
-    eor.w r5, r10, r8
-    eor.w r7, r12, r7
-    lsl.w r6, r3, #6
-    ldr r8, [r0, #176]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #268]                 /* memory batch.duo:15 */
-    eor.w r6, r12, r6, asr #31
+    eor.w r4, r8, r4
+    eor.w r4, r12, r4
+    eor.w r5, r7, r4
+    lsl.w r12, r1, #14
+    eor.w r5, r5, r12, asr #31
+    ldr r12, [r0, #116]                 /* memory batch.duo:16 */
+    str r5, [r2, #392]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r9                    /* batch.duo:16 */
+    ldr r9, [r0, #144]                  /* memory batch.duo:15 */
+    str r5, [r2, #136]                  /* memory batch.duo:17 */
+    str r10, [r2, #396]                 /* memory */
+    eor.w r5, r8, r7                    /* batch.duo:15 */
+    eor.w r7, r12, r10                  /* batch.duo:16 */
+    ldr r10, [r0, #464]                 /* memory batch.duo:15 */
+    ldr r12, [r0, #148]                 /* memory */
+    str r7, [r2, #140]                  /* memory batch.duo:17 */
+    and.w r7, r6, r11                   /* batch.duo:15 */
+    orr.w r6, r5, r6
+    eor.w r6, r6, r7
+    eor.w r7, r9, r10
+    and.w r10, r4, r11
+    bic.w r4, r5, r4
+    eor.w r4, r4, r10
+    lsl.w r5, r3, #13
+    ldr r10, [r0, #468]                 /* memory */
+    ldr r11, [r0, #120]                 /* memory batch.duo:16 */
+    eor.w r5, r10, r5, asr #31          /* batch.duo:15 */
+    eor.w r4, r6, r4
+    eor.w r4, r12, r4
+    eor.w r4, r8, r4
+    eor.w r6, r7, r4
+    lsl.w r8, r1, #13
+    eor.w r6, r6, r8, asr #31
+    str r6, [r2, #400]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r11                   /* batch.duo:16 */
+    ldr r11, [r0, #152]                 /* memory batch.duo:15 */
+    ldr r8, [r0, #124]                  /* memory batch.duo:16 */
+    str r6, [r2, #144]                  /* memory batch.duo:17 */
+    str r5, [r2, #404]                  /* memory */
+    eor.w r6, r12, r7                   /* batch.duo:15 */
+    eor.w r5, r8, r5                    /* batch.duo:16 */
+    ldr r7, [r0, #472]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #156]                  /* memory */
+    str r5, [r2, #148]                  /* memory batch.duo:17 */
+    and.w r5, r9, r10                   /* batch.duo:15 */
+    orr.w r9, r6, r9
+    eor.w r5, r9, r5
+    eor.w r7, r11, r7
+    and.w r10, r4, r10
+    bic.w r4, r6, r4
+    eor.w r4, r4, r10
+    eor.w r6, r8, r7
+    eor.w r4, r5, r4
+    eor.w r4, r8, r4
+    eor.w r4, r12, r4
+    ldr r5, [r0, #476]                  /* memory */
+    ldr r9, [r0, #128]                  /* memory batch.duo:16 */
+    eor.w r7, r7, r4                    /* batch.duo:15 */
+    lsl.w r10, r1, #12
+    eor.w r7, r7, r10, asr #31
+    eor.w r9, r9, r7                    /* batch.duo:16 */
+    ldr r10, [r0, #160]                 /* memory batch.duo:15 */
+    ldr r12, [r0, #132]                 /* memory batch.duo:16 */
+    str r7, [r2, #408]                  /* memory batch.duo:17 */
+    lsl.w r7, r3, #12                   /* batch.duo:15 */
+    str r9, [r2, #152]                  /* memory batch.duo:17 */
+    orr.w lr, lr, lr                    /* clear batch.duo:15 */
+    eor.w r7, r5, r7, asr #31
+    ldr r9, [r0, #164]                  /* memory */
+    str r7, [r2, #412]                  /* memory batch.duo:17 */
+    eor.w r7, r12, r7                   /* batch.duo:16 */
+    ldr r12, [r0, #480]                 /* memory batch.duo:15 */
+    str r7, [r2, #156]                  /* memory batch.duo:17 */
+    and.w r7, r11, r5                   /* batch.duo:15 */
+    orr.w r11, r6, r11
+    eor.w r7, r11, r7
+    eor.w r11, r10, r12
+    and.w r5, r4, r5
+    bic.w r4, r6, r4
+    lsl.w r6, r3, #11
+    eor.w r4, r4, r5
+    ldr r12, [r0, #136]                 /* memory batch.duo:16 */
+    ldr r5, [r0, #484]                  /* memory batch.duo:15 */
+    eor.w r6, r5, r6, asr #31
     eor.w r4, r7, r4
     eor.w r4, r9, r4
-    eor.w r4, r11, r4
-    eor.w r7, r5, r4
-    lsl.w r11, r1, #6
-    eor.w r7, r7, r11, asr #31
-    ldr r11, [r0, #180]                 /* memory batch.duo:16 */
-    str r7, [r2, #456]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #272]                  /* memory batch.duo:15 */
-    str r7, [r2, #200]                  /* memory batch.duo:17 */
-    eor.w r5, r9, r5                    /* batch.duo:15 */
-    ldr r7, [r0, #208]                  /* memory */
-    str r6, [r2, #460]                  /* memory batch.duo:17 */
-    eor.w r6, r11, r6                   /* batch.duo:16 */
-    ldr r11, [r0, #276]                 /* memory batch.duo:15 */
-    str r6, [r2, #204]                  /* memory batch.duo:17 */
-    and.w r6, r10, r12                  /* batch.duo:15 */
-    orr.w r10, r5, r10
+    eor.w r4, r8, r4
+    eor.w r7, r11, r4
+    lsl.w r8, r1, #11
+    eor.w r7, r7, r8, asr #31
+    ldr r8, [r0, #140]                  /* memory batch.duo:16 */
+    str r7, [r2, #416]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #488]                 /* memory batch.duo:15 */
+    str r7, [r2, #160]                  /* memory batch.duo:17 */
+    str r6, [r2, #420]                  /* memory */
+    eor.w r7, r9, r11                   /* batch.duo:15 */
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r8, [r0, #168]                  /* memory batch.duo:15 */
+    ldr r11, [r0, #492]                 /* memory */
+    str r6, [r2, #164]                  /* memory batch.duo:17 */
+    and.w r6, r10, r5                   /* batch.duo:15 */
+    orr.w r10, r7, r10
     eor.w r6, r10, r6
-    eor.w r8, r7, r8
-    and.w r12, r4, r12
-    bic.w r4, r5, r4
-    eor.w r4, r4, r12
-    lsl.w r5, r3, #5
-    eor.w r5, r11, r5, asr #31
-    eor.w r4, r4, r6
-    ldr r6, [r0, #188]                  /* memory batch.duo:16 */
-    ldr r10, [r0, #212]                 /* memory batch.duo:15 */
-    str r5, [r2, #468]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r10                   /* batch.duo:15 */
-    eor.w r4, r4, r9
-    eor.w r5, r6, r5                    /* batch.duo:16 */
-    ldr r9, [r0, #184]                  /* memory */
-    str r5, [r2, #212]                  /* memory batch.duo:17 */
-    eor.w r5, r8, r4                    /* batch.duo:15 */
-    lsl.w r6, r1, #5
-    eor.w r5, r5, r6, asr #31
-    ldr r6, [r0, #216]                  /* memory */
-    ldr r12, [r0, #280]                 /* memory */
-    str r5, [r2, #464]                  /* memory batch.duo:17 */
-    eor.w r8, r10, r8                   /* batch.duo:15 */
-    eor.w r5, r5, r9                    /* batch.duo:16 */
-    and.w r9, r7, r11                   /* batch.duo:15 */
-    orr.w r7, r8, r7
-    eor.w r7, r7, r9
-    eor.w r9, r6, r12
-    and.w r11, r4, r11
-    bic.w r4, r8, r4
-    eor.w r4, r4, r11
-    ldr r12, [r0, #220]                 /* memory */
-    ldr r11, [r0, #284]                 /* memory */
-    str r5, [r2, #208]                  /* memory batch.duo:17 */
-    lsl.w r5, r3, #4                    /* batch.duo:15 */
-    eor.w r5, r11, r5, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r12, r4
-    eor.w r4, r10, r4
-    eor.w r7, r9, r4
-    ldr r8, [r0, #192]                  /* memory batch.duo:16 */
-    str r5, [r2, #476]                  /* memory batch.duo:17 */
-    lsl.w r10, r1, #4                   /* batch.duo:15 */
-    eor.w r7, r7, r10, asr #31
-    eor.w r8, r7, r8                    /* batch.duo:16 */
-    str r8, [r2, #216]                  /* memory batch.duo:17 */
-    eor.w r8, r12, r9                   /* batch.duo:15 */
-    ldr r9, [r0, #224]                  /* memory */
-    ldr r10, [r0, #196]                 /* memory batch.duo:16 */
-    str r7, [r2, #472]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r10                   /* batch.duo:16 */
-    ldr r7, [r0, #228]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #288]                 /* memory */
-    str r5, [r2, #220]                  /* memory batch.duo:17 */
-    and.w r5, r6, r11                   /* batch.duo:15 */
-    orr.w r6, r8, r6
-    eor.w r5, r6, r5
-    eor.w r6, r9, r10
-    and.w r10, r4, r11
-    bic.w r4, r8, r4
-    eor.w r4, r4, r10
-    lsl.w r8, r3, #3
-    ldr r10, [r0, #200]                 /* memory batch.duo:16 */
-    ldr r11, [r0, #292]                 /* memory batch.duo:15 */
-    eor.w r8, r11, r8, asr #31
+    eor.w r10, r8, r12
+    and.w r5, r4, r5
+    bic.w r4, r7, r4
+    eor.w r4, r4, r5
+    ldr r5, [r0, #172]                  /* memory */
+    ldr r12, [r0, #144]                 /* memory batch.duo:16 */
+    lsl.w r7, r3, #10                   /* batch.duo:15 */
+    eor.w r7, r11, r7, asr #31
+    eor.w r4, r6, r4
     eor.w r4, r5, r4
+    eor.w r4, r9, r4
+    eor.w r6, r10, r4
+    lsl.w r9, r1, #10
+    eor.w r6, r6, r9, asr #31
+    ldr r9, [r0, #176]                  /* memory */
+    str r6, [r2, #424]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r6                   /* batch.duo:16 */
+    str r6, [r2, #168]                  /* memory batch.duo:17 */
+    eor.w r6, r5, r10                   /* batch.duo:15 */
+    ldr r10, [r0, #148]                 /* memory batch.duo:16 */
+    ldr r12, [r0, #496]                 /* memory batch.duo:15 */
+    str r7, [r2, #428]                  /* memory batch.duo:17 */
+    eor.w r7, r10, r7                   /* batch.duo:16 */
+    ldr r10, [r0, #180]                 /* memory batch.duo:15 */
+    str r7, [r2, #172]                  /* memory batch.duo:17 */
+    and.w r7, r8, r11                   /* batch.duo:15 */
+    orr.w r8, r6, r8
+    eor.w r7, r8, r7
+    eor.w r8, r9, r12
+    and.w r11, r4, r11
+    bic.w r4, r6, r4
+    eor.w r4, r4, r11
+    lsl.w r6, r3, #9
+    ldr r11, [r0, #500]                 /* memory */
+    ldr r12, [r0, #152]                 /* memory batch.duo:16 */
+    eor.w r6, r11, r6, asr #31          /* batch.duo:15 */
     eor.w r4, r7, r4
-    eor.w r4, r12, r4
-    eor.w r5, r6, r4
-    lsl.w r12, r1, #3
-    eor.w r5, r5, r12, asr #31
-    ldr r12, [r0, #204]                 /* memory batch.duo:16 */
-    str r5, [r2, #480]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #232]                 /* memory batch.duo:15 */
-    str r5, [r2, #224]                  /* memory batch.duo:17 */
-    str r8, [r2, #484]                  /* memory */
-    eor.w r5, r7, r6                    /* batch.duo:15 */
-    eor.w r6, r12, r8                   /* batch.duo:16 */
-    ldr r8, [r0, #296]                  /* memory batch.duo:15 */
-    ldr r12, [r0, #236]                 /* memory */
-    str r6, [r2, #228]                  /* memory batch.duo:17 */
+    eor.w r4, r10, r4
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r7, r1, #9
+    eor.w r5, r5, r7, asr #31
+    str r5, [r2, #432]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #184]                 /* memory batch.duo:15 */
+    ldr r7, [r0, #156]                  /* memory batch.duo:16 */
+    str r5, [r2, #176]                  /* memory batch.duo:17 */
+    str r6, [r2, #436]                  /* memory */
+    eor.w r5, r10, r8                   /* batch.duo:15 */
+    eor.w r6, r7, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #504]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #188]                  /* memory */
+    str r6, [r2, #180]                  /* memory batch.duo:17 */
     and.w r6, r9, r11                   /* batch.duo:15 */
     orr.w r9, r5, r9
     eor.w r6, r9, r6
-    eor.w r8, r10, r8
+    eor.w r7, r12, r7
     and.w r11, r4, r11
     bic.w r4, r5, r4
     eor.w r4, r4, r11
-    eor.w r5, r12, r8
+    eor.w r5, r8, r7
     eor.w r4, r6, r4
-    eor.w r4, r12, r4
-    eor.w r4, r7, r4
-    ldr r6, [r0, #208]                  /* memory batch.duo:16 */
-    ldr r7, [r0, #300]                  /* memory batch.duo:15 */
-    eor.w r8, r8, r4
-    lsl.w r9, r1, #2
-    eor.w r8, r8, r9, asr #31
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r9, [r0, #212]                  /* memory */
-    ldr r11, [r0, #304]                 /* memory batch.duo:15 */
-    str r8, [r2, #488]                  /* memory batch.duo:17 */
-    lsl.w r8, r3, #2                    /* batch.duo:15 */
-    str r6, [r2, #232]                  /* memory batch.duo:17 */
+    eor.w r4, r8, r4
+    eor.w r4, r10, r4
+    str r1, [sp, #8]                    /* spill */
+    str r4, [sp, #16]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    str r7, [sp, #24]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r3, [sp, #12]                   /* spill */
+    str r8, [sp, #28]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r12, [sp, #32]                  /* spill */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r7, [sp, #24]                   /* spill */
+    ldr r8, [sp, #28]                   /* spill */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #32]                  /* spill */
+    ldr r6, [r0, #160]                  /* memory batch.duo:16 */
+    ldr r9, [r0, #508]                  /* memory batch.duo:15 */
+    eor.w r7, r7, r4
+    lsl.w r10, r1, #8
+    eor.w r7, r7, r10, asr #31
+    eor.w r6, r6, r7                    /* batch.duo:16 */
+    ldr r10, [r0, #164]                 /* memory */
+    ldr r11, [r0, #256]                 /* memory batch.duo:15 */
+    str r7, [r2, #440]                  /* memory batch.duo:17 */
+    lsl.w r7, r3, #8                    /* batch.duo:15 */
+    str r6, [r2, #184]                  /* memory batch.duo:17 */
     orr.w lr, lr, lr                    /* clear batch.duo:15 */
-    eor.w r6, r7, r8, asr #31
-    str r6, [r2, #492]                  /* memory batch.duo:17 */
-    eor.w r6, r9, r6                    /* batch.duo:16 */
-    ldr r8, [r0, #240]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #308]                  /* memory */
-    str r6, [r2, #236]                  /* memory batch.duo:17 */
-    and.w r6, r10, r7                   /* batch.duo:15 */
-    orr.w r10, r5, r10
-    eor.w r6, r10, r6
-    eor.w r10, r8, r11
-    and.w r7, r4, r7
+    eor.w r6, r9, r7, asr #31
+    str r6, [r2, #444]                  /* memory batch.duo:17 */
+    eor.w r6, r10, r6                   /* batch.duo:16 */
+    ldr r7, [r0, #192]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #260]                 /* memory */
+    str r6, [r2, #188]                  /* memory batch.duo:17 */
+    and.w r6, r12, r9                   /* batch.duo:15 */
+    orr.w r12, r5, r12
+    eor.w r6, r12, r6
+    eor.w r11, r7, r11
+    and.w r9, r4, r9
     bic.w r4, r5, r4
-    eor.w r4, r4, r7
-    ldr r7, [r0, #244]                  /* memory */
-    ldr r11, [r0, #216]                 /* memory batch.duo:16 */
-    lsl.w r5, r3, #1                    /* batch.duo:15 */
-    eor.w r5, r9, r5, asr #31
-    eor.w r4, r6, r4
-    eor.w r4, r7, r4
+    eor.w r4, r4, r9
+    lsl.w r5, r3, #7
+    eor.w r5, r10, r5, asr #31
+    eor.w r4, r4, r6
+    ldr r6, [r0, #172]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #196]                 /* memory batch.duo:15 */
+    str r5, [r2, #452]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r12                   /* batch.duo:15 */
+    eor.w r4, r4, r8
+    eor.w r5, r6, r5                    /* batch.duo:16 */
+    ldr r8, [r0, #168]                  /* memory */
+    str r5, [r2, #196]                  /* memory batch.duo:17 */
+    eor.w r5, r11, r4                   /* batch.duo:15 */
+    lsl.w r6, r1, #7
+    eor.w r5, r5, r6, asr #31
+    str r5, [r2, #448]                  /* memory batch.duo:17 */
+    eor.w r5, r8, r5                    /* batch.duo:16 */
+    ldr r6, [r0, #200]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #264]                  /* memory */
+    str r5, [r2, #192]                  /* memory batch.duo:17 */
+    eor.w r5, r12, r11                  /* batch.duo:15 */
+    bic.w r9, r5, r4
+    orr.w r5, r7, r5
+    and.w r7, r10, r7
+    eor.w r5, r7, r5
+    eor.w r7, r6, r8
+    and.w r4, r10, r4
+    ldr r8, [r0, #204]                  /* memory */
+    ldr r10, [r0, #176]                 /* memory batch.duo:16 */
+    ldr r11, [r0, #268]                 /* memory batch.duo:15 */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r9, r4
+    lsl.w r9, r3, #6
+    eor.w r9, r11, r9, asr #31
+    eor.w r4, r5, r4
+    eor.w r4, r8, r4
     eor.w r4, r12, r4
-    eor.w r6, r10, r4
-    lsl.w r12, r1, #1
-    eor.w r6, r6, r12, asr #31
-    str r6, [r2, #496]                  /* memory batch.duo:17 */
+    eor.w r5, r7, r4
+    lsl.w r12, r1, #6
+    eor.w r5, r5, r12, asr #31
+    ldr r12, [r0, #180]                 /* memory batch.duo:16 */
+    str r5, [r2, #456]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #208]                 /* memory batch.duo:15 */
+    str r5, [r2, #200]                  /* memory batch.duo:17 */
+    str r9, [r2, #460]                  /* memory */
+    eor.w r5, r8, r7                    /* batch.duo:15 */
+    eor.w r7, r12, r9                   /* batch.duo:16 */
+    ldr r9, [r0, #272]                  /* memory batch.duo:15 */
+    ldr r12, [r0, #212]                 /* memory */
+    str r7, [r2, #204]                  /* memory batch.duo:17 */
+    and.w r7, r6, r11                   /* batch.duo:15 */
+    orr.w r6, r5, r6
+    eor.w r6, r6, r7
+    eor.w r7, r10, r9
+    and.w r9, r4, r11
+    bic.w r4, r5, r4
+    eor.w r4, r4, r9
+    lsl.w r5, r3, #5
+    ldr r9, [r0, #276]                  /* memory */
+    ldr r11, [r0, #184]                 /* memory batch.duo:16 */
+    eor.w r5, r9, r5, asr #31           /* batch.duo:15 */
+    eor.w r4, r6, r4
+    eor.w r4, r12, r4
+    eor.w r4, r8, r4
+    eor.w r6, r7, r4
+    lsl.w r8, r1, #5
+    eor.w r6, r6, r8, asr #31
+    str r6, [r2, #464]                  /* memory batch.duo:17 */
     eor.w r6, r6, r11                   /* batch.duo:16 */
-    ldr r11, [r0, #248]                 /* memory batch.duo:15 */
-    ldr r12, [r0, #312]                 /* memory */
-    str r6, [r2, #240]                  /* memory batch.duo:17 */
-    eor.w r6, r11, r12                  /* batch.duo:15 */
-    ldr r11, [r0, #220]                 /* memory batch.duo:16 */
-    str r5, [r2, #500]                  /* memory batch.duo:17 */
+    ldr r11, [r0, #280]                 /* memory batch.duo:15 */
+    ldr r8, [r0, #188]                  /* memory batch.duo:16 */
+    str r6, [r2, #208]                  /* memory batch.duo:17 */
+    str r5, [r2, #468]                  /* memory */
+    eor.w r6, r12, r7                   /* batch.duo:15 */
+    eor.w r5, r8, r5                    /* batch.duo:16 */
+    ldr r7, [r0, #216]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #284]                  /* memory */
+    str r5, [r2, #212]                  /* memory batch.duo:17 */
+    and.w r5, r10, r9                   /* batch.duo:15 */
+    orr.w r10, r6, r10
+    eor.w r5, r10, r5
+    eor.w r10, r7, r11
+    and.w r9, r4, r9
+    bic.w r4, r6, r4
+    eor.w r4, r4, r9
+    ldr r9, [r0, #220]                  /* memory */
+    ldr r11, [r0, #192]                 /* memory batch.duo:16 */
+    eor.w r6, r9, r10                   /* batch.duo:15 */
+    eor.w r4, r5, r4
+    eor.w r4, r9, r4
+    eor.w r4, r12, r4
+    eor.w r5, r10, r4
+    lsl.w r10, r1, #4
+    eor.w r5, r5, r10, asr #31
+    eor.w r10, r11, r5                  /* batch.duo:16 */
+    ldr r11, [r0, #224]                 /* memory batch.duo:15 */
+    ldr r12, [r0, #196]                 /* memory batch.duo:16 */
+    str r5, [r2, #472]                  /* memory batch.duo:17 */
+    lsl.w r5, r3, #4                    /* batch.duo:15 */
+    str r10, [r2, #216]                 /* memory batch.duo:17 */
+    eor.w r5, r8, r5, asr #31           /* batch.duo:15 */
+    ldr r10, [r0, #288]                 /* memory */
+    str r5, [r2, #476]                  /* memory batch.duo:17 */
+    eor.w r5, r12, r5                   /* batch.duo:16 */
+    ldr r12, [r0, #228]                 /* memory batch.duo:15 */
+    str r5, [r2, #220]                  /* memory batch.duo:17 */
+    and.w r5, r7, r8                    /* batch.duo:15 */
+    orr.w r7, r6, r7
+    eor.w r5, r7, r5
+    eor.w r7, r11, r10
+    and.w r8, r4, r8
+    bic.w r4, r6, r4
+    eor.w r4, r4, r8
+    lsl.w r6, r3, #3
+    ldr r8, [r0, #292]                  /* memory */
+    ldr r10, [r0, #200]                 /* memory batch.duo:16 */
+    eor.w r6, r8, r6, asr #31           /* batch.duo:15 */
+    eor.w r4, r5, r4
+    eor.w r4, r12, r4
+    eor.w r4, r9, r4
+    eor.w r5, r7, r4
+    lsl.w r9, r1, #3
+    eor.w r5, r5, r9, asr #31
+    str r5, [r2, #480]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #296]                 /* memory batch.duo:15 */
+    ldr r9, [r0, #204]                  /* memory batch.duo:16 */
+    str r5, [r2, #224]                  /* memory batch.duo:17 */
+    str r6, [r2, #484]                  /* memory */
+    eor.w r5, r12, r7                   /* batch.duo:15 */
+    eor.w r6, r9, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #232]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #300]                  /* memory */
+    str r6, [r2, #228]                  /* memory batch.duo:17 */
+    and.w r6, r11, r8                   /* batch.duo:15 */
+    orr.w r11, r5, r11
+    eor.w r6, r11, r6
+    eor.w r10, r7, r10
+    and.w r8, r4, r8
+    bic.w r4, r5, r4
+    eor.w r4, r4, r8
+    lsl.w r5, r3, #2
+    eor.w r5, r9, r5, asr #31
+    eor.w r4, r4, r6
+    ldr r6, [r0, #236]                  /* memory */
+    ldr r11, [r0, #212]                 /* memory batch.duo:16 */
+    str r5, [r2, #492]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    eor.w r4, r4, r12
     eor.w r5, r11, r5                   /* batch.duo:16 */
-    ldr r11, [r0, #316]                 /* memory batch.duo:15 */
-    ldr r12, [r0, #228]                 /* memory batch.duo:16 */
-    str r5, [r2, #244]                  /* memory batch.duo:17 */
-    and.w r5, r9, r8                    /* batch.duo:15 */
-    eor.w r3, r11, r3, asr #31
-    ldr r11, [r0, #252]                 /* memory */
-    str r3, [r2, #508]                  /* memory batch.duo:17 */
-    eor.w r10, r7, r10                  /* batch.duo:15 */
-    orr.w r8, r10, r8
-    eor.w r5, r8, r5
-    eor.w r3, r12, r3                   /* batch.duo:16 */
-    and.w r9, r4, r9                    /* batch.duo:15 */
+    ldr r8, [r0, #240]                  /* memory batch.duo:15 */
+    str r5, [r2, #236]                  /* memory batch.duo:17 */
+    eor.w r5, r10, r4                   /* batch.duo:15 */
+    lsl.w r11, r1, #2
+    eor.w r5, r5, r11, asr #31
+    ldr r11, [r0, #304]                 /* memory */
+    ldr r12, [r0, #208]                 /* memory batch.duo:16 */
+    str r5, [r2, #488]                  /* memory batch.duo:17 */
+    eor.w r5, r12, r5                   /* batch.duo:16 */
+    eor.w r10, r6, r10                  /* batch.duo:15 */
+    orr.w r12, r10, r7
+    and.w r7, r7, r9
+    eor.w r7, r12, r7
+    eor.w r11, r8, r11
+    and.w r9, r4, r9
     bic.w r4, r10, r4
     eor.w r4, r4, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r5, r4
-    eor.w r4, r11, r4
+    ldr r9, [r0, #244]                  /* memory */
+    str r5, [r2, #232]                  /* memory batch.duo:17 */
+    lsl.w r5, r1, #1                    /* batch.duo:15 */
+    eor.w r10, r9, r11
     eor.w r4, r7, r4
+    eor.w r4, r9, r4
     eor.w r4, r6, r4
+    ldr r6, [r0, #308]                  /* memory */
+    ldr r7, [r0, #216]                  /* memory batch.duo:16 */
+    eor.w r11, r11, r4                  /* batch.duo:15 */
+    eor.w r5, r11, r5, asr #31
+    ldr r11, [r0, #248]                 /* memory */
+    str r5, [r2, #496]                  /* memory batch.duo:17 */
+    lsl.w r12, r3, #1                   /* batch.duo:15 */
+    eor.w r5, r7, r5                    /* batch.duo:16 */
+    eor.w r7, r6, r12, asr #31          /* batch.duo:15 */
+    ldr r12, [r0, #312]                 /* memory */
+    str r5, [r2, #240]                  /* memory batch.duo:17 */
+    eor.w r5, r11, r12                  /* batch.duo:15 */
+    ldr r11, [r0, #220]                 /* memory batch.duo:16 */
+    ldr r12, [r0, #252]                 /* memory batch.duo:15 */
+    str r7, [r2, #500]                  /* memory batch.duo:17 */
+    eor.w r7, r11, r7                   /* batch.duo:16 */
+    ldr r11, [r0, #316]                 /* memory batch.duo:15 */
+    str r7, [r2, #244]                  /* memory batch.duo:17 */
+    and.w r7, r8, r6                    /* batch.duo:15 */
+    orr.w r8, r10, r8
+    eor.w r7, r8, r7
+    eor.w r3, r11, r3, asr #31
+    ldr r11, [r0, #228]                 /* memory batch.duo:16 */
+    str r3, [r2, #508]                  /* memory batch.duo:17 */
+    and.w r6, r4, r6                    /* batch.duo:15 */
+    bic.w r4, r10, r4
+    eor.w r4, r4, r6
+    eor.w r3, r11, r3                   /* batch.duo:16 */
+    eor.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r12, r4
+    eor.w r4, r9, r4
+    eor.w r4, r5, r4
     eor.w r1, r4, r1, asr #31
-    ldr r4, [r0, #224]                  /* memory batch.duo:16 */
+    ldr r4, [sp, #0]                    /* clear batch.duo:16 */
+    ldr r4, [r0, #224]                  /* memory */
     str r3, [r2, #252]                  /* memory batch.duo:17 */
     str r1, [r2, #504]                  /* memory */
-    eor.w r1, r1, r4                    /* batch.duo:16 */
+    eor.w r1, r4, r1                    /* batch.duo:16 */
     str r1, [r2, #248]                  /* memory batch.duo:17 */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -2124,7 +2311,7 @@ duo_leave.11:
 .Lduo_leave.11_3:
     mov.w r3, #8                        /* control */
     mov r12, r0                         /* spill */
-    add.w r4, sp, #20                   /* control */
+    add.w r4, sp, #52                   /* control */
 .Lduo_leave.11_4:
     ldr r5, [r0, #0]                    /* memory batch.duo:47 */
     ldr r6, [r0, #8]                    /* memory */
@@ -2154,21 +2341,49 @@ duo_reveal.7:
     bne.w .Lduo_leave.11_4              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #4]                    /* spill */
-    str r2, [sp, #8]                    /* spill */
-    str r1, [sp, #12]                   /* spill */
-    str r12, [sp, #16]                  /* spill */
-    add.w r0, sp, #20                   /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #36]                   /* spill */
+    str r2, [sp, #40]                   /* spill */
+    str r1, [sp, #44]                   /* spill */
+    str r12, [sp, #48]                  /* spill */
+    add.w r0, sp, #52                   /* control */
     bl duo_transpose_in_place.8         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
-    ldr r0, [sp, #12]                   /* spill */
-    ldr r1, [sp, #16]                   /* spill */
+    ldr r0, [sp, #44]                   /* spill */
+    ldr r1, [sp, #48]                   /* spill */
     mov r2, r0                          /* spill */
-    ldr r3, [sp, #8]                    /* spill */
-    ldr r4, [sp, #4]                    /* spill */
-    add.w r5, sp, #20                   /* control */
+    ldr r3, [sp, #40]                   /* spill */
+    ldr r4, [sp, #36]                   /* spill */
+    add.w r5, sp, #52                   /* control */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_leave.11_5:
     ldr r6, [r5, #0]                    /* memory batch.duo:50 */
     str r6, [r0, #0]                    /* memory */
@@ -2197,9 +2412,10 @@ duo_reveal.7:
     .size duo_leave.11, . - duo_leave.11
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 30099 modelled cycles, 1228 stack bytes, 4732 code bytes
- * 28173 instructions run: 16046 logic, 9844 memory, 1012 control, 973 clear, 298 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32257 modelled cycles, 1260 stack bytes, 4948 code bytes
+ * interrupts wait for at most 744 modelled cycles
+ * 29612 instructions run: 16046 logic, 9844 memory, 1846 clear, 1214 control, 662 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -2207,28 +2423,9 @@ duo_reveal.7:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:41 */
-    sub.w sp, sp, #1192                 /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:41 */
+    sub.w sp, sp, #1208                 /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #18                       /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -2247,35 +2444,56 @@ duo_speck64_96_encrypt_batch:
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
     str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #152]                  /* spill */
-    str r2, [sp, #156]                  /* spill */
-    add.w r2, sp, #168                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #184]                  /* spill */
+    str r2, [sp, #188]                  /* spill */
+    add.w r2, sp, #200                  /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_enter.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #156]                  /* spill */
+    ldr r0, [sp, #188]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_encrypt_batch_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #168                  /* control */
+    add.w r3, sp, #200                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #156]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #188]                  /* spill */
+    str r0, [sp, #192]                  /* spill */
+    str r1, [sp, #196]                  /* spill */
     mov r1, r4                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -2283,23 +2501,21 @@ duo_speck64_96_encrypt_batch:
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #196]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #156]                  /* spill */
+    ldr lr, [sp, #188]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #152]                  /* spill */
-    add.w r0, sp, #168                  /* control */
+    ldr r1, [sp, #184]                  /* spill */
+    add.w r0, sp, #200                  /* control */
     bl duo_leave.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:41 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:41 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -2307,8 +2523,19 @@ duo_speck64_96_encrypt_batch:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #18                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    add.w r12, sp, #72                  /* control */
+    mov.w lr, #24                       /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2322,30 +2549,12 @@ duo_speck64_96_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1192                 /* control */
+    add.w sp, sp, #1224                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2415,7 +2624,26 @@ duo_transpose_in_place.13:
     bne.w .Lduo_transpose_in_place.13_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [sp, #4]                    /* spill */
+    str r12, [sp, #8]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r12, [sp, #8]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
     mov.w r0, #8                        /* control */
     movw r1, #0xffff                    /* control */
 .Lduo_transpose_in_place.13_2:
@@ -2426,7 +2654,6 @@ duo_transpose_in_place.13:
     ldr r6, [r2, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r2, #128]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
     ldr r8, [r2, #192]                  /* memory */
     eor.w r9, r3, r4, lsr #8            /* <std>/slicing.duo:15 */
     and.w r9, r9, #0xff00ff
@@ -2476,7 +2703,7 @@ duo_transpose_in_place.13:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w r0, #4                        /* control */
-    ldr r1, [sp, #4]                    /* spill */
+    ldr r1, [sp, #36]                   /* spill */
 .Lduo_transpose_in_place.13_3:
     ldr r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
     ldr r3, [r1, #0]                    /* memory */
@@ -2559,19 +2786,27 @@ duo_transpose_in_place.13:
     .balign 4
     .type duo_enter.14, %function
 duo_enter.14:
-    str lr, [sp, #8]                    /* spill */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #40]                   /* spill */
     mov.w lr, #2                        /* control */
 .Lduo_enter.14_2:
     mov.w r2, #16                       /* control */
     mov r3, r1                          /* spill */
     mov r12, r0                         /* spill */
-    ldr r4, [sp, #8]                    /* spill */
+    ldr r4, [sp, #40]                   /* spill */
 .Lduo_enter.14_3:
     ldr r5, [r0, #0]                    /* memory batch.duo:29 */
     str r5, [r1, #0]                    /* memory */
     subs.w r2, r2, #1                   /* control */
     ldr r5, [r0, #16]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r0, #20]                   /* memory */
@@ -2584,22 +2819,38 @@ duo_enter.14:
     bne.w .Lduo_enter.14_3              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r4, [sp, #8]                    /* spill */
-    str lr, [sp, #12]                   /* spill */
-    str r3, [sp, #16]                   /* spill */
+    str r4, [sp, #40]                   /* spill */
+    str lr, [sp, #44]                   /* spill */
+    str r3, [sp, #48]                   /* spill */
     mov r0, r3                          /* spill */
     bl duo_transpose_in_place.13        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r0, r12, #8                   /* control batch.duo:27 */
-    ldr lr, [sp, #16]                   /* spill */
+    ldr lr, [sp, #48]                   /* spill */
     add.w r1, lr, #256                  /* control */
-    ldr lr, [sp, #12]                   /* spill */
+    ldr lr, [sp, #44]                   /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_enter.14_2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r4, [sp, #8]                    /* spill */
+    ldr r4, [sp, #40]                   /* spill */
     bx r4                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2611,23 +2862,36 @@ duo_enter.14:
 duo_leave.15:
     mov.w r2, #2                        /* control */
 .Lduo_leave.15_2:
-    str lr, [sp, #8]                    /* spill */
-    str r2, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
+    str lr, [sp, #40]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
+    str r1, [sp, #48]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     bl duo_transpose_in_place.13        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #16                       /* control */
-    ldr r0, [sp, #20]                   /* spill */
-    ldr r1, [sp, #16]                   /* spill */
+    ldr r0, [sp, #52]                   /* spill */
+    ldr r1, [sp, #48]                   /* spill */
     mov r2, r0                          /* spill */
     mov r3, r1                          /* spill */
-    ldr r4, [sp, #12]                   /* spill */
-    ldr r5, [sp, #8]                    /* spill */
+    ldr r4, [sp, #44]                   /* spill */
+    ldr r5, [sp, #40]                   /* spill */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
 .Lduo_leave.15_3:
-    orr.w r6, lr, lr                    /* clear batch.duo:44 */
-    ldr r6, [r0, #0]                    /* memory */
+    ldr r6, [r0, #0]                    /* memory batch.duo:44 */
     str r6, [r1, #0]                    /* memory */
     subs.w lr, lr, #1                   /* control */
     ldr r6, [r0, #8]                    /* memory */
@@ -2656,9 +2920,10 @@ duo_leave.15:
     .size duo_leave.15, . - duo_leave.15
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32435 modelled cycles, 1100 stack bytes, 4872 code bytes
- * 30210 instructions run: 17198 logic, 10420 memory, 1334 clear, 966 control, 292 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34476 modelled cycles, 1132 stack bytes, 5066 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 31610 instructions run: 17198 logic, 10420 memory, 2148 clear, 1180 control, 664 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
@@ -2666,30 +2931,11 @@ duo_leave.15:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:46 */
-    sub.w sp, sp, #1064                 /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:46 */
+    subw sp, sp, #1084                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #21                       /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2704,36 +2950,53 @@ duo_speck64_96_encrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #24]                   /* spill */
-    str r1, [sp, #28]                   /* spill */
-    add.w r1, sp, #40                   /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    add.w r1, sp, #72                   /* control */
     bl duo_enter.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #28]                   /* spill */
+    ldr r0, [sp, #60]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_encrypt_batch_shares_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #40                   /* control */
+    add.w r3, sp, #72                   /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #28]                   /* spill */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
+    str lr, [sp, #60]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
     mov r1, r4                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -2741,23 +3004,21 @@ duo_speck64_96_encrypt_batch_shares:
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill */
+    ldr lr, [sp, #68]                   /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #32]                   /* spill */
+    ldr lr, [sp, #64]                   /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #28]                   /* spill */
+    ldr lr, [sp, #60]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #24]                   /* spill */
-    add.w r0, sp, #40                   /* control */
+    ldr r1, [sp, #56]                   /* spill */
+    add.w r0, sp, #72                   /* control */
     bl duo_leave.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:46 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:46 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -2765,8 +3026,15 @@ duo_speck64_96_encrypt_batch_shares:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #20                       /* control */
 .Lduo_speck64_96_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2781,29 +3049,12 @@ duo_speck64_96_encrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1064                 /* control */
+    add.w sp, sp, #1096                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2814,186 +3065,232 @@ duo_speck64_96_encrypt_batch_shares:
     .type duo_rounds.17, %function
 duo_rounds.17:
     mov.w r4, #13                       /* control */
-.Lduo_rounds.17_1:
-    eor.w r3, r3, r2                    /* speck.duo:12 */
-    ror.w r5, r3, #3
-    ldr r6, [r12, #200]                 /* memory narrow.duo:11 */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #204]                 /* memory */
-    eor.w r6, r0, r6                    /* speck.duo:13 */
-    eor.w r0, r1, r0                    /* speck.duo:12 */
-    mvn.w r1, r6                        /* speck.duo:13 */
-    orr.w r6, r6, r0, ror #3
-    eor.w r8, r1, r0, ror #3
-    eor.w r2, r2, r7
-    eor.w r7, r2, r5
-    orn r9, r2, r5
-    and.w r2, r2, r0, ror #3
-    eor.w r2, r2, r6
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r8, r7, lsl #1
-    and.w r10, r8, r5, lsl #1
-    and.w r11, r8, r8, lsl #1
-    eor.w r6, r11, r6
-    bic.w r1, r1, r5
-    eor.w r1, r1, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r2, r1
-    and.w r2, r6, r5, lsl #2
-    eor.w r10, r1, r10
-    and.w r9, r7, r5, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r8, r1, lsl #1
-    eor.w r9, r9, r10
-    and.w r1, r7, r1, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r8, lsl #1
-    eor.w r1, r1, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r9, r5, lsl #2
-    eor.w r2, r1, r2
-    and.w r11, r6, r1, lsl #2
-    eor.w r2, r2, r10
-    and.w r1, r9, r1, lsl #2
-    and.w r10, r9, r6, lsl #2
-    eor.w r2, r2, r11
-    and.w r11, r6, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r6, r9, lsl #2
-    eor.w r1, r2, r1
-    orn r2, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r10, r2
-    orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r6, r11
-    and.w r6, r2, r5, lsl #4
-    eor.w r6, r1, r6
-    and.w r10, r9, r5, lsl #4
-    eor.w r6, r6, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r2, r1, lsl #4
-    eor.w r6, r6, r10
-    and.w r10, r2, r2, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r2, lsl #4
-    and.w r1, r9, r1, lsl #4
-    eor.w r1, r6, r1
-    orn r2, r2, r9, lsl #4
-    eor.w r6, r7, r5, lsl #1
-    eor.w r2, r2, r10
-    and.w r7, r2, r5, lsl #8
-    eor.w r7, r1, r7
-    orn r9, r9, r9, lsl #4
-    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
-    eor.w r11, r11, r9                  /* speck.duo:13 */
-    and.w r5, r11, r5, lsl #8
-    eor.w r5, r7, r5
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r2, r2, r1, lsl #8
-    eor.w r2, r5, r2
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r2, r1
-    eor.w r1, r8, r1, lsl #1
-    mvn.w r1, r1
-    ror.w r2, r1, #24
-    ror.w r3, r3, #6                    /* speck.duo:12 */
-    eor.w r0, r0, r1, ror #21
-    ror.w r1, r0, #6
-    ldr r0, [r12, #192]                 /* memory narrow.duo:11 */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r12, #196]                 /* memory */
-    eor.w r0, r2, r0                    /* speck.duo:13 */
-    mvn.w r2, r0
-    eor.w r7, r2, r1
-    eor.w r5, r5, r6, ror #24
-    eor.w r6, r5, r3
-    orn r8, r5, r3
-    and.w r5, r1, r5
-    orr.w r0, r0, r1
-    eor.w r0, r0, r5
-    orr.w r5, lr, lr                    /* clear */
-    orn r5, r7, r6, lsl #1
-    and.w r9, r7, r3, lsl #1
-    and.w r10, r7, r7, lsl #1
-    eor.w r5, r10, r5
-    bic.w r2, r2, r3
-    eor.w r2, r2, r8
-    and.w r8, r5, r3, lsl #2
-    eor.w r0, r0, r2
-    and.w r2, r5, r5, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r6, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r7, r0, lsl #1
-    eor.w r9, r9, r10
-    and.w r0, r6, r0, lsl #1
-    and.w r11, r6, r7, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r8, r0, r8
-    and.w r11, r9, r0, lsl #2
-    eor.w r8, r8, r10
-    and.w r0, r5, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r5, r9, lsl #2
-    eor.w r0, r0, r8
-    eor.w r8, r10, r2
-    and.w r10, r8, r3, lsl #4
-    eor.w r2, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r10, r2, r10
-    and.w r9, r9, r5, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r9, r0
-    and.w r9, r5, r3, lsl #4
-    eor.w r0, r10, r9
-    and.w r10, r8, r2, lsl #4
-    and.w r11, r8, r8, lsl #4
-    eor.w r0, r0, r10
-    and.w r2, r5, r2, lsl #4
-    orn r9, r5, r5, lsl #4
-    eor.w r2, r0, r2
-    orn r0, r8, r5, lsl #4
-    eor.w r6, r6, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r10, r0, r3, lsl #8
-    eor.w r10, r2, r10
-    and.w r5, r5, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r9
-    and.w r8, r5, r3, lsl #8
-    eor.w r8, r10, r8
-    and.w r10, r0, r2, lsl #8
-    eor.w r9, r8, r10
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r9, r0, r2, lsl #8
-    eor.w r9, r8, r9
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r0, r0, r2, lsl #8
-    eor.w r0, r8, r0
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    mvn.w r0, r0
-    ror.w r0, r0, #24
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r6, #24
-    sub.w r12, r12, #16                 /* control narrow.duo:8 */
+    mov.w r4, #4                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #2                        /* control */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.17_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.17_1_group:
+    str r1, [sp, #8]                    /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r3, [sp, #16]                   /* spill */
+    str r12, [sp, #20]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r3, [sp, #16]                   /* spill */
+    ldr r12, [sp, #20]                  /* spill */
+.Lduo_rounds.17_1:
+    ldr r5, [r0, #200]                  /* memory narrow.duo:11 */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #204]                  /* memory */
+    eor.w r5, r1, r5                    /* speck.duo:13 */
+    mvn.w r5, r5
+    eor.w r1, r2, r1                    /* speck.duo:12 */
+    eor.w r2, r5, r1, ror #3            /* speck.duo:13 */
+    eor.w r6, r3, r6
+    eor.w r3, r12, r3                   /* speck.duo:12 */
+    ror.w r5, r3, #3
+    eor.w r12, r6, r5                   /* speck.duo:13 */
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r12, r5, lsl #1
+    bic.w r8, r12, r5
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r5, r2
+    eor.w r8, r8, r9
+    eor.w r6, r6, r2
+    and.w r9, r2, r5, lsl #1
+    eor.w r7, r9, r7
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r2, r1, ror #3
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r10, r12, r1, ror #3
+    eor.w r9, r10, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r8, lsl #1
+    eor.w r11, r8, r7
+    bic.w r8, r12, r8, lsl #1
+    eor.w r8, r8, r9
+    eor.w r8, r11, r8
+    bic.w r11, r12, r6, lsl #1
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r7, r5, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r12, r5, lsl #1
+    eor.w r3, r3, r10, ror #21          /* speck.duo:12 */
+    ror.w r12, r3, #6
+    and.w r3, r2, r6, lsl #1            /* speck.duo:13 */
+    eor.w r3, r3, r11
+    and.w r6, r3, r5, lsl #2
+    eor.w r6, r6, r9
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r7, r8, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r8, lsl #2
+    eor.w r9, r11, r9
+    eor.w r11, r3, r5
+    eor.w r11, r11, r7
+    and.w r3, r3, r11, lsl #2
+    eor.w r8, r8, r6
+    bic.w r7, r7, r11, lsl #2
+    eor.w r3, r7, r3
+    and.w r11, r3, r5, lsl #4
+    eor.w r7, r8, r9
+    bic.w r8, r6, r5, lsl #4
+    eor.w r8, r8, r11
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r7, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r6, r7, lsl #4
+    eor.w r9, r11, r9
+    eor.w r11, r5, r3
+    eor.w r11, r6, r11
+    eor.w r7, r7, r8
+    and.w r3, r3, r11, lsl #4
+    eor.w r7, r7, r9
+    bic.w r6, r6, r11, lsl #4
+    eor.w r3, r6, r3
+    and.w r11, r3, r5, lsl #8
+    eor.w r6, r7, r11
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r6, r5
+    and.w r6, r3, r7, lsl #8
+    eor.w r6, r5, r6
+    and.w r7, r8, r7, lsl #8
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r3, r6, lsl #8
+    eor.w r7, r5, r7
+    and.w r6, r8, r6, lsl #8
+    eor.w r6, r7, r6
+    and.w r3, r3, r6, lsl #8
+    eor.w r3, r5, r3
+    and.w r5, r8, r6, lsl #8
+    eor.w r3, r3, r5
+    eor.w r2, r2, r3, lsl #1
+    mvn.w r3, r2
+    eor.w r1, r1, r3, ror #21           /* speck.duo:12 */
+    ror.w r2, r1, #6
+    ror.w r1, r3, #24                   /* speck.duo:13 */
+    ldr r3, [r0, #192]                  /* memory narrow.duo:11 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #196]                  /* memory */
+    eor.w r1, r1, r3                    /* speck.duo:13 */
+    mvn.w r1, r1
+    eor.w r1, r1, r2
+    eor.w r3, r6, r10, ror #24
+    sub.w r0, r0, #16                   /* control narrow.duo:8 */
+    eor.w r5, r3, r12                   /* speck.duo:13 */
+    orr.w r6, r2, r5
+    bic.w r8, r5, r12
+    and.w r9, r12, r1
+    eor.w r7, r8, r9
+    eor.w r3, r3, r1
+    and.w r9, r1, r12, lsl #1
+    and.w r10, r2, r1
+    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r5, r12, lsl #1
+    eor.w r7, r7, r9
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r1, r6, lsl #1
+    eor.w r9, r6, r7
+    and.w r10, r1, r3, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r5, r3, lsl #1
+    eor.w r10, r3, r10
+    eor.w r11, r12, r10
+    bic.w r6, r5, r6, lsl #1
+    eor.w r6, r6, r8
+    eor.w r6, r9, r6
+    and.w r9, r10, r12, lsl #2
+    eor.w r8, r11, r7
+    bic.w r11, r7, r12, lsl #2
+    eor.w r9, r11, r9
+    orr.w r3, lr, lr                    /* clear */
+    eor.w r3, r5, r12, lsl #1
+    ror.w r3, r3, #24
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r10, r6, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r6, lsl #2
+    eor.w r5, r11, r5
+    orr.w lr, lr, lr                    /* clear */
+    and.w r10, r10, r8, lsl #2
+    eor.w r6, r6, r9
+    bic.w r7, r7, r8, lsl #2
+    eor.w r7, r7, r10
+    and.w r8, r7, r12, lsl #4
+    eor.w r5, r6, r5
+    bic.w r6, r9, r12, lsl #4
+    eor.w r6, r6, r8
+    orr.w r8, lr, lr                    /* clear */
+    bic.w r8, r9, r5, lsl #4
+    eor.w r10, r5, r6
+    and.w r5, r7, r5, lsl #4
+    eor.w r5, r5, r8
+    eor.w r8, r7, r12
+    eor.w r8, r8, r9
+    and.w r7, r7, r8, lsl #4
+    eor.w r5, r10, r5
+    bic.w r8, r9, r8, lsl #4
+    eor.w r7, r8, r7
+    and.w r10, r7, r12, lsl #8
+    eor.w r8, r5, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r6, r12, lsl #8
+    eor.w r8, r8, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r5, lsl #8
+    eor.w r9, r8, r9
+    and.w r5, r6, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r7, r5, lsl #8
+    eor.w r9, r8, r9
+    and.w r5, r6, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r7, r7, r5, lsl #8
+    eor.w r7, r8, r7
+    and.w r5, r6, r5, lsl #8
+    eor.w r5, r7, r5
+    eor.w r1, r1, r5, lsl #1
+    mvn.w r1, r1
+    ror.w r1, r1, #24
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.17_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #4                        /* control */
+    bne.w .Lduo_rounds.17_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -3002,9 +3299,10 @@ duo_rounds.17:
     .size duo_rounds.17, . - duo_rounds.17
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2734 modelled cycles, 56 stack bytes, 1622 code bytes
- * 2595 instructions run: 2086 logic, 257 clear, 193 memory, 48 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2945 modelled cycles, 80 stack bytes, 1720 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 2752 instructions run: 1982 logic, 456 clear, 193 memory, 86 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
@@ -3012,72 +3310,64 @@ duo_rounds.17:
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:50 */
-    sub.w sp, sp, #20                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:50 */
+    sub.w sp, sp, #28                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    str r0, [sp, #4]                    /* spill */
-    str r2, [sp, #8]                    /* spill */
-    str r3, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r2, [sp, #32]                   /* spill */
+    str r3, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:53 */
+    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:53 */
     ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [sp, #12]                   /* spill */
-    ldr r3, [r1, #108]                  /* memory */
+    ldr r1, [sp, #36]                   /* spill */
+    ldr r12, [r1, #108]                 /* memory */
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [lr, #4]                    /* memory */
-    ldr r4, [r1, #112]                  /* memory */
-    eor.w r1, r0, r3
-    eor.w r0, r2, r4
-    mov r2, r4                          /* spill */
-    ldr r12, [sp, #8]                   /* spill */
+    ldr r3, [r1, #112]                  /* memory */
+    eor.w r0, r0, r12
+    eor.w r1, r2, r3
+    mov r2, r0                          /* spill */
+    ldr r0, [sp, #32]                   /* spill */
     bl duo_rounds.17                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear */
 duo_reveal.8:
-    eor.w r1, r1, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    eor.w r0, r2, r12
+    ldr lr, [sp, #28]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
 duo_reveal.9:
-    eor.w r0, r0, r2
+    eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:50 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:50 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #20                   /* control */
+    msr primask, r1                     /* control */
+    add.w sp, sp, #44                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3088,187 +3378,233 @@ duo_reveal.9:
     .type duo_rounds.19, %function
 duo_rounds.19:
     mov.w r4, #13                       /* control */
-.Lduo_rounds.19_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r3, r3, r2
-    ror.w r5, r3, #3
-    ldr r6, [r12, #200]                 /* memory speck.duo:13 */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #204]                 /* memory */
-    eor.w r6, r0, r6
-    eor.w r0, r1, r0                    /* speck.duo:12 */
-    mvn.w r1, r6                        /* speck.duo:13 */
-    orr.w r6, r6, r0, ror #3
-    eor.w r8, r1, r0, ror #3
-    eor.w r2, r2, r7
-    eor.w r7, r2, r5
-    orn r9, r2, r5
-    and.w r2, r2, r0, ror #3
-    eor.w r2, r2, r6
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r8, r7, lsl #1
-    and.w r10, r8, r5, lsl #1
-    and.w r11, r8, r8, lsl #1
-    eor.w r6, r11, r6
-    bic.w r1, r1, r5
-    eor.w r1, r1, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r2, r1
-    and.w r2, r6, r5, lsl #2
-    eor.w r10, r1, r10
-    and.w r9, r7, r5, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r8, r1, lsl #1
-    eor.w r9, r9, r10
-    and.w r1, r7, r1, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r8, lsl #1
-    eor.w r1, r1, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r9, r5, lsl #2
-    eor.w r2, r1, r2
-    and.w r11, r6, r1, lsl #2
-    eor.w r2, r2, r10
-    and.w r1, r9, r1, lsl #2
-    and.w r10, r9, r6, lsl #2
-    eor.w r2, r2, r11
-    and.w r11, r6, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r6, r9, lsl #2
-    eor.w r1, r2, r1
-    orn r2, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r10, r2
-    orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r6, r11
-    and.w r6, r2, r5, lsl #4
-    eor.w r6, r1, r6
-    and.w r10, r9, r5, lsl #4
-    eor.w r6, r6, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r2, r1, lsl #4
-    eor.w r6, r6, r10
-    and.w r10, r2, r2, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r2, lsl #4
-    and.w r1, r9, r1, lsl #4
-    eor.w r1, r6, r1
-    orn r2, r2, r9, lsl #4
-    eor.w r6, r7, r5, lsl #1
-    eor.w r2, r2, r10
-    and.w r7, r2, r5, lsl #8
-    eor.w r7, r1, r7
-    orn r9, r9, r9, lsl #4
-    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
-    eor.w r11, r11, r9                  /* speck.duo:13 */
-    and.w r5, r11, r5, lsl #8
-    eor.w r5, r7, r5
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r2, r2, r1, lsl #8
-    eor.w r2, r5, r2
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r2, r1
-    eor.w r1, r8, r1, lsl #1
-    mvn.w r1, r1
-    ror.w r2, r1, #24
-    ror.w r3, r3, #6                    /* speck.duo:12 */
-    eor.w r0, r0, r1, ror #21
-    ror.w r1, r0, #6
-    ldr r0, [r12, #192]                 /* memory speck.duo:13 */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r12, #196]                 /* memory */
-    eor.w r0, r2, r0
-    mvn.w r2, r0
-    eor.w r7, r2, r1
-    eor.w r5, r5, r6, ror #24
-    eor.w r6, r5, r3
-    orn r8, r5, r3
-    and.w r5, r1, r5
-    orr.w r0, r0, r1
-    eor.w r0, r0, r5
-    orr.w r5, lr, lr                    /* clear */
-    orn r5, r7, r6, lsl #1
-    and.w r9, r7, r3, lsl #1
-    and.w r10, r7, r7, lsl #1
-    eor.w r5, r10, r5
-    bic.w r2, r2, r3
-    eor.w r2, r2, r8
-    and.w r8, r5, r3, lsl #2
-    eor.w r0, r0, r2
-    and.w r2, r5, r5, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r6, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r7, r0, lsl #1
-    eor.w r9, r9, r10
-    and.w r0, r6, r0, lsl #1
-    and.w r11, r6, r7, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r8, r0, r8
-    and.w r11, r9, r0, lsl #2
-    eor.w r8, r8, r10
-    and.w r0, r5, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r5, r9, lsl #2
-    eor.w r0, r0, r8
-    eor.w r8, r10, r2
-    and.w r10, r8, r3, lsl #4
-    eor.w r2, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r10, r2, r10
-    and.w r9, r9, r5, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r9, r0
-    and.w r9, r5, r3, lsl #4
-    eor.w r0, r10, r9
-    and.w r10, r8, r2, lsl #4
-    and.w r11, r8, r8, lsl #4
-    eor.w r0, r0, r10
-    and.w r2, r5, r2, lsl #4
-    orn r9, r5, r5, lsl #4
-    eor.w r2, r0, r2
-    orn r0, r8, r5, lsl #4
-    eor.w r6, r6, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r10, r0, r3, lsl #8
-    eor.w r10, r2, r10
-    and.w r5, r5, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r9
-    and.w r8, r5, r3, lsl #8
-    eor.w r8, r10, r8
-    and.w r10, r0, r2, lsl #8
-    eor.w r9, r8, r10
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r9, r0, r2, lsl #8
-    eor.w r9, r8, r9
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r0, r0, r2, lsl #8
-    eor.w r0, r8, r0
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    mvn.w r0, r0
-    ror.w r0, r0, #24
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r6, #24
-    sub.w r12, r12, #16                 /* control narrow.duo:8 */
+    mov.w r4, #4                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #2                        /* control */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.19_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.19_1_group:
+    str r1, [sp, #8]                    /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r3, [sp, #16]                   /* spill */
+    str r12, [sp, #20]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r3, [sp, #16]                   /* spill */
+    ldr r12, [sp, #20]                  /* spill */
+.Lduo_rounds.19_1:
+    orr.w r5, lr, lr                    /* clear speck.duo:13 */
+    ldr r5, [r0, #200]                  /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #204]                  /* memory */
+    eor.w r5, r1, r5
+    mvn.w r5, r5
+    eor.w r1, r2, r1                    /* speck.duo:12 */
+    eor.w r2, r5, r1, ror #3            /* speck.duo:13 */
+    eor.w r6, r3, r6
+    eor.w r3, r12, r3                   /* speck.duo:12 */
+    ror.w r5, r3, #3
+    eor.w r12, r6, r5                   /* speck.duo:13 */
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r12, r5, lsl #1
+    bic.w r8, r12, r5
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r5, r2
+    eor.w r8, r8, r9
+    eor.w r6, r6, r2
+    and.w r9, r2, r5, lsl #1
+    eor.w r7, r9, r7
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r2, r1, ror #3
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r10, r12, r1, ror #3
+    eor.w r9, r10, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r8, lsl #1
+    eor.w r11, r8, r7
+    bic.w r8, r12, r8, lsl #1
+    eor.w r8, r8, r9
+    eor.w r8, r11, r8
+    bic.w r11, r12, r6, lsl #1
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r7, r5, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r12, r5, lsl #1
+    eor.w r3, r3, r10, ror #21          /* speck.duo:12 */
+    ror.w r12, r3, #6
+    and.w r3, r2, r6, lsl #1            /* speck.duo:13 */
+    eor.w r3, r3, r11
+    and.w r6, r3, r5, lsl #2
+    eor.w r6, r6, r9
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r7, r8, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r8, lsl #2
+    eor.w r9, r11, r9
+    eor.w r11, r3, r5
+    eor.w r11, r11, r7
+    and.w r3, r3, r11, lsl #2
+    eor.w r8, r8, r6
+    bic.w r7, r7, r11, lsl #2
+    eor.w r3, r7, r3
+    and.w r11, r3, r5, lsl #4
+    eor.w r7, r8, r9
+    bic.w r8, r6, r5, lsl #4
+    eor.w r8, r8, r11
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r7, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r6, r7, lsl #4
+    eor.w r9, r11, r9
+    eor.w r11, r5, r3
+    eor.w r11, r6, r11
+    eor.w r7, r7, r8
+    and.w r3, r3, r11, lsl #4
+    eor.w r7, r7, r9
+    bic.w r6, r6, r11, lsl #4
+    eor.w r3, r6, r3
+    and.w r11, r3, r5, lsl #8
+    eor.w r6, r7, r11
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r6, r5
+    and.w r6, r3, r7, lsl #8
+    eor.w r6, r5, r6
+    and.w r7, r8, r7, lsl #8
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r3, r6, lsl #8
+    eor.w r7, r5, r7
+    and.w r6, r8, r6, lsl #8
+    eor.w r6, r7, r6
+    and.w r3, r3, r6, lsl #8
+    eor.w r3, r5, r3
+    and.w r5, r8, r6, lsl #8
+    eor.w r3, r3, r5
+    eor.w r2, r2, r3, lsl #1
+    mvn.w r3, r2
+    eor.w r1, r1, r3, ror #21           /* speck.duo:12 */
+    ror.w r2, r1, #6
+    ror.w r1, r3, #24                   /* speck.duo:13 */
+    ldr r3, [r0, #192]                  /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #196]                  /* memory */
+    eor.w r1, r1, r3
+    mvn.w r1, r1
+    eor.w r1, r1, r2
+    eor.w r3, r6, r10, ror #24
+    sub.w r0, r0, #16                   /* control narrow.duo:8 */
+    eor.w r5, r3, r12                   /* speck.duo:13 */
+    orr.w r6, r2, r5
+    bic.w r8, r5, r12
+    and.w r9, r12, r1
+    eor.w r7, r8, r9
+    eor.w r3, r3, r1
+    and.w r9, r1, r12, lsl #1
+    and.w r10, r2, r1
+    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r5, r12, lsl #1
+    eor.w r7, r7, r9
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r1, r6, lsl #1
+    eor.w r9, r6, r7
+    and.w r10, r1, r3, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r5, r3, lsl #1
+    eor.w r10, r3, r10
+    eor.w r11, r12, r10
+    bic.w r6, r5, r6, lsl #1
+    eor.w r6, r6, r8
+    eor.w r6, r9, r6
+    and.w r9, r10, r12, lsl #2
+    eor.w r8, r11, r7
+    bic.w r11, r7, r12, lsl #2
+    eor.w r9, r11, r9
+    orr.w r3, lr, lr                    /* clear */
+    eor.w r3, r5, r12, lsl #1
+    ror.w r3, r3, #24
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r10, r6, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r6, lsl #2
+    eor.w r5, r11, r5
+    orr.w lr, lr, lr                    /* clear */
+    and.w r10, r10, r8, lsl #2
+    eor.w r6, r6, r9
+    bic.w r7, r7, r8, lsl #2
+    eor.w r7, r7, r10
+    and.w r8, r7, r12, lsl #4
+    eor.w r5, r6, r5
+    bic.w r6, r9, r12, lsl #4
+    eor.w r6, r6, r8
+    orr.w r8, lr, lr                    /* clear */
+    bic.w r8, r9, r5, lsl #4
+    eor.w r10, r5, r6
+    and.w r5, r7, r5, lsl #4
+    eor.w r5, r5, r8
+    eor.w r8, r7, r12
+    eor.w r8, r8, r9
+    and.w r7, r7, r8, lsl #4
+    eor.w r5, r10, r5
+    bic.w r8, r9, r8, lsl #4
+    eor.w r7, r8, r7
+    and.w r10, r7, r12, lsl #8
+    eor.w r8, r5, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r6, r12, lsl #8
+    eor.w r8, r8, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r5, lsl #8
+    eor.w r9, r8, r9
+    and.w r5, r6, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r7, r5, lsl #8
+    eor.w r9, r8, r9
+    and.w r5, r6, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r7, r7, r5, lsl #8
+    eor.w r7, r8, r7
+    and.w r5, r6, r5, lsl #8
+    eor.w r5, r7, r5
+    eor.w r1, r1, r5, lsl #1
+    mvn.w r1, r1
+    ror.w r1, r1, #24
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.19_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #4                        /* control */
+    bne.w .Lduo_rounds.19_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -3277,9 +3613,10 @@ duo_rounds.19:
     .size duo_rounds.19, . - duo_rounds.19
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2500 modelled cycles, 44 stack bytes, 916 code bytes
- * 2395 instructions run: 2032 logic, 252 clear, 58 memory, 46 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2716 modelled cycles, 68 stack bytes, 1016 code bytes
+ * interrupts wait for at most 817 modelled cycles
+ * 2553 instructions run: 1928 logic, 452 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -3287,67 +3624,60 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:56 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:56 */
+    sub.w sp, sp, #16                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck64.duo:57 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
     eor.w r3, r12, r4
     eor.w r5, r5, r1
-    str r0, [sp, #4]                    /* spill */
-    mov r0, r5                          /* spill */
-    mov r12, r2                         /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
+    str r0, [sp, #28]                   /* spill */
+    mov r12, r4                         /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r5                          /* spill */
     bl duo_rounds.19                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear */
 duo_reveal.10:
-    eor.w r1, r1, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    eor.w r0, r2, r12
+    ldr lr, [sp, #28]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
 duo_reveal.11:
-    eor.w r0, r0, r2
+    eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:56 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:56 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2502 modelled cycles, 44 stack bytes, 926 code bytes
- * 2398 instructions run: 2028 logic, 257 clear, 60 memory, 46 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2718 modelled cycles, 68 stack bytes, 1024 code bytes
+ * interrupts wait for at most 820 modelled cycles
+ * 2555 instructions run: 1924 logic, 456 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
@@ -3355,59 +3685,50 @@ duo_reveal.11:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:60 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:60 */
+    sub.w sp, sp, #20                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
-    ldr r2, [r0, #8]                    /* memory */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
-    str r0, [sp, #4]                    /* spill */
-    mov r0, r2                          /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r12                         /* spill */
-    mov r12, r1                         /* spill */
-    mov r1, r3                          /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
+    str r0, [sp, #28]                   /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r12                         /* spill */
+    mov r12, r4                         /* spill */
     bl duo_rounds.19                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:61 */
-    str r0, [lr, #8]                    /* memory */
-    str r1, [lr, #0]                    /* memory */
+    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:61 */
+    str r1, [lr, #8]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [lr, #12]                   /* memory */
-    str r3, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:60 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str r2, [lr, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [lr, #12]                   /* memory */
+    str r12, [lr, #4]                   /* memory */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:60 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3429,7 +3750,7 @@ duo_inverse_round.22:
     eor.w r6, r6, r7, asr #31
     lsl.w r8, r2, #31
     orn r7, r4, r6
-    eor.w r9, r6, r4
+    eor.w r9, r4, r6
     mvn.w r9, r9
     eor.w r5, r5, r8, asr #31
     and.w r4, r5, r4
@@ -3443,898 +3764,926 @@ duo_inverse_round.22:
     str r7, [r1, #4]                    /* memory batch.duo:23 */
     orn r10, r5, r7                     /* batch.duo:22 */
     eor.w r5, r5, r7
-    lsl.w r12, r2, #30
-    eor.w r9, r9, r12, asr #31
-    ldr r12, [r0, #288]                 /* memory batch.duo:21 */
+    lsl.w r11, r2, #30
+    eor.w r9, r9, r11, asr #31
+    ldr r11, [r0, #288]                 /* memory batch.duo:21 */
     str r5, [r1, #324]                  /* memory batch.duo:23 */
     bic.w r6, r6, r7                    /* batch.duo:22 */
-    eor.w r5, r8, r12                   /* batch.duo:21 */
-    ldr r12, [r0, #36]                  /* memory */
-    ldr r8, [r0, #292]                  /* memory */
-    str r5, [r1, #8]                    /* memory batch.duo:23 */
-    eor.w r6, r10, r6                   /* batch.duo:22 */
-    ldr r10, [r0, #264]                 /* memory */
-    str r9, [r1, #332]                  /* memory batch.duo:23 */
-    eor.w r8, r12, r8                   /* batch.duo:21 */
-    ldr r12, [r0, #276]                 /* memory batch.duo:22 */
-    str r8, [r1, #12]                   /* memory batch.duo:23 */
-    eor.w r4, r4, r6                    /* batch.duo:22 */
-    and.w r6, r9, r5
-    eor.w r4, r8, r4
-    lsl.w r11, r3, #30
-    eor.w r10, r10, r11, asr #31
-    eor.w r10, r5, r10
-    eor.w r11, r10, r8
-    orr.w r5, r5, r11
-    eor.w r5, r6, r5
-    eor.w r4, r7, r4
-    and.w r7, r4, r9
-    ldr r6, [r0, #40]                   /* memory batch.duo:21 */
-    ldr r9, [r0, #296]                  /* memory */
-    eor.w r6, r6, r9
-    bic.w r9, r11, r4                   /* batch.duo:22 */
-    eor.w r7, r9, r7
-    lsl.w r9, r2, #29
-    eor.w r9, r12, r9, asr #31
-    ldr r11, [r0, #44]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #300]                 /* memory */
-    str r9, [r1, #340]                  /* memory batch.duo:23 */
-    eor.w r4, r10, r4                   /* batch.duo:22 */
-    ldr r10, [r0, #272]                 /* memory */
-    str r6, [r1, #16]                   /* memory batch.duo:23 */
-    mvn.w r4, r4                        /* batch.duo:22 */
-    str r4, [r1, #328]                  /* memory batch.duo:23 */
-    and.w r4, r9, r6                    /* batch.duo:22 */
-    eor.w r5, r5, r7
-    eor.w r7, r11, r12                  /* batch.duo:21 */
-    eor.w r5, r7, r5                    /* batch.duo:22 */
-    eor.w r5, r8, r5
-    lsl.w r8, r3, #29
-    eor.w r8, r10, r8, asr #31
-    eor.w r8, r6, r8
-    eor.w r10, r8, r7
-    orr.w r6, r6, r10
-    eor.w r4, r4, r6
-    ldr r6, [r0, #284]                  /* memory */
-    ldr r11, [r0, #48]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #304]                 /* memory */
-    eor.w r11, r11, r12
-    and.w r9, r5, r9                    /* batch.duo:22 */
-    bic.w r10, r10, r5
-    eor.w r9, r10, r9
-    lsl.w r10, r2, #28
-    eor.w r6, r6, r10, asr #31
-    ldr r10, [r0, #52]                  /* memory batch.duo:21 */
-    str r7, [r1, #20]                   /* memory batch.duo:23 */
-    eor.w r4, r4, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #308]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #280]                 /* memory batch.duo:22 */
-    str r6, [r1, #348]                  /* memory batch.duo:23 */
-    eor.w r9, r9, r10                   /* batch.duo:21 */
-    ldr r10, [r0, #292]                 /* memory batch.duo:22 */
-    str r11, [r1, #24]                  /* memory batch.duo:23 */
-    eor.w r5, r8, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    str r5, [r1, #336]                  /* memory batch.duo:23 */
-    and.w r5, r6, r11                   /* batch.duo:22 */
-    eor.w r4, r9, r4
-    eor.w r4, r7, r4
-    lsl.w r7, r3, #28
-    ldr r8, [r0, #56]                   /* memory batch.duo:21 */
-    str r9, [r1, #28]                   /* memory batch.duo:23 */
-    eor.w r7, r12, r7, asr #31          /* batch.duo:22 */
-    eor.w r7, r11, r7
-    eor.w r12, r7, r9
-    orr.w r11, r11, r12
-    bic.w r12, r12, r4
-    and.w r6, r4, r6
-    eor.w r6, r12, r6
-    lsl.w r12, r2, #27
-    eor.w r10, r10, r12, asr #31
-    eor.w r4, r7, r4
-    mvn.w r4, r4
-    ldr r7, [r0, #312]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #60]                  /* memory */
-    str r4, [r1, #344]                  /* memory batch.duo:23 */
-    eor.w r4, r8, r7                    /* batch.duo:21 */
-    eor.w r5, r5, r11                   /* batch.duo:22 */
-    ldr r8, [r0, #316]                  /* memory batch.duo:21 */
-    ldr r7, [r0, #288]                  /* memory batch.duo:22 */
-    ldr r11, [r0, #300]                 /* memory */
-    str r4, [r1, #32]                   /* memory batch.duo:23 */
-    str r10, [r1, #356]                 /* memory */
-    orr.w lr, lr, lr                    /* clear batch.duo:21 */
-    eor.w r8, r8, r12
-    eor.w r5, r5, r6                    /* batch.duo:22 */
-    and.w r6, r10, r4
-    eor.w r5, r8, r5
-    eor.w r5, r9, r5
-    ldr r9, [r0, #64]                   /* memory batch.duo:21 */
-    str r8, [r1, #36]                   /* memory batch.duo:23 */
-    lsl.w r12, r3, #27                  /* batch.duo:22 */
-    eor.w r7, r7, r12, asr #31
-    eor.w r7, r4, r7
-    eor.w r12, r7, r8
-    orr.w r4, r4, r12
-    bic.w r12, r12, r5
-    and.w r10, r5, r10
-    eor.w r10, r12, r10
-    lsl.w r12, r2, #26
-    eor.w r11, r11, r12, asr #31
-    eor.w r4, r6, r4
-    ldr r6, [r0, #320]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #68]                  /* memory */
-    str r11, [r1, #364]                 /* memory batch.duo:23 */
-    eor.w r6, r9, r6                    /* batch.duo:21 */
-    eor.w r5, r7, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r7, [r0, #324]                  /* memory batch.duo:21 */
-    ldr r9, [r0, #296]                  /* memory batch.duo:22 */
-    str r5, [r1, #352]                  /* memory batch.duo:23 */
-    eor.w r5, r12, r7                   /* batch.duo:21 */
-    ldr r7, [r0, #308]                  /* memory batch.duo:22 */
-    str r6, [r1, #40]                   /* memory batch.duo:23 */
-    eor.w r4, r4, r10                   /* batch.duo:22 */
-    and.w r10, r11, r6
-    eor.w r4, r5, r4
-    eor.w r4, r8, r4
-    lsl.w r8, r3, #26
-    eor.w r8, r9, r8, asr #31
-    eor.w r8, r6, r8
-    eor.w r9, r8, r5
-    orr.w r6, r6, r9
-    eor.w r6, r10, r6
-    lsl.w r10, r2, #25
-    eor.w r7, r7, r10, asr #31
-    ldr r10, [r0, #72]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #328]                 /* memory */
-    str r7, [r1, #372]                  /* memory batch.duo:23 */
-    str r5, [r1, #44]                   /* memory */
-    and.w r11, r4, r11                  /* batch.duo:22 */
-    bic.w r9, r9, r4
-    eor.w r9, r9, r11
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r6, r6, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #76]                   /* memory batch.duo:21 */
-    ldr r11, [r0, #332]                 /* memory */
-    ldr r12, [r0, #304]                 /* memory batch.duo:22 */
-    str r10, [r1, #48]                  /* memory batch.duo:23 */
-    eor.w r9, r11, r9                   /* batch.duo:21 */
-    eor.w r4, r8, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    str r4, [r1, #360]                  /* memory batch.duo:23 */
-    and.w r4, r7, r10                   /* batch.duo:22 */
-    eor.w r6, r9, r6
-    eor.w r5, r5, r6
-    lsl.w r6, r3, #25
-    eor.w r6, r12, r6, asr #31
-    eor.w r6, r10, r6
-    eor.w r8, r6, r9
-    orr.w r10, r10, r8
-    bic.w r8, r8, r5
-    and.w r7, r5, r7
-    ldr r11, [r0, #316]                 /* memory */
-    str r9, [r1, #52]                   /* memory batch.duo:23 */
-    lsl.w r12, r2, #24                  /* batch.duo:22 */
-    eor.w r11, r11, r12, asr #31
-    ldr r12, [r0, #80]                  /* memory batch.duo:21 */
-    str r11, [r1, #380]                 /* memory batch.duo:23 */
-    eor.w r5, r6, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r6, [r0, #336]                  /* memory batch.duo:21 */
-    str r5, [r1, #368]                  /* memory batch.duo:23 */
-    eor.w r5, r12, r6                   /* batch.duo:21 */
-    ldr r6, [r0, #84]                   /* memory */
-    ldr r12, [r0, #340]                 /* memory */
-    str r5, [r1, #56]                   /* memory batch.duo:23 */
-    eor.w r4, r4, r10                   /* batch.duo:22 */
-    and.w r10, r11, r5
-    eor.w r7, r8, r7
-    eor.w r6, r6, r12                   /* batch.duo:21 */
-    eor.w r4, r4, r7                    /* batch.duo:22 */
-    ldr r7, [r0, #312]                  /* memory */
-    ldr r8, [r0, #88]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #344]                 /* memory */
-    str lr, [sp, #0]                    /* clear batch.duo:23 */
-    str r6, [r1, #60]                   /* memory */
-    eor.w r4, r4, r6                    /* batch.duo:22 */
-    eor.w r4, r4, r9
-    lsl.w r9, r3, #24
-    eor.w r7, r7, r9, asr #31
-    eor.w r7, r5, r7
-    eor.w r9, r7, r6
-    orr.w r5, r5, r9
-    bic.w r9, r9, r4
-    and.w r11, r4, r11
-    eor.w r9, r9, r11
-    eor.w r8, r8, r12                   /* batch.duo:21 */
-    eor.w r5, r10, r5                   /* batch.duo:22 */
-    ldr r10, [r0, #324]                 /* memory */
-    ldr r12, [r0, #92]                  /* memory batch.duo:21 */
-    str r8, [r1, #64]                   /* memory batch.duo:23 */
-    lsl.w r11, r2, #23                  /* batch.duo:22 */
-    eor.w r10, r10, r11, asr #31
-    eor.w r5, r5, r9
-    ldr r9, [r0, #348]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #320]                 /* memory batch.duo:22 */
-    str r10, [r1, #388]                 /* memory batch.duo:23 */
-    eor.w r9, r12, r9                   /* batch.duo:21 */
-    eor.w r4, r7, r4                    /* batch.duo:22 */
-    ldr r7, [r0, #332]                  /* memory */
-    ldr r12, [r0, #96]                  /* memory batch.duo:21 */
-    str r9, [r1, #68]                   /* memory batch.duo:23 */
-    mvn.w r4, r4                        /* batch.duo:22 */
-    str r4, [r1, #376]                  /* memory batch.duo:23 */
-    and.w r4, r8, r10                   /* batch.duo:22 */
-    eor.w r5, r5, r9
-    eor.w r5, r5, r6
-    lsl.w r6, r3, #23
-    eor.w r6, r11, r6, asr #31
-    eor.w r6, r8, r6
-    eor.w r11, r6, r9
-    orr.w r8, r8, r11
-    bic.w r11, r11, r5
-    and.w r10, r5, r10
-    eor.w r10, r11, r10
-    lsl.w r11, r2, #22
-    eor.w r7, r7, r11, asr #31
-    eor.w r5, r6, r5
-    mvn.w r5, r5
-    ldr r6, [r0, #352]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #100]                 /* memory */
-    str r5, [r1, #384]                  /* memory batch.duo:23 */
-    eor.w r5, r12, r6                   /* batch.duo:21 */
-    eor.w r4, r4, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #356]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #328]                 /* memory batch.duo:22 */
-    str r5, [r1, #72]                   /* memory batch.duo:23 */
-    eor.w r6, r11, r8                   /* batch.duo:21 */
-    ldr r8, [r0, #340]                  /* memory batch.duo:22 */
-    str r7, [r1, #396]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r10                   /* batch.duo:22 */
-    and.w r10, r7, r5
-    eor.w r4, r6, r4
-    eor.w r4, r9, r4
-    ldr r9, [r0, #104]                  /* memory batch.duo:21 */
-    str r6, [r1, #76]                   /* memory batch.duo:23 */
-    lsl.w r11, r3, #22                  /* batch.duo:22 */
-    eor.w r11, r12, r11, asr #31
-    eor.w r11, r5, r11
-    eor.w r12, r11, r6
-    orr.w r5, r5, r12
-    bic.w r12, r12, r4
-    and.w r7, r4, r7
-    eor.w r7, r12, r7
-    lsl.w r12, r2, #21
-    eor.w r8, r8, r12, asr #31
-    eor.w r4, r11, r4
-    mvn.w r4, r4
-    ldr r11, [r0, #360]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #108]                 /* memory */
-    str r4, [r1, #392]                  /* memory batch.duo:23 */
-    eor.w r4, r9, r11                   /* batch.duo:21 */
-    eor.w r5, r10, r5                   /* batch.duo:22 */
-    ldr r9, [r0, #364]                  /* memory batch.duo:21 */
-    ldr r10, [r0, #336]                 /* memory batch.duo:22 */
-    ldr r11, [r0, #348]                 /* memory */
-    str r4, [r1, #80]                   /* memory batch.duo:23 */
-    str r8, [r1, #404]                  /* memory */
-    orr.w lr, lr, lr                    /* clear batch.duo:21 */
-    eor.w r9, r9, r12
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    and.w r7, r4, r8
-    ldr r12, [r0, #112]                 /* memory batch.duo:21 */
-    str r9, [r1, #84]                   /* memory batch.duo:23 */
-    eor.w r5, r5, r9                    /* batch.duo:22 */
-    eor.w r5, r5, r6
-    lsl.w r6, r3, #21
-    eor.w r6, r10, r6, asr #31
-    eor.w r6, r4, r6
-    eor.w r10, r6, r9
-    orr.w r4, r4, r10
-    bic.w r10, r10, r5
-    and.w r8, r5, r8
-    eor.w r8, r10, r8
-    lsl.w r10, r2, #20
-    eor.w r10, r11, r10, asr #31
-    eor.w r4, r7, r4
-    ldr r7, [r0, #368]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #116]                 /* memory */
-    str r10, [r1, #412]                 /* memory batch.duo:23 */
-    eor.w r7, r12, r7                   /* batch.duo:21 */
-    eor.w r5, r6, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r6, [r0, #372]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #344]                 /* memory batch.duo:22 */
-    str r5, [r1, #400]                  /* memory batch.duo:23 */
-    eor.w r5, r11, r6                   /* batch.duo:21 */
-    ldr r6, [r0, #356]                  /* memory batch.duo:22 */
-    str r7, [r1, #88]                   /* memory batch.duo:23 */
-    eor.w r4, r4, r8                    /* batch.duo:22 */
-    and.w r8, r10, r7
-    eor.w r4, r5, r4
-    eor.w r4, r9, r4
-    lsl.w r9, r3, #20
-    eor.w r9, r12, r9, asr #31
-    eor.w r9, r7, r9
-    eor.w r11, r9, r5
-    orr.w r7, r7, r11
-    eor.w r7, r8, r7
-    lsl.w r8, r2, #19
-    eor.w r6, r6, r8, asr #31
-    ldr r8, [r0, #120]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #376]                 /* memory */
-    str r6, [r1, #420]                  /* memory batch.duo:23 */
-    str r5, [r1, #92]                   /* memory */
-    and.w r10, r4, r10                  /* batch.duo:22 */
-    bic.w r11, r11, r4
-    eor.w r10, r11, r10
-    eor.w r8, r8, r12                   /* batch.duo:21 */
-    eor.w r7, r7, r10                   /* batch.duo:22 */
-    ldr r10, [r0, #124]                 /* memory batch.duo:21 */
-    ldr r11, [r0, #380]                 /* memory */
-    ldr r12, [r0, #352]                 /* memory batch.duo:22 */
-    str r8, [r1, #96]                   /* memory batch.duo:23 */
-    eor.w r10, r11, r10                 /* batch.duo:21 */
-    eor.w r4, r9, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    str r4, [r1, #408]                  /* memory batch.duo:23 */
-    and.w r4, r6, r8                    /* batch.duo:22 */
-    eor.w r7, r10, r7
-    eor.w r5, r5, r7
-    lsl.w r7, r3, #19
-    and.w r6, r5, r6
-    ldr r9, [r0, #364]                  /* memory */
-    str r10, [r1, #100]                 /* memory batch.duo:23 */
-    lsl.w r11, r2, #18                  /* batch.duo:22 */
-    eor.w r9, r9, r11, asr #31
-    eor.w r7, r12, r7, asr #31
-    eor.w r7, r8, r7
-    eor.w r11, r7, r10
-    orr.w r8, r8, r11
-    eor.w r4, r4, r8
-    ldr r8, [r0, #128]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #384]                 /* memory */
-    str r9, [r1, #428]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r12                   /* batch.duo:21 */
-    bic.w r11, r11, r5                  /* batch.duo:22 */
-    eor.w r6, r11, r6
-    and.w r11, r9, r8
-    eor.w r4, r4, r6
-    ldr r12, [r0, #132]                 /* memory batch.duo:21 */
-    ldr r6, [r0, #388]                  /* memory */
-    str r8, [r1, #104]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r12                   /* batch.duo:21 */
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    mvn.w r5, r5
-    eor.w r4, r6, r4
-    ldr r7, [r0, #360]                  /* memory */
-    ldr r12, [r0, #372]                 /* memory */
-    str r5, [r1, #416]                  /* memory batch.duo:23 */
-    eor.w r4, r10, r4                   /* batch.duo:22 */
-    ldr r5, [r0, #136]                  /* memory batch.duo:21 */
-    str r6, [r1, #108]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #18                  /* batch.duo:22 */
-    eor.w r7, r7, r10, asr #31
-    eor.w r7, r8, r7
-    eor.w r10, r7, r6
-    orr.w r8, r8, r10
-    bic.w r10, r10, r4
-    and.w r9, r4, r9
-    eor.w r9, r10, r9
-    lsl.w r10, r2, #17
-    eor.w r10, r12, r10, asr #31
-    eor.w r8, r11, r8
-    ldr r11, [r0, #392]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #140]                 /* memory */
-    str r10, [r1, #436]                 /* memory batch.duo:23 */
-    eor.w r5, r5, r11                   /* batch.duo:21 */
-    eor.w r4, r7, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r7, [r0, #396]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #368]                 /* memory batch.duo:22 */
-    str r4, [r1, #424]                  /* memory batch.duo:23 */
-    eor.w r4, r7, r12                   /* batch.duo:21 */
-    ldr r7, [r0, #380]                  /* memory batch.duo:22 */
-    str r5, [r1, #112]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r9                    /* batch.duo:22 */
-    and.w r9, r10, r5
-    eor.w r8, r4, r8
-    eor.w r6, r6, r8
-    lsl.w r8, r3, #17
-    eor.w r8, r11, r8, asr #31
-    eor.w r8, r5, r8
-    eor.w r11, r8, r4
-    orr.w r5, r5, r11
-    bic.w r11, r11, r6
-    and.w r10, r6, r10
-    eor.w r10, r11, r10
-    ldr r11, [r0, #144]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #400]                 /* memory */
-    eor.w r11, r11, r12
-    eor.w r6, r6, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #148]                  /* memory batch.duo:21 */
-    str r11, [r1, #120]                 /* memory batch.duo:23 */
-    str r4, [r1, #116]                  /* memory */
-    lsl.w r12, r2, #16                  /* batch.duo:22 */
-    eor.w r7, r7, r12, asr #31
-    eor.w r5, r9, r5
-    ldr r9, [r0, #404]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #376]                 /* memory batch.duo:22 */
-    str r7, [r1, #444]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r9                    /* batch.duo:21 */
-    eor.w r5, r5, r10                   /* batch.duo:22 */
-    ldr r9, [r0, #388]                  /* memory */
-    str r8, [r1, #124]                  /* memory batch.duo:23 */
-    and.w r10, r11, r7                  /* batch.duo:22 */
-    mvn.w r6, r6
-    str r6, [r1, #432]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r8                    /* batch.duo:22 */
-    eor.w r4, r5, r4
-    lsl.w r5, r3, #16
-    eor.w r5, r12, r5, asr #31
-    eor.w r5, r11, r5
-    eor.w r6, r5, r8
-    orr.w r11, r11, r6
-    bic.w r6, r6, r4
-    and.w r7, r4, r7
-    eor.w r6, r6, r7
-    ldr r7, [r0, #152]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #408]                 /* memory */
-    eor.w r7, r7, r12
-    eor.w r4, r5, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r12, [r0, #156]                 /* memory batch.duo:21 */
-    ldr r5, [r0, #412]                  /* memory */
-    str r4, [r1, #440]                  /* memory batch.duo:23 */
-    lsl.w r4, r2, #15                   /* batch.duo:22 */
-    eor.w r4, r9, r4, asr #31
-    eor.w r9, r10, r11
-    ldr r10, [r0, #384]                 /* memory */
-    ldr r11, [r0, #396]                 /* memory */
-    str r7, [r1, #128]                  /* memory batch.duo:23 */
-    eor.w r5, r12, r5                   /* batch.duo:21 */
-    eor.w r6, r9, r6                    /* batch.duo:22 */
-    str r4, [r1, #452]                  /* memory batch.duo:23 */
-    and.w r9, r4, r7                    /* batch.duo:22 */
-    eor.w r6, r5, r6
-    eor.w r6, r8, r6
-    lsl.w r8, r3, #15
-    eor.w r8, r10, r8, asr #31
-    eor.w r8, r7, r8
-    eor.w r10, r8, r5
-    ldr r12, [r0, #160]                 /* memory batch.duo:21 */
-    str r5, [r1, #132]                  /* memory batch.duo:23 */
-    orr.w r7, r7, r10                   /* batch.duo:22 */
-    eor.w r7, r9, r7
-    lsl.w r9, r2, #14
-    eor.w r9, r11, r9, asr #31
-    and.w r4, r6, r4
-    ldr r11, [r0, #416]                 /* memory batch.duo:21 */
-    str r9, [r1, #460]                  /* memory batch.duo:23 */
-    bic.w r10, r10, r6                  /* batch.duo:22 */
-    eor.w r4, r10, r4
-    eor.w r10, r12, r11                 /* batch.duo:21 */
-    ldr r11, [r0, #164]                 /* memory */
-    ldr r12, [r0, #420]                 /* memory */
-    str r10, [r1, #136]                 /* memory batch.duo:23 */
-    eor.w r6, r8, r6                    /* batch.duo:22 */
-    mvn.w r6, r6
-    ldr r8, [r0, #392]                  /* memory */
-    str r6, [r1, #448]                  /* memory batch.duo:23 */
-    and.w r6, r9, r10                   /* batch.duo:22 */
-    eor.w r4, r7, r4
-    eor.w r7, r11, r12                  /* batch.duo:21 */
-    eor.w r4, r7, r4                    /* batch.duo:22 */
-    eor.w r4, r5, r4
-    str r7, [r1, #140]                  /* memory batch.duo:23 */
-    lsl.w r5, r3, #14                   /* batch.duo:22 */
-    eor.w r5, r8, r5, asr #31
-    eor.w r5, r10, r5
-    eor.w r8, r5, r7
-    orr.w r10, r10, r8
     eor.w r6, r6, r10
-    ldr r10, [r0, #404]                 /* memory */
-    ldr r11, [r0, #168]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #424]                 /* memory */
-    eor.w r11, r11, r12
-    and.w r9, r4, r9                    /* batch.duo:22 */
-    bic.w r8, r8, r4
-    eor.w r8, r8, r9
-    lsl.w r9, r2, #13
-    eor.w r9, r10, r9, asr #31
-    ldr r12, [r0, #172]                 /* memory batch.duo:21 */
-    ldr r10, [r0, #428]                 /* memory */
-    str r9, [r1, #468]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #400]                  /* memory */
-    str r11, [r1, #144]                 /* memory batch.duo:23 */
-    eor.w r10, r12, r10                 /* batch.duo:21 */
+    ldr r5, [r0, #36]                   /* memory batch.duo:21 */
+    str r9, [r1, #332]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r11                   /* batch.duo:21 */
+    eor.w r4, r4, r6                    /* batch.duo:22 */
+    ldr r6, [r0, #292]                  /* memory batch.duo:21 */
+    ldr r10, [r0, #264]                 /* memory batch.duo:22 */
+    ldr r11, [r0, #276]                 /* memory */
+    str r8, [r1, #8]                    /* memory batch.duo:23 */
+    eor.w r5, r6, r5                    /* batch.duo:21 */
+    eor.w r4, r5, r4                    /* batch.duo:22 */
+    eor.w r4, r7, r4
+    lsl.w r6, r3, #30
+    eor.w r6, r10, r6, asr #31
+    eor.w r6, r6, r8
+    eor.w r7, r5, r6
+    bic.w r12, r7, r4
+    orr.w r7, r8, r7
+    and.w r8, r9, r8
+    eor.w r7, r8, r7
+    lsl.w r8, r2, #29
+    eor.w r8, r11, r8, asr #31
+    ldr r10, [r0, #40]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #296]                 /* memory */
+    str r8, [r1, #340]                  /* memory batch.duo:23 */
+    and.w r9, r9, r4                    /* batch.duo:22 */
+    eor.w r9, r9, r12
+    eor.w r10, r10, r11                 /* batch.duo:21 */
+    str r5, [r1, #12]                   /* memory batch.duo:23 */
+    eor.w r7, r7, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #44]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #300]                 /* memory */
+    ldr r11, [r0, #272]                 /* memory batch.duo:22 */
+    str r10, [r1, #16]                  /* memory batch.duo:23 */
+    eor.w r9, r12, r9                   /* batch.duo:21 */
+    eor.w r4, r6, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    str r4, [r1, #328]                  /* memory batch.duo:23 */
+    and.w r4, r8, r10                   /* batch.duo:22 */
+    eor.w r6, r9, r7
+    eor.w r5, r5, r6
+    lsl.w r6, r3, #29
+    eor.w r6, r11, r6, asr #31
+    eor.w r6, r10, r6
+    eor.w r7, r6, r9
+    orr.w r10, r10, r7
+    bic.w r7, r7, r5
+    and.w r8, r5, r8
+    ldr r12, [r0, #284]                 /* memory */
+    str r9, [r1, #20]                   /* memory batch.duo:23 */
+    lsl.w r11, r2, #28                  /* batch.duo:22 */
+    eor.w r11, r12, r11, asr #31
+    eor.w r4, r4, r10
+    ldr r10, [r0, #48]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #304]                 /* memory */
+    str r11, [r1, #348]                 /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r5, r6, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r12, [r0, #52]                  /* memory batch.duo:21 */
+    ldr r6, [r0, #308]                  /* memory */
+    str r5, [r1, #336]                  /* memory batch.duo:23 */
+    and.w r5, r11, r10                  /* batch.duo:22 */
+    eor.w r7, r7, r8
+    ldr r8, [r0, #280]                  /* memory */
+    str r10, [r1, #24]                  /* memory batch.duo:23 */
+    eor.w r6, r12, r6                   /* batch.duo:21 */
+    eor.w r4, r4, r7                    /* batch.duo:22 */
+    eor.w r4, r6, r4
+    eor.w r4, r9, r4
+    and.w r7, r4, r11
+    ldr r9, [r0, #56]                   /* memory batch.duo:21 */
+    ldr r11, [r0, #312]                 /* memory */
+    str lr, [sp, #0]                    /* clear batch.duo:23 */
+    str r6, [r1, #28]                   /* memory */
+    lsl.w r12, r3, #28                  /* batch.duo:22 */
+    eor.w r9, r9, r11                   /* batch.duo:21 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:22 */
+    eor.w r8, r10, r8
+    eor.w r11, r8, r6
+    orr.w r10, r10, r11
+    bic.w r11, r11, r4
+    eor.w r7, r11, r7
+    ldr r11, [r0, #292]                 /* memory */
+    str r9, [r1, #32]                   /* memory batch.duo:23 */
+    lsl.w r12, r2, #27                  /* batch.duo:22 */
+    eor.w r11, r11, r12, asr #31
+    eor.w r5, r5, r10
+    ldr r10, [r0, #60]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #316]                 /* memory */
+    str r11, [r1, #356]                 /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    ldr r12, [r0, #300]                 /* memory batch.duo:22 */
+    str r10, [r1, #36]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    and.w r7, r11, r9
+    eor.w r4, r4, r8
+    mvn.w r4, r4
+    ldr r8, [r0, #288]                  /* memory */
+    str r4, [r1, #344]                  /* memory batch.duo:23 */
+    eor.w r4, r10, r5                   /* batch.duo:22 */
+    eor.w r4, r6, r4
+    lsl.w r5, r3, #27
+    eor.w r5, r8, r5, asr #31
+    eor.w r5, r9, r5
+    eor.w r6, r5, r10
+    orr.w r9, r9, r6
+    eor.w r7, r7, r9
+    lsl.w r8, r2, #26
+    eor.w r8, r12, r8, asr #31
+    ldr r9, [r0, #64]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #320]                 /* memory */
+    str r8, [r1, #364]                  /* memory batch.duo:23 */
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    and.w r11, r4, r11                  /* batch.duo:22 */
+    bic.w r6, r6, r4
+    eor.w r6, r6, r11
+    ldr r12, [r0, #68]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #324]                 /* memory */
+    str r9, [r1, #40]                   /* memory batch.duo:23 */
+    eor.w r11, r11, r12                 /* batch.duo:21 */
     eor.w r4, r5, r4                    /* batch.duo:22 */
     mvn.w r4, r4
-    ldr r5, [r0, #412]                  /* memory */
-    ldr r12, [r0, #176]                 /* memory batch.duo:21 */
-    str r4, [r1, #456]                  /* memory batch.duo:23 */
-    and.w r4, r9, r11                   /* batch.duo:22 */
-    eor.w r6, r10, r6
+    ldr r5, [r0, #296]                  /* memory */
+    str r4, [r1, #352]                  /* memory batch.duo:23 */
+    and.w r4, r8, r9                    /* batch.duo:22 */
     eor.w r6, r7, r6
-    str r10, [r1, #148]                 /* memory batch.duo:23 */
-    lsl.w r7, r3, #13                   /* batch.duo:22 */
-    eor.w r7, r8, r7, asr #31
-    eor.w r7, r11, r7
-    eor.w r8, r7, r10
-    orr.w r11, r11, r8
-    bic.w r8, r8, r6
-    and.w r9, r6, r9
-    eor.w r8, r8, r9
-    lsl.w r9, r2, #12
-    eor.w r5, r5, r9, asr #31
-    eor.w r4, r4, r11
-    ldr r9, [r0, #432]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #180]                 /* memory */
-    str r5, [r1, #476]                  /* memory batch.duo:23 */
-    eor.w r9, r12, r9                   /* batch.duo:21 */
+    ldr r7, [r0, #72]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #328]                 /* memory */
+    str r11, [r1, #44]                  /* memory batch.duo:23 */
+    eor.w r6, r11, r6                   /* batch.duo:22 */
+    eor.w r6, r10, r6
+    lsl.w r10, r3, #26
+    eor.w r5, r5, r10, asr #31
+    eor.w r5, r9, r5
+    eor.w r10, r5, r11
+    orr.w r9, r9, r10
+    bic.w r10, r10, r6
+    and.w r8, r6, r8
+    eor.w r8, r10, r8
+    eor.w r7, r7, r12                   /* batch.duo:21 */
+    eor.w r4, r4, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #308]                  /* memory */
+    ldr r12, [r0, #76]                  /* memory batch.duo:21 */
+    ldr r10, [r0, #332]                 /* memory */
+    str r7, [r1, #48]                   /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r5, r5, r6                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r6, [r0, #304]                  /* memory */
+    str r5, [r1, #360]                  /* memory batch.duo:23 */
+    lsl.w r5, r2, #25                   /* batch.duo:22 */
+    eor.w r5, r9, r5, asr #31
+    ldr r9, [r0, #316]                  /* memory */
+    str r5, [r1, #372]                  /* memory batch.duo:23 */
     eor.w r4, r4, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #436]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #408]                 /* memory batch.duo:22 */
-    str r9, [r1, #152]                  /* memory batch.duo:23 */
-    eor.w r8, r11, r8                   /* batch.duo:21 */
-    eor.w r6, r7, r6                    /* batch.duo:22 */
-    mvn.w r6, r6
-    ldr r7, [r0, #184]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #440]                 /* memory */
-    str r6, [r1, #464]                  /* memory batch.duo:23 */
-    and.w r6, r5, r9                    /* batch.duo:22 */
-    eor.w r4, r8, r4
+    and.w r8, r5, r7
     eor.w r4, r10, r4
-    str r8, [r1, #156]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #12                  /* batch.duo:22 */
-    eor.w r10, r12, r10, asr #31
-    eor.w r10, r9, r10
-    eor.w r12, r10, r8
-    orr.w r9, r9, r12
+    eor.w r4, r11, r4
+    lsl.w r11, r3, #25
+    eor.w r6, r6, r11, asr #31
+    eor.w r6, r7, r6
+    ldr r11, [r0, #80]                  /* memory batch.duo:21 */
+    str r10, [r1, #52]                  /* memory batch.duo:23 */
+    eor.w r12, r6, r10                  /* batch.duo:22 */
+    orr.w r7, r7, r12
     bic.w r12, r12, r4
     and.w r5, r4, r5
     eor.w r5, r12, r5
-    eor.w r7, r7, r11                   /* batch.duo:21 */
-    eor.w r6, r6, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #420]                  /* memory */
-    ldr r11, [r0, #188]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #444]                 /* memory */
-    str r7, [r1, #160]                  /* memory batch.duo:23 */
-    eor.w r11, r12, r11                 /* batch.duo:21 */
-    eor.w r4, r10, r4                   /* batch.duo:22 */
+    lsl.w r12, r2, #24
+    eor.w r9, r9, r12, asr #31
+    eor.w r4, r6, r4
     mvn.w r4, r4
-    ldr r10, [r0, #416]                 /* memory */
-    ldr r12, [r0, #428]                 /* memory */
-    str r4, [r1, #472]                  /* memory batch.duo:23 */
-    lsl.w r4, r2, #11                   /* batch.duo:22 */
-    eor.w r4, r9, r4, asr #31
+    ldr r6, [r0, #336]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #84]                  /* memory */
+    str r4, [r1, #368]                  /* memory batch.duo:23 */
+    eor.w r4, r11, r6                   /* batch.duo:21 */
+    eor.w r6, r8, r7                    /* batch.duo:22 */
+    ldr r7, [r0, #340]                  /* memory batch.duo:21 */
+    ldr r8, [r0, #312]                  /* memory batch.duo:22 */
+    str r4, [r1, #56]                   /* memory batch.duo:23 */
+    and.w r11, r9, r4                   /* batch.duo:22 */
     eor.w r5, r6, r5
-    str r4, [r1, #484]                  /* memory batch.duo:23 */
-    and.w r6, r4, r7                    /* batch.duo:22 */
-    eor.w r5, r11, r5
-    eor.w r5, r8, r5
-    lsl.w r8, r3, #11
-    eor.w r8, r10, r8, asr #31
-    eor.w r8, r7, r8
-    eor.w r9, r8, r11
-    ldr r10, [r0, #192]                 /* memory batch.duo:21 */
-    str r11, [r1, #164]                 /* memory batch.duo:23 */
-    orr.w r7, r7, r9                    /* batch.duo:22 */
-    eor.w r6, r6, r7
-    lsl.w r7, r2, #10
-    eor.w r7, r12, r7, asr #31
-    and.w r4, r5, r4
-    ldr r12, [r0, #448]                 /* memory batch.duo:21 */
-    str r7, [r1, #492]                  /* memory batch.duo:23 */
-    bic.w r9, r9, r5                    /* batch.duo:22 */
-    eor.w r4, r9, r4
-    eor.w r9, r10, r12                  /* batch.duo:21 */
-    ldr r12, [r0, #196]                 /* memory */
-    ldr r10, [r0, #452]                 /* memory */
-    str r9, [r1, #168]                  /* memory batch.duo:23 */
+    ldr r6, [r0, #324]                  /* memory */
+    str r9, [r1, #380]                  /* memory batch.duo:23 */
+    eor.w r7, r12, r7                   /* batch.duo:21 */
+    eor.w r5, r7, r5                    /* batch.duo:22 */
+    eor.w r5, r10, r5
+    lsl.w r10, r3, #24
+    eor.w r8, r8, r10, asr #31
+    eor.w r8, r4, r8
+    eor.w r10, r8, r7
+    ldr r12, [r0, #88]                  /* memory batch.duo:21 */
+    str r7, [r1, #60]                   /* memory batch.duo:23 */
+    orr.w r4, r4, r10                   /* batch.duo:22 */
+    eor.w r4, r11, r4
+    lsl.w r11, r2, #23
+    eor.w r6, r6, r11, asr #31
+    and.w r9, r5, r9
+    ldr r11, [r0, #344]                 /* memory batch.duo:21 */
+    str r6, [r1, #388]                  /* memory batch.duo:23 */
+    bic.w r10, r10, r5                  /* batch.duo:22 */
+    eor.w r9, r10, r9
+    eor.w r10, r12, r11                 /* batch.duo:21 */
+    ldr r11, [r0, #92]                  /* memory */
+    ldr r12, [r0, #348]                 /* memory */
+    str r10, [r1, #64]                  /* memory batch.duo:23 */
     eor.w r5, r8, r5                    /* batch.duo:22 */
     mvn.w r5, r5
-    ldr r8, [r0, #424]                  /* memory */
-    str r5, [r1, #480]                  /* memory batch.duo:23 */
-    and.w r5, r7, r9                    /* batch.duo:22 */
-    eor.w r4, r6, r4
-    eor.w r6, r12, r10                  /* batch.duo:21 */
-    eor.w r4, r6, r4                    /* batch.duo:22 */
-    eor.w r4, r11, r4
-    str r6, [r1, #172]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #10                  /* batch.duo:22 */
-    eor.w r8, r8, r10, asr #31
-    eor.w r8, r9, r8
-    eor.w r10, r8, r6
-    orr.w r9, r9, r10
-    eor.w r5, r5, r9
-    ldr r9, [r0, #436]                  /* memory */
-    ldr r11, [r0, #200]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #456]                 /* memory */
-    eor.w r11, r11, r12
-    and.w r7, r4, r7                    /* batch.duo:22 */
-    bic.w r10, r10, r4
-    eor.w r7, r10, r7
-    lsl.w r10, r2, #9
-    eor.w r9, r9, r10, asr #31
-    ldr r12, [r0, #204]                 /* memory batch.duo:21 */
-    ldr r10, [r0, #460]                 /* memory */
-    str r9, [r1, #500]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    ldr r7, [r0, #432]                  /* memory */
-    str r11, [r1, #176]                 /* memory batch.duo:23 */
-    eor.w r10, r12, r10                 /* batch.duo:21 */
+    ldr r8, [r0, #320]                  /* memory */
+    str r5, [r1, #376]                  /* memory batch.duo:23 */
+    and.w r5, r6, r10                   /* batch.duo:22 */
+    eor.w r4, r4, r9
+    eor.w r9, r11, r12                  /* batch.duo:21 */
+    eor.w r4, r9, r4                    /* batch.duo:22 */
+    lsl.w r11, r3, #23
+    eor.w r8, r8, r11, asr #31
+    eor.w r8, r10, r8
+    eor.w r11, r8, r9
+    orr.w r10, r10, r11
+    eor.w r5, r5, r10
+    eor.w r4, r7, r4
+    and.w r6, r4, r6
+    ldr r7, [r0, #332]                  /* memory */
+    str r9, [r1, #68]                   /* memory batch.duo:23 */
+    lsl.w r10, r2, #22                  /* batch.duo:22 */
+    eor.w r7, r7, r10, asr #31
+    ldr r10, [r0, #96]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #352]                 /* memory */
+    str r7, [r1, #396]                  /* memory batch.duo:23 */
+    bic.w r11, r11, r4                  /* batch.duo:22 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    ldr r12, [r0, #100]                 /* memory */
+    str r10, [r1, #72]                  /* memory batch.duo:23 */
     eor.w r4, r8, r4                    /* batch.duo:22 */
     mvn.w r4, r4
-    ldr r8, [r0, #444]                  /* memory */
-    ldr r12, [r0, #208]                 /* memory batch.duo:21 */
-    str r4, [r1, #488]                  /* memory batch.duo:23 */
-    and.w r4, r9, r11                   /* batch.duo:22 */
-    eor.w r5, r10, r5
-    eor.w r5, r6, r5
-    str r10, [r1, #180]                 /* memory batch.duo:23 */
-    lsl.w r6, r3, #9                    /* batch.duo:22 */
-    eor.w r6, r7, r6, asr #31
+    ldr r8, [r0, #356]                  /* memory batch.duo:21 */
+    str r4, [r1, #384]                  /* memory batch.duo:23 */
+    and.w r4, r7, r10                   /* batch.duo:22 */
     eor.w r6, r11, r6
-    eor.w r7, r6, r10
-    orr.w r11, r11, r7
+    eor.w r8, r12, r8                   /* batch.duo:21 */
+    eor.w r5, r5, r6                    /* batch.duo:22 */
+    ldr r6, [r0, #328]                  /* memory */
+    ldr r11, [r0, #340]                 /* memory */
+    ldr r12, [r0, #104]                 /* memory batch.duo:21 */
+    str r8, [r1, #76]                   /* memory batch.duo:23 */
+    eor.w r5, r5, r8                    /* batch.duo:22 */
+    eor.w r5, r5, r9
+    lsl.w r9, r3, #22
+    eor.w r6, r6, r9, asr #31
+    eor.w r6, r10, r6
+    eor.w r9, r6, r8
+    orr.w r10, r10, r9
+    bic.w r9, r9, r5
+    and.w r7, r5, r7
+    eor.w r7, r9, r7
+    lsl.w r9, r2, #21
+    eor.w r9, r11, r9, asr #31
+    eor.w r4, r4, r10
+    ldr r10, [r0, #360]                 /* memory batch.duo:21 */
+    ldr r11, [r0, #108]                 /* memory */
+    str r9, [r1, #404]                  /* memory batch.duo:23 */
+    eor.w r10, r12, r10                 /* batch.duo:21 */
+    eor.w r5, r6, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r6, [r0, #364]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #336]                 /* memory batch.duo:22 */
+    str r5, [r1, #392]                  /* memory batch.duo:23 */
+    eor.w r5, r11, r6                   /* batch.duo:21 */
+    ldr r6, [r0, #348]                  /* memory batch.duo:22 */
+    str r10, [r1, #80]                  /* memory batch.duo:23 */
+    eor.w r4, r4, r7                    /* batch.duo:22 */
+    and.w r7, r9, r10
+    eor.w r4, r5, r4
+    eor.w r4, r8, r4
+    lsl.w r8, r3, #21
+    eor.w r8, r12, r8, asr #31
+    eor.w r8, r10, r8
+    eor.w r11, r8, r5
+    orr.w r10, r10, r11
+    bic.w r11, r11, r4
+    and.w r9, r4, r9
+    lsl.w r12, r2, #20
+    eor.w r6, r6, r12, asr #31
+    ldr r12, [r0, #112]                 /* memory batch.duo:21 */
+    str r6, [r1, #412]                  /* memory batch.duo:23 */
+    eor.w r4, r4, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #368]                  /* memory batch.duo:21 */
+    str r5, [r1, #84]                   /* memory batch.duo:23 */
+    mvn.w r4, r4                        /* batch.duo:22 */
+    eor.w r8, r12, r8                   /* batch.duo:21 */
+    eor.w r7, r7, r10                   /* batch.duo:22 */
+    ldr r10, [r0, #116]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #372]                 /* memory */
+    str r8, [r1, #88]                   /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r9, r11, r9                   /* batch.duo:22 */
+    and.w r11, r6, r8
+    eor.w r7, r7, r9
+    eor.w r7, r10, r7
+    eor.w r5, r5, r7
+    ldr r7, [r0, #344]                  /* memory */
+    ldr r12, [r0, #356]                 /* memory */
+    str r4, [r1, #400]                  /* memory batch.duo:23 */
+    lsl.w r4, r3, #20                   /* batch.duo:22 */
+    eor.w r4, r7, r4, asr #31
+    eor.w r4, r8, r4
+    ldr r7, [r0, #120]                  /* memory batch.duo:21 */
+    str r10, [r1, #92]                  /* memory batch.duo:23 */
+    eor.w r9, r4, r10                   /* batch.duo:22 */
+    orr.w r8, r8, r9
+    bic.w r9, r9, r5
+    and.w r6, r5, r6
+    eor.w r6, r9, r6
+    lsl.w r9, r2, #19
+    eor.w r9, r12, r9, asr #31
+    eor.w r8, r11, r8
+    ldr r11, [r0, #376]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #124]                 /* memory */
+    str r9, [r1, #420]                  /* memory batch.duo:23 */
+    eor.w r7, r7, r11                   /* batch.duo:21 */
+    eor.w r4, r4, r5                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r5, [r0, #380]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #352]                 /* memory batch.duo:22 */
+    str r4, [r1, #408]                  /* memory batch.duo:23 */
+    eor.w r4, r5, r12                   /* batch.duo:21 */
+    ldr r5, [r0, #364]                  /* memory batch.duo:22 */
+    str r7, [r1, #96]                   /* memory batch.duo:23 */
+    eor.w r6, r8, r6                    /* batch.duo:22 */
+    and.w r8, r9, r7
+    eor.w r6, r4, r6
+    lsl.w r12, r3, #19
+    eor.w r11, r11, r12, asr #31
+    eor.w r11, r7, r11
+    eor.w r12, r11, r4
+    eor.w r6, r10, r6
+    eor.w r10, r11, r6
+    mvn.w r10, r10
+    ldr r11, [r0, #128]                 /* memory batch.duo:21 */
+    str r10, [r1, #416]                 /* memory batch.duo:23 */
+    lsl.w r10, r2, #18                  /* batch.duo:22 */
+    eor.w r5, r5, r10, asr #31
+    ldr r10, [r0, #384]                 /* memory batch.duo:21 */
+    str r4, [r1, #100]                  /* memory batch.duo:23 */
+    and.w r9, r6, r9                    /* batch.duo:22 */
+    bic.w r6, r12, r6
+    orr.w r7, r7, r12
+    eor.w r7, r8, r7
+    ldr r8, [r0, #132]                  /* memory batch.duo:21 */
+    str r5, [r1, #428]                  /* memory batch.duo:23 */
+    eor.w r10, r11, r10                 /* batch.duo:21 */
+    ldr r11, [r0, #388]                 /* memory */
+    ldr r12, [r0, #360]                 /* memory batch.duo:22 */
+    str r10, [r1, #104]                 /* memory batch.duo:23 */
+    eor.w r6, r9, r6                    /* batch.duo:22 */
+    and.w r9, r5, r10
+    eor.w r6, r7, r6
+    eor.w r7, r8, r11                   /* batch.duo:21 */
+    eor.w r6, r7, r6                    /* batch.duo:22 */
+    eor.w r4, r4, r6
+    lsl.w r6, r3, #18
+    eor.w r6, r12, r6, asr #31
+    eor.w r6, r6, r10
+    eor.w r8, r7, r6
+    bic.w r11, r8, r4
+    orr.w r8, r10, r8
+    eor.w r8, r9, r8
+    ldr r9, [r0, #372]                  /* memory */
+    ldr r10, [r0, #136]                 /* memory batch.duo:21 */
+    lsl.w r12, r2, #17                  /* batch.duo:22 */
+    eor.w r9, r9, r12, asr #31
+    ldr r12, [r0, #392]                 /* memory batch.duo:21 */
+    str r9, [r1, #436]                  /* memory batch.duo:23 */
+    str r7, [r1, #108]                  /* memory */
+    and.w r5, r4, r5                    /* batch.duo:22 */
+    eor.w r5, r11, r5
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r5, r8, r5                    /* batch.duo:22 */
+    ldr r12, [r0, #140]                 /* memory batch.duo:21 */
+    ldr r8, [r0, #396]                  /* memory */
+    str r10, [r1, #112]                 /* memory batch.duo:23 */
+    and.w r11, r9, r10                  /* batch.duo:22 */
+    eor.w r4, r6, r4
+    mvn.w r4, r4
+    ldr r6, [r0, #368]                  /* memory */
+    str r4, [r1, #424]                  /* memory batch.duo:23 */
+    eor.w r4, r12, r8                   /* batch.duo:21 */
+    ldr r8, [r0, #380]                  /* memory batch.duo:22 */
+    ldr r12, [r0, #144]                 /* memory batch.duo:21 */
+    str r4, [r1, #116]                  /* memory batch.duo:23 */
+    eor.w r5, r4, r5                    /* batch.duo:22 */
+    eor.w r5, r7, r5
+    lsl.w r7, r3, #17
+    eor.w r6, r6, r7, asr #31
+    eor.w r6, r10, r6
+    eor.w r7, r6, r4
+    orr.w r10, r10, r7
     bic.w r7, r7, r5
     and.w r9, r5, r9
     eor.w r7, r7, r9
-    lsl.w r9, r2, #8
+    lsl.w r9, r2, #16
     eor.w r8, r8, r9, asr #31
-    eor.w r4, r4, r11
-    ldr r9, [r0, #464]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #212]                 /* memory */
-    str r8, [r1, #508]                  /* memory batch.duo:23 */
-    eor.w r9, r12, r9                   /* batch.duo:21 */
-    eor.w r4, r4, r7                    /* batch.duo:22 */
-    ldr r7, [r0, #468]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #440]                 /* memory batch.duo:22 */
-    str r9, [r1, #184]                  /* memory batch.duo:23 */
-    eor.w r7, r11, r7                   /* batch.duo:21 */
-    eor.w r5, r6, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r6, [r0, #216]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #472]                 /* memory */
-    str r5, [r1, #496]                  /* memory batch.duo:23 */
-    and.w r5, r8, r9                    /* batch.duo:22 */
-    eor.w r4, r7, r4
-    eor.w r4, r10, r4
-    str r7, [r1, #188]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #8                   /* batch.duo:22 */
-    eor.w r10, r12, r10, asr #31
-    eor.w r10, r9, r10
-    eor.w r12, r10, r7
-    orr.w r9, r9, r12
-    bic.w r12, r12, r4
-    and.w r8, r4, r8
-    eor.w r8, r12, r8
-    eor.w r6, r6, r11                   /* batch.duo:21 */
-    eor.w r5, r5, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #452]                  /* memory */
-    ldr r11, [r0, #220]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #476]                 /* memory */
-    str r6, [r1, #192]                  /* memory batch.duo:23 */
-    eor.w r11, r12, r11                 /* batch.duo:21 */
-    eor.w r4, r10, r4                   /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r10, [r0, #448]                 /* memory */
-    ldr r12, [r0, #460]                 /* memory */
-    str r4, [r1, #504]                  /* memory batch.duo:23 */
-    lsl.w r4, r2, #7                    /* batch.duo:22 */
-    eor.w r4, r9, r4, asr #31
-    eor.w r5, r5, r8
-    str r4, [r1, #260]                  /* memory batch.duo:23 */
-    and.w r8, r4, r6                    /* batch.duo:22 */
-    eor.w r5, r11, r5
-    eor.w r5, r7, r5
-    lsl.w r7, r3, #7
-    eor.w r7, r10, r7, asr #31
-    eor.w r7, r6, r7
-    eor.w r9, r7, r11
-    ldr r10, [r0, #224]                 /* memory batch.duo:21 */
-    str r11, [r1, #196]                 /* memory batch.duo:23 */
-    orr.w r6, r6, r9                    /* batch.duo:22 */
-    eor.w r6, r8, r6
-    lsl.w r8, r2, #6
-    eor.w r8, r12, r8, asr #31
-    and.w r4, r5, r4
-    ldr r12, [r0, #480]                 /* memory batch.duo:21 */
-    str r8, [r1, #268]                  /* memory batch.duo:23 */
-    bic.w r9, r9, r5                    /* batch.duo:22 */
-    eor.w r4, r9, r4
-    eor.w r9, r10, r12                  /* batch.duo:21 */
-    ldr r12, [r0, #228]                 /* memory */
-    ldr r10, [r0, #484]                 /* memory */
-    str r9, [r1, #200]                  /* memory batch.duo:23 */
-    eor.w r5, r7, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r7, [r0, #456]                  /* memory */
-    str r5, [r1, #256]                  /* memory batch.duo:23 */
-    and.w r5, r8, r9                    /* batch.duo:22 */
-    eor.w r4, r6, r4
-    eor.w r6, r12, r10                  /* batch.duo:21 */
-    eor.w r4, r6, r4                    /* batch.duo:22 */
-    eor.w r4, r11, r4
-    str r6, [r1, #204]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #6                   /* batch.duo:22 */
-    eor.w r7, r7, r10, asr #31
-    eor.w r7, r9, r7
-    eor.w r10, r7, r6
-    orr.w r9, r9, r10
-    eor.w r5, r5, r9
-    ldr r9, [r0, #468]                  /* memory */
-    ldr r11, [r0, #232]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #488]                 /* memory */
-    eor.w r11, r11, r12
-    and.w r8, r4, r8                    /* batch.duo:22 */
-    bic.w r10, r10, r4
-    eor.w r8, r10, r8
-    lsl.w r10, r2, #5
-    eor.w r9, r9, r10, asr #31
-    ldr r12, [r0, #236]                 /* memory batch.duo:21 */
-    ldr r10, [r0, #492]                 /* memory */
-    str r9, [r1, #276]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #464]                  /* memory */
-    str r11, [r1, #208]                 /* memory batch.duo:23 */
+    eor.w r9, r11, r10
+    ldr r10, [r0, #400]                 /* memory batch.duo:21 */
+    ldr r11, [r0, #148]                 /* memory */
+    str r8, [r1, #444]                  /* memory batch.duo:23 */
     eor.w r10, r12, r10                 /* batch.duo:21 */
-    eor.w r4, r7, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r7, [r0, #476]                  /* memory */
-    ldr r12, [r0, #240]                 /* memory batch.duo:21 */
-    str r4, [r1, #264]                  /* memory batch.duo:23 */
-    and.w r4, r9, r11                   /* batch.duo:22 */
-    eor.w r5, r10, r5
-    eor.w r5, r6, r5
-    str r10, [r1, #212]                 /* memory batch.duo:23 */
-    lsl.w r6, r3, #5                    /* batch.duo:22 */
-    eor.w r6, r8, r6, asr #31
-    eor.w r6, r11, r6
-    eor.w r8, r6, r10
-    orr.w r11, r11, r8
-    bic.w r8, r8, r5
-    and.w r9, r5, r9
-    eor.w r8, r8, r9
-    lsl.w r9, r2, #4
-    eor.w r7, r7, r9, asr #31
-    eor.w r4, r4, r11
-    ldr r9, [r0, #496]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #244]                 /* memory */
-    str r7, [r1, #284]                  /* memory batch.duo:23 */
-    eor.w r9, r12, r9                   /* batch.duo:21 */
-    eor.w r4, r4, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #500]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #472]                 /* memory batch.duo:22 */
-    str r9, [r1, #216]                  /* memory batch.duo:23 */
-    eor.w r8, r11, r8                   /* batch.duo:21 */
     eor.w r5, r6, r5                    /* batch.duo:22 */
     mvn.w r5, r5
-    ldr r6, [r0, #248]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #504]                 /* memory */
-    str r5, [r1, #272]                  /* memory batch.duo:23 */
-    and.w r5, r7, r9                    /* batch.duo:22 */
-    eor.w r4, r8, r4
-    eor.w r4, r10, r4
-    str r8, [r1, #220]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #4                   /* batch.duo:22 */
-    eor.w r10, r12, r10, asr #31
-    eor.w r10, r9, r10
-    eor.w r12, r10, r8
-    orr.w r9, r9, r12
-    bic.w r12, r12, r4
-    and.w r7, r4, r7
-    eor.w r7, r12, r7
-    eor.w r6, r6, r11                   /* batch.duo:21 */
-    eor.w r5, r5, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #484]                  /* memory */
-    ldr r11, [r0, #252]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #508]                 /* memory */
-    str r6, [r1, #224]                  /* memory batch.duo:23 */
-    eor.w r11, r12, r11                 /* batch.duo:21 */
-    eor.w r4, r10, r4                   /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r10, [r0, #480]                 /* memory */
-    ldr r12, [r0, #492]                 /* memory */
-    str r4, [r1, #280]                  /* memory batch.duo:23 */
-    lsl.w r4, r2, #3                    /* batch.duo:22 */
-    eor.w r4, r9, r4, asr #31
-    eor.w r5, r5, r7
-    str r4, [r1, #292]                  /* memory batch.duo:23 */
-    and.w r7, r4, r6                    /* batch.duo:22 */
-    eor.w r5, r11, r5
-    eor.w r5, r8, r5
-    lsl.w r8, r3, #3
-    eor.w r8, r10, r8, asr #31
-    eor.w r8, r6, r8
-    eor.w r9, r8, r11
-    ldr r10, [r0, #0]                   /* memory batch.duo:21 */
-    str r11, [r1, #228]                 /* memory batch.duo:23 */
-    orr.w r6, r6, r9                    /* batch.duo:22 */
-    eor.w r6, r7, r6
-    lsl.w r7, r2, #2
+    ldr r6, [r0, #404]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #376]                 /* memory batch.duo:22 */
+    str r5, [r1, #432]                  /* memory batch.duo:23 */
+    eor.w r5, r11, r6                   /* batch.duo:21 */
+    ldr r6, [r0, #388]                  /* memory batch.duo:22 */
+    str r10, [r1, #120]                 /* memory batch.duo:23 */
+    eor.w r7, r9, r7                    /* batch.duo:22 */
+    and.w r9, r8, r10
+    eor.w r7, r5, r7
+    eor.w r4, r4, r7
+    lsl.w r7, r3, #16
     eor.w r7, r12, r7, asr #31
+    eor.w r7, r10, r7
+    eor.w r11, r7, r5
+    orr.w r10, r10, r11
+    bic.w r11, r11, r4
+    and.w r8, r4, r8
+    lsl.w r12, r2, #15
+    eor.w r6, r6, r12, asr #31
+    ldr r12, [r0, #152]                 /* memory batch.duo:21 */
+    str r6, [r1, #452]                  /* memory batch.duo:23 */
+    eor.w r4, r4, r7                    /* batch.duo:22 */
+    ldr r7, [r0, #408]                  /* memory batch.duo:21 */
+    str r5, [r1, #124]                  /* memory batch.duo:23 */
+    mvn.w r4, r4                        /* batch.duo:22 */
+    eor.w r7, r12, r7                   /* batch.duo:21 */
+    eor.w r9, r9, r10                   /* batch.duo:22 */
+    ldr r10, [r0, #156]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #412]                 /* memory */
+    str r7, [r1, #128]                  /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r8, r11, r8                   /* batch.duo:22 */
+    and.w r11, r6, r7
+    eor.w r8, r9, r8
+    eor.w r8, r10, r8
+    eor.w r5, r5, r8
+    ldr r8, [r0, #384]                  /* memory */
+    ldr r12, [r0, #396]                 /* memory */
+    str r4, [r1, #440]                  /* memory batch.duo:23 */
+    lsl.w r4, r3, #15                   /* batch.duo:22 */
+    eor.w r4, r8, r4, asr #31
+    eor.w r4, r7, r4
+    ldr r8, [r0, #160]                  /* memory batch.duo:21 */
+    str r10, [r1, #132]                 /* memory batch.duo:23 */
+    eor.w r9, r4, r10                   /* batch.duo:22 */
+    orr.w r7, r7, r9
+    bic.w r9, r9, r5
+    and.w r6, r5, r6
+    eor.w r6, r9, r6
+    lsl.w r9, r2, #14
+    eor.w r9, r12, r9, asr #31
+    eor.w r7, r11, r7
+    ldr r11, [r0, #416]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #164]                 /* memory */
+    str r9, [r1, #460]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r11                   /* batch.duo:21 */
+    eor.w r4, r4, r5                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r5, [r0, #420]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #392]                 /* memory batch.duo:22 */
+    str r4, [r1, #448]                  /* memory batch.duo:23 */
+    eor.w r4, r5, r12                   /* batch.duo:21 */
+    ldr r5, [r0, #404]                  /* memory batch.duo:22 */
+    str r8, [r1, #136]                  /* memory batch.duo:23 */
+    eor.w r6, r7, r6                    /* batch.duo:22 */
+    and.w r7, r9, r8
+    eor.w r6, r4, r6
+    lsl.w r12, r3, #14
+    eor.w r11, r11, r12, asr #31
+    eor.w r11, r8, r11
+    eor.w r12, r11, r4
+    eor.w r6, r10, r6
+    eor.w r10, r11, r6
+    mvn.w r10, r10
+    ldr r11, [r0, #168]                 /* memory batch.duo:21 */
+    str r10, [r1, #456]                 /* memory batch.duo:23 */
+    lsl.w r10, r2, #13                  /* batch.duo:22 */
+    eor.w r5, r5, r10, asr #31
+    ldr r10, [r0, #424]                 /* memory batch.duo:21 */
+    str r4, [r1, #140]                  /* memory batch.duo:23 */
+    and.w r9, r6, r9                    /* batch.duo:22 */
+    bic.w r6, r12, r6
+    orr.w r8, r8, r12
+    eor.w r7, r7, r8
+    eor.w r8, r11, r10                  /* batch.duo:21 */
+    ldr r10, [r0, #172]                 /* memory */
+    ldr r11, [r0, #428]                 /* memory */
+    ldr r12, [r0, #400]                 /* memory batch.duo:22 */
+    str r8, [r1, #144]                  /* memory batch.duo:23 */
+    eor.w r6, r9, r6                    /* batch.duo:22 */
+    ldr r9, [r0, #412]                  /* memory */
+    str r5, [r1, #468]                  /* memory batch.duo:23 */
+    eor.w r10, r10, r11                 /* batch.duo:21 */
+    eor.w r6, r7, r6                    /* batch.duo:22 */
+    and.w r7, r5, r8
+    eor.w r6, r10, r6
+    eor.w r4, r4, r6
+    lsl.w r6, r3, #13
+    eor.w r6, r12, r6, asr #31
+    eor.w r6, r8, r6
+    eor.w r11, r6, r10
+    orr.w r8, r8, r11
+    bic.w r11, r11, r4
+    and.w r5, r4, r5
+    eor.w r5, r11, r5
+    lsl.w r11, r2, #12
+    eor.w r9, r9, r11, asr #31
+    ldr r11, [r0, #176]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #432]                 /* memory */
+    str r10, [r1, #148]                 /* memory batch.duo:23 */
+    eor.w r4, r4, r6                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r6, [r0, #180]                  /* memory batch.duo:21 */
+    str r4, [r1, #464]                  /* memory batch.duo:23 */
+    eor.w r4, r11, r12                  /* batch.duo:21 */
+    ldr r11, [r0, #436]                 /* memory */
+    ldr r12, [r0, #408]                 /* memory batch.duo:22 */
+    str r4, [r1, #152]                  /* memory batch.duo:23 */
+    eor.w r7, r7, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #420]                  /* memory */
+    str r9, [r1, #476]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r11                   /* batch.duo:21 */
+    eor.w r5, r7, r5                    /* batch.duo:22 */
+    and.w r7, r9, r4
+    eor.w r5, r6, r5
+    eor.w r5, r10, r5
+    str r6, [r1, #156]                  /* memory batch.duo:23 */
+    lsl.w r10, r3, #12                  /* batch.duo:22 */
+    eor.w r10, r12, r10, asr #31
+    eor.w r10, r4, r10
+    eor.w r11, r10, r6
+    orr.w r4, r4, r11
+    bic.w r11, r11, r5
+    and.w r9, r5, r9
+    eor.w r9, r11, r9
+    lsl.w r11, r2, #11
+    eor.w r8, r8, r11, asr #31
+    ldr r11, [r0, #184]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #440]                 /* memory */
+    str r8, [r1, #484]                  /* memory batch.duo:23 */
+    eor.w r5, r10, r5                   /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r10, [r0, #188]                 /* memory batch.duo:21 */
+    str r5, [r1, #472]                  /* memory batch.duo:23 */
+    eor.w r5, r11, r12                  /* batch.duo:21 */
+    ldr r11, [r0, #444]                 /* memory */
+    ldr r12, [r0, #416]                 /* memory batch.duo:22 */
+    str r5, [r1, #160]                  /* memory batch.duo:23 */
+    eor.w r4, r7, r4                    /* batch.duo:22 */
+    and.w r7, r8, r5
+    eor.w r4, r4, r9
+    eor.w r9, r10, r11                  /* batch.duo:21 */
+    eor.w r4, r9, r4                    /* batch.duo:22 */
+    eor.w r4, r6, r4
+    lsl.w r6, r3, #11
+    eor.w r6, r12, r6, asr #31
+    eor.w r6, r5, r6
+    eor.w r10, r6, r9
+    orr.w r5, r5, r10
+    eor.w r5, r7, r5
+    ldr r7, [r0, #192]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #448]                 /* memory */
+    eor.w r7, r7, r11
+    ldr r11, [r0, #196]                 /* memory */
+    ldr r12, [r0, #452]                 /* memory */
+    str r7, [r1, #168]                  /* memory batch.duo:23 */
+    bic.w r10, r10, r4                  /* batch.duo:22 */
+    and.w r8, r4, r8
+    eor.w r8, r10, r8
+    eor.w r10, r11, r12                 /* batch.duo:21 */
+    str r9, [r1, #164]                  /* memory batch.duo:23 */
+    eor.w r4, r4, r6                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r6, [r0, #428]                  /* memory */
+    str r4, [r1, #480]                  /* memory batch.duo:23 */
+    lsl.w r4, r2, #10                   /* batch.duo:22 */
+    eor.w r4, r6, r4, asr #31
+    eor.w r5, r5, r8
+    str r4, [r1, #492]                  /* memory batch.duo:23 */
+    str r2, [sp, #8]                    /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r10, [sp, #20]                  /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    str r3, [sp, #12]                   /* spill */
+    mov r5, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r4, [r1, #492]                  /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r5, [sp, #16]                   /* spill */
+    ldr r7, [r1, #168]                  /* spill */
+    ldr r9, [r1, #164]                  /* spill */
+    ldr r10, [sp, #20]                  /* spill */
+    and.w r6, r4, r7                    /* batch.duo:22 */
+    eor.w r5, r10, r5
+    eor.w r5, r9, r5
+    lsl.w r8, r3, #10
+    ldr r9, [r0, #436]                  /* memory */
+    ldr r11, [r0, #424]                 /* memory */
+    str r10, [r1, #172]                 /* memory batch.duo:23 */
+    eor.w r8, r11, r8, asr #31          /* batch.duo:22 */
+    eor.w r8, r7, r8
+    eor.w r12, r8, r10
+    orr.w r7, r7, r12
+    eor.w r6, r6, r7
+    lsl.w r7, r2, #9
+    eor.w r7, r9, r7, asr #31
+    ldr r9, [r0, #200]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #456]                 /* memory */
+    str r7, [r1, #500]                  /* memory batch.duo:23 */
+    bic.w r12, r12, r5                  /* batch.duo:22 */
     and.w r4, r5, r4
-    ldr r12, [r0, #256]                 /* memory batch.duo:21 */
-    str r7, [r1, #300]                  /* memory batch.duo:23 */
-    bic.w r9, r9, r5                    /* batch.duo:22 */
-    eor.w r4, r9, r4
-    eor.w r9, r10, r12                  /* batch.duo:21 */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r10, [r0, #260]                 /* memory */
-    str r9, [r1, #232]                  /* memory batch.duo:23 */
+    eor.w r4, r12, r4
+    eor.w r9, r9, r11                   /* batch.duo:21 */
+    ldr r11, [r0, #204]                 /* memory */
+    ldr r12, [r0, #460]                 /* memory */
+    str r9, [r1, #176]                  /* memory batch.duo:23 */
     eor.w r5, r8, r5                    /* batch.duo:22 */
     mvn.w r5, r5
-    ldr r8, [r0, #488]                  /* memory */
-    str r5, [r1, #288]                  /* memory batch.duo:23 */
-    and.w r5, r7, r9                    /* batch.duo:22 */
-    eor.w r4, r6, r4
-    eor.w r6, r12, r10                  /* batch.duo:21 */
+    ldr r8, [r0, #432]                  /* memory */
+    str r5, [r1, #488]                  /* memory batch.duo:23 */
+    eor.w r5, r11, r12                  /* batch.duo:21 */
     eor.w r4, r6, r4                    /* batch.duo:22 */
-    eor.w r4, r11, r4
-    str r6, [r1, #236]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #2                   /* batch.duo:22 */
+    ldr r6, [r0, #444]                  /* memory */
+    ldr r11, [r0, #208]                 /* memory batch.duo:21 */
+    str r5, [r1, #180]                  /* memory batch.duo:23 */
+    and.w r12, r9, r7                   /* batch.duo:22 */
+    eor.w r4, r4, r5
+    eor.w r4, r4, r10
+    lsl.w r10, r3, #9
     eor.w r8, r8, r10, asr #31
     eor.w r8, r9, r8
-    eor.w r10, r8, r6
+    eor.w r10, r8, r5
     orr.w r9, r9, r10
-    eor.w r5, r5, r9
-    ldr r9, [r0, #500]                  /* memory */
-    ldr r11, [r0, #8]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #264]                 /* memory */
-    eor.w r11, r11, r12
-    and.w r7, r4, r7                    /* batch.duo:22 */
     bic.w r10, r10, r4
+    and.w r7, r4, r7
     eor.w r7, r10, r7
-    lsl.w r10, r2, #1
-    eor.w r9, r9, r10, asr #31
-    ldr r12, [r0, #12]                  /* memory batch.duo:21 */
-    ldr r10, [r0, #268]                 /* memory */
-    str r9, [r1, #308]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    and.w r7, r9, r11
-    eor.w r4, r8, r4
+    lsl.w r10, r2, #8
+    eor.w r6, r6, r10, asr #31
+    eor.w r9, r12, r9
+    ldr r10, [r0, #464]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #212]                 /* memory */
+    str r6, [r1, #508]                  /* memory batch.duo:23 */
+    eor.w r10, r11, r10                 /* batch.duo:21 */
+    eor.w r4, r8, r4                    /* batch.duo:22 */
     mvn.w r4, r4
-    str r4, [r1, #296]                  /* memory batch.duo:23 */
-    eor.w r4, r12, r10                  /* batch.duo:21 */
-    eor.w r5, r4, r5                    /* batch.duo:22 */
-    eor.w r5, r6, r5
-    and.w r6, r5, r9
-    ldr r8, [r0, #496]                  /* memory */
-    ldr r9, [r0, #16]                   /* memory batch.duo:21 */
-    ldr r10, [r0, #272]                 /* memory */
-    str r11, [r1, #240]                 /* memory batch.duo:23 */
-    lsl.w r12, r3, #1                   /* batch.duo:22 */
-    eor.w r9, r9, r10                   /* batch.duo:21 */
-    eor.w r8, r8, r12, asr #31          /* batch.duo:22 */
-    eor.w r8, r11, r8
-    eor.w r10, r8, r4
-    orr.w r11, r11, r10
-    bic.w r10, r10, r5
-    eor.w r6, r10, r6
-    ldr r10, [r0, #20]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #504]                 /* memory batch.duo:22 */
-    str r9, [r1, #248]                  /* memory batch.duo:23 */
-    eor.w r3, r12, r3, asr #31          /* batch.duo:22 */
-    ldr r12, [r0, #276]                 /* memory batch.duo:21 */
-    str r4, [r1, #244]                  /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    ldr r12, [r0, #508]                 /* memory batch.duo:22 */
-    str r10, [r1, #252]                 /* memory batch.duo:23 */
-    eor.w r7, r7, r11                   /* batch.duo:22 */
-    eor.w r3, r9, r3
-    eor.w r6, r7, r6
-    eor.w r6, r6, r10
-    eor.w r5, r8, r5
+    ldr r8, [r0, #468]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #440]                 /* memory batch.duo:22 */
+    str r4, [r1, #496]                  /* memory batch.duo:23 */
+    eor.w r4, r12, r8                   /* batch.duo:21 */
+    ldr r8, [r0, #452]                  /* memory batch.duo:22 */
+    str r10, [r1, #184]                 /* memory batch.duo:23 */
+    eor.w r7, r9, r7                    /* batch.duo:22 */
+    and.w r9, r6, r10
+    eor.w r7, r4, r7
+    eor.w r5, r5, r7
+    lsl.w r7, r3, #8
+    eor.w r7, r11, r7, asr #31
+    eor.w r7, r10, r7
+    eor.w r12, r7, r4
+    orr.w r10, r10, r12
+    eor.w r9, r9, r10
+    lsl.w r10, r2, #7
+    eor.w r8, r8, r10, asr #31
+    ldr r10, [r0, #216]                 /* memory batch.duo:21 */
+    ldr r11, [r0, #472]                 /* memory */
+    str r8, [r1, #260]                  /* memory batch.duo:23 */
+    bic.w r12, r12, r5                  /* batch.duo:22 */
+    and.w r6, r5, r6
+    eor.w r6, r12, r6
+    eor.w r10, r10, r11                 /* batch.duo:21 */
+    str r4, [r1, #188]                  /* memory batch.duo:23 */
+    eor.w r6, r9, r6                    /* batch.duo:22 */
+    ldr r11, [r0, #220]                 /* memory batch.duo:21 */
+    ldr r9, [r0, #476]                  /* memory */
+    str r10, [r1, #192]                 /* memory batch.duo:23 */
+    and.w r12, r8, r10                  /* batch.duo:22 */
+    eor.w r5, r7, r5
     mvn.w r5, r5
-    eor.w r2, r12, r2, asr #31
+    ldr r7, [r0, #448]                  /* memory */
+    str r5, [r1, #504]                  /* memory batch.duo:23 */
+    eor.w r5, r11, r9                   /* batch.duo:21 */
+    eor.w r6, r5, r6                    /* batch.duo:22 */
     eor.w r4, r4, r6
+    ldr r6, [r0, #460]                  /* memory */
+    ldr r9, [r0, #224]                  /* memory batch.duo:21 */
+    str r5, [r1, #196]                  /* memory batch.duo:23 */
+    lsl.w r11, r3, #7                   /* batch.duo:22 */
+    eor.w r7, r7, r11, asr #31
+    eor.w r7, r10, r7
+    eor.w r11, r7, r5
+    orr.w r10, r10, r11
+    bic.w r11, r11, r4
+    and.w r8, r4, r8
+    eor.w r8, r11, r8
+    lsl.w r11, r2, #6
+    eor.w r6, r6, r11, asr #31
+    eor.w r10, r12, r10
+    ldr r11, [r0, #480]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #228]                 /* memory */
+    str r6, [r1, #268]                  /* memory batch.duo:23 */
+    eor.w r9, r9, r11                   /* batch.duo:21 */
+    eor.w r4, r7, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r7, [r0, #484]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #456]                 /* memory batch.duo:22 */
+    str r4, [r1, #256]                  /* memory batch.duo:23 */
+    eor.w r4, r7, r12                   /* batch.duo:21 */
+    ldr r7, [r0, #468]                  /* memory batch.duo:22 */
+    str r9, [r1, #200]                  /* memory batch.duo:23 */
+    eor.w r8, r10, r8                   /* batch.duo:22 */
+    and.w r10, r6, r9
+    eor.w r8, r4, r8
+    eor.w r5, r5, r8
+    lsl.w r8, r3, #6
+    eor.w r8, r11, r8, asr #31
+    eor.w r8, r9, r8
+    eor.w r12, r8, r4
+    orr.w r9, r9, r12
+    bic.w r12, r12, r5
+    and.w r6, r5, r6
+    lsl.w r11, r2, #5
+    eor.w r7, r7, r11, asr #31
+    ldr r11, [r0, #232]                 /* memory batch.duo:21 */
+    str r7, [r1, #276]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #488]                  /* memory batch.duo:21 */
+    str r4, [r1, #204]                  /* memory batch.duo:23 */
+    mvn.w r5, r5                        /* batch.duo:22 */
+    eor.w r8, r11, r8                   /* batch.duo:21 */
+    eor.w r9, r10, r9                   /* batch.duo:22 */
+    ldr r10, [r0, #236]                 /* memory batch.duo:21 */
+    ldr r11, [r0, #492]                 /* memory */
+    str r8, [r1, #208]                  /* memory batch.duo:23 */
+    eor.w r10, r10, r11                 /* batch.duo:21 */
+    eor.w r6, r12, r6                   /* batch.duo:22 */
+    and.w r11, r7, r8
+    eor.w r6, r9, r6
+    eor.w r6, r10, r6
+    str r5, [r1, #264]                  /* memory batch.duo:23 */
+    eor.w r4, r4, r6                    /* batch.duo:22 */
+    lsl.w r5, r3, #5
+    ldr r6, [r0, #464]                  /* memory */
+    ldr r9, [r0, #476]                  /* memory */
+    str r10, [r1, #212]                 /* memory batch.duo:23 */
+    eor.w r5, r6, r5, asr #31           /* batch.duo:22 */
+    eor.w r5, r8, r5
+    eor.w r12, r5, r10
+    orr.w r8, r8, r12
+    eor.w r8, r11, r8
+    lsl.w r6, r2, #4
+    eor.w r6, r9, r6, asr #31
+    ldr r9, [r0, #240]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #496]                 /* memory */
+    str r6, [r1, #284]                  /* memory batch.duo:23 */
+    and.w r7, r4, r7                    /* batch.duo:22 */
+    bic.w r12, r12, r4
+    eor.w r7, r12, r7
+    eor.w r9, r9, r11                   /* batch.duo:21 */
+    ldr r11, [r0, #244]                 /* memory */
+    ldr r12, [r0, #500]                 /* memory */
+    str r9, [r1, #216]                  /* memory batch.duo:23 */
+    eor.w r4, r5, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r5, [r0, #472]                  /* memory */
+    str r4, [r1, #272]                  /* memory batch.duo:23 */
+    eor.w r4, r11, r12                  /* batch.duo:21 */
+    eor.w r7, r8, r7                    /* batch.duo:22 */
+    ldr r8, [r0, #484]                  /* memory */
+    ldr r11, [r0, #248]                 /* memory batch.duo:21 */
+    str r4, [r1, #220]                  /* memory batch.duo:23 */
+    and.w r12, r9, r6                   /* batch.duo:22 */
+    eor.w r7, r7, r4
+    eor.w r7, r7, r10
+    lsl.w r10, r3, #4
+    eor.w r5, r5, r10, asr #31
+    eor.w r5, r9, r5
+    eor.w r10, r5, r4
+    orr.w r9, r9, r10
+    bic.w r10, r10, r7
+    and.w r6, r7, r6
+    eor.w r6, r10, r6
+    lsl.w r10, r2, #3
+    eor.w r8, r8, r10, asr #31
+    eor.w r9, r12, r9
+    ldr r10, [r0, #504]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #252]                 /* memory */
+    str r8, [r1, #292]                  /* memory batch.duo:23 */
+    eor.w r10, r11, r10                 /* batch.duo:21 */
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r7, [r0, #508]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #480]                 /* memory batch.duo:22 */
+    str r5, [r1, #280]                  /* memory batch.duo:23 */
+    eor.w r5, r12, r7                   /* batch.duo:21 */
+    ldr r7, [r0, #492]                  /* memory batch.duo:22 */
+    str r10, [r1, #224]                 /* memory batch.duo:23 */
+    eor.w r6, r9, r6                    /* batch.duo:22 */
+    and.w r9, r8, r10
+    eor.w r6, r5, r6
+    eor.w r4, r4, r6
+    lsl.w r6, r3, #3
+    eor.w r6, r11, r6, asr #31
+    eor.w r6, r10, r6
+    eor.w r12, r6, r5
+    orr.w r10, r10, r12
+    eor.w r9, r9, r10
+    lsl.w r10, r2, #2
+    eor.w r7, r7, r10, asr #31
+    ldr r10, [r0, #0]                   /* memory batch.duo:21 */
+    ldr r11, [r0, #256]                 /* memory */
+    str r7, [r1, #300]                  /* memory batch.duo:23 */
+    bic.w r12, r12, r4                  /* batch.duo:22 */
+    and.w r8, r4, r8
+    eor.w r8, r12, r8
+    eor.w r10, r10, r11                 /* batch.duo:21 */
+    str r5, [r1, #228]                  /* memory batch.duo:23 */
+    eor.w r8, r9, r8                    /* batch.duo:22 */
+    ldr r11, [r0, #4]                   /* memory batch.duo:21 */
+    ldr r9, [r0, #260]                  /* memory */
+    str r10, [r1, #232]                 /* memory batch.duo:23 */
+    eor.w r9, r9, r11                   /* batch.duo:21 */
+    eor.w r4, r6, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r6, [r0, #488]                  /* memory */
+    ldr r11, [r0, #500]                 /* memory */
+    str r4, [r1, #288]                  /* memory batch.duo:23 */
+    and.w r4, r7, r10                   /* batch.duo:22 */
+    eor.w r8, r9, r8
+    eor.w r5, r5, r8
+    lsl.w r8, r3, #2
+    eor.w r6, r6, r8, asr #31
+    eor.w r6, r10, r6
+    eor.w r8, r6, r9
+    ldr r12, [r0, #8]                   /* memory batch.duo:21 */
+    str r9, [r1, #236]                  /* memory batch.duo:23 */
+    orr.w r10, r10, r8                  /* batch.duo:22 */
+    bic.w r8, r8, r5
+    and.w r7, r5, r7
+    eor.w r7, r8, r7
+    lsl.w r8, r2, #1
+    eor.w r8, r11, r8, asr #31
+    eor.w r5, r6, r5
+    mvn.w r5, r5
+    ldr r6, [r0, #264]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #12]                  /* memory */
+    str r5, [r1, #296]                  /* memory batch.duo:23 */
+    eor.w r5, r12, r6                   /* batch.duo:21 */
+    eor.w r4, r4, r10                   /* batch.duo:22 */
+    ldr r10, [r0, #268]                 /* memory batch.duo:21 */
+    ldr r6, [r0, #496]                  /* memory batch.duo:22 */
+    ldr r12, [r0, #16]                  /* memory batch.duo:21 */
+    str r5, [r1, #240]                  /* memory batch.duo:23 */
+    str r8, [r1, #308]                  /* memory */
+    orr.w lr, lr, lr                    /* clear batch.duo:22 */
+    eor.w r4, r4, r7
+    eor.w r7, r11, r10                  /* batch.duo:21 */
+    ldr r10, [r0, #272]                 /* memory */
+    str r7, [r1, #244]                  /* memory batch.duo:23 */
+    eor.w r4, r7, r4                    /* batch.duo:22 */
+    and.w r11, r8, r5
+    eor.w r10, r12, r10                 /* batch.duo:21 */
+    lsl.w r12, r3, #1                   /* batch.duo:22 */
+    eor.w r6, r6, r12, asr #31
+    eor.w r6, r5, r6
+    eor.w r12, r6, r7
+    orr.w r5, r5, r12
+    eor.w r5, r11, r5
+    eor.w r4, r9, r4
+    ldr r9, [r0, #20]                   /* memory batch.duo:21 */
+    ldr r11, [r0, #504]                 /* memory batch.duo:22 */
+    str r10, [r1, #248]                 /* memory batch.duo:23 */
+    and.w r8, r4, r8                    /* batch.duo:22 */
+    bic.w r12, r12, r4
+    eor.w r8, r12, r8
+    eor.w r3, r11, r3, asr #31
+    eor.w r5, r5, r8
+    ldr r8, [r0, #276]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #508]                 /* memory batch.duo:22 */
+    eor.w r8, r9, r8                    /* batch.duo:21 */
+    eor.w r4, r6, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    str r4, [r1, #304]                  /* memory batch.duo:23 */
+    eor.w r4, r5, r8                    /* batch.duo:22 */
+    eor.w r3, r10, r3
+    eor.w r2, r12, r2, asr #31
+    eor.w r4, r7, r4
     str r2, [r1, #316]                  /* memory batch.duo:23 */
-    str r5, [r1, #304]                  /* memory */
-    eor.w r3, r3, r4                    /* batch.duo:22 */
+    str r8, [r1, #252]                  /* memory */
+    eor.w r3, r4, r3                    /* batch.duo:22 */
     mvn.w r3, r3
     str r3, [r1, #312]                  /* memory batch.duo:23 */
     bx lr                               /* control */
@@ -4343,9 +4692,10 @@ duo_inverse_round.22:
     .size duo_inverse_round.22, . - duo_inverse_round.22
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 31729 modelled cycles, 1228 stack bytes, 4904 code bytes
- * 29005 instructions run: 16904 logic, 9844 memory, 1012 control, 921 clear, 324 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33039 modelled cycles, 1260 stack bytes, 5102 code bytes
+ * interrupts wait for at most 688 modelled cycles
+ * 30236 instructions run: 16904 logic, 9844 memory, 1664 clear, 1214 control, 610 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
@@ -4353,28 +4703,9 @@ duo_inverse_round.22:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:64 */
-    sub.w sp, sp, #1192                 /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:64 */
+    sub.w sp, sp, #1208                 /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #18                       /* control */
 .Lduo_speck64_96_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -4393,35 +4724,56 @@ duo_speck64_96_decrypt_batch:
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
     str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #152]                  /* spill */
-    str r2, [sp, #156]                  /* spill */
-    add.w r2, sp, #168                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #184]                  /* spill */
+    str r2, [sp, #188]                  /* spill */
+    add.w r2, sp, #200                  /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_enter.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #156]                  /* spill */
+    ldr r0, [sp, #188]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_decrypt_batch_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #168                  /* control */
+    add.w r3, sp, #200                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #200]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #204]                  /* memory */
-    str lr, [sp, #156]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #188]                  /* spill */
+    str r0, [sp, #192]                  /* spill */
+    str r1, [sp, #196]                  /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
@@ -4430,23 +4782,21 @@ duo_speck64_96_decrypt_batch:
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #196]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #156]                  /* spill */
+    ldr lr, [sp, #188]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #152]                  /* spill */
-    add.w r0, sp, #168                  /* control */
+    ldr r1, [sp, #184]                  /* spill */
+    add.w r0, sp, #200                  /* control */
     bl duo_leave.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:64 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:64 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4454,8 +4804,19 @@ duo_speck64_96_decrypt_batch:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #18                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    add.w r12, sp, #72                  /* control */
+    mov.w lr, #24                       /* control */
 .Lduo_speck64_96_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4469,39 +4830,22 @@ duo_speck64_96_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1192                 /* control */
+    add.w sp, sp, #1224                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34063 modelled cycles, 1100 stack bytes, 5044 code bytes
- * 31042 instructions run: 18056 logic, 10420 memory, 1282 clear, 966 control, 318 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35262 modelled cycles, 1132 stack bytes, 5220 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 32234 instructions run: 18056 logic, 10420 memory, 1966 clear, 1180 control, 612 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
@@ -4509,30 +4853,11 @@ duo_speck64_96_decrypt_batch:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:69 */
-    sub.w sp, sp, #1064                 /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:69 */
+    subw sp, sp, #1084                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #21                       /* control */
 .Lduo_speck64_96_decrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4547,36 +4872,53 @@ duo_speck64_96_decrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #24]                   /* spill */
-    str r1, [sp, #28]                   /* spill */
-    add.w r1, sp, #40                   /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    add.w r1, sp, #72                   /* control */
     bl duo_enter.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #28]                   /* spill */
+    ldr r0, [sp, #60]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_decrypt_batch_shares_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #40                   /* control */
+    add.w r3, sp, #72                   /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #200]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #204]                  /* memory */
-    str lr, [sp, #28]                   /* spill */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
+    str lr, [sp, #60]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
@@ -4585,23 +4927,21 @@ duo_speck64_96_decrypt_batch_shares:
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill */
+    ldr lr, [sp, #68]                   /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #32]                   /* spill */
+    ldr lr, [sp, #64]                   /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #28]                   /* spill */
+    ldr lr, [sp, #60]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #24]                   /* spill */
-    add.w r0, sp, #40                   /* control */
+    ldr r1, [sp, #56]                   /* spill */
+    add.w r0, sp, #72                   /* control */
     bl duo_leave.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:69 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:69 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4609,8 +4949,15 @@ duo_speck64_96_decrypt_batch_shares:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #20                       /* control */
 .Lduo_speck64_96_decrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4625,38 +4972,22 @@ duo_speck64_96_decrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1064                 /* control */
+    add.w sp, sp, #1096                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3416 modelled cycles, 64 stack bytes, 718 code bytes
- * 3213 instructions run: 1978 logic, 641 clear, 368 spill, 137 control, 89 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3478 modelled cycles, 88 stack bytes, 812 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 3144 instructions run: 1822 logic, 533 clear, 522 spill, 178 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -4664,27 +4995,23 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:75 */
-    sub.w sp, sp, #28                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:75 */
+    sub.w sp, sp, #40                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    ldr r3, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r3, [r1, #0]                    /* memory */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
     ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
@@ -4702,156 +5029,200 @@ duo_speck64_128_expand:
     str r12, [r0, #4]                   /* memory */
     ldr r12, [sp, #0]                   /* clear speck.duo:18 */
     ldr r12, [r1, #28]                  /* memory */
-    str r5, [sp, #4]                    /* spill */
-    str r6, [sp, #12]                   /* spill */
+    str r5, [sp, #28]                   /* spill */
+    str r6, [sp, #36]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #8]                    /* spill */
-    str r8, [sp, #16]                   /* spill */
+    str r7, [sp, #32]                   /* spill */
+    str r8, [sp, #40]                   /* spill */
     mov.w r1, #26                       /* control */
     mov.w r5, #0                        /* control */
-.Lduo_speck64_128_expand_1:
-    orr.w r6, lr, lr                    /* clear speck.duo:7 */
-    ldr r6, [sp, #4]                    /* spill */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #8]                    /* spill */
-    str r9, [sp, #4]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r7, r7, #8
-    eor.w r9, r7, r4
-    orn r8, r7, r4
-    and.w r7, r3, r7
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r6, r6, #8
-    eor.w r10, r6, r3
-    orn r11, r3, r6
-    eor.w r7, r7, r11
-    orr.w lr, lr, lr                    /* clear */
-    bic.w r6, r6, r4
-    eor.w r6, r6, r8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r7, r6
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r10, r4, lsl #1
-    orn r11, r10, r9, lsl #1
-    str lr, [sp, #0]                    /* clear */
-    str r12, [sp, #8]                   /* spill */
-    and.w r12, r10, r6, lsl #1
-    eor.w r7, r6, r7
-    and.w r8, r9, r4, lsl #1
-    eor.w r7, r7, r8
-    and.w r6, r9, r6, lsl #1
-    and.w r8, r9, r10, lsl #1
-    eor.w r7, r7, r12
-    and.w r12, r10, r10, lsl #1
-    eor.w r11, r12, r11
-    and.w r12, r11, r4, lsl #2
-    eor.w r6, r7, r6
-    eor.w r12, r12, r6
-    orn r7, r9, r9, lsl #1
-    eor.w r7, r8, r7
-    and.w r8, r7, r4, lsl #2
-    eor.w r8, r12, r8
-    and.w r12, r11, r6, lsl #2
-    eor.w r8, r8, r12
-    and.w r6, r7, r6, lsl #2
-    eor.w r6, r8, r6
-    orn r8, r11, r7, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r11, r11, lsl #2
-    eor.w r12, r12, r8
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r7, r11, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r7, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r7
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r12, r4, lsl #4
-    eor.w r7, r6, r7
-    and.w r11, r8, r4, lsl #4
-    eor.w r7, r7, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r6, lsl #4
-    eor.w r7, r7, r11
-    and.w r6, r8, r6, lsl #4
-    eor.w r6, r7, r6
-    orn r7, r12, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r11, r7
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r12, lsl #4
-    eor.w r12, r9, r4, lsl #1
-    and.w r9, r7, r4, lsl #8
-    eor.w r9, r6, r9
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r4, lsl #8
-    eor.w r9, r9, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r6, lsl #8
-    eor.w r11, r9, r11
-    and.w r6, r8, r6, lsl #8
-    eor.w r6, r11, r6
-    and.w r11, r7, r6, lsl #8
-    eor.w r11, r9, r11
-    and.w r6, r8, r6, lsl #8
-    eor.w r6, r11, r6
-    and.w r7, r7, r6, lsl #8
-    eor.w r7, r9, r7
-    and.w r6, r8, r6, lsl #8
-    eor.w r6, r7, r6
-    eor.w r6, r10, r6, lsl #1
-    eor.w r9, r6, r5
-    eor.w r3, r9, r3, ror #29           /* speck.duo:8 */
-    ldr r6, [r2, #0]                    /* memory speck.duo:29 */
-    eor.w r7, r3, r6                    /* stored.duo:11 */
-    eor.w r4, r12, r4, ror #29          /* speck.duo:8 */
-    str lr, [r0, #8]                    /* clear speck.duo:29 */
-    str r7, [r0, #8]                    /* memory */
-    eor.w r6, r4, r6                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:29 */
-    str r6, [r0, #12]                   /* memory */
-    add.w r5, r5, #1                    /* control */
-    add.w r0, r0, #8                    /* control speck.duo:26 */
-    add.w r2, r2, #4                    /* control */
+    mov.w r1, #4                        /* control */
+    str r1, [sp, #24]                   /* control */
+    mov.w r1, #6                        /* control */
     subs.w r1, r1, #1                   /* control */
-    ldr r6, [sp, #12]                   /* spill */
-    ldr r8, [sp, #4]                    /* spill */
-    str r8, [sp, #20]                   /* spill */
-    str r6, [sp, #4]                    /* spill */
-    str r8, [sp, #12]                   /* spill */
-    ldr r10, [sp, #16]                  /* spill */
-    ldr r11, [sp, #8]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #24]                  /* spill */
-    str r10, [sp, #8]                   /* spill */
-    str r11, [sp, #16]                  /* spill */
     bne.w .Lduo_speck64_128_expand_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:75 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+.Lduo_speck64_128_expand_1_group:
+    str r3, [sp, #8]                    /* spill */
+    str r9, [sp, #16]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    str r4, [sp, #12]                   /* spill */
+    str r12, [sp, #20]                  /* spill */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r9, [sp, #16]                   /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r12, [sp, #20]                  /* spill */
+.Lduo_speck64_128_expand_1:
+    orr.w r6, lr, lr                    /* clear speck.duo:7 */
+    ldr r6, [sp, #28]                   /* spill */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #32]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r9, [sp, #28]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r3, r6, ror #8
+    and.w r9, r3, r6
+    str r1, [sp, #44]                   /* spill */
+    and.w r1, r6, r4, lsl #1
+    eor.w r8, r6, r7, ror #8
+    eor.w r7, r4, r7, ror #8
+    bic.w r10, r7, r4
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r11, r3, r7
+    eor.w r9, r9, r11
+    str r12, [sp, #32]                  /* spill */
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r8, lsl #1
+    and.w r12, r4, r6
+    eor.w r10, r10, r12
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r9, r10
+    str r0, [sp, #48]                   /* spill */
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r7, r4, lsl #1
+    eor.w r1, r10, r1
+    eor.w r10, r9, r1
+    and.w r12, r6, r9, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r9, r7, r9, lsl #1
+    eor.w r9, r9, r12
+    eor.w r9, r10, r9
+    bic.w r8, r7, r8, lsl #1
+    eor.w r8, r8, r11
+    and.w r10, r8, r4, lsl #2
+    eor.w r11, r4, r8
+    bic.w r0, r1, r4, lsl #2
+    eor.w r0, r0, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r8, r9, lsl #2
+    eor.w r11, r11, r1
+    and.w r8, r8, r11, lsl #2
+    eor.w r12, r9, r0
+    bic.w r9, r1, r9, lsl #2
+    eor.w r9, r9, r10
+    eor.w r9, r12, r9
+    bic.w r1, r1, r11, lsl #2
+    eor.w r1, r1, r8
+    and.w r11, r1, r4, lsl #4
+    eor.w r8, r4, r1
+    bic.w r12, r0, r4, lsl #4
+    eor.w r11, r12, r11
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r1, r9, lsl #4
+    eor.w r8, r8, r0
+    and.w r1, r1, r8, lsl #4
+    eor.w r12, r9, r11
+    bic.w r9, r0, r9, lsl #4
+    eor.w r9, r9, r10
+    eor.w r9, r12, r9
+    bic.w r0, r0, r8, lsl #4
+    eor.w r0, r0, r1
+    and.w r8, r0, r4, lsl #8
+    eor.w r1, r9, r8
+    ldr r8, [r2, #0]                    /* memory speck.duo:29 */
+    and.w r12, r11, r4, lsl #8          /* speck.duo:7 */
+    eor.w r1, r1, r12
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r0, r9, lsl #8
+    eor.w r10, r1, r10
+    and.w r9, r11, r9, lsl #8
+    eor.w r9, r10, r9
+    and.w r10, r0, r9, lsl #8
+    eor.w r10, r1, r10
+    and.w r9, r11, r9, lsl #8
+    eor.w r9, r10, r9
+    and.w r0, r0, r9, lsl #8
+    eor.w r0, r1, r0
+    and.w r1, r11, r9, lsl #8
+    eor.w r0, r0, r1
+    eor.w r0, r6, r0, lsl #1
+    eor.w r9, r0, r5
+    eor.w r3, r9, r3, ror #29           /* speck.duo:8 */
+    orr.w r12, lr, lr                   /* clear speck.duo:7 */
+    eor.w r12, r7, r4, lsl #1
+    eor.w r0, r8, r3                    /* stored.duo:11 */
+    eor.w r4, r12, r4, ror #29          /* speck.duo:8 */
+    ldr lr, [sp, #48]                   /* spill speck.duo:29 */
+    str lr, [lr, #8]                    /* clear */
+    str r0, [lr, #8]                    /* memory */
+    eor.w r1, r4, r8                    /* stored.duo:11 */
+    str lr, [lr, #12]                   /* clear speck.duo:29 */
+    str r1, [lr, #12]                   /* memory */
+    add.w r5, r5, #1                    /* control */
+    add.w r0, lr, #8                    /* control speck.duo:26 */
+    add.w r2, r2, #4                    /* control */
+    ldr lr, [sp, #44]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    ldr r1, [sp, #36]                   /* spill */
+    ldr r6, [sp, #28]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    str r1, [sp, #28]                   /* spill */
+    str r6, [sp, #36]                   /* spill */
+    ldr r8, [sp, #40]                   /* spill */
+    ldr r10, [sp, #32]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r10, [sp, #48]                  /* spill */
+    str r8, [sp, #32]                   /* spill */
+    str r10, [sp, #40]                  /* spill */
+    mov r1, lr                          /* spill */
+    bne.w .Lduo_speck64_128_expand_1    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #24]                   /* control */
+    subs.w r1, r1, #1                   /* control */
+    str r1, [sp, #24]                   /* control */
+    mov.w r1, #7                        /* control */
+    bne.w .Lduo_speck64_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:75 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    ldm.w sp, {r0, r1, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    msr primask, r1                     /* control */
+    str lr, [sp, #48]                   /* clear */
+    add.w sp, sp, #52                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4862,252 +5233,291 @@ duo_speck64_128_expand:
     .type duo_rounds.26, %function
 duo_rounds.26:
     mov.w r4, #9                        /* control */
+    mov.w r4, #3                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #3                        /* control */
+.Lduo_rounds.26_1_group:
+    str r0, [sp, #8]                    /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str r2, [sp, #16]                   /* spill */
+    str r3, [sp, #20]                   /* spill */
+    mov r3, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #16]                   /* spill */
+    ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.26_1:
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
+    and.w r5, r1, r0
+    and.w r6, r0, r3, lsl #1
+    eor.w r7, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r8, r2, r1
+    eor.w r5, r8, r5
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r7, lsl #1
+    and.w r9, r3, r0
+    bic.w r10, r2, r3
+    eor.w r9, r10, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r7, r2, r7, lsl #1
+    eor.w r7, r7, r8
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r7, r3, lsl #2
+    eor.w r8, r3, r7
+    bic.w r10, r2, r3, lsl #1
+    eor.w r6, r10, r6
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #1
+    eor.w r10, r5, r6
+    bic.w r5, r2, r5, lsl #1
+    eor.w r5, r5, r9
+    eor.w r5, r10, r5
+    and.w r10, r7, r5, lsl #2
+    eor.w r8, r8, r6
+    and.w r7, r7, r8, lsl #2
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r6, r3, lsl #2
+    eor.w r9, r9, r11
+    eor.w r11, r5, r9
+    bic.w r5, r6, r5, lsl #2
+    eor.w r5, r5, r10
+    eor.w r5, r11, r5
+    bic.w r6, r6, r8, lsl #2
+    eor.w r6, r6, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r3, r6
+    bic.w r11, r9, r3, lsl #4
+    eor.w r8, r11, r8
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r5, lsl #4
+    eor.w r11, r5, r8
+    bic.w r5, r9, r5, lsl #4
+    eor.w r5, r5, r10
+    eor.w r7, r9, r7
+    bic.w r9, r9, r7, lsl #4
+    eor.w r5, r11, r5
+    and.w r6, r6, r7, lsl #4
+    eor.w r6, r6, r9
+    ldr r9, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    ror.w r0, r0, #8
-    eor.w r5, r2, r0
-    ror.w r1, r1, #8
-    and.w r6, r5, r3, lsl #1
-    orn r7, r2, r0
-    and.w r8, r1, r2
+    and.w r11, r6, r3, lsl #8
+    eor.w r10, r5, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r7, r2
+    and.w r7, r8, r3, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r6, r6, r5, lsl #8
+    eor.w r6, r7, r6
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r6, r5
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r9
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    and.w r5, r0, r3, lsl #1            /* speck.duo:7 */
+    eor.w r6, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, r2, r1
+    and.w r9, r1, r0
+    eor.w r8, r8, r9
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r3, r0
+    bic.w r11, r2, r3
+    eor.w r7, r11, r7
+    orr.w lr, lr, lr                    /* clear */
     eor.w r7, r8, r7
     orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r1, r3
-    and.w r9, r8, r5, lsl #1
-    orn r1, r1, r3
-    orn r10, r8, r8, lsl #1
-    eor.w r9, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r1
-    and.w r1, r9, r3, lsl #2
-    eor.w r0, r7, r0
-    orr.w r7, lr, lr                    /* clear */
-    orn r7, r5, r8, lsl #1
-    and.w r11, r5, r0, lsl #1
-    eor.w r6, r0, r6
-    and.w r10, r8, r3, lsl #1
-    eor.w r6, r6, r10
-    and.w r0, r8, r0, lsl #1
-    eor.w r6, r6, r11
-    and.w r11, r5, r5, lsl #1
-    eor.w r7, r11, r7
-    and.w r10, r7, r3, lsl #2
-    eor.w r0, r6, r0
-    orn r6, r7, r9, lsl #2
-    eor.w r10, r10, r0
-    and.w r11, r7, r7, lsl #2
-    eor.w r11, r11, r6
-    and.w r6, r7, r0, lsl #2
-    eor.w r1, r10, r1
-    orn r10, r9, r9, lsl #2
-    and.w r0, r9, r0, lsl #2
-    and.w r9, r9, r7, lsl #2
-    eor.w r1, r1, r6
-    and.w r6, r11, r11, lsl #4
-    and.w r7, r11, r3, lsl #4
-    eor.w r0, r1, r0
-    eor.w r1, r9, r10
-    and.w r9, r1, r3, lsl #4
-    eor.w r7, r0, r7
-    eor.w r7, r9, r7
-    and.w r9, r1, r11, lsl #4
+    bic.w r8, r2, r3, lsl #1
+    eor.w r5, r8, r5
+    eor.w r8, r7, r5
+    and.w r9, r0, r7, lsl #1
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r11, r0, lsl #4
-    orn r11, r11, r1, lsl #4
-    eor.w r7, r10, r7
-    eor.w r10, r11, r6
-    and.w r11, r10, r3, lsl #8
-    eor.w r6, r8, r3, lsl #1
-    orn r8, r1, r1, lsl #4
-    and.w r0, r1, r0, lsl #4
-    eor.w r1, r8, r9
-    and.w r8, r1, r3, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r9, r0, r11
-    eor.w r8, r8, r9
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r5, r0, lsl #1
-    ldr r1, [r12, #0]                   /* memory narrow.duo:11 */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r12, #4]                   /* memory */
-    eor.w r0, r1, r0                    /* speck.duo:7 */
-    eor.w r1, r0, r2, ror #29           /* speck.duo:8 */
-    ror.w r0, r0, #8                    /* speck.duo:7 */
-    eor.w r2, r0, r1
-    eor.w r5, r6, r5
-    ror.w r6, r5, #8
-    and.w r7, r6, r1
-    orn r8, r1, r0
-    eor.w r7, r7, r8
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r5, r6, r3                    /* speck.duo:7 */
-    and.w r9, r5, r2, lsl #1
-    orn r6, r6, r3
-    orn r10, r5, r5, lsl #1
-    eor.w r8, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r6
+    and.w r10, r0, r6, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r0
-    and.w r6, r8, r3, lsl #2
-    and.w r11, r2, r3, lsl #1
-    eor.w r9, r0, r11
-    and.w r10, r5, r3, lsl #1
-    eor.w r7, r9, r10
-    and.w r9, r2, r0, lsl #1
-    orn r11, r2, r5, lsl #1
-    eor.w r7, r9, r7
-    and.w r9, r2, r2, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r9, r9, lsl #2
-    and.w r0, r5, r0, lsl #1
-    eor.w r0, r7, r0
-    and.w r7, r9, r3, lsl #2
-    orn r11, r9, r8, lsl #2
-    eor.w r7, r7, r0
-    eor.w r10, r10, r11
-    and.w r11, r9, r0, lsl #2
-    eor.w r6, r7, r6
-    orn r7, r8, r8, lsl #2
-    and.w r0, r8, r0, lsl #2
-    and.w r8, r8, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r10, r10, lsl #4
-    and.w r11, r10, r3, lsl #4
-    eor.w r0, r6, r0
-    eor.w r6, r8, r7
-    and.w r8, r6, r3, lsl #4
-    eor.w r7, r0, r11
-    eor.w r7, r8, r7
-    and.w r8, r6, r10, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r0, lsl #4
-    eor.w r7, r7, r11
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r7, r0
-    orn r7, r10, r6, lsl #4
-    eor.w r5, r5, r3, lsl #1
+    bic.w r6, r2, r6, lsl #1
+    eor.w r6, r6, r10
+    eor.w r10, r3, r6
+    bic.w r7, r2, r7, lsl #1
     eor.w r7, r7, r9
-    and.w r10, r7, r3, lsl #8
-    eor.w r9, r0, r10
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r8
-    and.w r11, r6, r3, lsl #8
-    eor.w r8, r9, r11
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r7, r7, r0, lsl #8
     eor.w r7, r8, r7
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r2, r0, lsl #1
-    ldr r2, [r12, #8]                   /* memory narrow.duo:11 */
+    and.w r8, r6, r3, lsl #2
+    eor.w r9, r10, r5
+    and.w r10, r6, r7, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r5, r3, lsl #2
+    eor.w r8, r11, r8
+    eor.w r11, r7, r8
+    bic.w r7, r5, r7, lsl #2
+    eor.w r7, r7, r10
+    eor.w r7, r11, r7
+    and.w r6, r6, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r9, lsl #2
+    eor.w r5, r5, r6
+    and.w r9, r5, r3, lsl #4
+    eor.w r6, r3, r5
+    bic.w r11, r8, r3, lsl #4
+    eor.w r9, r11, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r5, r7, lsl #4
+    eor.w r11, r7, r9
+    bic.w r7, r8, r7, lsl #4
+    eor.w r7, r7, r10
+    eor.w r6, r8, r6
+    bic.w r8, r8, r6, lsl #4
+    eor.w r7, r11, r7
+    and.w r5, r5, r6, lsl #4
+    eor.w r5, r5, r8
+    ldr r8, [r12, #8]                   /* memory narrow.duo:11 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r2, r0                    /* speck.duo:7 */
-    eor.w r2, r0, r1, ror #29           /* speck.duo:8 */
-    ror.w r0, r0, #8                    /* speck.duo:7 */
-    eor.w r1, r0, r2
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    and.w r11, r5, r3, lsl #8
+    eor.w r10, r7, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r6, r2
+    and.w r6, r9, r3, lsl #8
+    eor.w r6, r10, r6
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r5, r5, r7, lsl #8
+    eor.w r5, r6, r5
+    and.w r6, r9, r7, lsl #8
     eor.w r5, r5, r6
-    ror.w r6, r5, #8
-    and.w r7, r6, r2
-    orn r8, r2, r0
-    eor.w r7, r7, r8
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r5, r6, r3                    /* speck.duo:7 */
-    and.w r9, r5, r1, lsl #1
-    orn r6, r6, r3
-    orn r10, r5, r5, lsl #1
-    eor.w r8, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r6
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r8
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r6, r3, r2, ror #8            /* speck.duo:7 */
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
+    and.w r5, r0, r3, lsl #1
+    eor.w r2, r0, r2, ror #8
+    and.w r7, r0, r2, lsl #1
+    and.w r8, r1, r0
+    orr.w r9, r6, r1
+    eor.w r8, r9, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r0
+    bic.w r11, r6, r3
+    eor.w r9, r11, r9
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r0
-    and.w r6, r8, r3, lsl #2
-    and.w r11, r1, r3, lsl #1
-    eor.w r9, r0, r11
-    and.w r10, r5, r3, lsl #1
-    eor.w r7, r9, r10
-    and.w r9, r1, r0, lsl #1
-    orn r11, r1, r5, lsl #1
-    eor.w r7, r9, r7
-    and.w r9, r1, r1, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r9, r9, lsl #2
-    and.w r0, r5, r0, lsl #1
-    eor.w r0, r7, r0
-    and.w r7, r9, r3, lsl #2
-    orn r11, r9, r8, lsl #2
-    eor.w r7, r7, r0
-    eor.w r10, r10, r11
-    and.w r11, r9, r0, lsl #2
-    eor.w r6, r7, r6
-    orn r7, r8, r8, lsl #2
-    and.w r0, r8, r0, lsl #2
-    and.w r8, r8, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r10, r10, lsl #4
-    and.w r11, r10, r3, lsl #4
-    eor.w r0, r6, r0
-    eor.w r6, r8, r7
-    and.w r8, r6, r3, lsl #4
-    eor.w r7, r0, r11
+    eor.w r8, r8, r9
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r6, r3, lsl #1
+    eor.w r5, r9, r5
+    eor.w r9, r8, r5
+    bic.w r11, r6, r8, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r0, r8, lsl #1
+    eor.w r8, r8, r11
+    eor.w r8, r9, r8
+    bic.w r2, r6, r2, lsl #1
+    eor.w r2, r2, r7
+    and.w r9, r2, r3, lsl #2
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, r8, lsl #2
+    eor.w r11, r3, r2
+    eor.w r10, r5, r11
+    bic.w r11, r5, r3, lsl #2
+    eor.w r9, r11, r9
+    eor.w r11, r8, r9
+    bic.w r8, r5, r8, lsl #2
     eor.w r7, r8, r7
-    and.w r8, r6, r10, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r0, lsl #4
-    eor.w r7, r7, r11
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r7, r0
-    orn r7, r10, r6, lsl #4
-    eor.w r5, r5, r3, lsl #1
-    eor.w r7, r7, r9
-    and.w r10, r7, r3, lsl #8
-    eor.w r9, r0, r10
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r8
-    and.w r11, r6, r3, lsl #8
-    eor.w r8, r9, r11
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r7, r7, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r1, r0, lsl #1
-    ldr r1, [r12, #16]                  /* memory narrow.duo:11 */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r12, #20]                  /* memory */
-    eor.w r0, r1, r0                    /* speck.duo:7 */
-    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
-    eor.w r1, r5, r6                    /* speck.duo:7 */
-    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
+    eor.w r7, r11, r7
+    and.w r2, r2, r10, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r10, lsl #2
+    eor.w r2, r5, r2
+    and.w r10, r2, r3, lsl #4
+    eor.w r5, r3, r2
+    bic.w r11, r9, r3, lsl #4
+    eor.w r10, r11, r10
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r2, r7, lsl #4
+    eor.w r11, r7, r10
+    bic.w r7, r9, r7, lsl #4
+    eor.w r7, r7, r8
+    eor.w r5, r9, r5
+    bic.w r9, r9, r5, lsl #4
+    eor.w r7, r11, r7
+    and.w r2, r2, r5, lsl #4
+    eor.w r2, r2, r9
+    ldr r9, [r12, #16]                  /* memory narrow.duo:11 */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #20]                  /* memory */
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    and.w r11, r2, r3, lsl #8
+    eor.w r8, r7, r11
+    eor.w r6, r6, r3, lsl #1
     add.w r12, r12, #24                 /* control narrow.duo:8 */
+    orr.w r11, lr, lr                   /* clear speck.duo:7 */
+    and.w r11, r10, r3, lsl #8
+    eor.w r8, r8, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r7, lsl #8
+    eor.w r11, r8, r11
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r11, r7
+    and.w r11, r2, r7, lsl #8
+    eor.w r11, r8, r11
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r11, r7
+    and.w r2, r2, r7, lsl #8
+    eor.w r2, r8, r2
+    and.w r7, r10, r7, lsl #8
+    eor.w r2, r2, r7
+    eor.w r0, r0, r2, lsl #1
+    eor.w r0, r0, r9
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r2, r6, r5                    /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.26_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #3                        /* control */
+    bne.w .Lduo_rounds.26_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -5116,9 +5526,10 @@ duo_rounds.26:
     .size duo_rounds.26, . - duo_rounds.26
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2599 modelled cycles, 56 stack bytes, 1888 code bytes
- * 2475 instructions run: 2083 logic, 195 memory, 148 clear, 36 control, 13 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2754 modelled cycles, 80 stack bytes, 1950 code bytes
+ * interrupts wait for at most 819 modelled cycles
+ * 2583 instructions run: 1921 logic, 365 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
@@ -5126,74 +5537,63 @@ duo_rounds.26:
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:79 */
-    sub.w sp, sp, #20                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:79 */
+    sub.w sp, sp, #28                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    str r0, [sp, #4]                    /* spill */
-    str r2, [sp, #8]                    /* spill */
-    str r3, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r2, [sp, #32]                   /* spill */
+    str r3, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:82 */
+    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:82 */
     ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [sp, #12]                   /* spill */
+    ldr r1, [sp, #36]                   /* spill */
     ldr r3, [r1, #108]                  /* memory */
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [lr, #4]                    /* memory */
     ldr r4, [r1, #112]                  /* memory */
-    eor.w r0, r0, r3
-    eor.w r1, r2, r4
-    mov r2, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    ldr r12, [sp, #8]                   /* spill */
+    eor.w r1, r0, r3
+    eor.w r0, r2, r4
+    mov r2, r4                          /* spill */
+    ldr r12, [sp, #32]                  /* spill */
     bl duo_rounds.26                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.12:
-    eor.w r2, r2, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r2, [lr, #0]                    /* memory */
+    eor.w r1, r1, r3
+    ldr lr, [sp, #28]                   /* spill */
+    str r1, [lr, #0]                    /* memory */
 duo_reveal.13:
-    eor.w r0, r0, r1
+    eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:79 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:79 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #20                   /* control */
+    msr primask, r1                     /* control */
+    add.w sp, sp, #44                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5204,252 +5604,296 @@ duo_reveal.13:
     .type duo_rounds.28, %function
 duo_rounds.28:
     mov.w r4, #9                        /* control */
-.Lduo_rounds.28_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    ror.w r0, r0, #8
-    eor.w r5, r2, r0
-    ror.w r1, r1, #8
-    and.w r6, r5, r3, lsl #1
-    orn r7, r2, r0
-    and.w r8, r1, r2
-    eor.w r7, r8, r7
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r1, r3
-    and.w r9, r8, r5, lsl #1
-    orn r1, r1, r3
-    orn r10, r8, r8, lsl #1
-    eor.w r9, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r1
-    and.w r1, r9, r3, lsl #2
-    eor.w r0, r7, r0
-    orr.w r7, lr, lr                    /* clear */
-    orn r7, r5, r8, lsl #1
-    and.w r11, r5, r0, lsl #1
-    eor.w r6, r0, r6
-    and.w r10, r8, r3, lsl #1
-    eor.w r6, r6, r10
-    and.w r0, r8, r0, lsl #1
-    eor.w r6, r6, r11
-    and.w r11, r5, r5, lsl #1
-    eor.w r7, r11, r7
-    and.w r10, r7, r3, lsl #2
-    eor.w r0, r6, r0
-    orn r6, r7, r9, lsl #2
-    eor.w r10, r10, r0
-    and.w r11, r7, r7, lsl #2
-    eor.w r11, r11, r6
-    and.w r6, r7, r0, lsl #2
-    eor.w r1, r10, r1
-    orn r10, r9, r9, lsl #2
-    and.w r0, r9, r0, lsl #2
-    and.w r9, r9, r7, lsl #2
-    eor.w r1, r1, r6
-    and.w r6, r11, r11, lsl #4
-    and.w r7, r11, r3, lsl #4
-    eor.w r0, r1, r0
-    eor.w r1, r9, r10
-    and.w r9, r1, r3, lsl #4
-    eor.w r7, r0, r7
-    eor.w r7, r9, r7
-    and.w r9, r1, r11, lsl #4
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r11, r0, lsl #4
-    orn r11, r11, r1, lsl #4
-    eor.w r7, r10, r7
-    eor.w r10, r11, r6
-    and.w r11, r10, r3, lsl #8
-    eor.w r6, r8, r3, lsl #1
-    orn r8, r1, r1, lsl #4
-    and.w r0, r1, r0, lsl #4
-    eor.w r1, r8, r9
-    and.w r8, r1, r3, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r9, r0, r11
-    eor.w r8, r8, r9
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r10, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r1, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r5, r0, lsl #1
-    ldr r1, [r12, #0]                   /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r12, #4]                   /* memory */
-    eor.w r0, r1, r0
-    eor.w r1, r0, r2, ror #29           /* speck.duo:8 */
-    ror.w r0, r0, #8                    /* speck.duo:7 */
-    eor.w r2, r0, r1
-    eor.w r5, r6, r5
-    ror.w r6, r5, #8
-    and.w r7, r6, r1
-    orn r8, r1, r0
-    eor.w r7, r7, r8
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r5, r6, r3                    /* speck.duo:7 */
-    and.w r9, r5, r2, lsl #1
-    orn r6, r6, r3
-    orn r10, r5, r5, lsl #1
-    eor.w r8, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r6
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r0
-    and.w r6, r8, r3, lsl #2
-    and.w r11, r2, r3, lsl #1
-    eor.w r9, r0, r11
-    and.w r10, r5, r3, lsl #1
-    eor.w r7, r9, r10
-    and.w r9, r2, r0, lsl #1
-    orn r11, r2, r5, lsl #1
-    eor.w r7, r9, r7
-    and.w r9, r2, r2, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r9, r9, lsl #2
-    and.w r0, r5, r0, lsl #1
-    eor.w r0, r7, r0
-    and.w r7, r9, r3, lsl #2
-    orn r11, r9, r8, lsl #2
-    eor.w r7, r7, r0
-    eor.w r10, r10, r11
-    and.w r11, r9, r0, lsl #2
-    eor.w r6, r7, r6
-    orn r7, r8, r8, lsl #2
-    and.w r0, r8, r0, lsl #2
-    and.w r8, r8, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r10, r10, lsl #4
-    and.w r11, r10, r3, lsl #4
-    eor.w r0, r6, r0
-    eor.w r6, r8, r7
-    and.w r8, r6, r3, lsl #4
-    eor.w r7, r0, r11
-    eor.w r7, r8, r7
-    and.w r8, r6, r10, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r0, lsl #4
-    eor.w r7, r7, r11
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r7, r0
-    orn r7, r10, r6, lsl #4
-    eor.w r5, r5, r3, lsl #1
-    eor.w r7, r7, r9
-    and.w r10, r7, r3, lsl #8
-    eor.w r9, r0, r10
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r8
-    and.w r11, r6, r3, lsl #8
-    eor.w r8, r9, r11
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r7, r7, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r2, r0, lsl #1
-    ldr r2, [r12, #8]                   /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r2, r0
-    eor.w r2, r0, r1, ror #29           /* speck.duo:8 */
-    ror.w r0, r0, #8                    /* speck.duo:7 */
-    eor.w r1, r0, r2
-    eor.w r5, r5, r6
-    ror.w r6, r5, #8
-    and.w r7, r6, r2
-    orn r8, r2, r0
-    eor.w r7, r7, r8
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r5, r6, r3                    /* speck.duo:7 */
-    and.w r9, r5, r1, lsl #1
-    orn r6, r6, r3
-    orn r10, r5, r5, lsl #1
-    eor.w r8, r9, r10
-    bic.w r0, r0, r3
-    eor.w r0, r0, r6
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r0
-    and.w r6, r8, r3, lsl #2
-    and.w r11, r1, r3, lsl #1
-    eor.w r9, r0, r11
-    and.w r10, r5, r3, lsl #1
-    eor.w r7, r9, r10
-    and.w r9, r1, r0, lsl #1
-    orn r11, r1, r5, lsl #1
-    eor.w r7, r9, r7
-    and.w r9, r1, r1, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r9, r9, lsl #2
-    and.w r0, r5, r0, lsl #1
-    eor.w r0, r7, r0
-    and.w r7, r9, r3, lsl #2
-    orn r11, r9, r8, lsl #2
-    eor.w r7, r7, r0
-    eor.w r10, r10, r11
-    and.w r11, r9, r0, lsl #2
-    eor.w r6, r7, r6
-    orn r7, r8, r8, lsl #2
-    and.w r0, r8, r0, lsl #2
-    and.w r8, r8, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r10, r10, lsl #4
-    and.w r11, r10, r3, lsl #4
-    eor.w r0, r6, r0
-    eor.w r6, r8, r7
-    and.w r8, r6, r3, lsl #4
-    eor.w r7, r0, r11
-    eor.w r7, r8, r7
-    and.w r8, r6, r10, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r0, lsl #4
-    eor.w r7, r7, r11
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r7, r0
-    orn r7, r10, r6, lsl #4
-    eor.w r5, r5, r3, lsl #1
-    eor.w r7, r7, r9
-    and.w r10, r7, r3, lsl #8
-    eor.w r9, r0, r10
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r8
-    and.w r11, r6, r3, lsl #8
-    eor.w r8, r9, r11
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r9, r7, r0, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r9, r0
-    and.w r7, r7, r0, lsl #8
-    eor.w r7, r8, r7
-    and.w r0, r6, r0, lsl #8
-    eor.w r0, r7, r0
-    eor.w r0, r1, r0, lsl #1
-    ldr r1, [r12, #16]                  /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r12, #20]                  /* memory */
-    eor.w r0, r1, r0
-    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
-    eor.w r1, r5, r6                    /* speck.duo:7 */
-    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
-    add.w r12, r12, #24                 /* control narrow.duo:8 */
+    mov.w r4, #3                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #4                        /* control */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.28_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.28_1_group:
+    str r0, [sp, #8]                    /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str r2, [sp, #16]                   /* spill */
+    str r3, [sp, #20]                   /* spill */
+    mov r3, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #16]                   /* spill */
+    ldr r3, [sp, #20]                   /* spill */
+.Lduo_rounds.28_1:
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    eor.w r0, r1, r0, ror #8
+    and.w r5, r1, r0
+    and.w r6, r0, r3, lsl #1
+    eor.w r7, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r8, r2, r1
+    eor.w r5, r8, r5
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r7, lsl #1
+    and.w r9, r3, r0
+    bic.w r10, r2, r3
+    eor.w r9, r10, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r7, r2, r7, lsl #1
+    eor.w r7, r7, r8
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r7, r3, lsl #2
+    eor.w r8, r3, r7
+    bic.w r10, r2, r3, lsl #1
+    eor.w r6, r10, r6
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #1
+    eor.w r10, r5, r6
+    bic.w r5, r2, r5, lsl #1
+    eor.w r5, r5, r9
+    eor.w r5, r10, r5
+    and.w r10, r7, r5, lsl #2
+    eor.w r8, r8, r6
+    and.w r7, r7, r8, lsl #2
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r6, r3, lsl #2
+    eor.w r9, r9, r11
+    eor.w r11, r5, r9
+    bic.w r5, r6, r5, lsl #2
+    eor.w r5, r5, r10
+    eor.w r5, r11, r5
+    bic.w r6, r6, r8, lsl #2
+    eor.w r6, r6, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r3, r6
+    bic.w r11, r9, r3, lsl #4
+    eor.w r8, r11, r8
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r5, lsl #4
+    eor.w r11, r5, r8
+    bic.w r5, r9, r5, lsl #4
+    eor.w r5, r5, r10
+    eor.w r7, r9, r7
+    bic.w r9, r9, r7, lsl #4
+    eor.w r5, r11, r5
+    and.w r6, r6, r7, lsl #4
+    eor.w r6, r6, r9
+    ldr r9, [r12, #0]                   /* memory */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r6, r3, lsl #8
+    eor.w r10, r5, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r7, r2
+    and.w r7, r8, r3, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r10, r6, r5, lsl #8
+    eor.w r10, r7, r10
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r6, r6, r5, lsl #8
+    eor.w r6, r7, r6
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r6, r5
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r9
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    and.w r5, r0, r3, lsl #1            /* speck.duo:7 */
+    eor.w r6, r0, r2, ror #8
+    eor.w r2, r3, r2, ror #8
+    orr.w r8, r2, r1
+    and.w r9, r1, r0
+    eor.w r8, r8, r9
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r3, r0
+    bic.w r11, r2, r3
+    eor.w r7, r11, r7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r8, r7
+    orr.w r8, lr, lr                    /* clear */
+    bic.w r8, r2, r3, lsl #1
+    eor.w r5, r8, r5
+    eor.w r8, r7, r5
+    and.w r9, r0, r7, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r0, r6, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r6, r2, r6, lsl #1
+    eor.w r6, r6, r10
+    eor.w r10, r3, r6
+    bic.w r7, r2, r7, lsl #1
+    eor.w r7, r7, r9
+    eor.w r7, r8, r7
+    and.w r8, r6, r3, lsl #2
+    eor.w r9, r10, r5
+    and.w r10, r6, r7, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r5, r3, lsl #2
+    eor.w r8, r11, r8
+    eor.w r11, r7, r8
+    bic.w r7, r5, r7, lsl #2
+    eor.w r7, r7, r10
+    eor.w r7, r11, r7
+    and.w r6, r6, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r9, lsl #2
+    eor.w r5, r5, r6
+    and.w r9, r5, r3, lsl #4
+    eor.w r6, r3, r5
+    bic.w r11, r8, r3, lsl #4
+    eor.w r9, r11, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r5, r7, lsl #4
+    eor.w r11, r7, r9
+    bic.w r7, r8, r7, lsl #4
+    eor.w r7, r7, r10
+    eor.w r6, r8, r6
+    bic.w r8, r8, r6, lsl #4
+    eor.w r7, r11, r7
+    and.w r5, r5, r6, lsl #4
+    eor.w r5, r5, r8
+    ldr r8, [r12, #8]                   /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #12]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r5, r3, lsl #8
+    eor.w r10, r7, r11
+    eor.w r2, r2, r3, lsl #1
+    eor.w r2, r6, r2
+    and.w r6, r9, r3, lsl #8
+    eor.w r6, r10, r6
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r5, r7, lsl #8
+    eor.w r10, r6, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r5, r5, r7, lsl #8
+    eor.w r5, r6, r5
+    and.w r6, r9, r7, lsl #8
+    eor.w r5, r5, r6
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r8
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r6, r3, r2, ror #8            /* speck.duo:7 */
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
+    and.w r5, r0, r3, lsl #1
+    eor.w r2, r0, r2, ror #8
+    and.w r7, r0, r2, lsl #1
+    and.w r8, r1, r0
+    orr.w r9, r6, r1
+    eor.w r8, r9, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r0
+    bic.w r11, r6, r3
+    eor.w r9, r11, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r9
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r6, r3, lsl #1
+    eor.w r5, r9, r5
+    eor.w r9, r8, r5
+    bic.w r11, r6, r8, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r0, r8, lsl #1
+    eor.w r8, r8, r11
+    eor.w r8, r9, r8
+    bic.w r2, r6, r2, lsl #1
+    eor.w r2, r2, r7
+    and.w r9, r2, r3, lsl #2
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, r8, lsl #2
+    eor.w r11, r3, r2
+    eor.w r10, r5, r11
+    bic.w r11, r5, r3, lsl #2
+    eor.w r9, r11, r9
+    eor.w r11, r8, r9
+    bic.w r8, r5, r8, lsl #2
+    eor.w r7, r8, r7
+    eor.w r7, r11, r7
+    and.w r2, r2, r10, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r10, lsl #2
+    eor.w r2, r5, r2
+    and.w r10, r2, r3, lsl #4
+    eor.w r5, r3, r2
+    bic.w r11, r9, r3, lsl #4
+    eor.w r10, r11, r10
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r2, r7, lsl #4
+    eor.w r11, r7, r10
+    bic.w r7, r9, r7, lsl #4
+    eor.w r7, r7, r8
+    eor.w r5, r9, r5
+    bic.w r9, r9, r5, lsl #4
+    eor.w r7, r11, r7
+    and.w r2, r2, r5, lsl #4
+    eor.w r2, r2, r9
+    ldr r9, [r12, #16]                  /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #20]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r2, r3, lsl #8
+    eor.w r8, r7, r11
+    eor.w r6, r6, r3, lsl #1
+    add.w r12, r12, #24                 /* control narrow.duo:8 */
+    orr.w r11, lr, lr                   /* clear speck.duo:7 */
+    and.w r11, r10, r3, lsl #8
+    eor.w r8, r8, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r7, lsl #8
+    eor.w r11, r8, r11
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r11, r7
+    and.w r11, r2, r7, lsl #8
+    eor.w r11, r8, r11
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r11, r7
+    and.w r2, r2, r7, lsl #8
+    eor.w r2, r8, r2
+    and.w r7, r10, r7, lsl #8
+    eor.w r2, r2, r7
+    eor.w r0, r0, r2, lsl #1
+    eor.w r0, r0, r9
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r2, r6, r5                    /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.28_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #3                        /* control */
+    bne.w .Lduo_rounds.28_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -5458,9 +5902,10 @@ duo_rounds.28:
     .size duo_rounds.28, . - duo_rounds.28
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2348 modelled cycles, 44 stack bytes, 1172 code bytes
- * 2259 instructions run: 2029 logic, 130 clear, 60 memory, 34 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2490 modelled cycles, 68 stack bytes, 1258 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 2356 instructions run: 1867 logic, 342 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -5468,66 +5913,59 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:85 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:85 */
+    sub.w sp, sp, #16                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck64.duo:86 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
     eor.w r3, r12, r4
     eor.w r5, r5, r1
-    str r0, [sp, #4]                    /* spill */
+    str r0, [sp, #28]                   /* spill */
     mov r0, r5                          /* spill */
     mov r12, r2                         /* spill */
-    mov r2, r3                          /* spill */
+    mov r2, r1                          /* spill */
+    mov r1, r3                          /* spill */
     mov r3, r4                          /* spill */
     bl duo_rounds.28                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.14:
-    eor.w r2, r2, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r2, [lr, #0]                    /* memory */
+    eor.w r1, r1, r3
+    ldr lr, [sp, #28]                   /* spill */
+    str r1, [lr, #0]                    /* memory */
 duo_reveal.15:
-    eor.w r0, r0, r1
+    eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:85 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:85 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2353 modelled cycles, 44 stack bytes, 1182 code bytes
- * 2263 instructions run: 2025 logic, 134 clear, 62 memory, 34 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2492 modelled cycles, 68 stack bytes, 1270 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 2359 instructions run: 1863 logic, 347 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
@@ -5535,68 +5973,60 @@ duo_reveal.15:
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:89 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:89 */
+    sub.w sp, sp, #20                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
-    ldr r2, [r0, #8]                    /* memory */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
-    str r0, [sp, #4]                    /* spill */
+    str r0, [sp, #28]                   /* spill */
     mov r0, r2                          /* spill */
-    mov r2, r3                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r12                         /* spill */
+    mov r12, r1                         /* spill */
+    mov r1, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r4                          /* spill */
-    mov r4, r1                          /* spill */
-    mov r1, r12                         /* spill */
-    mov r12, r4                         /* spill */
     bl duo_rounds.28                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:90 */
+    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:90 */
     str r0, [lr, #8]                    /* memory */
-    str r2, [lr, #0]                    /* memory */
+    str r1, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [lr, #12]                   /* memory */
+    str r2, [lr, #12]                   /* memory */
     str r3, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:89 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:89 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 31066 modelled cycles, 1228 stack bytes, 4732 code bytes
- * 29089 instructions run: 16609 logic, 10166 memory, 1024 control, 983 clear, 307 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33299 modelled cycles, 1260 stack bytes, 4948 code bytes
+ * interrupts wait for at most 744 modelled cycles
+ * 30579 instructions run: 16609 logic, 10166 memory, 1887 clear, 1232 control, 685 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
@@ -5604,28 +6034,9 @@ duo_speck64_128_encrypt_shares:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:93 */
-    sub.w sp, sp, #1192                 /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:93 */
+    sub.w sp, sp, #1208                 /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #18                       /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -5644,35 +6055,56 @@ duo_speck64_128_encrypt_batch:
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
     str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #152]                  /* spill */
-    str r2, [sp, #156]                  /* spill */
-    add.w r2, sp, #168                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #184]                  /* spill */
+    str r2, [sp, #188]                  /* spill */
+    add.w r2, sp, #200                  /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_enter.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
-    ldr r0, [sp, #156]                  /* spill */
+    ldr r0, [sp, #188]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_encrypt_batch_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #168                  /* control */
+    add.w r3, sp, #200                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #156]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #188]                  /* spill */
+    str r0, [sp, #192]                  /* spill */
+    str r1, [sp, #196]                  /* spill */
     mov r1, r4                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -5680,23 +6112,21 @@ duo_speck64_128_encrypt_batch:
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #196]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #156]                  /* spill */
+    ldr lr, [sp, #188]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #152]                  /* spill */
-    add.w r0, sp, #680                  /* control */
+    ldr r1, [sp, #184]                  /* spill */
+    add.w r0, sp, #712                  /* control */
     bl duo_leave.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:93 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:93 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5704,8 +6134,19 @@ duo_speck64_128_encrypt_batch:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #18                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    add.w r12, sp, #72                  /* control */
+    mov.w lr, #24                       /* control */
 .Lduo_speck64_128_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5719,39 +6160,22 @@ duo_speck64_128_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1192                 /* control */
+    add.w sp, sp, #1224                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33402 modelled cycles, 1100 stack bytes, 4872 code bytes
- * 31126 instructions run: 17761 logic, 10742 memory, 1344 clear, 978 control, 301 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35518 modelled cycles, 1132 stack bytes, 5066 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 32577 instructions run: 17761 logic, 10742 memory, 2189 clear, 1198 control, 687 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
@@ -5759,30 +6183,11 @@ duo_speck64_128_encrypt_batch:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:98 */
-    sub.w sp, sp, #1064                 /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:98 */
+    subw sp, sp, #1084                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #21                       /* control */
 .Lduo_speck64_128_encrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5797,36 +6202,53 @@ duo_speck64_128_encrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #24]                   /* spill */
-    str r1, [sp, #28]                   /* spill */
-    add.w r1, sp, #40                   /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    add.w r1, sp, #72                   /* control */
     bl duo_enter.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
-    ldr r0, [sp, #28]                   /* spill */
+    ldr r0, [sp, #60]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_encrypt_batch_shares_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #40                   /* control */
+    add.w r3, sp, #72                   /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #28]                   /* spill */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
+    str lr, [sp, #60]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
     mov r1, r4                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -5834,23 +6256,21 @@ duo_speck64_128_encrypt_batch_shares:
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill */
+    ldr lr, [sp, #68]                   /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #32]                   /* spill */
+    ldr lr, [sp, #64]                   /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #28]                   /* spill */
+    ldr lr, [sp, #60]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #24]                   /* spill */
-    add.w r0, sp, #552                  /* control */
+    ldr r1, [sp, #56]                   /* spill */
+    add.w r0, sp, #584                  /* control */
     bl duo_leave.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:98 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:98 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5858,8 +6278,15 @@ duo_speck64_128_encrypt_batch_shares:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #20                       /* control */
 .Lduo_speck64_128_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5874,29 +6301,12 @@ duo_speck64_128_encrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1064                 /* control */
+    add.w sp, sp, #1096                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5907,275 +6317,317 @@ duo_speck64_128_encrypt_batch_shares:
     .type duo_rounds.33, %function
 duo_rounds.33:
     mov.w r4, #9                        /* control */
-.Lduo_rounds.33_1:
-    eor.w r3, r3, r2                    /* speck.duo:12 */
-    ror.w r5, r3, #3
-    ldr r6, [r12, #208]                 /* memory narrow.duo:11 */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #212]                 /* memory */
-    eor.w r6, r0, r6                    /* speck.duo:13 */
-    eor.w r0, r1, r0                    /* speck.duo:12 */
-    mvn.w r1, r6                        /* speck.duo:13 */
-    orr.w r6, r6, r0, ror #3
-    eor.w r8, r1, r0, ror #3
-    eor.w r2, r2, r7
-    eor.w r7, r2, r5
-    orn r9, r2, r5
-    and.w r2, r2, r0, ror #3
-    eor.w r2, r2, r6
+    mov.w r4, #3                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #3                        /* control */
+.Lduo_rounds.33_1_group:
+    str r1, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
-    orn r6, r8, r7, lsl #1
-    and.w r10, r8, r5, lsl #1
-    and.w r11, r8, r8, lsl #1
-    eor.w r6, r11, r6
-    bic.w r1, r1, r5
-    eor.w r1, r1, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r2, r1
-    and.w r2, r6, r5, lsl #2
-    eor.w r10, r1, r10
-    and.w r9, r7, r5, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r8, r1, lsl #1
-    eor.w r9, r9, r10
-    and.w r1, r7, r1, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r8, lsl #1
-    eor.w r1, r1, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r9, r5, lsl #2
-    eor.w r2, r1, r2
-    and.w r11, r6, r1, lsl #2
-    eor.w r2, r2, r10
-    and.w r1, r9, r1, lsl #2
-    and.w r10, r9, r6, lsl #2
-    eor.w r2, r2, r11
-    and.w r11, r6, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r6, r9, lsl #2
-    eor.w r1, r2, r1
-    orn r2, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r10, r2
+    str r2, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r3, [sp, #16]                   /* spill */
+    str r12, [sp, #20]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r6, r11
-    and.w r6, r2, r5, lsl #4
-    eor.w r6, r1, r6
-    and.w r10, r9, r5, lsl #4
-    eor.w r6, r6, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r2, r1, lsl #4
-    eor.w r6, r6, r10
-    and.w r10, r2, r2, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r2, lsl #4
-    and.w r1, r9, r1, lsl #4
-    eor.w r1, r6, r1
-    orn r2, r2, r9, lsl #4
-    eor.w r6, r7, r5, lsl #1
-    eor.w r2, r2, r10
-    and.w r7, r2, r5, lsl #8
-    eor.w r7, r1, r7
-    orn r9, r9, r9, lsl #4
-    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
-    eor.w r11, r11, r9                  /* speck.duo:13 */
-    and.w r5, r11, r5, lsl #8
-    eor.w r5, r7, r5
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r2, r2, r1, lsl #8
-    eor.w r2, r5, r2
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r2, r1
-    eor.w r1, r8, r1, lsl #1
-    mvn.w r1, r1
-    ror.w r2, r1, #24
-    eor.w r0, r0, r1, ror #21           /* speck.duo:12 */
-    ror.w r1, r3, #6
-    ldr r5, [r12, #204]                 /* memory narrow.duo:11 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #200]                 /* memory */
-    eor.w r2, r2, r7                    /* speck.duo:13 */
-    mvn.w r7, r2
-    eor.w r8, r7, r0, ror #6
-    and.w r9, r8, r1, lsl #1
-    eor.w r5, r5, r6, ror #24
-    and.w r6, r5, r0, ror #6
-    orn r10, r5, r1
-    eor.w r5, r5, r1
-    and.w r11, r5, r1, lsl #1
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    orr.w r2, r2, r0, ror #6
-    eor.w r2, r2, r6
-    orr.w r6, lr, lr                    /* clear */
-    bic.w r6, r7, r1
-    eor.w r6, r6, r10
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r6
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r2, r9
-    and.w r7, r8, r2, lsl #1
-    orn r9, r8, r5, lsl #1
-    eor.w r6, r6, r11
-    and.w r2, r5, r2, lsl #1
-    and.w r10, r5, r8, lsl #1
-    eor.w r6, r6, r7
-    and.w r7, r8, r8, lsl #1
-    eor.w r7, r7, r9
-    and.w r9, r7, r1, lsl #2
-    eor.w r2, r6, r2
-    orn r6, r5, r5, lsl #1
-    eor.w r6, r10, r6
-    and.w r10, r6, r1, lsl #2
-    eor.w r9, r2, r9
-    and.w r11, r7, r2, lsl #2
-    eor.w r9, r9, r10
-    and.w r2, r6, r2, lsl #2
-    and.w r10, r6, r7, lsl #2
-    eor.w r9, r9, r11
-    and.w r11, r7, r7, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r6, lsl #2
-    eor.w r2, r9, r2
-    orn r6, r6, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r10, r6
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r7, r11
-    and.w r7, r6, r1, lsl #4
-    eor.w r7, r2, r7
-    and.w r10, r9, r1, lsl #4
-    eor.w r7, r7, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r6, r2, lsl #4
-    eor.w r7, r7, r10
-    and.w r10, r6, r6, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r6, lsl #4
-    and.w r2, r9, r2, lsl #4
-    eor.w r2, r7, r2
-    orn r6, r6, r9, lsl #4
-    eor.w r5, r5, r1, lsl #1
-    eor.w r6, r6, r10
-    and.w r7, r6, r1, lsl #8
-    eor.w r7, r2, r7
-    orn r9, r9, r9, lsl #4
-    eor.w r3, r3, r5, ror #18           /* speck.duo:12 */
-    eor.w r11, r11, r9                  /* speck.duo:13 */
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r7, r6, r2, lsl #8
-    eor.w r7, r1, r7
-    and.w r2, r11, r2, lsl #8
-    eor.w r2, r7, r2
-    and.w r7, r6, r2, lsl #8
-    eor.w r7, r1, r7
-    and.w r2, r11, r2, lsl #8
-    eor.w r2, r7, r2
-    and.w r6, r6, r2, lsl #8
-    eor.w r1, r1, r6
-    and.w r2, r11, r2, lsl #8
-    eor.w r2, r1, r2
-    eor.w r1, r8, r2, lsl #1
-    mvn.w r1, r1
-    ror.w r2, r1, #24
-    ror.w r3, r3, #9                    /* speck.duo:12 */
-    eor.w r0, r0, r1, ror #18
-    ror.w r1, r0, #9
-    ldr r0, [r12, #192]                 /* memory narrow.duo:11 */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r3, [sp, #16]                   /* spill */
+    ldr r12, [sp, #20]                  /* spill */
+.Lduo_rounds.33_1:
+    ldr r5, [r0, #208]                  /* memory narrow.duo:11 */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r12, #196]                 /* memory */
-    eor.w r0, r2, r0                    /* speck.duo:13 */
-    mvn.w r2, r0
-    eor.w r7, r2, r1
-    eor.w r5, r6, r5, ror #24
-    eor.w r6, r5, r3
-    orn r8, r5, r3
-    and.w r5, r1, r5
-    orr.w r0, r0, r1
-    eor.w r0, r0, r5
-    orr.w r5, lr, lr                    /* clear */
-    orn r5, r7, r6, lsl #1
-    and.w r9, r7, r3, lsl #1
-    and.w r10, r7, r7, lsl #1
-    eor.w r5, r10, r5
-    bic.w r2, r2, r3
-    eor.w r2, r2, r8
-    and.w r8, r5, r3, lsl #2
-    eor.w r0, r0, r2
-    and.w r2, r5, r5, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r6, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r7, r0, lsl #1
-    eor.w r9, r9, r10
-    and.w r0, r6, r0, lsl #1
-    and.w r11, r6, r7, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r8, r0, r8
-    and.w r11, r9, r0, lsl #2
-    eor.w r8, r8, r10
-    and.w r0, r5, r0, lsl #2
+    ldr r6, [r0, #212]                  /* memory */
+    eor.w r5, r1, r5                    /* speck.duo:13 */
+    mvn.w r5, r5
+    eor.w r1, r2, r1                    /* speck.duo:12 */
+    eor.w r2, r5, r1, ror #3            /* speck.duo:13 */
+    eor.w r6, r3, r6
+    eor.w r3, r12, r3                   /* speck.duo:12 */
+    ror.w r5, r3, #3
+    eor.w r12, r6, r5                   /* speck.duo:13 */
+    bic.w r7, r12, r5, lsl #1
+    bic.w r8, r12, r5
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r5, r2
+    eor.w r8, r8, r9
+    eor.w r6, r6, r2
+    and.w r9, r2, r5, lsl #1
+    eor.w r7, r9, r7
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r2, r1, ror #3
+    orr.w lr, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
-    orn r10, r5, r9, lsl #2
-    eor.w r0, r0, r8
-    eor.w r8, r10, r2
-    and.w r10, r8, r3, lsl #4
-    eor.w r2, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r10, r2, r10
-    and.w r9, r9, r5, lsl #2
+    orr.w r10, r12, r1, ror #3
+    eor.w r9, r10, r9
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r9, r0
-    and.w r9, r5, r3, lsl #4
-    eor.w r0, r10, r9
-    and.w r10, r8, r2, lsl #4
-    and.w r11, r8, r8, lsl #4
-    eor.w r0, r0, r10
-    and.w r2, r5, r2, lsl #4
-    orn r9, r5, r5, lsl #4
-    eor.w r2, r0, r2
-    orn r0, r8, r5, lsl #4
-    eor.w r6, r6, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r10, r0, r3, lsl #8
-    eor.w r10, r2, r10
-    and.w r5, r5, r8, lsl #4
+    eor.w r8, r9, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r8, lsl #1
+    eor.w r11, r8, r7
+    bic.w r8, r12, r8, lsl #1
+    eor.w r8, r8, r9
+    eor.w r8, r11, r8
+    and.w r11, r2, r6, lsl #1
+    orr.w r9, lr, lr                    /* clear */
+    eor.w r9, r12, r5, lsl #1
+    eor.w r3, r3, r9, ror #21           /* speck.duo:12 */
+    bic.w r6, r12, r6, lsl #1           /* speck.duo:13 */
+    eor.w r6, r6, r11
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r5, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r5, lsl #2
+    eor.w r10, r11, r10
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r8, lsl #2
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r8, lsl #2
+    eor.w r11, r12, r11
+    eor.w r12, r6, r5
+    eor.w r12, r12, r7
+    and.w r6, r6, r12, lsl #2
+    eor.w r8, r8, r10
+    bic.w r7, r7, r12, lsl #2
+    eor.w r6, r7, r6
+    and.w r12, r6, r5, lsl #4
+    eor.w r7, r8, r11
+    bic.w r8, r10, r5, lsl #4
+    eor.w r8, r8, r12
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r7, lsl #4
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r10, r7, lsl #4
+    eor.w r11, r12, r11
+    eor.w r12, r5, r6
+    eor.w r12, r10, r12
+    eor.w r7, r7, r8
+    and.w r6, r6, r12, lsl #4
+    eor.w r7, r7, r11
+    bic.w r10, r10, r12, lsl #4
+    eor.w r6, r10, r6
+    and.w r12, r6, r5, lsl #8
+    eor.w r10, r7, r12
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r10, r6, r7, lsl #8
+    eor.w r10, r5, r10
+    and.w r7, r8, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r7, lsl #8
+    eor.w r10, r5, r10
+    and.w r7, r8, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r6, r6, r7, lsl #8
+    eor.w r5, r5, r6
+    and.w r7, r8, r7, lsl #8
+    eor.w r5, r5, r7
+    eor.w r2, r2, r5, lsl #1
+    mvn.w r2, r2
+    eor.w r1, r1, r2, ror #21           /* speck.duo:12 */
+    ror.w r2, r2, #24                   /* speck.duo:13 */
+    ldr r5, [r0, #200]                  /* memory narrow.duo:11 */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r0, #204]                 /* memory */
+    eor.w r2, r2, r5                    /* speck.duo:13 */
+    mvn.w r2, r2
+    eor.w r2, r2, r1, ror #6
+    eor.w r5, r10, r9, ror #24
+    ror.w r8, r3, #6                    /* speck.duo:12 */
+    eor.w r6, r5, r8                    /* speck.duo:13 */
+    bic.w r9, r6, r8, lsl #1
+    bic.w r10, r6, r8
+    and.w r11, r8, r2
+    eor.w r7, r10, r11
+    eor.w r5, r5, r2
+    and.w r11, r2, r8, lsl #1
+    eor.w r9, r11, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, ror #6
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r11, r6, r1, ror #6
+    eor.w r10, r11, r10
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r9
-    and.w r8, r5, r3, lsl #8
-    eor.w r8, r10, r8
-    and.w r10, r0, r2, lsl #8
-    eor.w r9, r8, r10
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r9, r0, r2, lsl #8
+    eor.w r7, r10, r7
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r7, lsl #1
+    eor.w r12, r7, r9
+    bic.w r7, r6, r7, lsl #1
+    eor.w r7, r7, r10
+    eor.w r7, r12, r7
+    and.w r12, r2, r5, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r6, r8, lsl #1
+    eor.w r3, r3, r10, ror #18          /* speck.duo:12 */
+    bic.w r5, r6, r5, lsl #1            /* speck.duo:13 */
+    eor.w r5, r5, r12
+    ror.w r12, r3, #9                   /* speck.duo:12 */
+    orr.w r3, lr, lr                    /* clear speck.duo:13 */
+    and.w r3, r5, r8, lsl #2
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r9, r8, lsl #2
+    eor.w r3, r6, r3
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r9, r7, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r5, r7, lsl #2
+    eor.w r6, r11, r6
+    eor.w r11, r5, r8
+    eor.w r11, r11, r9
+    and.w r5, r5, r11, lsl #2
+    eor.w r7, r7, r3
+    bic.w r9, r9, r11, lsl #2
+    eor.w r5, r9, r5
+    and.w r11, r5, r8, lsl #4
+    eor.w r6, r7, r6
+    bic.w r7, r3, r8, lsl #4
+    eor.w r7, r7, r11
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r5, r6, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r3, r6, lsl #4
+    eor.w r9, r11, r9
+    eor.w r11, r8, r5
+    eor.w r11, r3, r11
+    eor.w r6, r6, r7
+    and.w r5, r5, r11, lsl #4
+    eor.w r6, r6, r9
+    bic.w r3, r3, r11, lsl #4
+    eor.w r3, r3, r5
+    and.w r11, r3, r8, lsl #8
+    eor.w r5, r6, r11
+    and.w r8, r7, r8, lsl #8
+    eor.w r5, r5, r8
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r3, r6, lsl #8
+    eor.w r8, r5, r8
+    and.w r6, r7, r6, lsl #8
+    eor.w r6, r8, r6
+    and.w r8, r3, r6, lsl #8
+    eor.w r8, r5, r8
+    and.w r6, r7, r6, lsl #8
+    eor.w r6, r8, r6
+    and.w r3, r3, r6, lsl #8
+    eor.w r3, r5, r3
+    and.w r5, r7, r6, lsl #8
+    eor.w r3, r3, r5
+    eor.w r2, r2, r3, lsl #1
+    mvn.w r3, r2
+    eor.w r1, r1, r3, ror #18           /* speck.duo:12 */
+    ror.w r2, r1, #9
+    ror.w r1, r3, #24                   /* speck.duo:13 */
+    ldr r3, [r0, #192]                  /* memory narrow.duo:11 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #196]                  /* memory */
+    eor.w r1, r1, r3                    /* speck.duo:13 */
+    mvn.w r1, r1
+    eor.w r1, r1, r2
+    eor.w r3, r6, r10, ror #24
+    sub.w r0, r0, #24                   /* control narrow.duo:8 */
+    eor.w r5, r3, r12                   /* speck.duo:13 */
+    orr.w r6, r2, r5
+    bic.w r7, r5, r12
+    and.w r9, r12, r1
+    eor.w r7, r7, r9
+    eor.w r3, r3, r1
+    and.w r9, r1, r12, lsl #1
+    and.w r10, r2, r1
+    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r5, r12, lsl #1
+    eor.w r7, r7, r9
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r1, r6, lsl #1
+    eor.w r9, r6, r7
+    and.w r10, r1, r3, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r5, r3, lsl #1
+    eor.w r10, r3, r10
+    eor.w r11, r12, r10
+    bic.w r6, r5, r6, lsl #1
+    eor.w r6, r6, r8
+    eor.w r6, r9, r6
+    and.w r9, r10, r12, lsl #2
+    eor.w r8, r11, r7
+    bic.w r11, r7, r12, lsl #2
+    eor.w r9, r11, r9
+    orr.w r3, lr, lr                    /* clear */
+    eor.w r3, r5, r12, lsl #1
+    ror.w r3, r3, #24
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r10, r6, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r6, lsl #2
+    eor.w r6, r6, r9
+    and.w r10, r10, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r11, r5
+    eor.w r5, r6, r5
+    bic.w r6, r7, r8, lsl #2
+    eor.w r6, r6, r10
+    and.w r8, r6, r12, lsl #4
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r9, r12, lsl #4
+    eor.w r7, r7, r8
+    eor.w r8, r5, r7
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r9, r5, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r6, r5, lsl #4
+    eor.w r5, r5, r10
+    eor.w r10, r6, r12
+    eor.w r10, r10, r9
+    and.w r6, r6, r10, lsl #4
+    eor.w r5, r8, r5
+    bic.w r8, r9, r10, lsl #4
+    eor.w r6, r8, r6
+    and.w r10, r6, r12, lsl #8
+    eor.w r8, r5, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r12, lsl #8
+    eor.w r8, r8, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r6, r5, lsl #8
     eor.w r9, r8, r9
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r0, r0, r2, lsl #8
-    eor.w r0, r8, r0
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    mvn.w r0, r0
-    ror.w r0, r0, #24
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r6, #24
-    sub.w r12, r12, #24                 /* control narrow.duo:8 */
+    and.w r5, r7, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r6, r5, lsl #8
+    eor.w r9, r8, r9
+    and.w r5, r7, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r6, r6, r5, lsl #8
+    eor.w r6, r8, r6
+    and.w r5, r7, r5, lsl #8
+    eor.w r5, r6, r5
+    eor.w r1, r1, r5, lsl #1
+    mvn.w r1, r1
+    ror.w r1, r1, #24
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.33_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #3                        /* control */
+    bne.w .Lduo_rounds.33_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -6184,9 +6636,10 @@ duo_rounds.33:
     .size duo_rounds.33, . - duo_rounds.33
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2813 modelled cycles, 56 stack bytes, 1976 code bytes
- * 2680 instructions run: 2155 logic, 283 clear, 195 memory, 36 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2983 modelled cycles, 80 stack bytes, 2064 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 2812 instructions run: 2047 logic, 468 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
@@ -6194,72 +6647,64 @@ duo_rounds.33:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:102 */
-    sub.w sp, sp, #20                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:102 */
+    sub.w sp, sp, #28                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    str r0, [sp, #4]                    /* spill */
-    str r2, [sp, #8]                    /* spill */
-    str r3, [sp, #12]                   /* spill */
-    str r1, [sp, #16]                   /* spill */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r2, [sp, #32]                   /* spill */
+    str r3, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:105 */
+    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:105 */
     ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [sp, #12]                   /* spill */
-    ldr r3, [r1, #108]                  /* memory */
+    ldr r1, [sp, #36]                   /* spill */
+    ldr r12, [r1, #108]                 /* memory */
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [lr, #4]                    /* memory */
-    ldr r4, [r1, #112]                  /* memory */
-    eor.w r1, r0, r3
-    eor.w r0, r2, r4
-    mov r2, r4                          /* spill */
-    ldr r12, [sp, #8]                   /* spill */
+    ldr r3, [r1, #112]                  /* memory */
+    eor.w r0, r0, r12
+    eor.w r1, r2, r3
+    mov r2, r0                          /* spill */
+    ldr r0, [sp, #32]                   /* spill */
     bl duo_rounds.33                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear */
 duo_reveal.16:
-    eor.w r1, r1, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    eor.w r0, r2, r12
+    ldr lr, [sp, #28]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
 duo_reveal.17:
-    eor.w r0, r0, r2
+    eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:102 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:102 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #20                   /* control */
+    msr primask, r1                     /* control */
+    add.w sp, sp, #44                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6270,276 +6715,322 @@ duo_reveal.17:
     .type duo_rounds.35, %function
 duo_rounds.35:
     mov.w r4, #9                        /* control */
-.Lduo_rounds.35_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r3, r3, r2
-    ror.w r5, r3, #3
-    ldr r6, [r12, #208]                 /* memory speck.duo:13 */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #212]                 /* memory */
-    eor.w r6, r0, r6
-    eor.w r0, r1, r0                    /* speck.duo:12 */
-    mvn.w r1, r6                        /* speck.duo:13 */
-    orr.w r6, r6, r0, ror #3
-    eor.w r8, r1, r0, ror #3
-    eor.w r2, r2, r7
-    eor.w r7, r2, r5
-    orn r9, r2, r5
-    and.w r2, r2, r0, ror #3
-    eor.w r2, r2, r6
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r8, r7, lsl #1
-    and.w r10, r8, r5, lsl #1
-    and.w r11, r8, r8, lsl #1
-    eor.w r6, r11, r6
-    bic.w r1, r1, r5
-    eor.w r1, r1, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r2, r1
-    and.w r2, r6, r5, lsl #2
-    eor.w r10, r1, r10
-    and.w r9, r7, r5, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r8, r1, lsl #1
-    eor.w r9, r9, r10
-    and.w r1, r7, r1, lsl #1
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r8, lsl #1
-    eor.w r1, r1, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r10, r9
-    and.w r10, r9, r5, lsl #2
-    eor.w r2, r1, r2
-    and.w r11, r6, r1, lsl #2
-    eor.w r2, r2, r10
-    and.w r1, r9, r1, lsl #2
-    and.w r10, r9, r6, lsl #2
-    eor.w r2, r2, r11
-    and.w r11, r6, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r6, r9, lsl #2
-    eor.w r1, r2, r1
-    orn r2, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r10, r2
-    orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r6, r11
-    and.w r6, r2, r5, lsl #4
-    eor.w r6, r1, r6
-    and.w r10, r9, r5, lsl #4
-    eor.w r6, r6, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r2, r1, lsl #4
-    eor.w r6, r6, r10
-    and.w r10, r2, r2, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r2, lsl #4
-    and.w r1, r9, r1, lsl #4
-    eor.w r1, r6, r1
-    orn r2, r2, r9, lsl #4
-    eor.w r6, r7, r5, lsl #1
-    eor.w r2, r2, r10
-    and.w r7, r2, r5, lsl #8
-    eor.w r7, r1, r7
-    orn r9, r9, r9, lsl #4
-    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
-    eor.w r11, r11, r9                  /* speck.duo:13 */
-    and.w r5, r11, r5, lsl #8
-    eor.w r5, r7, r5
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r7, r2, r1, lsl #8
-    eor.w r7, r5, r7
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r2, r2, r1, lsl #8
-    eor.w r2, r5, r2
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r2, r1
-    eor.w r1, r8, r1, lsl #1
-    mvn.w r1, r1
-    ror.w r2, r1, #24
-    eor.w r0, r0, r1, ror #21           /* speck.duo:12 */
-    ror.w r1, r3, #6
-    ldr r5, [r12, #204]                 /* memory speck.duo:13 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #200]                 /* memory */
-    eor.w r2, r2, r7
-    mvn.w r7, r2
-    eor.w r8, r7, r0, ror #6
-    and.w r9, r8, r1, lsl #1
-    eor.w r5, r5, r6, ror #24
-    and.w r6, r5, r0, ror #6
-    orn r10, r5, r1
-    eor.w r5, r5, r1
-    and.w r11, r5, r1, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r2, r2, r0, ror #6
-    eor.w r2, r2, r6
-    orr.w r6, lr, lr                    /* clear */
-    bic.w r6, r7, r1
-    eor.w r6, r6, r10
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r6
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r2, r9
-    and.w r7, r8, r2, lsl #1
-    orn r9, r8, r5, lsl #1
-    eor.w r6, r6, r11
-    and.w r2, r5, r2, lsl #1
-    and.w r10, r5, r8, lsl #1
-    eor.w r6, r6, r7
-    and.w r7, r8, r8, lsl #1
-    eor.w r7, r7, r9
-    and.w r9, r7, r1, lsl #2
-    eor.w r2, r6, r2
-    orn r6, r5, r5, lsl #1
-    eor.w r6, r10, r6
-    and.w r10, r6, r1, lsl #2
-    eor.w r9, r2, r9
-    and.w r11, r7, r2, lsl #2
-    eor.w r9, r9, r10
-    and.w r2, r6, r2, lsl #2
-    and.w r10, r6, r7, lsl #2
-    eor.w r9, r9, r11
-    and.w r11, r7, r7, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r6, lsl #2
-    eor.w r2, r9, r2
-    orn r6, r6, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r10, r6
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r7, r11
-    and.w r7, r6, r1, lsl #4
-    eor.w r7, r2, r7
-    and.w r10, r9, r1, lsl #4
-    eor.w r7, r7, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r6, r2, lsl #4
-    eor.w r7, r7, r10
-    and.w r10, r6, r6, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r6, lsl #4
-    and.w r2, r9, r2, lsl #4
-    eor.w r2, r7, r2
-    orn r6, r6, r9, lsl #4
-    eor.w r5, r5, r1, lsl #1
-    eor.w r6, r6, r10
-    and.w r7, r6, r1, lsl #8
-    eor.w r7, r2, r7
-    orn r9, r9, r9, lsl #4
-    eor.w r3, r3, r5, ror #18           /* speck.duo:12 */
-    eor.w r11, r11, r9                  /* speck.duo:13 */
-    and.w r1, r11, r1, lsl #8
-    eor.w r1, r7, r1
-    and.w r7, r6, r2, lsl #8
-    eor.w r7, r1, r7
-    and.w r2, r11, r2, lsl #8
-    eor.w r2, r7, r2
-    and.w r7, r6, r2, lsl #8
-    eor.w r7, r1, r7
-    and.w r2, r11, r2, lsl #8
-    eor.w r2, r7, r2
-    and.w r6, r6, r2, lsl #8
-    eor.w r1, r1, r6
-    and.w r2, r11, r2, lsl #8
-    eor.w r2, r1, r2
-    eor.w r1, r8, r2, lsl #1
-    mvn.w r1, r1
-    ror.w r2, r1, #24
-    ror.w r3, r3, #9                    /* speck.duo:12 */
-    eor.w r0, r0, r1, ror #18
-    ror.w r1, r0, #9
-    ldr r0, [r12, #192]                 /* memory speck.duo:13 */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r12, #196]                 /* memory */
-    eor.w r0, r2, r0
-    mvn.w r2, r0
-    eor.w r7, r2, r1
-    eor.w r5, r6, r5, ror #24
-    eor.w r6, r5, r3
-    orn r8, r5, r3
-    and.w r5, r1, r5
-    orr.w r0, r0, r1
-    eor.w r0, r0, r5
-    orr.w r5, lr, lr                    /* clear */
-    orn r5, r7, r6, lsl #1
-    and.w r9, r7, r3, lsl #1
-    and.w r10, r7, r7, lsl #1
-    eor.w r5, r10, r5
-    bic.w r2, r2, r3
-    eor.w r2, r2, r8
-    and.w r8, r5, r3, lsl #2
-    eor.w r0, r0, r2
-    and.w r2, r5, r5, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r6, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r7, r0, lsl #1
-    eor.w r9, r9, r10
-    and.w r0, r6, r0, lsl #1
-    and.w r11, r6, r7, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r8, r0, r8
-    and.w r11, r9, r0, lsl #2
-    eor.w r8, r8, r10
-    and.w r0, r5, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r5, r9, lsl #2
-    eor.w r0, r0, r8
-    eor.w r8, r10, r2
-    and.w r10, r8, r3, lsl #4
-    eor.w r2, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r10, r2, r10
-    and.w r9, r9, r5, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r9, r0
-    and.w r9, r5, r3, lsl #4
-    eor.w r0, r10, r9
-    and.w r10, r8, r2, lsl #4
-    and.w r11, r8, r8, lsl #4
-    eor.w r0, r0, r10
-    and.w r2, r5, r2, lsl #4
-    orn r9, r5, r5, lsl #4
-    eor.w r2, r0, r2
-    orn r0, r8, r5, lsl #4
-    eor.w r6, r6, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r10, r0, r3, lsl #8
-    eor.w r10, r2, r10
-    and.w r5, r5, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r9
-    and.w r8, r5, r3, lsl #8
-    eor.w r8, r10, r8
-    and.w r10, r0, r2, lsl #8
-    eor.w r9, r8, r10
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r9, r0, r2, lsl #8
-    eor.w r9, r8, r9
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r9, r2
-    and.w r0, r0, r2, lsl #8
-    eor.w r0, r8, r0
-    and.w r2, r5, r2, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    mvn.w r0, r0
-    ror.w r0, r0, #24
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r6, #24
-    sub.w r12, r12, #24                 /* control narrow.duo:8 */
+    mov.w r4, #3                        /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #4                        /* control */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.35_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.35_1_group:
+    str r1, [sp, #8]                    /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #12]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    str r3, [sp, #16]                   /* spill */
+    str r12, [sp, #20]                  /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r3, [sp, #16]                   /* spill */
+    ldr r12, [sp, #20]                  /* spill */
+.Lduo_rounds.35_1:
+    orr.w r5, lr, lr                    /* clear speck.duo:13 */
+    ldr r5, [r0, #208]                  /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #212]                  /* memory */
+    eor.w r5, r1, r5
+    mvn.w r5, r5
+    eor.w r1, r2, r1                    /* speck.duo:12 */
+    eor.w r2, r5, r1, ror #3            /* speck.duo:13 */
+    eor.w r6, r3, r6
+    eor.w r3, r12, r3                   /* speck.duo:12 */
+    ror.w r5, r3, #3
+    eor.w r12, r6, r5                   /* speck.duo:13 */
+    bic.w r7, r12, r5, lsl #1
+    bic.w r8, r12, r5
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r5, r2
+    eor.w r8, r8, r9
+    eor.w r6, r6, r2
+    and.w r9, r2, r5, lsl #1
+    eor.w r7, r9, r7
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r2, r1, ror #3
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r10, r12, r1, ror #3
+    eor.w r9, r10, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r8, lsl #1
+    eor.w r11, r8, r7
+    bic.w r8, r12, r8, lsl #1
+    eor.w r8, r8, r9
+    eor.w r8, r11, r8
+    and.w r11, r2, r6, lsl #1
+    orr.w r9, lr, lr                    /* clear */
+    eor.w r9, r12, r5, lsl #1
+    eor.w r3, r3, r9, ror #21           /* speck.duo:12 */
+    bic.w r6, r12, r6, lsl #1           /* speck.duo:13 */
+    eor.w r6, r6, r11
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r5, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r5, lsl #2
+    eor.w r10, r11, r10
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r8, lsl #2
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r8, lsl #2
+    eor.w r11, r12, r11
+    eor.w r12, r6, r5
+    eor.w r12, r12, r7
+    and.w r6, r6, r12, lsl #2
+    eor.w r8, r8, r10
+    bic.w r7, r7, r12, lsl #2
+    eor.w r6, r7, r6
+    and.w r12, r6, r5, lsl #4
+    eor.w r7, r8, r11
+    bic.w r8, r10, r5, lsl #4
+    eor.w r8, r8, r12
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r7, lsl #4
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r10, r7, lsl #4
+    eor.w r11, r12, r11
+    eor.w r12, r5, r6
+    eor.w r12, r10, r12
+    eor.w r7, r7, r8
+    and.w r6, r6, r12, lsl #4
+    eor.w r7, r7, r11
+    bic.w r10, r10, r12, lsl #4
+    eor.w r6, r10, r6
+    and.w r12, r6, r5, lsl #8
+    eor.w r10, r7, r12
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r10, r5
+    and.w r10, r6, r7, lsl #8
+    eor.w r10, r5, r10
+    and.w r7, r8, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r7, lsl #8
+    eor.w r10, r5, r10
+    and.w r7, r8, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r6, r6, r7, lsl #8
+    eor.w r5, r5, r6
+    and.w r7, r8, r7, lsl #8
+    eor.w r5, r5, r7
+    eor.w r2, r2, r5, lsl #1
+    mvn.w r2, r2
+    eor.w r1, r1, r2, ror #21           /* speck.duo:12 */
+    ror.w r2, r2, #24                   /* speck.duo:13 */
+    ldr r5, [r0, #200]                  /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r0, #204]                 /* memory */
+    eor.w r2, r2, r5
+    mvn.w r2, r2
+    eor.w r2, r2, r1, ror #6
+    eor.w r5, r10, r9, ror #24
+    ror.w r8, r3, #6                    /* speck.duo:12 */
+    eor.w r6, r5, r8                    /* speck.duo:13 */
+    bic.w r9, r6, r8, lsl #1
+    bic.w r10, r6, r8
+    and.w r11, r8, r2
+    eor.w r7, r10, r11
+    eor.w r5, r5, r2
+    and.w r11, r2, r8, lsl #1
+    eor.w r9, r11, r9
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, ror #6
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r11, r6, r1, ror #6
+    eor.w r10, r11, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r10, r7
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r7, lsl #1
+    eor.w r12, r7, r9
+    bic.w r7, r6, r7, lsl #1
+    eor.w r7, r7, r10
+    eor.w r7, r12, r7
+    and.w r12, r2, r5, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r6, r8, lsl #1
+    eor.w r3, r3, r10, ror #18          /* speck.duo:12 */
+    bic.w r5, r6, r5, lsl #1            /* speck.duo:13 */
+    eor.w r5, r5, r12
+    ror.w r12, r3, #9                   /* speck.duo:12 */
+    orr.w r3, lr, lr                    /* clear speck.duo:13 */
+    and.w r3, r5, r8, lsl #2
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r9, r8, lsl #2
+    eor.w r3, r6, r3
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r9, r7, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r5, r7, lsl #2
+    eor.w r6, r11, r6
+    eor.w r11, r5, r8
+    eor.w r11, r11, r9
+    and.w r5, r5, r11, lsl #2
+    eor.w r7, r7, r3
+    bic.w r9, r9, r11, lsl #2
+    eor.w r5, r9, r5
+    and.w r11, r5, r8, lsl #4
+    eor.w r6, r7, r6
+    bic.w r7, r3, r8, lsl #4
+    eor.w r7, r7, r11
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r5, r6, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r3, r6, lsl #4
+    eor.w r9, r11, r9
+    eor.w r11, r8, r5
+    eor.w r11, r3, r11
+    eor.w r6, r6, r7
+    and.w r5, r5, r11, lsl #4
+    eor.w r6, r6, r9
+    bic.w r3, r3, r11, lsl #4
+    eor.w r3, r3, r5
+    and.w r11, r3, r8, lsl #8
+    eor.w r5, r6, r11
+    and.w r8, r7, r8, lsl #8
+    eor.w r5, r5, r8
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r3, r6, lsl #8
+    eor.w r8, r5, r8
+    and.w r6, r7, r6, lsl #8
+    eor.w r6, r8, r6
+    and.w r8, r3, r6, lsl #8
+    eor.w r8, r5, r8
+    and.w r6, r7, r6, lsl #8
+    eor.w r6, r8, r6
+    and.w r3, r3, r6, lsl #8
+    eor.w r3, r5, r3
+    and.w r5, r7, r6, lsl #8
+    eor.w r3, r3, r5
+    eor.w r2, r2, r3, lsl #1
+    mvn.w r3, r2
+    eor.w r1, r1, r3, ror #18           /* speck.duo:12 */
+    ror.w r2, r1, #9
+    ror.w r1, r3, #24                   /* speck.duo:13 */
+    ldr r3, [r0, #192]                  /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #196]                  /* memory */
+    eor.w r1, r1, r3
+    mvn.w r1, r1
+    eor.w r1, r1, r2
+    eor.w r3, r6, r10, ror #24
+    sub.w r0, r0, #24                   /* control narrow.duo:8 */
+    eor.w r5, r3, r12                   /* speck.duo:13 */
+    orr.w r6, r2, r5
+    bic.w r7, r5, r12
+    and.w r9, r12, r1
+    eor.w r7, r7, r9
+    eor.w r3, r3, r1
+    and.w r9, r1, r12, lsl #1
+    and.w r10, r2, r1
+    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r5, r12, lsl #1
+    eor.w r7, r7, r9
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r1, r6, lsl #1
+    eor.w r9, r6, r7
+    and.w r10, r1, r3, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r5, r3, lsl #1
+    eor.w r10, r3, r10
+    eor.w r11, r12, r10
+    bic.w r6, r5, r6, lsl #1
+    eor.w r6, r6, r8
+    eor.w r6, r9, r6
+    and.w r9, r10, r12, lsl #2
+    eor.w r8, r11, r7
+    bic.w r11, r7, r12, lsl #2
+    eor.w r9, r11, r9
+    orr.w r3, lr, lr                    /* clear */
+    eor.w r3, r5, r12, lsl #1
+    ror.w r3, r3, #24
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r10, r6, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r7, r6, lsl #2
+    eor.w r6, r6, r9
+    and.w r10, r10, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r11, r5
+    eor.w r5, r6, r5
+    bic.w r6, r7, r8, lsl #2
+    eor.w r6, r6, r10
+    and.w r8, r6, r12, lsl #4
+    orr.w r7, lr, lr                    /* clear */
+    bic.w r7, r9, r12, lsl #4
+    eor.w r7, r7, r8
+    eor.w r8, r5, r7
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r9, r5, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r6, r5, lsl #4
+    eor.w r5, r5, r10
+    eor.w r10, r6, r12
+    eor.w r10, r10, r9
+    and.w r6, r6, r10, lsl #4
+    eor.w r5, r8, r5
+    bic.w r8, r9, r10, lsl #4
+    eor.w r6, r8, r6
+    and.w r10, r6, r12, lsl #8
+    eor.w r8, r5, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r12, lsl #8
+    eor.w r8, r8, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r6, r5, lsl #8
+    eor.w r9, r8, r9
+    and.w r5, r7, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r6, r5, lsl #8
+    eor.w r9, r8, r9
+    and.w r5, r7, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r6, r6, r5, lsl #8
+    eor.w r6, r8, r6
+    and.w r5, r7, r5, lsl #8
+    eor.w r5, r6, r5
+    eor.w r1, r1, r5, lsl #1
+    mvn.w r1, r1
+    ror.w r1, r1, #24
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.35_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #24]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #24]                   /* control */
+    mov.w r4, #3                        /* control */
+    bne.w .Lduo_rounds.35_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
@@ -6548,9 +7039,10 @@ duo_rounds.35:
     .size duo_rounds.35, . - duo_rounds.35
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2575 modelled cycles, 44 stack bytes, 1270 code bytes
- * 2476 instructions run: 2101 logic, 274 clear, 60 memory, 34 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2723 modelled cycles, 68 stack bytes, 1372 code bytes
+ * interrupts wait for at most 908 modelled cycles
+ * 2584 instructions run: 1993 logic, 444 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -6558,67 +7050,60 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:108 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:108 */
+    sub.w sp, sp, #16                   /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck64.duo:109 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
     eor.w r3, r12, r4
     eor.w r5, r5, r1
-    str r0, [sp, #4]                    /* spill */
-    mov r0, r5                          /* spill */
-    mov r12, r2                         /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
+    str r0, [sp, #28]                   /* spill */
+    mov r12, r4                         /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r5                          /* spill */
     bl duo_rounds.35                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear */
 duo_reveal.18:
-    eor.w r1, r1, r3
-    ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    eor.w r0, r2, r12
+    ldr lr, [sp, #28]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
 duo_reveal.19:
-    eor.w r0, r0, r2
+    eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:108 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:108 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2577 modelled cycles, 44 stack bytes, 1280 code bytes
- * 2479 instructions run: 2097 logic, 279 clear, 62 memory, 34 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2725 modelled cycles, 68 stack bytes, 1380 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 2586 instructions run: 1989 logic, 448 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
@@ -6626,68 +7111,60 @@ duo_reveal.19:
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:112 */
-    sub.w sp, sp, #8                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:112 */
+    sub.w sp, sp, #20                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
-    ldr r2, [r0, #8]                    /* memory */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
-    str r0, [sp, #4]                    /* spill */
-    mov r0, r2                          /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r12                         /* spill */
-    mov r12, r1                         /* spill */
-    mov r1, r3                          /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
+    str r0, [sp, #28]                   /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r12                         /* spill */
+    mov r12, r4                         /* spill */
     bl duo_rounds.35                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:113 */
-    str r0, [lr, #8]                    /* memory */
-    str r1, [lr, #0]                    /* memory */
+    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:113 */
+    str r1, [lr, #8]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [lr, #12]                   /* memory */
-    str r3, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:112 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    str r2, [lr, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [lr, #12]                   /* memory */
+    str r12, [lr, #4]                   /* memory */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:112 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7} /* clear */
+    ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 32758 modelled cycles, 1228 stack bytes, 4904 code bytes
- * 29953 instructions run: 17500 logic, 10166 memory, 1024 control, 929 clear, 334 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34112 modelled cycles, 1260 stack bytes, 5102 code bytes
+ * interrupts wait for at most 688 modelled cycles
+ * 31227 instructions run: 17500 logic, 10166 memory, 1698 clear, 1232 control, 631 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
@@ -6695,28 +7172,9 @@ duo_speck64_128_decrypt_shares:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:116 */
-    sub.w sp, sp, #1192                 /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:116 */
+    sub.w sp, sp, #1208                 /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #18                       /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -6735,35 +7193,56 @@ duo_speck64_128_decrypt_batch:
     str lr, [r12, #52]                  /* clear */
     str lr, [r12, #56]                  /* clear */
     str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #152]                  /* spill */
-    str r2, [sp, #156]                  /* spill */
-    add.w r2, sp, #168                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #184]                  /* spill */
+    str r2, [sp, #188]                  /* spill */
+    add.w r2, sp, #200                  /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_enter.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
-    ldr r0, [sp, #156]                  /* spill */
+    ldr r0, [sp, #188]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_decrypt_batch_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #168                  /* control */
+    add.w r3, sp, #200                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #208]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #212]                  /* memory */
-    str lr, [sp, #156]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
+    str lr, [sp, #188]                  /* spill */
+    str r0, [sp, #192]                  /* spill */
+    str r1, [sp, #196]                  /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
@@ -6772,23 +7251,21 @@ duo_speck64_128_decrypt_batch:
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
+    ldr lr, [sp, #196]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #192]                  /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #156]                  /* spill */
+    ldr lr, [sp, #188]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #152]                  /* spill */
-    add.w r0, sp, #680                  /* control */
+    ldr r1, [sp, #184]                  /* spill */
+    add.w r0, sp, #712                  /* control */
     bl duo_leave.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:116 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:116 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6796,8 +7273,19 @@ duo_speck64_128_decrypt_batch:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #18                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    add.w r12, sp, #72                  /* control */
+    mov.w lr, #24                       /* control */
 .Lduo_speck64_128_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6811,39 +7299,22 @@ duo_speck64_128_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1192                 /* control */
+    add.w sp, sp, #1224                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35092 modelled cycles, 1100 stack bytes, 5044 code bytes
- * 31990 instructions run: 18652 logic, 10742 memory, 1290 clear, 978 control, 328 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36335 modelled cycles, 1132 stack bytes, 5220 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 33225 instructions run: 18652 logic, 10742 memory, 2000 clear, 1198 control, 633 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
@@ -6851,30 +7322,11 @@ duo_speck64_128_decrypt_batch:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:121 */
-    sub.w sp, sp, #1064                 /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:121 */
+    subw sp, sp, #1084                  /* control */
     str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #21                       /* control */
 .Lduo_speck64_128_decrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6889,36 +7341,53 @@ duo_speck64_128_decrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #24]                   /* spill */
-    str r1, [sp, #28]                   /* spill */
-    add.w r1, sp, #40                   /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    add.w r1, sp, #72                   /* control */
     bl duo_enter.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
-    ldr r0, [sp, #28]                   /* spill */
+    ldr r0, [sp, #60]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_decrypt_batch_shares_1:
     add.w r2, r1, #1                    /* control batch.duo:60 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #40                   /* control */
+    add.w r3, sp, #72                   /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #208]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #212]                  /* memory */
-    str lr, [sp, #28]                   /* spill */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
+    str lr, [sp, #60]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
@@ -6927,23 +7396,21 @@ duo_speck64_128_decrypt_batch_shares:
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill */
+    ldr lr, [sp, #68]                   /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #32]                   /* spill */
+    ldr lr, [sp, #64]                   /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #28]                   /* spill */
+    ldr lr, [sp, #60]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #24]                   /* spill */
-    add.w r0, sp, #552                  /* control */
+    ldr r1, [sp, #56]                   /* spill */
+    add.w r0, sp, #584                  /* control */
     bl duo_leave.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:121 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:121 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6951,8 +7418,15 @@ duo_speck64_128_decrypt_batch_shares:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
-    mov.w lr, #16                       /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #20                       /* control */
 .Lduo_speck64_128_decrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6967,29 +7441,12 @@ duo_speck64_128_decrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #1064                 /* control */
+    add.w sp, sp, #1096                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * target:  cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -19,9 +20,10 @@ extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 285 modelled cycles, 40 stack bytes, 784 code bytes
- * 230 instructions run: 135 memory, 54 logic, 37 clear, 4 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 303 modelled cycles, 64 stack bytes, 760 code bytes
+ * interrupts wait for at most 269 modelled cycles
+ * 224 instructions run: 135 memory, 54 logic, 25 clear, 10 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
@@ -29,9 +31,10 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_KEYS_WORDS 54
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 2978 modelled cycles, 48 stack bytes, 646 code bytes
- * 2832 instructions run: 1902 logic, 612 clear, 132 control, 102 spill, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3023 modelled cycles, 80 stack bytes, 704 code bytes
+ * interrupts wait for at most 827 modelled cycles
+ * 2757 instructions run: 1752 logic, 525 clear, 226 spill, 170 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2541 modelled cycles, 56 stack bytes, 1570 code bytes
- * 2415 instructions run: 2008 logic, 193 memory, 153 clear, 48 control, 13 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2702 modelled cycles, 80 stack bytes, 1648 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 2520 instructions run: 1852 logic, 370 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2290 modelled cycles, 44 stack bytes, 854 code bytes
- * 2199 instructions run: 1954 logic, 135 clear, 58 memory, 46 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2457 modelled cycles, 68 stack bytes, 940 code bytes
+ * interrupts wait for at most 923 modelled cycles
+ * 2308 instructions run: 1798 logic, 353 clear, 76 control, 58 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -64,9 +69,10 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2295 modelled cycles, 44 stack bytes, 864 code bytes
- * 2203 instructions run: 1950 logic, 139 clear, 60 memory, 46 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2459 modelled cycles, 68 stack bytes, 952 code bytes
+ * interrupts wait for at most 925 modelled cycles
+ * 2311 instructions run: 1794 logic, 358 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -75,9 +81,10 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 30099 modelled cycles, 1228 stack bytes, 4732 code bytes
- * 28173 instructions run: 16046 logic, 9844 memory, 1012 control, 973 clear, 298 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32257 modelled cycles, 1260 stack bytes, 4948 code bytes
+ * interrupts wait for at most 744 modelled cycles
+ * 29612 instructions run: 16046 logic, 9844 memory, 1846 clear, 1214 control, 662 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -87,9 +94,10 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32435 modelled cycles, 1100 stack bytes, 4872 code bytes
- * 30210 instructions run: 17198 logic, 10420 memory, 1334 clear, 966 control, 292 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34476 modelled cycles, 1132 stack bytes, 5066 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 31610 instructions run: 17198 logic, 10420 memory, 2148 clear, 1180 control, 664 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2734 modelled cycles, 56 stack bytes, 1622 code bytes
- * 2595 instructions run: 2086 logic, 257 clear, 193 memory, 48 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2945 modelled cycles, 80 stack bytes, 1720 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 2752 instructions run: 1982 logic, 456 clear, 193 memory, 86 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -110,9 +119,10 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2500 modelled cycles, 44 stack bytes, 916 code bytes
- * 2395 instructions run: 2032 logic, 252 clear, 58 memory, 46 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2716 modelled cycles, 68 stack bytes, 1016 code bytes
+ * interrupts wait for at most 817 modelled cycles
+ * 2553 instructions run: 1928 logic, 452 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +132,10 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2502 modelled cycles, 44 stack bytes, 926 code bytes
- * 2398 instructions run: 2028 logic, 257 clear, 60 memory, 46 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2718 modelled cycles, 68 stack bytes, 1024 code bytes
+ * interrupts wait for at most 820 modelled cycles
+ * 2555 instructions run: 1924 logic, 456 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -133,9 +144,10 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 31729 modelled cycles, 1228 stack bytes, 4904 code bytes
- * 29005 instructions run: 16904 logic, 9844 memory, 1012 control, 921 clear, 324 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33039 modelled cycles, 1260 stack bytes, 5102 code bytes
+ * interrupts wait for at most 688 modelled cycles
+ * 30236 instructions run: 16904 logic, 9844 memory, 1664 clear, 1214 control, 610 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -145,9 +157,10 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34063 modelled cycles, 1100 stack bytes, 5044 code bytes
- * 31042 instructions run: 18056 logic, 10420 memory, 1282 clear, 966 control, 318 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35262 modelled cycles, 1132 stack bytes, 5220 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 32234 instructions run: 18056 logic, 10420 memory, 1966 clear, 1180 control, 612 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -156,9 +169,10 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3416 modelled cycles, 64 stack bytes, 718 code bytes
- * 3213 instructions run: 1978 logic, 641 clear, 368 spill, 137 control, 89 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3478 modelled cycles, 88 stack bytes, 812 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 3144 instructions run: 1822 logic, 533 clear, 522 spill, 178 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -167,9 +181,10 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2599 modelled cycles, 56 stack bytes, 1888 code bytes
- * 2475 instructions run: 2083 logic, 195 memory, 148 clear, 36 control, 13 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2754 modelled cycles, 80 stack bytes, 1950 code bytes
+ * interrupts wait for at most 819 modelled cycles
+ * 2583 instructions run: 1921 logic, 365 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -179,9 +194,10 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2348 modelled cycles, 44 stack bytes, 1172 code bytes
- * 2259 instructions run: 2029 logic, 130 clear, 60 memory, 34 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2490 modelled cycles, 68 stack bytes, 1258 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 2356 instructions run: 1867 logic, 342 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -191,9 +207,10 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2353 modelled cycles, 44 stack bytes, 1182 code bytes
- * 2263 instructions run: 2025 logic, 134 clear, 62 memory, 34 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2492 modelled cycles, 68 stack bytes, 1270 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 2359 instructions run: 1863 logic, 347 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -202,9 +219,10 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 31066 modelled cycles, 1228 stack bytes, 4732 code bytes
- * 29089 instructions run: 16609 logic, 10166 memory, 1024 control, 983 clear, 307 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33299 modelled cycles, 1260 stack bytes, 4948 code bytes
+ * interrupts wait for at most 744 modelled cycles
+ * 30579 instructions run: 16609 logic, 10166 memory, 1887 clear, 1232 control, 685 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -214,9 +232,10 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33402 modelled cycles, 1100 stack bytes, 4872 code bytes
- * 31126 instructions run: 17761 logic, 10742 memory, 1344 clear, 978 control, 301 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35518 modelled cycles, 1132 stack bytes, 5066 code bytes
+ * interrupts wait for at most 816 modelled cycles
+ * 32577 instructions run: 17761 logic, 10742 memory, 2189 clear, 1198 control, 687 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -225,9 +244,10 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 2813 modelled cycles, 56 stack bytes, 1976 code bytes
- * 2680 instructions run: 2155 logic, 283 clear, 195 memory, 36 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2983 modelled cycles, 80 stack bytes, 2064 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 2812 instructions run: 2047 logic, 468 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -237,9 +257,10 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2575 modelled cycles, 44 stack bytes, 1270 code bytes
- * 2476 instructions run: 2101 logic, 274 clear, 60 memory, 34 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2723 modelled cycles, 68 stack bytes, 1372 code bytes
+ * interrupts wait for at most 908 modelled cycles
+ * 2584 instructions run: 1993 logic, 444 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -249,9 +270,10 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2577 modelled cycles, 44 stack bytes, 1280 code bytes
- * 2479 instructions run: 2097 logic, 279 clear, 62 memory, 34 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2725 modelled cycles, 68 stack bytes, 1380 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 2586 instructions run: 1989 logic, 448 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -260,9 +282,10 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 32758 modelled cycles, 1228 stack bytes, 4904 code bytes
- * 29953 instructions run: 17500 logic, 10166 memory, 1024 control, 929 clear, 334 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34112 modelled cycles, 1260 stack bytes, 5102 code bytes
+ * interrupts wait for at most 688 modelled cycles
+ * 31227 instructions run: 17500 logic, 10166 memory, 1698 clear, 1232 control, 631 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +295,10 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35092 modelled cycles, 1100 stack bytes, 5044 code bytes
- * 31990 instructions run: 18652 logic, 10742 memory, 1290 clear, 978 control, 328 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36335 modelled cycles, 1132 stack bytes, 5220 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 33225 instructions run: 18652 logic, 10742 memory, 2000 clear, 1198 control, 633 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

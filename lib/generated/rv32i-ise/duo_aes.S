@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words
- * verdict: proved (bit by bit, exactly)
- * 659 modelled cycles, 32 stack bytes, 336 code bytes
- * 491 instructions run: 220 memory, 88 logic, 88 spill, 50 control, 45 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 651 modelled cycles, 32 stack bytes, 348 code bytes
+ * interrupts wait for at most 634 modelled cycles
+ * 484 instructions run: 220 memory, 88 logic, 88 spill, 54 control, 34 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_aes_remask, "ax", %progbits
@@ -23,6 +83,13 @@
 duo_aes_remask:
     addi sp, sp, -32                    /* control duo_aes.duo:12 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -33,42 +100,37 @@ duo_aes_remask:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     addi t0, zero, 11                   /* control */
 .Lduo_aes_remask_1:
-    lw t1, 0(sp)                        /* clear stored.duo:18 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t2, 0(a1)                        /* memory */
     lw a2, 8(a0)                        /* memory */
     lw a3, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t2                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 4(sp)                        /* spill */
-    sw a3, 8(sp)                        /* spill */
+    lw t1, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
     lw a3, 12(a0)                       /* memory */
-    lw a5, 8(sp)                        /* spill */
+    lw a5, 12(sp)                       /* spill */
     lw a7, 20(a0)                       /* memory */
     lw t3, 8(a1)                        /* memory */
     sw a6, 0(a0)                        /* memory */
     xor t5, a2, a5                      /* stored.duo:11 */
-    sw a7, 4(sp)                        /* spill */
+    sw a7, 8(sp)                        /* spill */
     xor a7, t2, t1
     xor t6, a3, a5
     sw a7, 4(a0)                        /* memory stored.duo:18 */
     lw t1, 24(a0)                       /* memory */
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 8(sp)                        /* spill */
     lw t2, 12(a1)                       /* memory */
     sw t5, 8(a0)                        /* memory */
     xor a2, a4, t3                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
+    sw t2, 12(sp)                       /* spill stored.duo:18 */
     lw t2, 28(a0)                       /* memory */
-    lw a3, 8(sp)                        /* spill */
+    lw a3, 12(sp)                       /* spill */
     sw t6, 12(a0)                       /* memory */
     sw a2, 16(a0)                       /* memory */
     addi a1, a1, 16                     /* control schedule.duo:18 */
@@ -84,9 +146,9 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:12 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:12 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -98,8 +160,9 @@ duo_aes_remask:
     mv t3, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -217,9 +280,10 @@ duo_store.1:
     .size duo_store.1, . - duo_store.1
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
- * verdict: proved (bit by bit, exactly)
- * 3103 modelled cycles, 416 stack bytes, 1376 code bytes
- * 2496 instructions run: 800 logic, 533 control, 519 clear, 437 memory, 207 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3262 modelled cycles, 416 stack bytes, 1496 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 2603 instructions run: 800 logic, 586 control, 573 clear, 437 memory, 207 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -236,6 +300,31 @@ duo_aes128_expand:
     sw s5, 404(sp)                      /* control */
     sw s6, 408(sp)                      /* control */
     sw ra, 412(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_aes128_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_expand_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -253,52 +342,11 @@ duo_aes128_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    addi t1, sp, 56                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_aes128_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
 .Lduo_aes128_expand_1:
-    lw t1, 0(sp)                        /* clear schedule.duo:34 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
@@ -312,38 +360,60 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 10                   /* control */
-    addi a1, sp, 24                     /* control */
+    addi a1, sp, 32                     /* control */
     lui a3, %hi(duo_table.0)            /* control */
     addi a3, a3, %lo(duo_table.0)       /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 6                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes128_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes128_expand_3_group:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_aes128_expand_3:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 24(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
-    sw t2, 4(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
     nop                                 /* clear */
     lw t2, 28(a1)                       /* memory */
+    lw a4, 12(sp)                       /* spill */
+    lui a5, 0x63636                     /* control */
+    addi a5, a5, 867                    /* control */
+    xor a4, a4, a5                      /* control */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
-    lui a6, 0xb35e2                     /* control field.duo:21 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    lw t5, 4(sp)                        /* spill */
-    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
+    lui t3, 0xb35e2                     /* control field.duo:21 */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
+    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    addi a6, a6, -993                   /* control */
+    lui a7, 0x20ec                      /* control */
+    addi a7, a7, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    lui t6, 0x63636                     /* control schedule.duo:37 */
-    addi t6, t6, 867                    /* control */
-    xor a4, t5, t6                      /* control */
-    xor t1, t1, a4
+    xor t1, t1, a4                      /* schedule.duo:37 */
     addi a4, zero, 4                    /* control */
     mv a5, a1                           /* spill */
 .Lduo_aes128_expand_4:
@@ -367,15 +437,45 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 5                    /* control */
+    bnez ra, .Lduo_aes128_expand_3_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi t0, zero, 11                   /* control */
     mv a1, zero                         /* spill */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 5                    /* control */
+.Lduo_aes128_expand_5_group:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_aes128_expand_5:
-    sw t0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw t0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv t1, a3                           /* spill */
@@ -384,11 +484,11 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    lw a1, 16(sp)                       /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    lw t0, 4(sp)                        /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
     addi a3, t1, 32                     /* control */
@@ -400,45 +500,17 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:16 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    addi t1, sp, 56                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_aes128_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_leave  /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 6                    /* control */
+    bnez ra, .Lduo_aes128_expand_5_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:16 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -460,8 +532,32 @@ duo_aes128_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 7                    /* control */
+.Lduo_aes128_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     lw ra, 412(sp)                      /* control */
     lw s6, 408(sp)                      /* control */
     lw s5, 404(sp)                      /* control */
@@ -478,9 +574,10 @@ duo_aes128_expand:
     .size duo_aes128_expand, . - duo_aes128_expand
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 888 modelled cycles, 80 stack bytes, 1744 code bytes
- * 841 instructions run: 585 logic, 96 memory, 73 clear, 62 control, 25 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 889 modelled cycles, 80 stack bytes, 1760 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 845 instructions run: 585 logic, 96 memory, 73 clear, 66 control, 25 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_encrypt_batch, "ax", %progbits
@@ -502,6 +599,13 @@ duo_aes128_encrypt_batch:
     sw s10, 56(sp)                      /* control */
     sw s11, 60(sp)                      /* control */
     sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -524,11 +628,7 @@ duo_aes128_encrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -780,15 +880,15 @@ duo_aes128_encrypt_batch:
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
-    sw s0, 4(sp)                        /* spill */
+    sw s0, 8(sp)                        /* spill */
     mv s0, a6                           /* spill */
-    lw a6, 4(sp)                        /* spill */
+    lw a6, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
     nop                                 /* clear */
     mv s1, a7                           /* spill */
     lw a7, 0(sp)                        /* clear */
-    lw a7, 8(sp)                        /* spill */
+    lw a7, 12(sp)                       /* spill */
     bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -880,9 +980,9 @@ duo_reveal.3:
     sw s0, 4(a0)                        /* memory */
     sw t1, 8(a0)                        /* memory */
     sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:20 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:20 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -909,8 +1009,9 @@ duo_reveal.3:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 64(sp)                       /* control */
     lw s11, 60(sp)                      /* control */
     lw s10, 56(sp)                      /* control */
@@ -932,9 +1033,10 @@ duo_reveal.3:
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 942 modelled cycles, 80 stack bytes, 1972 code bytes
- * 907 instructions run: 625 logic, 104 memory, 81 clear, 62 control, 35 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 942 modelled cycles, 80 stack bytes, 1984 code bytes
+ * interrupts wait for at most 903 modelled cycles
+ * 910 instructions run: 625 logic, 104 memory, 80 clear, 66 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_encrypt_shares, "ax", %progbits
@@ -956,6 +1058,13 @@ duo_aes128_encrypt_shares:
     sw s10, 56(sp)                      /* control */
     sw s11, 60(sp)                      /* control */
     sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -979,13 +1088,8 @@ duo_aes128_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear rowwise.duo:21 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -1019,13 +1123,13 @@ duo_aes128_encrypt_shares:
     and t2, t2, t4
     slli a3, t2, 8
     xor a3, a5, a3
-    sw a3, 4(sp)                        /* spill */
+    sw a3, 8(sp)                        /* spill */
     xor a3, a7, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 8(sp)                        /* spill */
     slli a4, t0, 16
     xor a6, t5, a4
     xor t3, t1, t0
@@ -1266,15 +1370,15 @@ duo_aes128_encrypt_shares:
     mv s2, s4                           /* spill */
     nop                                 /* clear */
     mv s3, s5                           /* spill */
-    sw t1, 4(sp)                        /* spill */
+    sw t1, 8(sp)                        /* spill */
     mv t1, a2                           /* spill */
-    lw a2, 4(sp)                        /* spill */
+    lw a2, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
     nop                                 /* clear */
     mv t2, a3                           /* spill */
     lw a3, 0(sp)                        /* clear */
-    lw a3, 8(sp)                        /* spill */
+    lw a3, 12(sp)                       /* spill */
     bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1387,9 +1491,9 @@ duo_aes128_encrypt_shares:
     xor s5, a5, t0
     sw a7, 12(a0)                       /* memory rowwise.duo:74 */
     sw s5, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:25 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:25 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1416,8 +1520,9 @@ duo_aes128_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 64(sp)                       /* control */
     lw s11, 60(sp)                      /* control */
     lw s10, 56(sp)                      /* control */
@@ -1439,9 +1544,10 @@ duo_aes128_encrypt_shares:
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 982 modelled cycles, 80 stack bytes, 1892 code bytes
- * 935 instructions run: 657 logic, 96 memory, 81 clear, 66 control, 35 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 983 modelled cycles, 96 stack bytes, 1908 code bytes
+ * interrupts wait for at most 942 modelled cycles
+ * 939 instructions run: 657 logic, 96 memory, 81 clear, 70 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_decrypt_batch, "ax", %progbits
@@ -1449,20 +1555,28 @@ duo_aes128_encrypt_shares:
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    addi sp, sp, -80                    /* control duo_aes.duo:29 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_aes.duo:29 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1485,12 +1599,7 @@ duo_aes128_decrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -1582,7 +1691,7 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     addi t0, zero, 4                    /* control */
     mv a3, a2                           /* spill */
     lui a0, 0x20101                     /* control */
@@ -1738,16 +1847,16 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     addi a2, a2, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw s0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
     mv s0, a6                           /* spill */
     mv a6, a4                           /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw a4, 12(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
     mv s1, a7                           /* spill */
     mv a7, a5                           /* spill */
     lw a5, 0(sp)                        /* clear */
-    lw a5, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
     bnez t0, .Lduo_aes128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1866,7 +1975,7 @@ duo_reveal.7:
     xor t0, t0, a1
     xor a1, s1, s0
     srli s0, t2, 16
-    lw s1, 4(sp)                        /* spill */
+    lw s1, 8(sp)                        /* spill */
     xor s0, t1, s0
     and s0, s0, a0
     slli a0, s0, 16
@@ -1876,10 +1985,9 @@ duo_reveal.7:
     sw t2, 4(s1)                        /* memory */
     sw a1, 8(s1)                        /* memory */
     sw t1, 12(s1)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:29 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:29 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1907,22 +2015,24 @@ duo_reveal.7:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1930,9 +2040,10 @@ duo_reveal.7:
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1049 modelled cycles, 96 stack bytes, 2124 code bytes
- * 999 instructions run: 697 logic, 104 memory, 80 clear, 66 control, 52 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1086 modelled cycles, 112 stack bytes, 2292 code bytes
+ * interrupts wait for at most 845 modelled cycles
+ * 1041 instructions run: 697 logic, 104 clear, 104 memory, 72 control, 64 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_decrypt_shares, "ax", %progbits
@@ -1940,20 +2051,34 @@ duo_reveal.7:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -96                    /* control duo_aes.duo:34 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_aes.duo:34 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1977,16 +2102,8 @@ duo_aes128_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear rowwise.duo:21 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -2020,13 +2137,13 @@ duo_aes128_decrypt_shares:
     and t2, t2, t4
     slli a3, t2, 8
     xor a3, a5, a3
-    sw a3, 4(sp)                        /* spill */
+    sw a3, 24(sp)                       /* spill */
     xor a3, a7, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 24(sp)                       /* spill */
     slli a4, t0, 16
     xor a6, t5, a4
     xor t3, t1, t0
@@ -2104,7 +2221,7 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    sw a1, 4(sp)                        /* spill */
+    sw a1, 24(sp)                       /* spill */
     addi t0, zero, 4                    /* control */
     lui s2, 0x20101                     /* control */
     addi s2, s2, -2044                  /* control */
@@ -2259,23 +2376,54 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw t1, 8(sp)                        /* spill */
+    sw t1, 28(sp)                       /* spill */
     mv t1, a4                           /* spill */
-    lw a4, 8(sp)                        /* spill */
-    sw s0, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    sw s0, 32(sp)                       /* spill */
     mv s0, a2                           /* spill */
-    lw a2, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
+    sw t2, 36(sp)                       /* spill */
     mv t2, a5                           /* spill */
-    lw a5, 16(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
+    sw s1, 40(sp)                       /* spill */
     mv s1, a3                           /* spill */
-    lw a3, 20(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
     bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 24(sp)                       /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
     lw s6, 32(t0)                       /* memory rowwise.duo:67 */
     lw s8, 40(t0)                       /* memory */
     lw s10, 48(t0)                      /* memory */
@@ -2420,12 +2568,9 @@ duo_aes128_decrypt_shares:
     xor s5, a3, t0
     sw a7, 12(a0)                       /* memory rowwise.duo:80 */
     sw s5, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:34 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:34 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2452,22 +2597,30 @@ duo_aes128_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2475,9 +2628,10 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
- * verdict: proved (bit by bit, exactly)
- * 3551 modelled cycles, 496 stack bytes, 1280 code bytes
- * 2826 instructions run: 908 logic, 595 clear, 577 control, 513 memory, 233 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3699 modelled cycles, 496 stack bytes, 1536 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 2931 instructions run: 908 logic, 649 clear, 628 control, 513 memory, 233 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
@@ -2494,6 +2648,36 @@ duo_aes192_expand:
     sw s5, 484(sp)                      /* control */
     sw s6, 488(sp)                      /* control */
     sw ra, 492(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_aes192_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_expand_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2511,40 +2695,11 @@ duo_aes192_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, zero, 6                    /* control */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
 .Lduo_aes192_expand_1:
-    lw t1, 0(sp)                        /* clear schedule.duo:34 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
@@ -2558,38 +2713,60 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    addi a1, sp, 24                     /* control */
+    addi a1, sp, 32                     /* control */
     lui a3, %hi(duo_table.0)            /* control */
     addi a3, a3, %lo(duo_table.0)       /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 5                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_expand_3_group:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_aes192_expand_3:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 40(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
-    sw t2, 4(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
     nop                                 /* clear */
     lw t2, 44(a1)                       /* memory */
+    lw a4, 12(sp)                       /* spill */
+    lui a5, 0x63636                     /* control */
+    addi a5, a5, 867                    /* control */
+    xor a4, a4, a5                      /* control */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
-    lui a6, 0xb35e2                     /* control field.duo:21 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    lw t5, 4(sp)                        /* spill */
-    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
+    lui t3, 0xb35e2                     /* control field.duo:21 */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
+    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    addi a6, a6, -993                   /* control */
+    lui a7, 0x20ec                      /* control */
+    addi a7, a7, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    lui t6, 0x63636                     /* control schedule.duo:37 */
-    addi t6, t6, 867                    /* control */
-    xor a4, t5, t6                      /* control */
-    xor t1, t1, a4
+    xor t1, t1, a4                      /* schedule.duo:37 */
     addi a4, zero, 6                    /* control */
     mv a5, a1                           /* spill */
 .Lduo_aes192_expand_4:
@@ -2613,15 +2790,50 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 4                    /* control */
+    bnez ra, .Lduo_aes192_expand_3_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi t0, zero, 13                   /* control */
     mv a1, zero                         /* spill */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_expand_5      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_expand_5_group:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_aes192_expand_5:
-    sw t0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw t0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv t1, a3                           /* spill */
@@ -2630,11 +2842,11 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    lw a1, 16(sp)                       /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    lw t0, 4(sp)                        /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
     addi a3, t1, 32                     /* control */
@@ -2646,33 +2858,17 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:38 */
-    sw zero, 4(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_expand_leave  /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 6                    /* control */
+    bnez ra, .Lduo_aes192_expand_5_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:38 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2694,8 +2890,32 @@ duo_aes192_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_aes192_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     lw ra, 492(sp)                      /* control */
     lw s6, 488(sp)                      /* control */
     lw s5, 484(sp)                      /* control */
@@ -2712,9 +2932,10 @@ duo_aes192_expand:
     .size duo_aes192_expand, . - duo_aes192_expand
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1035 modelled cycles, 80 stack bytes, 1744 code bytes
- * 977 instructions run: 693 logic, 112 memory, 76 clear, 65 control, 31 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1036 modelled cycles, 80 stack bytes, 1760 code bytes
+ * interrupts wait for at most 997 modelled cycles
+ * 981 instructions run: 693 logic, 112 memory, 76 clear, 69 control, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_encrypt_batch, "ax", %progbits
@@ -2736,6 +2957,13 @@ duo_aes192_encrypt_batch:
     sw s10, 56(sp)                      /* control */
     sw s11, 60(sp)                      /* control */
     sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2758,11 +2986,7 @@ duo_aes192_encrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -3014,15 +3238,15 @@ duo_aes192_encrypt_batch:
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
-    sw s0, 4(sp)                        /* spill */
+    sw s0, 8(sp)                        /* spill */
     mv s0, a6                           /* spill */
-    lw a6, 4(sp)                        /* spill */
+    lw a6, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
     nop                                 /* clear */
     mv s1, a7                           /* spill */
     lw a7, 0(sp)                        /* clear */
-    lw a7, 8(sp)                        /* spill */
+    lw a7, 12(sp)                       /* spill */
     bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3114,9 +3338,9 @@ duo_reveal.11:
     sw s0, 4(a0)                        /* memory */
     sw t1, 8(a0)                        /* memory */
     sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:42 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:42 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3143,8 +3367,9 @@ duo_reveal.11:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 64(sp)                       /* control */
     lw s11, 60(sp)                      /* control */
     lw s10, 56(sp)                      /* control */
@@ -3166,9 +3391,10 @@ duo_reveal.11:
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1089 modelled cycles, 80 stack bytes, 1972 code bytes
- * 1046 instructions run: 733 logic, 120 memory, 85 clear, 65 control, 43 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1143 modelled cycles, 112 stack bytes, 2184 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 1099 instructions run: 733 logic, 120 memory, 116 clear, 71 control, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_encrypt_shares, "ax", %progbits
@@ -3176,20 +3402,35 @@ duo_reveal.11:
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
-    addi sp, sp, -80                    /* control duo_aes.duo:47 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_aes.duo:47 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3213,13 +3454,8 @@ duo_aes192_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear rowwise.duo:21 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -3253,13 +3489,13 @@ duo_aes192_encrypt_shares:
     and t2, t2, t4
     slli a3, t2, 8
     xor a3, a5, a3
-    sw a3, 4(sp)                        /* spill */
+    sw a3, 40(sp)                       /* spill */
     xor a3, a7, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 40(sp)                       /* spill */
     slli a4, t0, 16
     xor a6, t5, a4
     xor t3, t1, t0
@@ -3370,6 +3606,40 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     addi t0, zero, 5                    /* control */
     mv a4, a1                           /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw s2, 32(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw s3, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw s2, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw s3, 36(sp)                       /* spill */
 .Lduo_aes192_encrypt_shares_1:
     .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
@@ -3500,15 +3770,15 @@ duo_aes192_encrypt_shares:
     mv s2, s4                           /* spill */
     nop                                 /* clear */
     mv s3, s5                           /* spill */
-    sw t1, 4(sp)                        /* spill */
+    sw t1, 40(sp)                       /* spill */
     mv t1, a2                           /* spill */
-    lw a2, 4(sp)                        /* spill */
+    lw a2, 40(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 8(sp)                        /* spill */
+    sw t2, 44(sp)                       /* spill */
     nop                                 /* clear */
     mv t2, a3                           /* spill */
     lw a3, 0(sp)                        /* clear */
-    lw a3, 8(sp)                        /* spill */
+    lw a3, 44(sp)                       /* spill */
     bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3621,9 +3891,9 @@ duo_aes192_encrypt_shares:
     xor s5, a5, t0
     sw a7, 12(a0)                       /* memory rowwise.duo:74 */
     sw s5, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:47 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:47 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3650,22 +3920,31 @@ duo_aes192_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3673,9 +3952,10 @@ duo_aes192_encrypt_shares:
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1148 modelled cycles, 80 stack bytes, 1892 code bytes
- * 1090 instructions run: 781 logic, 112 memory, 85 clear, 69 control, 43 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1235 modelled cycles, 128 stack bytes, 2184 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 1168 instructions run: 781 logic, 126 clear, 112 memory, 90 control, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_decrypt_batch, "ax", %progbits
@@ -3683,20 +3963,37 @@ duo_aes192_encrypt_shares:
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
-    addi sp, sp, -80                    /* control duo_aes.duo:51 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:51 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3719,12 +4016,7 @@ duo_aes192_decrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -3816,7 +4108,7 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 5                    /* control */
     mv a3, a2                           /* spill */
     lui a0, 0x20101                     /* control */
@@ -3827,6 +4119,50 @@ duo_aes192_decrypt_batch:
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     addi s3, s3, 32                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_decrypt_batch_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_aes192_decrypt_batch_1:
     lw s4, 352(a2)                      /* memory rowwise.duo:67 */
     lw s6, 360(a2)                      /* memory */
@@ -3972,17 +4308,25 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     addi a2, a2, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw s0, 8(sp)                        /* spill */
+    sw s0, 48(sp)                       /* spill */
     mv s0, a6                           /* spill */
     mv a6, a4                           /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw a4, 48(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
+    sw s1, 52(sp)                       /* spill */
     mv s1, a7                           /* spill */
     mv a7, a5                           /* spill */
     lw a5, 0(sp)                        /* clear */
-    lw a5, 12(sp)                       /* spill */
+    lw a5, 52(sp)                       /* spill */
     bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_aes192_decrypt_batch_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4100,7 +4444,7 @@ duo_reveal.15:
     xor t0, t0, a1
     xor a1, s1, s0
     srli s0, t2, 16
-    lw s1, 4(sp)                        /* spill */
+    lw s1, 44(sp)                       /* spill */
     xor s0, t1, s0
     and s0, s0, a0
     slli a0, s0, 16
@@ -4110,10 +4454,9 @@ duo_reveal.15:
     sw t2, 4(s1)                        /* memory */
     sw a1, 8(s1)                        /* memory */
     sw t1, 12(s1)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:51 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:51 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4141,22 +4484,33 @@ duo_reveal.15:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4164,9 +4518,10 @@ duo_reveal.15:
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1217 modelled cycles, 96 stack bytes, 2124 code bytes
- * 1156 instructions run: 821 logic, 120 memory, 82 clear, 69 control, 64 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1303 modelled cycles, 128 stack bytes, 2412 code bytes
+ * interrupts wait for at most 705 modelled cycles
+ * 1233 instructions run: 821 logic, 122 clear, 120 memory, 90 control, 80 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_decrypt_shares, "ax", %progbits
@@ -4174,20 +4529,39 @@ duo_reveal.15:
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    addi sp, sp, -96                    /* control duo_aes.duo:56 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:56 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4211,16 +4585,8 @@ duo_aes192_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear rowwise.duo:21 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -4254,13 +4620,13 @@ duo_aes192_decrypt_shares:
     and t2, t2, t4
     slli a3, t2, 8
     xor a3, a5, a3
-    sw a3, 4(sp)                        /* spill */
+    sw a3, 44(sp)                       /* spill */
     xor a3, a7, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 44(sp)                       /* spill */
     slli a4, t0, 16
     xor a6, t5, a4
     xor t3, t1, t0
@@ -4338,7 +4704,7 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    sw a1, 4(sp)                        /* spill */
+    sw a1, 44(sp)                       /* spill */
     addi t0, zero, 5                    /* control */
     lui s2, 0x20101                     /* control */
     addi s2, s2, -2044                  /* control */
@@ -4348,6 +4714,50 @@ duo_aes192_decrypt_shares:
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
     addi s5, s5, 32                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_decrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a4, 32(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
 .Lduo_aes192_decrypt_shares_1:
     lw s6, 352(a1)                      /* memory rowwise.duo:67 */
     lw s8, 360(a1)                      /* memory */
@@ -4493,23 +4903,31 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw t1, 8(sp)                        /* spill */
+    sw t1, 48(sp)                       /* spill */
     mv t1, a4                           /* spill */
-    lw a4, 8(sp)                        /* spill */
-    sw s0, 12(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
+    sw s0, 52(sp)                       /* spill */
     mv s0, a2                           /* spill */
-    lw a2, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
+    lw a2, 52(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
     mv t2, a5                           /* spill */
-    lw a5, 16(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
+    lw a5, 56(sp)                       /* spill */
+    sw s1, 60(sp)                       /* spill */
     mv s1, a3                           /* spill */
-    lw a3, 20(sp)                       /* spill */
+    lw a3, 60(sp)                       /* spill */
     bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_aes192_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     lw s6, 32(t0)                       /* memory rowwise.duo:67 */
     lw s8, 40(t0)                       /* memory */
     lw s10, 48(t0)                      /* memory */
@@ -4654,12 +5072,9 @@ duo_aes192_decrypt_shares:
     xor s5, a3, t0
     sw a7, 12(a0)                       /* memory rowwise.duo:80 */
     sw s5, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:56 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:56 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4686,22 +5101,35 @@ duo_aes192_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4709,9 +5137,10 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
- * verdict: proved (bit by bit, exactly)
- * 4229 modelled cycles, 576 stack bytes, 1464 code bytes
- * 3383 instructions run: 1089 logic, 711 clear, 708 control, 606 memory, 269 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4443 modelled cycles, 576 stack bytes, 1612 code bytes
+ * interrupts wait for at most 748 modelled cycles
+ * 3550 instructions run: 1089 logic, 824 clear, 762 control, 606 memory, 269 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
@@ -4728,6 +5157,35 @@ duo_aes256_expand:
     sw s5, 564(sp)                      /* control */
     sw s6, 568(sp)                      /* control */
     sw ra, 572(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes256_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_expand_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -4745,44 +5203,11 @@ duo_aes256_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 8                    /* control */
-.Lduo_aes256_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
 .Lduo_aes256_expand_1:
-    lw t1, 0(sp)                        /* clear schedule.duo:34 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
@@ -4796,38 +5221,38 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 7                    /* control */
-    addi a1, sp, 24                     /* control */
+    addi a1, sp, 32                     /* control */
     lui a3, %hi(duo_table.0)            /* control */
     addi a3, a3, %lo(duo_table.0)       /* control */
 .Lduo_aes256_expand_4:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 56(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
-    sw t2, 4(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
     nop                                 /* clear */
     lw t2, 60(a1)                       /* memory */
+    lw a4, 12(sp)                       /* spill */
+    lui a5, 0x63636                     /* control */
+    addi a5, a5, 867                    /* control */
+    xor a4, a4, a5                      /* control */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
-    lui a6, 0xb35e2                     /* control field.duo:21 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    lw t5, 4(sp)                        /* spill */
-    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
+    lui t3, 0xb35e2                     /* control field.duo:21 */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
+    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    addi a6, a6, -993                   /* control */
+    lui a7, 0x20ec                      /* control */
+    addi a7, a7, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    lui t6, 0x63636                     /* control schedule.duo:37 */
-    addi t6, t6, 867                    /* control */
-    xor a4, t5, t6                      /* control */
-    xor t1, t1, a4
+    xor t1, t1, a4                      /* schedule.duo:37 */
     addi a4, zero, 4                    /* control */
     mv a5, a1                           /* spill */
 .Lduo_aes256_expand_5:
@@ -4885,6 +5310,19 @@ duo_aes256_expand:
     nop                                 /* clear */
     addi a1, a4, 64                     /* control schedule.duo:35 */
     addi a3, a3, 4                      /* control */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_expand_4      /* control */
     nop                                 /* clear */
@@ -4892,13 +5330,40 @@ duo_aes256_expand:
     nop                                 /* clear */
     addi t0, zero, 15                   /* control */
     mv a1, zero                         /* spill */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 6                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_expand_7      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_expand_7_group:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_aes256_expand_7:
-    sw t0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw t0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv t1, a3                           /* spill */
@@ -4907,11 +5372,11 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    lw a1, 16(sp)                       /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    lw t0, 4(sp)                        /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
     addi a3, t1, 32                     /* control */
@@ -4923,37 +5388,17 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:60 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 8                    /* control */
-.Lduo_aes256_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_expand_leave  /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 5                    /* control */
+    bnez ra, .Lduo_aes256_expand_7_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:60 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -4975,8 +5420,30 @@ duo_aes256_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_aes256_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     lw ra, 572(sp)                      /* control */
     lw s6, 568(sp)                      /* control */
     lw s5, 564(sp)                      /* control */
@@ -4993,9 +5460,10 @@ duo_aes256_expand:
     .size duo_aes256_expand, . - duo_aes256_expand
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1182 modelled cycles, 80 stack bytes, 1744 code bytes
- * 1113 instructions run: 801 logic, 128 memory, 79 clear, 68 control, 37 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1272 modelled cycles, 128 stack bytes, 2036 code bytes
+ * interrupts wait for at most 635 modelled cycles
+ * 1191 instructions run: 801 logic, 128 memory, 120 clear, 89 control, 53 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_encrypt_batch, "ax", %progbits
@@ -5003,20 +5471,36 @@ duo_aes256_expand:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    addi sp, sp, -80                    /* control duo_aes.duo:64 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:64 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5039,11 +5523,7 @@ duo_aes256_encrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -5168,6 +5648,50 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     addi t0, zero, 6                    /* control */
     mv a3, a2                           /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 4                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_encrypt_batch_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw s4, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw s4, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_batch_1:
     .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
@@ -5295,16 +5819,24 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
-    sw s0, 4(sp)                        /* spill */
+    sw s0, 44(sp)                       /* spill */
     mv s0, a6                           /* spill */
-    lw a6, 4(sp)                        /* spill */
+    lw a6, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 8(sp)                        /* spill */
+    sw s1, 48(sp)                       /* spill */
     nop                                 /* clear */
     mv s1, a7                           /* spill */
     lw a7, 0(sp)                        /* clear */
-    lw a7, 8(sp)                        /* spill */
+    lw a7, 48(sp)                       /* spill */
     bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_aes256_encrypt_batch_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5395,9 +5927,9 @@ duo_reveal.19:
     sw s0, 4(a0)                        /* memory */
     sw t1, 8(a0)                        /* memory */
     sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:64 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:64 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5424,22 +5956,32 @@ duo_reveal.19:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5447,9 +5989,10 @@ duo_reveal.19:
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1236 modelled cycles, 80 stack bytes, 1972 code bytes
- * 1185 instructions run: 841 logic, 136 memory, 89 clear, 68 control, 51 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1325 modelled cycles, 128 stack bytes, 2260 code bytes
+ * interrupts wait for at most 663 modelled cycles
+ * 1262 instructions run: 841 logic, 136 memory, 129 clear, 89 control, 67 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_encrypt_shares, "ax", %progbits
@@ -5457,20 +6000,36 @@ duo_reveal.19:
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    addi sp, sp, -80                    /* control duo_aes.duo:69 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:69 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5494,13 +6053,8 @@ duo_aes256_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear rowwise.duo:21 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -5534,13 +6088,13 @@ duo_aes256_encrypt_shares:
     and t2, t2, t4
     slli a3, t2, 8
     xor a3, a5, a3
-    sw a3, 4(sp)                        /* spill */
+    sw a3, 44(sp)                       /* spill */
     xor a3, a7, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 44(sp)                       /* spill */
     slli a4, t0, 16
     xor a6, t5, a4
     xor t3, t1, t0
@@ -5651,6 +6205,50 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     addi t0, zero, 6                    /* control */
     mv a4, a1                           /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 4                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_encrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw s2, 32(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw s3, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw s2, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw s3, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_shares_1:
     .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
@@ -5781,16 +6379,24 @@ duo_aes256_encrypt_shares:
     mv s2, s4                           /* spill */
     nop                                 /* clear */
     mv s3, s5                           /* spill */
-    sw t1, 4(sp)                        /* spill */
+    sw t1, 44(sp)                       /* spill */
     mv t1, a2                           /* spill */
-    lw a2, 4(sp)                        /* spill */
+    lw a2, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 8(sp)                        /* spill */
+    sw t2, 48(sp)                       /* spill */
     nop                                 /* clear */
     mv t2, a3                           /* spill */
     lw a3, 0(sp)                        /* clear */
-    lw a3, 8(sp)                        /* spill */
+    lw a3, 48(sp)                       /* spill */
     bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_aes256_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5902,9 +6508,9 @@ duo_aes256_encrypt_shares:
     xor s5, a5, t0
     sw a7, 12(a0)                       /* memory rowwise.duo:74 */
     sw s5, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:69 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:69 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5931,22 +6537,32 @@ duo_aes256_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5954,9 +6570,10 @@ duo_aes256_encrypt_shares:
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1314 modelled cycles, 80 stack bytes, 1892 code bytes
- * 1245 instructions run: 905 logic, 128 memory, 89 clear, 72 control, 51 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1401 modelled cycles, 128 stack bytes, 2184 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 1323 instructions run: 905 logic, 130 clear, 128 memory, 93 control, 67 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_decrypt_batch, "ax", %progbits
@@ -5964,20 +6581,37 @@ duo_aes256_encrypt_shares:
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    addi sp, sp, -80                    /* control duo_aes.duo:73 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:73 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6000,12 +6634,7 @@ duo_aes256_decrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -6097,7 +6726,7 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 6                    /* control */
     mv a3, a2                           /* spill */
     lui a0, 0x20101                     /* control */
@@ -6108,6 +6737,50 @@ duo_aes256_decrypt_batch:
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     addi s3, s3, 32                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 4                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_decrypt_batch_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_batch_1:
     lw s4, 416(a2)                      /* memory rowwise.duo:67 */
     lw s6, 424(a2)                      /* memory */
@@ -6253,17 +6926,25 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     addi a2, a2, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw s0, 8(sp)                        /* spill */
+    sw s0, 48(sp)                       /* spill */
     mv s0, a6                           /* spill */
     mv a6, a4                           /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw a4, 48(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
+    sw s1, 52(sp)                       /* spill */
     mv s1, a7                           /* spill */
     mv a7, a5                           /* spill */
     lw a5, 0(sp)                        /* clear */
-    lw a5, 12(sp)                       /* spill */
+    lw a5, 52(sp)                       /* spill */
     bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_aes256_decrypt_batch_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6381,7 +7062,7 @@ duo_reveal.23:
     xor t0, t0, a1
     xor a1, s1, s0
     srli s0, t2, 16
-    lw s1, 4(sp)                        /* spill */
+    lw s1, 44(sp)                       /* spill */
     xor s0, t1, s0
     and s0, s0, a0
     slli a0, s0, 16
@@ -6391,10 +7072,9 @@ duo_reveal.23:
     sw t2, 4(s1)                        /* memory */
     sw a1, 8(s1)                        /* memory */
     sw t1, 12(s1)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:73 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:73 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6422,22 +7102,33 @@ duo_reveal.23:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6445,9 +7136,10 @@ duo_reveal.23:
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1385 modelled cycles, 96 stack bytes, 2124 code bytes
- * 1313 instructions run: 945 logic, 136 memory, 84 clear, 76 spill, 72 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1471 modelled cycles, 128 stack bytes, 2412 code bytes
+ * interrupts wait for at most 705 modelled cycles
+ * 1390 instructions run: 945 logic, 136 memory, 124 clear, 93 control, 92 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_decrypt_shares, "ax", %progbits
@@ -6455,20 +7147,39 @@ duo_reveal.23:
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    addi sp, sp, -96                    /* control duo_aes.duo:78 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:78 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6492,16 +7203,8 @@ duo_aes256_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear rowwise.duo:21 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -6535,13 +7238,13 @@ duo_aes256_decrypt_shares:
     and t2, t2, t4
     slli a3, t2, 8
     xor a3, a5, a3
-    sw a3, 4(sp)                        /* spill */
+    sw a3, 44(sp)                       /* spill */
     xor a3, a7, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 44(sp)                       /* spill */
     slli a4, t0, 16
     xor a6, t5, a4
     xor t3, t1, t0
@@ -6619,7 +7322,7 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    sw a1, 4(sp)                        /* spill */
+    sw a1, 44(sp)                       /* spill */
     addi t0, zero, 6                    /* control */
     lui s2, 0x20101                     /* control */
     addi s2, s2, -2044                  /* control */
@@ -6629,6 +7332,50 @@ duo_aes256_decrypt_shares:
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
     addi s5, s5, 32                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 4                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_decrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a4, 32(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_shares_1:
     lw s6, 416(a1)                      /* memory rowwise.duo:67 */
     lw s8, 424(a1)                      /* memory */
@@ -6774,23 +7521,31 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw t1, 8(sp)                        /* spill */
+    sw t1, 48(sp)                       /* spill */
     mv t1, a4                           /* spill */
-    lw a4, 8(sp)                        /* spill */
-    sw s0, 12(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
+    sw s0, 52(sp)                       /* spill */
     mv s0, a2                           /* spill */
-    lw a2, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
+    lw a2, 52(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
     mv t2, a5                           /* spill */
-    lw a5, 16(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
+    lw a5, 56(sp)                       /* spill */
+    sw s1, 60(sp)                       /* spill */
     mv s1, a3                           /* spill */
-    lw a3, 20(sp)                       /* spill */
+    lw a3, 60(sp)                       /* spill */
     bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_aes256_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     lw s6, 32(t0)                       /* memory rowwise.duo:67 */
     lw s8, 40(t0)                       /* memory */
     lw s10, 48(t0)                      /* memory */
@@ -6935,12 +7690,9 @@ duo_aes256_decrypt_shares:
     xor s5, a3, t0
     sw a7, 12(a0)                       /* memory rowwise.duo:80 */
     sw s5, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:78 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:78 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6967,22 +7719,35 @@ duo_aes256_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

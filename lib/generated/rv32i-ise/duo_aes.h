@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words
- * verdict: proved (bit by bit, exactly)
- * 659 modelled cycles, 32 stack bytes, 336 code bytes
- * 491 instructions run: 220 memory, 88 logic, 88 spill, 50 control, 45 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 651 modelled cycles, 32 stack bytes, 348 code bytes
+ * interrupts wait for at most 634 modelled cycles
+ * 484 instructions run: 220 memory, 88 logic, 88 spill, 54 control, 34 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
@@ -27,9 +29,10 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_KEYS_WORDS 88
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
- * verdict: proved (bit by bit, exactly)
- * 3103 modelled cycles, 416 stack bytes, 1376 code bytes
- * 2496 instructions run: 800 logic, 533 control, 519 clear, 437 memory, 207 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3262 modelled cycles, 416 stack bytes, 1496 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 2603 instructions run: 800 logic, 586 control, 573 clear, 437 memory, 207 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -38,9 +41,10 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 888 modelled cycles, 80 stack bytes, 1744 code bytes
- * 841 instructions run: 585 logic, 96 memory, 73 clear, 62 control, 25 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 889 modelled cycles, 80 stack bytes, 1760 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 845 instructions run: 585 logic, 96 memory, 73 clear, 66 control, 25 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -50,9 +54,10 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 88
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 942 modelled cycles, 80 stack bytes, 1972 code bytes
- * 907 instructions run: 625 logic, 104 memory, 81 clear, 62 control, 35 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 942 modelled cycles, 80 stack bytes, 1984 code bytes
+ * interrupts wait for at most 903 modelled cycles
+ * 910 instructions run: 625 logic, 104 memory, 80 clear, 66 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -61,9 +66,10 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 88
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 982 modelled cycles, 80 stack bytes, 1892 code bytes
- * 935 instructions run: 657 logic, 96 memory, 81 clear, 66 control, 35 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 983 modelled cycles, 96 stack bytes, 1908 code bytes
+ * interrupts wait for at most 942 modelled cycles
+ * 939 instructions run: 657 logic, 96 memory, 81 clear, 70 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -73,9 +79,10 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 88
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1049 modelled cycles, 96 stack bytes, 2124 code bytes
- * 999 instructions run: 697 logic, 104 memory, 80 clear, 66 control, 52 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1086 modelled cycles, 112 stack bytes, 2292 code bytes
+ * interrupts wait for at most 845 modelled cycles
+ * 1041 instructions run: 697 logic, 104 clear, 104 memory, 72 control, 64 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -84,9 +91,10 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 88
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
- * verdict: proved (bit by bit, exactly)
- * 3551 modelled cycles, 496 stack bytes, 1280 code bytes
- * 2826 instructions run: 908 logic, 595 clear, 577 control, 513 memory, 233 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3699 modelled cycles, 496 stack bytes, 1536 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 2931 instructions run: 908 logic, 649 clear, 628 control, 513 memory, 233 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -95,9 +103,10 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1035 modelled cycles, 80 stack bytes, 1744 code bytes
- * 977 instructions run: 693 logic, 112 memory, 76 clear, 65 control, 31 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1036 modelled cycles, 80 stack bytes, 1760 code bytes
+ * interrupts wait for at most 997 modelled cycles
+ * 981 instructions run: 693 logic, 112 memory, 76 clear, 69 control, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -107,9 +116,10 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 104
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1089 modelled cycles, 80 stack bytes, 1972 code bytes
- * 1046 instructions run: 733 logic, 120 memory, 85 clear, 65 control, 43 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1143 modelled cycles, 112 stack bytes, 2184 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 1099 instructions run: 733 logic, 120 memory, 116 clear, 71 control, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -118,9 +128,10 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 104
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1148 modelled cycles, 80 stack bytes, 1892 code bytes
- * 1090 instructions run: 781 logic, 112 memory, 85 clear, 69 control, 43 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1235 modelled cycles, 128 stack bytes, 2184 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 1168 instructions run: 781 logic, 126 clear, 112 memory, 90 control, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -130,9 +141,10 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 104
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1217 modelled cycles, 96 stack bytes, 2124 code bytes
- * 1156 instructions run: 821 logic, 120 memory, 82 clear, 69 control, 64 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1303 modelled cycles, 128 stack bytes, 2412 code bytes
+ * interrupts wait for at most 705 modelled cycles
+ * 1233 instructions run: 821 logic, 122 clear, 120 memory, 90 control, 80 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -141,9 +153,10 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 104
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
- * verdict: proved (bit by bit, exactly)
- * 4229 modelled cycles, 576 stack bytes, 1464 code bytes
- * 3383 instructions run: 1089 logic, 711 clear, 708 control, 606 memory, 269 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4443 modelled cycles, 576 stack bytes, 1612 code bytes
+ * interrupts wait for at most 748 modelled cycles
+ * 3550 instructions run: 1089 logic, 824 clear, 762 control, 606 memory, 269 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -152,9 +165,10 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1182 modelled cycles, 80 stack bytes, 1744 code bytes
- * 1113 instructions run: 801 logic, 128 memory, 79 clear, 68 control, 37 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1272 modelled cycles, 128 stack bytes, 2036 code bytes
+ * interrupts wait for at most 635 modelled cycles
+ * 1191 instructions run: 801 logic, 128 memory, 120 clear, 89 control, 53 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -164,9 +178,10 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 120
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1236 modelled cycles, 80 stack bytes, 1972 code bytes
- * 1185 instructions run: 841 logic, 136 memory, 89 clear, 68 control, 51 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1325 modelled cycles, 128 stack bytes, 2260 code bytes
+ * interrupts wait for at most 663 modelled cycles
+ * 1262 instructions run: 841 logic, 136 memory, 129 clear, 89 control, 67 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -175,9 +190,10 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 120
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1314 modelled cycles, 80 stack bytes, 1892 code bytes
- * 1245 instructions run: 905 logic, 128 memory, 89 clear, 72 control, 51 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1401 modelled cycles, 128 stack bytes, 2184 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 1323 instructions run: 905 logic, 130 clear, 128 memory, 93 control, 67 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -187,9 +203,10 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 120
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1385 modelled cycles, 96 stack bytes, 2124 code bytes
- * 1313 instructions run: 945 logic, 136 memory, 84 clear, 76 spill, 72 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1471 modelled cycles, 128 stack bytes, 2412 code bytes
+ * interrupts wait for at most 705 modelled cycles
+ * 1390 instructions run: 945 logic, 136 memory, 124 clear, 93 control, 92 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

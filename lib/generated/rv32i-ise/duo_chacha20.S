@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 134 modelled cycles, 32 stack bytes, 444 code bytes
- * 108 instructions run: 40 memory, 38 clear, 16 logic, 9 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 136 modelled cycles, 32 stack bytes, 456 code bytes
+ * interrupts wait for at most 119 modelled cycles
+ * 111 instructions run: 40 memory, 37 clear, 16 logic, 9 control, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -23,6 +83,13 @@
 duo_chacha20_remask:
     addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -35,45 +102,40 @@ duo_chacha20_remask:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear stored.duo:18 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
     lw a2, 8(a0)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 8(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 8(a1)                        /* memory */
     xor t3, a2, t1                      /* stored.duo:11 */
-    sw a7, 8(sp)                        /* spill */
+    sw a7, 12(sp)                       /* spill */
     xor a7, t2, t0
     xor t4, a3, t1
     sw a6, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 24(a0)                       /* memory */
-    lw t0, 8(sp)                        /* spill */
+    lw t0, 12(sp)                       /* spill */
     lw t2, 12(a1)                       /* memory */
     sw t3, 8(a0)                        /* memory */
     sw a7, 4(a0)                        /* memory */
     sw t4, 12(a0)                       /* memory */
     xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 28(a0)                       /* memory */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     lw a6, 32(a0)                       /* memory */
     lw a4, 16(a1)                       /* memory */
     sw a2, 16(a0)                       /* memory */
     xor t3, t1, a3                      /* stored.duo:11 */
     xor a3, a5, t0
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     lw a7, 36(a0)                       /* memory stored.duo:18 */
     lw t5, 40(a0)                       /* memory */
     lw t1, 20(a1)                       /* memory */
@@ -95,9 +157,9 @@ duo_chacha20_remask:
     sw a3, 36(a0)                       /* memory */
     sw t4, 44(a0)                       /* memory */
     xor a2, t1, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 52(a0)                       /* memory */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 8(sp)                        /* spill */
     lw a5, 60(a0)                       /* memory */
     sw a2, 48(a0)                       /* memory */
     nop                                 /* clear stored.duo:11 */
@@ -108,9 +170,9 @@ duo_chacha20_remask:
     nop                                 /* clear stored.duo:11 */
     xor a7, a5, t1
     sw a7, 60(a0)                       /* memory stored.duo:18 */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:8 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:8 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -124,8 +186,9 @@ duo_chacha20_remask:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -135,9 +198,10 @@ duo_chacha20_remask:
     .size duo_chacha20_remask, . - duo_chacha20_remask
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3561 modelled cycles, 192 stack bytes, 2088 code bytes
- * 1797 instructions run: 992 logic, 324 memory, 251 clear, 164 spill, 66 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4071 modelled cycles, 288 stack bytes, 2520 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 2255 instructions run: 992 logic, 441 clear, 360 spill, 324 memory, 138 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -145,20 +209,48 @@ duo_chacha20_remask:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -192                   /* control duo_chacha20.duo:13 */
-    sw s0, 128(sp)                      /* control */
-    sw s1, 132(sp)                      /* control */
-    sw s2, 136(sp)                      /* control */
-    sw s3, 140(sp)                      /* control */
-    sw s4, 144(sp)                      /* control */
-    sw s5, 148(sp)                      /* control */
-    sw s6, 152(sp)                      /* control */
-    sw s7, 156(sp)                      /* control */
-    sw s8, 160(sp)                      /* control */
-    sw s9, 164(sp)                      /* control */
-    sw s10, 168(sp)                     /* control */
-    sw s11, 172(sp)                     /* control */
-    sw ra, 176(sp)                      /* control */
+    addi sp, sp, -288                   /* control duo_chacha20.duo:13 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_chacha20_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -181,37 +273,7 @@ duo_chacha20_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
-    sw zero, 64(sp)                     /* clear */
-    sw zero, 68(sp)                     /* clear */
-    sw zero, 72(sp)                     /* clear */
-    sw zero, 76(sp)                     /* clear */
-    sw zero, 80(sp)                     /* clear */
-    sw zero, 84(sp)                     /* clear */
-    sw zero, 88(sp)                     /* clear */
-    sw zero, 92(sp)                     /* clear */
-    sw zero, 96(sp)                     /* clear */
-    sw zero, 100(sp)                    /* clear */
-    sw zero, 104(sp)                    /* clear */
-    sw zero, 108(sp)                    /* clear */
-    sw zero, 112(sp)                    /* clear */
     lui a3, 0x61708                     /* control wordwise.duo:24 */
     addi a3, a3, -1947                  /* control */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
@@ -232,46 +294,128 @@ duo_chacha20_block:
     .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s4, t5, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t5, t6, sp   /* mask.b.mask */
-    sw t5, 84(sp)                       /* memory wordwise.duo:25 */
-    sw t6, 88(sp)                       /* memory */
+    sw t5, 188(sp)                      /* memory wordwise.duo:25 */
+    sw t6, 192(sp)                      /* memory */
     lw t5, 24(a1)                       /* memory wordwise.duo:24 */
     lw s6, 56(a1)                       /* memory */
     lw s8, 0(a1)                        /* memory */
     lw s10, 8(a1)                       /* memory */
-    sw a2, 4(sp)                        /* spill */
+    sw a2, 108(sp)                      /* spill */
     lw a2, 16(a1)                       /* memory */
-    sw a2, 8(sp)                        /* spill */
+    sw a2, 112(sp)                      /* spill */
     lw a2, 32(a1)                       /* memory */
-    sw s10, 12(sp)                      /* spill */
+    sw s10, 116(sp)                     /* spill */
     lw s10, 40(a1)                      /* memory */
-    sw s10, 16(sp)                      /* spill */
+    sw s10, 120(sp)                     /* spill */
     lw s10, 48(a1)                      /* memory */
-    sw t5, 68(sp)                       /* memory wordwise.duo:25 */
-    sw s6, 76(sp)                       /* memory */
+    sw t5, 172(sp)                      /* memory wordwise.duo:25 */
+    sw s6, 180(sp)                      /* memory */
     nop                                 /* clear wordwise.duo:24 */
     lw t6, 28(a1)                       /* memory */
     lw s7, 60(a1)                       /* memory */
     lw s9, 4(a1)                        /* memory */
     lw s11, 12(a1)                      /* memory */
-    sw t6, 72(sp)                       /* memory wordwise.duo:25 */
-    sw s7, 80(sp)                       /* memory */
+    sw t6, 176(sp)                      /* memory wordwise.duo:25 */
+    sw s7, 184(sp)                      /* memory */
     lw s7, 20(a1)                       /* memory wordwise.duo:24 */
     lw a3, 36(a1)                       /* memory */
     lw t6, 44(a1)                       /* memory */
-    sw s11, 20(sp)                      /* spill */
+    sw s11, 124(sp)                     /* spill */
     lw s11, 52(a1)                      /* memory */
-    sw s10, 24(sp)                      /* spill */
-    sw a1, 32(sp)                       /* spill */
-    sw s11, 28(sp)                      /* spill */
-    sw a0, 36(sp)                       /* spill */
+    sw s10, 128(sp)                     /* spill */
+    sw a1, 136(sp)                      /* spill */
+    sw s11, 132(sp)                     /* spill */
+    sw a0, 140(sp)                      /* spill */
     addi t0, zero, 10                   /* control */
-    lw a0, 12(sp)                       /* spill */
-    lw s6, 16(sp)                       /* spill */
-    lw s10, 8(sp)                       /* spill */
+    lw a0, 116(sp)                      /* spill */
+    lw s6, 120(sp)                      /* spill */
+    lw s10, 112(sp)                     /* spill */
     nop                                 /* clear */
-    lw a1, 20(sp)                       /* spill */
+    lw a1, 124(sp)                      /* spill */
     mv s11, s7                          /* spill */
+    addi ra, zero, 5                    /* control */
+    sw ra, 104(sp)                      /* control */
+    addi t0, zero, 3                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_block_1     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_chacha20_block_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a2, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw a3, 36(sp)                       /* spill */
+    sw a4, 40(sp)                       /* spill */
+    sw a6, 48(sp)                       /* spill */
+    sw a5, 44(sp)                       /* spill */
+    sw a7, 52(sp)                       /* spill */
+    sw s2, 56(sp)                       /* spill */
+    sw s4, 64(sp)                       /* spill */
+    sw s3, 60(sp)                       /* spill */
+    sw s5, 68(sp)                       /* spill */
+    sw s6, 72(sp)                       /* spill */
+    sw s8, 76(sp)                       /* spill */
+    sw s10, 84(sp)                      /* spill */
+    sw s9, 80(sp)                       /* spill */
+    sw s11, 88(sp)                      /* spill */
+    sw t3, 92(sp)                       /* spill */
+    sw t6, 100(sp)                      /* spill */
+    sw t4, 96(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
+    lw a4, 40(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    lw s2, 56(sp)                       /* spill */
+    lw s4, 64(sp)                       /* spill */
+    lw s6, 72(sp)                       /* spill */
+    lw s8, 76(sp)                       /* spill */
+    lw s10, 84(sp)                      /* spill */
+    lw t3, 92(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw a3, 36(sp)                       /* spill */
+    lw a5, 44(sp)                       /* spill */
+    lw a7, 52(sp)                       /* spill */
+    lw s3, 60(sp)                       /* spill */
+    lw s5, 68(sp)                       /* spill */
+    lw s9, 80(sp)                       /* spill */
+    lw s11, 88(sp)                      /* spill */
+    lw t4, 96(sp)                       /* spill */
+    lw t6, 100(sp)                      /* spill */
 .Lduo_chacha20_block_1:
+    nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, t1, s8   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
@@ -296,24 +440,24 @@ duo_chacha20_block:
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, s6, s6, s2   /* mask.b.add wordwise.duo:9 */
-    lw t5, 24(sp)                       /* spill */
+    lw t5, 128(sp)                      /* spill */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, s9   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    sw s8, 92(sp)                       /* memory wordwise.duo:28 */
-    sw s6, 100(sp)                      /* memory */
-    sw s9, 96(sp)                       /* memory */
-    sw s7, 104(sp)                      /* memory */
-    lw s6, 68(sp)                       /* memory wordwise.duo:29 */
-    lw t6, 28(sp)                       /* spill */
-    lw s8, 76(sp)                       /* memory */
-    sw a2, 8(sp)                        /* spill */
+    sw s8, 196(sp)                      /* memory wordwise.duo:28 */
+    sw s6, 204(sp)                      /* memory */
+    sw s9, 200(sp)                      /* memory */
+    sw s7, 208(sp)                      /* memory */
+    lw s6, 172(sp)                      /* memory wordwise.duo:29 */
+    lw t6, 132(sp)                      /* spill */
+    lw s8, 180(sp)                      /* memory */
+    sw a2, 112(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:7 */
-    lw a2, 84(sp)                       /* memory wordwise.duo:29 */
+    lw a2, 188(sp)                      /* memory wordwise.duo:29 */
     .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor wordwise.duo:7 */
     .insn r 0x5b, 2, 0x60, s10, s10, s4 /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:8 */
@@ -321,12 +465,12 @@ duo_chacha20_block:
     .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:9 */
     .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor */
-    sw s4, 108(sp)                      /* memory wordwise.duo:28 */
-    lw s7, 72(sp)                       /* memory wordwise.duo:29 */
-    lw s9, 80(sp)                       /* memory */
-    sw a3, 12(sp)                       /* spill */
-    lw a3, 88(sp)                       /* memory */
-    sw s5, 112(sp)                      /* memory wordwise.duo:28 */
+    sw s4, 212(sp)                      /* memory wordwise.duo:28 */
+    lw s7, 176(sp)                      /* memory wordwise.duo:29 */
+    lw s9, 184(sp)                      /* memory */
+    sw a3, 116(sp)                      /* spill */
+    lw a3, 192(sp)                      /* memory */
+    sw s5, 216(sp)                      /* memory wordwise.duo:28 */
     .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori wordwise.duo:9 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s4, t3, s6   /* mask.b.add wordwise.duo:6 */
@@ -363,24 +507,24 @@ duo_chacha20_block:
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, s8, s8, s0   /* mask.b.add wordwise.duo:9 */
-    lw t5, 8(sp)                        /* spill */
+    lw t5, 112(sp)                      /* spill */
     .insn r 0x5b, 4, 0x40, s10, s10, s8 /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s6   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    sw s8, 76(sp)                       /* memory wordwise.duo:32 */
-    sw a2, 84(sp)                       /* memory */
-    sw s9, 80(sp)                       /* memory */
-    sw a3, 88(sp)                       /* memory */
-    lw a2, 92(sp)                       /* memory wordwise.duo:33 */
-    lw t6, 12(sp)                       /* spill */
-    lw s8, 100(sp)                      /* memory */
-    sw t3, 24(sp)                       /* spill */
+    sw s8, 180(sp)                      /* memory wordwise.duo:32 */
+    sw a2, 188(sp)                      /* memory */
+    sw s9, 184(sp)                      /* memory */
+    sw a3, 192(sp)                      /* memory */
+    lw a2, 196(sp)                      /* memory wordwise.duo:33 */
+    lw t6, 116(sp)                      /* spill */
+    lw s8, 204(sp)                      /* memory */
+    sw t3, 128(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t5, t5, s2   /* mask.b.add wordwise.duo:7 */
-    lw t3, 108(sp)                      /* memory wordwise.duo:33 */
+    lw t3, 212(sp)                      /* memory wordwise.duo:33 */
     .insn r 0x5b, 4, 0x40, s6, s6, t5   /* mask.b.xor wordwise.duo:7 */
     .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s6   /* mask.b.add wordwise.duo:8 */
@@ -389,12 +533,12 @@ duo_chacha20_block:
     .insn r 0x5b, 0, 0x40, t5, t5, s2   /* mask.b.add wordwise.duo:9 */
     .insn r 0x5b, 4, 0x40, s6, s6, t5   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    sw s7, 72(sp)                       /* memory wordwise.duo:32 */
-    lw a3, 96(sp)                       /* memory wordwise.duo:33 */
-    lw s9, 104(sp)                      /* memory */
-    sw t4, 28(sp)                       /* spill */
-    lw t4, 112(sp)                      /* memory */
-    sw s6, 68(sp)                       /* memory wordwise.duo:32 */
+    sw s7, 176(sp)                      /* memory wordwise.duo:32 */
+    lw a3, 200(sp)                      /* memory wordwise.duo:33 */
+    lw s9, 208(sp)                      /* memory */
+    sw t4, 132(sp)                      /* spill */
+    lw t4, 216(sp)                      /* memory */
+    sw s6, 172(sp)                      /* memory wordwise.duo:32 */
     addi t0, t0, -1                     /* control */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s4, s4, a2   /* mask.b.add wordwise.duo:6 */
@@ -417,10 +561,18 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw ra, 104(sp)                      /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 104(sp)                      /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_chacha20_block_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 136(sp)                      /* spill */
     lui s7, 0x61708                     /* control wordwise.duo:37 */
     addi s7, s7, -1947                  /* control */
-    sw s6, 8(sp)                        /* spill */
+    sw s6, 112(sp)                      /* spill */
     .insn r 0x5b, 0, 0x00, s6, s7, sp   /* mask.b.mask */
     lui t5, 0x33206                     /* control */
     .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add */
@@ -431,76 +583,76 @@ duo_chacha20_block:
     lui s7, 0x79623                     /* control */
     addi s7, s7, -718                   /* control */
     sw zero, 0(sp)                      /* clear */
-    sw t6, 12(sp)                       /* spill */
+    sw t6, 116(sp)                      /* spill */
     .insn r 0x5b, 0, 0x00, t5, s7, sp   /* mask.b.mask */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a6, a6, t5   /* mask.b.add */
     lw t5, 8(t0)                        /* memory */
     lw s7, 4(t0)                        /* memory */
-    sw a6, 16(sp)                       /* spill */
+    sw a6, 120(sp)                      /* spill */
     lw a6, 24(t0)                       /* memory */
-    sw a4, 20(sp)                       /* spill */
+    sw a4, 124(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s6, s8, s6   /* mask.b.add */
     lw a4, 32(t0)                       /* memory */
     lw t6, 12(t0)                       /* memory */
     lw s8, 16(t0)                       /* memory */
-    sw s6, 40(sp)                       /* spill wordwise.duo:36 */
+    sw s6, 144(sp)                      /* spill wordwise.duo:36 */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a0, a0, t5   /* mask.b.add wordwise.duo:37 */
-    lw s6, 68(sp)                       /* memory wordwise.duo:36 */
+    lw s6, 172(sp)                      /* memory wordwise.duo:36 */
     lw s9, 20(t0)                       /* memory wordwise.duo:37 */
     lui t5, 0x6b206                     /* control */
     addi t5, t5, 1396                   /* control */
     .insn r 0x5b, 0, 0x00, t5, t5, sp   /* mask.b.mask */
     sw zero, 0(sp)                      /* clear wordwise.duo:36 */
-    sw s7, 44(sp)                       /* spill */
-    lw s7, 72(sp)                       /* memory */
-    sw a7, 48(sp)                       /* spill wordwise.duo:37 */
+    sw s7, 148(sp)                      /* spill */
+    lw s7, 176(sp)                      /* memory */
+    sw a7, 152(sp)                      /* spill wordwise.duo:37 */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t3, t3, t5   /* mask.b.add */
     lw a7, 28(t0)                       /* memory */
-    sw a5, 52(sp)                       /* spill */
+    sw a5, 156(sp)                      /* spill */
     lw a5, 36(t0)                       /* memory */
-    lw t5, 36(sp)                       /* spill */
+    lw t5, 140(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a6, s6, a6   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a2, a2, a4   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, s8, s10, s8  /* mask.b.add */
     lw s10, 40(t0)                      /* memory */
-    lw a4, 8(sp)                        /* spill */
+    lw a4, 112(sp)                      /* spill */
     nop                                 /* clear */
     lw s11, 44(t0)                      /* memory */
     sw zero, 64(t5)                     /* clear wordwise.duo:41 */
     sw a2, 64(t5)                       /* memory */
     lw s6, 56(t0)                       /* memory wordwise.duo:37 */
-    sw a6, 56(sp)                       /* spill */
+    sw a6, 160(sp)                      /* spill */
     lw a6, 48(t0)                       /* memory */
     sw zero, 68(t5)                     /* clear wordwise.duo:41 */
     sw a3, 68(t5)                       /* memory */
-    lw a2, 76(sp)                       /* memory wordwise.duo:36 */
-    sw a7, 60(sp)                       /* spill wordwise.duo:37 */
+    lw a2, 180(sp)                      /* memory wordwise.duo:36 */
+    sw a7, 164(sp)                      /* spill wordwise.duo:37 */
     nop                                 /* clear */
     lw a7, 52(t0)                       /* memory */
-    lw a5, 12(sp)                       /* spill */
-    sw s8, 64(sp)                       /* spill */
-    lw s8, 24(sp)                       /* spill */
-    lw a3, 80(sp)                       /* memory wordwise.duo:36 */
+    lw a5, 116(sp)                      /* spill */
+    sw s8, 168(sp)                      /* spill */
+    lw s8, 128(sp)                      /* spill */
+    lw a3, 184(sp)                      /* memory wordwise.duo:36 */
     sw zero, 0(sp)                      /* clear wordwise.duo:37 */
-    sw s9, 8(sp)                        /* spill */
+    sw s9, 112(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a4, a4, s10  /* mask.b.add */
-    lw s9, 28(sp)                       /* spill */
-    lw s7, 4(sp)                        /* spill */
+    lw s9, 132(sp)                      /* spill */
+    lw s7, 108(sp)                      /* spill */
     sw zero, 72(t5)                     /* clear wordwise.duo:41 */
     sw a4, 72(t5)                       /* memory */
     lw s7, 60(t0)                       /* memory wordwise.duo:37 */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 108(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add */
@@ -531,7 +683,7 @@ duo_chacha20_block:
     sw zero, 104(t5)                    /* clear */
     sw a2, 104(t5)                      /* memory */
     lw s1, 12(t0)                       /* memory wordwise.duo:37 */
-    lw a6, 84(sp)                       /* memory wordwise.duo:36 */
+    lw a6, 188(sp)                      /* memory wordwise.duo:36 */
     .insn r 0x5b, 0, 0x00, a4, s0, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a4, s4, a4   /* mask.b.add */
@@ -551,29 +703,56 @@ duo_chacha20_block:
     sw a1, 44(t5)                       /* memory */
     sw zero, 116(t5)                    /* clear */
     sw a5, 116(t5)                      /* memory */
-    lw a0, 20(sp)                       /* spill */
-    lw a7, 88(sp)                       /* memory wordwise.duo:36 */
+    lw a0, 124(sp)                      /* spill */
+    lw a7, 192(sp)                      /* memory wordwise.duo:36 */
     sw zero, 4(t5)                      /* clear wordwise.duo:41 */
     sw t2, 4(t5)                        /* memory */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 120(sp)                      /* spill */
     .insn r 0x5b, 0, 0x00, s0, s1, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s0, a6, s0   /* mask.b.add */
-    lw a1, 52(sp)                       /* spill */
-    lw t2, 48(sp)                       /* spill */
+    lw a1, 156(sp)                      /* spill */
+    lw t2, 152(sp)                      /* spill */
     sw zero, 120(t5)                    /* clear wordwise.duo:41 */
     sw s0, 120(t5)                      /* memory */
-    lw a2, 40(sp)                       /* spill */
+    lw a2, 144(sp)                      /* spill */
     sw zero, 8(t5)                      /* clear */
     sw a0, 8(t5)                        /* memory */
     sw zero, 124(t5)                    /* clear */
     sw s1, 124(t5)                      /* memory */
-    lw s0, 64(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 120(sp)                      /* spill */
+    lw a1, 156(sp)                      /* spill */
+    lw a2, 144(sp)                      /* spill */
+    nop                                 /* clear */
+    lw t2, 152(sp)                      /* spill */
+    lw s0, 168(sp)                      /* spill */
     sw zero, 12(t5)                     /* clear */
     sw a1, 12(t5)                       /* memory */
     sw zero, 16(t5)                     /* clear */
     sw t1, 16(t5)                       /* memory */
-    lw a0, 56(sp)                       /* spill */
+    lw a0, 160(sp)                      /* spill */
     sw zero, 32(t5)                     /* clear */
     sw a2, 32(t5)                       /* memory */
     sw zero, 20(t5)                     /* clear */
@@ -583,44 +762,18 @@ duo_chacha20_block:
     sw zero, 56(t5)                     /* clear */
     sw a0, 56(t5)                       /* memory */
     nop                                 /* clear */
-    lw a3, 44(sp)                       /* spill */
+    lw a3, 148(sp)                      /* spill */
     sw zero, 36(t5)                     /* clear */
     sw a3, 36(t5)                       /* memory */
-    lw s1, 8(sp)                        /* spill */
-    lw a1, 60(sp)                       /* spill */
+    lw s1, 112(sp)                      /* spill */
+    lw a1, 164(sp)                      /* spill */
     sw zero, 52(t5)                     /* clear */
     sw s1, 52(t5)                       /* memory */
     sw zero, 60(t5)                     /* clear */
     sw a1, 60(t5)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:13 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
-    sw zero, 64(sp)                     /* clear */
-    sw zero, 68(sp)                     /* clear */
-    sw zero, 72(sp)                     /* clear */
-    sw zero, 76(sp)                     /* clear */
-    sw zero, 80(sp)                     /* clear */
-    sw zero, 84(sp)                     /* clear */
-    sw zero, 88(sp)                     /* clear */
-    sw zero, 92(sp)                     /* clear */
-    sw zero, 96(sp)                     /* clear */
-    sw zero, 100(sp)                    /* clear */
-    sw zero, 104(sp)                    /* clear */
-    sw zero, 108(sp)                    /* clear */
-    sw zero, 112(sp)                    /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:13 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -648,22 +801,44 @@ duo_chacha20_block:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 176(sp)                      /* control */
-    lw s11, 172(sp)                     /* control */
-    lw s10, 168(sp)                     /* control */
-    lw s9, 164(sp)                      /* control */
-    lw s8, 160(sp)                      /* control */
-    lw s7, 156(sp)                      /* control */
-    lw s6, 152(sp)                      /* control */
-    lw s5, 148(sp)                      /* control */
-    lw s4, 144(sp)                      /* control */
-    lw s3, 140(sp)                      /* control */
-    lw s2, 136(sp)                      /* control */
-    lw s1, 132(sp)                      /* control */
-    lw s0, 128(sp)                      /* control */
-    addi sp, sp, 192                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_chacha20_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -671,9 +846,10 @@ duo_chacha20_block:
     .size duo_chacha20_block, . - duo_chacha20_block
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 204 modelled cycles, 48 stack bytes, 364 code bytes
- * 181 instructions run: 64 memory, 47 clear, 38 control, 32 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 201 modelled cycles, 48 stack bytes, 376 code bytes
+ * interrupts wait for at most 178 modelled cycles
+ * 181 instructions run: 64 memory, 43 clear, 42 control, 32 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -689,6 +865,11 @@ duo_chacha20_xor_block:
     sw s6, 32(sp)                       /* control */
     sw s7, 36(sp)                       /* control */
     sw ra, 40(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -703,13 +884,10 @@ duo_chacha20_xor_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
     addi t0, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t1, 0(sp)                        /* clear duo_chacha20.duo:22 */
-    lw t1, 0(a2)                        /* memory */
+    lw t1, 0(a2)                        /* memory duo_chacha20.duo:22 */
     lw a4, 8(a2)                        /* memory */
     lw a3, 0(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -746,7 +924,9 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:18 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:18 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -763,8 +943,7 @@ duo_reveal.3:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 40(sp)                       /* control */
     lw s7, 36(sp)                       /* control */
     lw s6, 32(sp)                       /* control */
@@ -803,48 +982,130 @@ duo_xor_block.3:
     .insn r 0x5b, 0, 0x00, t5, t6, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s4, s0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s0, s1, sp   /* mask.b.mask */
-    sw s0, 64(sp)                       /* memory wordwise.duo:25 */
-    sw s1, 68(sp)                       /* memory */
+    sw s0, 168(sp)                      /* memory wordwise.duo:25 */
+    sw s1, 172(sp)                      /* memory */
     lw s0, 24(t2)                       /* memory wordwise.duo:24 */
     lw s6, 56(t2)                       /* memory */
     lw s8, 0(t2)                        /* memory */
     lw s10, 8(t2)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 108(sp)                      /* spill */
     lw a0, 16(t2)                       /* memory */
-    sw a0, 8(sp)                        /* spill */
+    sw a0, 112(sp)                      /* spill */
     lw a0, 32(t2)                       /* memory */
-    sw s10, 12(sp)                      /* spill */
+    sw s10, 116(sp)                     /* spill */
     lw s10, 40(t2)                      /* memory */
-    sw s10, 16(sp)                      /* spill */
+    sw s10, 120(sp)                     /* spill */
     lw s10, 48(t2)                      /* memory */
-    sw s0, 48(sp)                       /* memory wordwise.duo:25 */
-    sw s6, 56(sp)                       /* memory */
+    sw s0, 152(sp)                      /* memory wordwise.duo:25 */
+    sw s6, 160(sp)                      /* memory */
     nop                                 /* clear wordwise.duo:24 */
     lw s1, 28(t2)                       /* memory */
     lw s7, 60(t2)                       /* memory */
     lw s9, 4(t2)                        /* memory */
     lw s11, 12(t2)                      /* memory */
-    sw s1, 52(sp)                       /* memory wordwise.duo:25 */
-    sw s7, 60(sp)                       /* memory */
+    sw s1, 156(sp)                      /* memory wordwise.duo:25 */
+    sw s7, 164(sp)                      /* memory */
     lw s1, 20(t2)                       /* memory wordwise.duo:24 */
-    sw a1, 20(sp)                       /* spill */
+    sw a1, 124(sp)                      /* spill */
     lw a1, 36(t2)                       /* memory */
     lw s7, 44(t2)                       /* memory */
-    sw s11, 24(sp)                      /* spill */
+    sw s11, 128(sp)                     /* spill */
     lw s11, 52(t2)                      /* memory */
-    sw s10, 28(sp)                      /* spill */
-    sw t2, 36(sp)                       /* spill */
-    sw s11, 32(sp)                      /* spill */
-    sw t1, 40(sp)                       /* spill */
-    sw t0, 44(sp)                       /* spill */
+    sw s10, 132(sp)                     /* spill */
+    sw t2, 140(sp)                      /* spill */
+    sw s11, 136(sp)                     /* spill */
+    sw t1, 144(sp)                      /* spill */
+    sw t0, 148(sp)                      /* spill */
     addi t0, zero, 10                   /* control */
-    lw t1, 12(sp)                       /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw s10, 8(sp)                       /* spill */
+    lw t1, 116(sp)                      /* spill */
+    lw s0, 120(sp)                      /* spill */
+    lw s10, 112(sp)                     /* spill */
     nop                                 /* clear */
-    lw t2, 24(sp)                       /* spill */
+    lw t2, 128(sp)                      /* spill */
     mv s11, s1                          /* spill */
+    addi ra, zero, 5                    /* control */
+    sw ra, 104(sp)                      /* control */
+    addi t0, zero, 3                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_xor_block.3_1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_xor_block.3_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    sw a7, 48(sp)                       /* spill */
+    sw s2, 52(sp)                       /* spill */
+    sw s4, 60(sp)                       /* spill */
+    sw s3, 56(sp)                       /* spill */
+    sw s5, 64(sp)                       /* spill */
+    sw s7, 68(sp)                       /* spill */
+    sw s8, 72(sp)                       /* spill */
+    sw s10, 80(sp)                      /* spill */
+    sw s9, 76(sp)                       /* spill */
+    sw s11, 84(sp)                      /* spill */
+    sw t3, 88(sp)                       /* spill */
+    sw t5, 96(sp)                       /* spill */
+    sw t4, 92(sp)                       /* spill */
+    sw t6, 100(sp)                      /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a6, 44(sp)                       /* spill */
+    lw s2, 52(sp)                       /* spill */
+    lw s4, 60(sp)                       /* spill */
+    lw s8, 72(sp)                       /* spill */
+    lw s10, 80(sp)                      /* spill */
+    lw t3, 88(sp)                       /* spill */
+    lw t5, 96(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+    lw a7, 48(sp)                       /* spill */
+    lw s3, 56(sp)                       /* spill */
+    lw s5, 64(sp)                       /* spill */
+    lw s7, 68(sp)                       /* spill */
+    lw s9, 76(sp)                       /* spill */
+    lw s11, 84(sp)                      /* spill */
+    lw t4, 92(sp)                       /* spill */
+    lw t6, 100(sp)                      /* spill */
 .Lduo_xor_block.3_1:
+    nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a2, a2, s8   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor */
@@ -870,24 +1131,24 @@ duo_xor_block.3:
     .insn r 0x5b, 4, 0x40, s6, t5, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add wordwise.duo:9 */
-    lw t5, 28(sp)                       /* spill */
+    lw t5, 132(sp)                      /* spill */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    sw s8, 72(sp)                       /* memory wordwise.duo:28 */
-    sw s0, 80(sp)                       /* memory */
-    sw s9, 76(sp)                       /* memory */
-    sw s1, 84(sp)                       /* memory */
-    lw s0, 48(sp)                       /* memory wordwise.duo:29 */
-    lw t6, 32(sp)                       /* spill */
-    lw s8, 56(sp)                       /* memory */
-    sw a0, 8(sp)                        /* spill */
+    sw s8, 176(sp)                      /* memory wordwise.duo:28 */
+    sw s0, 184(sp)                      /* memory */
+    sw s9, 180(sp)                      /* memory */
+    sw s1, 188(sp)                      /* memory */
+    lw s0, 152(sp)                      /* memory wordwise.duo:29 */
+    lw t6, 136(sp)                      /* spill */
+    lw s8, 160(sp)                      /* memory */
+    sw a0, 112(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:7 */
-    lw a0, 64(sp)                       /* memory wordwise.duo:29 */
+    lw a0, 168(sp)                      /* memory wordwise.duo:29 */
     .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor wordwise.duo:7 */
     .insn r 0x5b, 2, 0x60, s10, s10, s4 /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:8 */
@@ -895,12 +1156,12 @@ duo_xor_block.3:
     .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:9 */
     .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor */
-    sw s4, 88(sp)                       /* memory wordwise.duo:28 */
-    lw s1, 52(sp)                       /* memory wordwise.duo:29 */
-    lw s9, 60(sp)                       /* memory */
-    sw a1, 12(sp)                       /* spill */
-    lw a1, 68(sp)                       /* memory */
-    sw s5, 92(sp)                       /* memory wordwise.duo:28 */
+    sw s4, 192(sp)                      /* memory wordwise.duo:28 */
+    lw s1, 156(sp)                      /* memory wordwise.duo:29 */
+    lw s9, 164(sp)                      /* memory */
+    sw a1, 116(sp)                      /* spill */
+    lw a1, 172(sp)                      /* memory */
+    sw s5, 196(sp)                      /* memory wordwise.duo:28 */
     .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori wordwise.duo:9 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s4, t3, s0   /* mask.b.add wordwise.duo:6 */
@@ -937,24 +1198,24 @@ duo_xor_block.3:
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, s8, s8, s2   /* mask.b.add wordwise.duo:9 */
-    lw t5, 8(sp)                        /* spill */
+    lw t5, 112(sp)                      /* spill */
     .insn r 0x5b, 4, 0x40, s10, s10, s8 /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
-    sw s8, 56(sp)                       /* memory wordwise.duo:32 */
-    sw a0, 64(sp)                       /* memory */
-    sw s9, 60(sp)                       /* memory */
-    sw a1, 68(sp)                       /* memory */
-    lw a0, 72(sp)                       /* memory wordwise.duo:33 */
-    lw t6, 12(sp)                       /* spill */
-    lw s8, 80(sp)                       /* memory */
-    sw t3, 28(sp)                       /* spill */
+    sw s8, 160(sp)                      /* memory wordwise.duo:32 */
+    sw a0, 168(sp)                      /* memory */
+    sw s9, 164(sp)                      /* memory */
+    sw a1, 172(sp)                      /* memory */
+    lw a0, 176(sp)                      /* memory wordwise.duo:33 */
+    lw t6, 116(sp)                      /* spill */
+    lw s8, 184(sp)                      /* memory */
+    sw t3, 132(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t5, t5, s6   /* mask.b.add wordwise.duo:7 */
-    lw t3, 88(sp)                       /* memory wordwise.duo:33 */
+    lw t3, 192(sp)                      /* memory wordwise.duo:33 */
     .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor wordwise.duo:7 */
     .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:8 */
@@ -963,12 +1224,12 @@ duo_xor_block.3:
     .insn r 0x5b, 0, 0x40, t5, t5, s6   /* mask.b.add wordwise.duo:9 */
     .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    sw s1, 52(sp)                       /* memory wordwise.duo:32 */
-    lw a1, 76(sp)                       /* memory wordwise.duo:33 */
-    lw s9, 84(sp)                       /* memory */
-    sw t4, 32(sp)                       /* spill */
-    lw t4, 92(sp)                       /* memory */
-    sw s0, 48(sp)                       /* memory wordwise.duo:32 */
+    sw s1, 156(sp)                      /* memory wordwise.duo:32 */
+    lw a1, 180(sp)                      /* memory wordwise.duo:33 */
+    lw s9, 188(sp)                      /* memory */
+    sw t4, 136(sp)                      /* spill */
+    lw t4, 196(sp)                      /* memory */
+    sw s0, 152(sp)                      /* memory wordwise.duo:32 */
     addi t0, t0, -1                     /* control */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s0, s4, a0   /* mask.b.add wordwise.duo:6 */
@@ -992,13 +1253,21 @@ duo_xor_block.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 104(sp)                      /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 104(sp)                      /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_xor_block.3_1_group  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 108(sp)                      /* spill */
     lui s1, 0x61708                     /* control wordwise.duo:37 */
     addi s1, s1, -1947                  /* control */
-    sw s0, 8(sp)                        /* spill */
+    sw s0, 112(sp)                      /* spill */
     .insn r 0x5b, 0, 0x00, s0, s1, sp   /* mask.b.mask */
-    lw s6, 20(sp)                       /* spill */
-    sw s4, 12(sp)                       /* spill wordwise.duo:45 */
+    lw s6, 124(sp)                      /* spill */
+    sw s4, 116(sp)                      /* spill wordwise.duo:45 */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s0, a2, s0   /* mask.b.add wordwise.duo:37 */
@@ -1021,7 +1290,7 @@ duo_reveal.5:
     addi a2, a2, -718                   /* control */
     .insn r 0x5b, 0, 0x00, s0, a2, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x40, s0, a6, s0   /* mask.b.add */
-    lw a2, 36(sp)                       /* spill */
+    lw a2, 140(sp)                      /* spill */
     xor s0, s0, a3                      /* wordwise.duo:45 */
     lw a3, 12(t0)                       /* memory */
 duo_reveal.6:
@@ -1034,24 +1303,24 @@ duo_reveal.6:
     .insn r 0x5b, 0, 0x00, s0, s4, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s0, t3, s0   /* mask.b.add */
-    sw a5, 16(sp)                       /* spill */
+    sw a5, 120(sp)                      /* spill */
     lw a5, 4(a2)                        /* memory */
     xor s0, s0, a3                      /* wordwise.duo:45 */
 duo_reveal.7:
     .insn r 0x5b, 0, 0x00, a3, s0, gp   /* mask.b.unmask */
-    lw s4, 16(sp)                       /* spill */
+    lw s4, 120(sp)                      /* spill */
     sw a3, 12(s6)                       /* memory */
     lw s0, 8(a2)                        /* memory wordwise.duo:37 */
     lw s1, 20(t0)                       /* memory wordwise.duo:45 */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a4, s8, a4   /* mask.b.add wordwise.duo:37 */
-    sw s1, 24(sp)                       /* spill */
+    sw s1, 128(sp)                      /* spill */
     lw s1, 12(a2)                       /* memory */
     xor a4, a4, s4                      /* wordwise.duo:45 */
 duo_reveal.8:
     .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
-    lw s4, 24(sp)                       /* spill */
+    lw s4, 128(sp)                      /* spill */
     sw a3, 16(s6)                       /* memory */
     lw a4, 16(a2)                       /* memory wordwise.duo:37 */
     nop                                 /* clear */
@@ -1063,12 +1332,12 @@ duo_reveal.8:
 duo_reveal.9:
     .insn r 0x5b, 0, 0x00, s4, t1, gp   /* mask.b.unmask */
     sw s4, 20(s6)                       /* memory */
-    lw t1, 48(sp)                       /* memory wordwise.duo:36 */
+    lw t1, 152(sp)                      /* memory wordwise.duo:36 */
     lw s0, 24(a2)                       /* memory wordwise.duo:37 */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a4, s10, a4  /* mask.b.add */
-    lw t2, 52(sp)                       /* memory wordwise.duo:36 */
+    lw t2, 156(sp)                      /* memory wordwise.duo:36 */
     lw s1, 28(a2)                       /* memory wordwise.duo:37 */
     lw s4, 28(t0)                       /* memory wordwise.duo:45 */
     xor a4, a4, a3
@@ -1090,36 +1359,36 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, s0, a0, a4   /* mask.b.add wordwise.duo:37 */
-    sw t2, 16(sp)                       /* spill */
+    sw t2, 120(sp)                      /* spill */
     lw t2, 44(a2)                       /* memory */
-    lw a0, 8(sp)                        /* spill */
+    lw a0, 112(sp)                      /* spill */
     xor s0, s0, a3                      /* wordwise.duo:45 */
 duo_reveal.12:
     .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
-    lw a3, 16(sp)                       /* spill */
+    lw a3, 120(sp)                      /* spill */
     sw a1, 32(s6)                       /* memory */
     lw s0, 48(a2)                       /* memory wordwise.duo:37 */
     lw s1, 40(t0)                       /* memory wordwise.duo:45 */
     mv a1, s7                           /* spill wordwise.duo:37 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, a0, t1   /* mask.b.add */
-    sw s1, 8(sp)                        /* spill */
+    sw s1, 112(sp)                      /* spill */
     lw s1, 52(a2)                       /* memory */
     xor t1, t1, a3                      /* wordwise.duo:45 */
 duo_reveal.13:
     .insn r 0x5b, 0, 0x00, a3, t1, gp   /* mask.b.unmask */
-    lw t1, 28(sp)                       /* spill */
+    lw t1, 132(sp)                      /* spill */
     sw a3, 36(s6)                       /* memory */
-    lw a0, 56(sp)                       /* memory wordwise.duo:36 */
-    lw t2, 8(sp)                        /* spill */
+    lw a0, 160(sp)                      /* memory wordwise.duo:36 */
+    lw t2, 112(sp)                      /* spill */
     lw a1, 48(t0)                       /* memory wordwise.duo:45 */
     lw a4, 56(a2)                       /* memory wordwise.duo:37 */
     lw a3, 44(t0)                       /* memory wordwise.duo:45 */
-    sw a1, 16(sp)                       /* spill wordwise.duo:36 */
+    sw a1, 120(sp)                      /* spill wordwise.duo:36 */
     nop                                 /* clear */
-    lw a1, 60(sp)                       /* memory */
-    lw a5, 32(sp)                       /* spill */
-    lw s4, 40(sp)                       /* spill */
+    lw a1, 164(sp)                      /* memory */
+    lw a5, 136(sp)                      /* spill */
+    lw s4, 144(sp)                      /* spill */
     lw a7, 60(a2)                       /* memory wordwise.duo:37 */
     lw a2, 52(t0)                       /* memory wordwise.duo:45 */
     nop                                 /* clear wordwise.duo:37 */
@@ -1137,7 +1406,7 @@ duo_reveal.14:
     .insn r 0x5b, 0, 0x40, t1, a0, a6   /* mask.b.add */
     lw a5, 0(s4)                        /* memory */
     xor t1, t1, a3                      /* wordwise.duo:45 */
-    lw a3, 16(sp)                       /* spill */
+    lw a3, 120(sp)                      /* spill */
 duo_reveal.15:
     .insn r 0x5b, 0, 0x00, a4, t1, gp   /* mask.b.unmask */
     sw a4, 44(s6)                       /* memory */
@@ -1156,7 +1425,38 @@ duo_reveal.16:
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, t5, t1   /* mask.b.add */
     xor t1, t1, a2                      /* wordwise.duo:45 */
-    lw s4, 12(sp)                       /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw s5, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s5, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a3, 8(s4)                        /* spill */
+    lw s5, 16(sp)                       /* spill */
+    lw s7, 12(s4)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s4, 116(sp)                      /* spill */
     lw a2, 56(t0)                       /* memory */
 duo_reveal.17:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
@@ -1165,13 +1465,13 @@ duo_reveal.17:
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, s4, t1   /* mask.b.add */
     lw a3, 60(t0)                       /* memory wordwise.duo:45 */
-    lw s0, 64(sp)                       /* memory wordwise.duo:36 */
+    lw s0, 168(sp)                      /* memory wordwise.duo:36 */
     xor t1, t1, a2                      /* wordwise.duo:45 */
 duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 56(s6)                       /* memory */
     lw s1, 0(sp)                        /* clear wordwise.duo:36 */
-    lw s1, 68(sp)                       /* memory */
+    lw s1, 172(sp)                      /* memory */
     .insn r 0x5b, 0, 0x00, t1, s7, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, s0, t1   /* mask.b.add */
@@ -1179,7 +1479,7 @@ duo_reveal.18:
 duo_reveal.19:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 60(s6)                       /* memory */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 148(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1187,9 +1487,10 @@ duo_reveal.19:
     .size duo_xor_block.3, . - duo_xor_block.3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28199 modelled cycles, 288 stack bytes, 2492 code bytes
- * 13924 instructions run: 8192 logic, 2662 memory, 1570 spill, 1079 clear, 421 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31465 modelled cycles, 400 stack bytes, 2920 code bytes
+ * interrupts wait for at most 917 modelled cycles
+ * 16987 instructions run: 8192 logic, 3170 spill, 2662 memory, 2200 clear, 763 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -1197,20 +1498,49 @@ duo_reveal.19:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -288                   /* control duo_chacha20.duo:30 */
-    sw s0, 224(sp)                      /* control */
-    sw s1, 228(sp)                      /* control */
-    sw s2, 232(sp)                      /* control */
-    sw s3, 236(sp)                      /* control */
-    sw s4, 240(sp)                      /* control */
-    sw s5, 244(sp)                      /* control */
-    sw s6, 248(sp)                      /* control */
-    sw s7, 252(sp)                      /* control */
-    sw s8, 256(sp)                      /* control */
-    sw s9, 260(sp)                      /* control */
-    sw s10, 264(sp)                     /* control */
-    sw s11, 268(sp)                     /* control */
-    sw ra, 272(sp)                      /* control */
+    addi sp, sp, -400                   /* control duo_chacha20.duo:30 */
+    sw s0, 336(sp)                      /* control */
+    sw s1, 340(sp)                      /* control */
+    sw s2, 344(sp)                      /* control */
+    sw s3, 348(sp)                      /* control */
+    sw s4, 352(sp)                      /* control */
+    sw s5, 356(sp)                      /* control */
+    sw s6, 360(sp)                      /* control */
+    sw s7, 364(sp)                      /* control */
+    sw s8, 368(sp)                      /* control */
+    sw s9, 372(sp)                      /* control */
+    sw s10, 376(sp)                     /* control */
+    sw s11, 380(sp)                     /* control */
+    sw ra, 384(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_chacha20_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1231,111 +1561,76 @@ duo_chacha20_xor_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    addi t1, sp, 32                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_chacha20_xor_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 0(sp)                        /* clear wordwise.duo:53 */
-    lw t1, 0(a2)                        /* memory */
+    lw t1, 0(a2)                        /* memory wordwise.duo:53 */
     lw a6, 8(a2)                        /* memory */
     lw t3, 16(a2)                       /* memory */
     lw t5, 24(a2)                       /* memory */
     lw s0, 32(a2)                       /* memory */
     lw s2, 40(a2)                       /* memory */
-    sw t3, 128(sp)                      /* memory */
-    sw t5, 136(sp)                      /* memory */
+    sw t3, 232(sp)                      /* memory */
+    sw t5, 240(sp)                      /* memory */
     lw t3, 48(a2)                       /* memory */
-    sw s0, 144(sp)                      /* memory */
-    sw t1, 112(sp)                      /* memory */
-    sw a6, 120(sp)                      /* memory */
+    sw s0, 248(sp)                      /* memory */
+    sw t1, 216(sp)                      /* memory */
+    sw a6, 224(sp)                      /* memory */
     nop                                 /* clear */
     lw t2, 4(a2)                        /* memory */
     lw a7, 12(a2)                       /* memory */
     lw t6, 20(a2)                       /* memory */
-    sw t6, 96(sp)                       /* spill */
+    sw t6, 200(sp)                      /* spill */
     lw t6, 28(a2)                       /* memory */
-    lw s1, 96(sp)                       /* spill */
-    sw t2, 116(sp)                      /* memory */
-    sw a7, 124(sp)                      /* memory */
+    lw s1, 200(sp)                      /* spill */
+    sw t2, 220(sp)                      /* memory */
+    sw a7, 228(sp)                      /* memory */
     lw t2, 36(a2)                       /* memory */
-    sw s1, 132(sp)                      /* memory */
+    sw s1, 236(sp)                      /* memory */
     lw s3, 44(a2)                       /* memory */
-    sw t6, 140(sp)                      /* memory */
+    sw t6, 244(sp)                      /* memory */
     lw t4, 52(a2)                       /* memory */
-    sw t2, 148(sp)                      /* memory */
+    sw t2, 252(sp)                      /* memory */
     lw t1, 56(a2)                       /* memory */
-    sw s2, 152(sp)                      /* memory */
+    sw s2, 256(sp)                      /* memory */
     lw t2, 0(a4)                        /* memory */
-    sw t3, 160(sp)                      /* memory */
-    sw s3, 156(sp)                      /* memory */
+    sw t3, 264(sp)                      /* memory */
+    sw s3, 260(sp)                      /* memory */
     lw a5, 4(a4)                        /* memory */
-    sw t4, 164(sp)                      /* memory */
+    sw t4, 268(sp)                      /* memory */
     lw t0, 8(a4)                        /* memory */
-    sw t1, 168(sp)                      /* memory */
+    sw t1, 272(sp)                      /* memory */
     lw t1, 0(a3)                        /* memory */
     lw a4, 4(a3)                        /* memory */
-    sw t2, 180(sp)                      /* memory */
+    sw t2, 284(sp)                      /* memory */
     lw t2, 8(a3)                        /* memory */
-    sw a5, 184(sp)                      /* memory */
+    sw a5, 288(sp)                      /* memory */
     lw a5, 12(a3)                       /* memory */
-    sw t0, 188(sp)                      /* memory */
+    sw t0, 292(sp)                      /* memory */
     lw t0, 16(a3)                       /* memory */
-    sw t1, 192(sp)                      /* memory */
+    sw t1, 296(sp)                      /* memory */
     lw t1, 20(a3)                       /* memory */
-    sw a4, 196(sp)                      /* memory */
+    sw a4, 300(sp)                      /* memory */
     lw a4, 24(a3)                       /* memory */
-    sw t2, 200(sp)                      /* memory */
+    sw t2, 304(sp)                      /* memory */
     lw t2, 28(a3)                       /* memory */
-    sw a5, 204(sp)                      /* memory */
-    sw t0, 208(sp)                      /* memory */
-    sw t1, 212(sp)                      /* memory */
-    sw a4, 216(sp)                      /* memory */
-    sw t2, 220(sp)                      /* memory */
+    sw a5, 308(sp)                      /* memory */
+    sw t0, 312(sp)                      /* memory */
+    sw t1, 316(sp)                      /* memory */
+    sw a4, 320(sp)                      /* memory */
+    sw t2, 324(sp)                      /* memory */
     nop                                 /* clear */
     lw t2, 60(a2)                       /* memory */
-    sw t2, 172(sp)                      /* memory */
+    sw t2, 276(sp)                      /* memory */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 112                    /* control */
+    addi t1, sp, 216                    /* control */
 .Lduo_chacha20_xor_batch_1:
     lw t2, 80(t1)                       /* memory wordwise.duo:55 */
-    sw t2, 176(sp)                      /* memory */
-    sw t0, 96(sp)                       /* spill */
-    sw a1, 100(sp)                      /* spill */
-    sw a0, 104(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    addi t2, sp, 112                    /* control */
-    addi t1, sp, 176                    /* control */
+    sw t2, 280(sp)                      /* memory */
+    sw t0, 200(sp)                      /* spill */
+    sw a1, 204(sp)                      /* spill */
+    sw a0, 208(sp)                      /* spill */
+    sw t1, 212(sp)                      /* spill */
+    addi t2, sp, 216                    /* control */
+    addi t1, sp, 280                    /* control */
     mv s0, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv a0, s0                           /* spill */
@@ -1343,10 +1638,10 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 108(sp)                      /* spill */
-    lw a1, 104(sp)                      /* spill */
-    lw a0, 100(sp)                      /* spill */
-    lw t1, 96(sp)                       /* spill */
+    lw t0, 212(sp)                      /* spill */
+    lw a1, 208(sp)                      /* spill */
+    lw a0, 204(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
     addi t0, t0, 4                      /* control wordwise.duo:54 */
     addi t2, a1, 64                     /* control */
     addi a1, a0, 64                     /* control */
@@ -1359,39 +1654,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:30 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    addi t1, sp, 32                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_chacha20_xor_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:30 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1419,22 +1684,45 @@ duo_chacha20_xor_batch:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 272(sp)                      /* control */
-    lw s11, 268(sp)                     /* control */
-    lw s10, 264(sp)                     /* control */
-    lw s9, 260(sp)                      /* control */
-    lw s8, 256(sp)                      /* control */
-    lw s7, 252(sp)                      /* control */
-    lw s6, 248(sp)                      /* control */
-    lw s5, 244(sp)                      /* control */
-    lw s4, 240(sp)                      /* control */
-    lw s3, 236(sp)                      /* control */
-    lw s2, 232(sp)                      /* control */
-    lw s1, 228(sp)                      /* control */
-    lw s0, 224(sp)                      /* control */
-    addi sp, sp, 288                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_chacha20_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 384(sp)                      /* control */
+    lw s11, 380(sp)                     /* control */
+    lw s10, 376(sp)                     /* control */
+    lw s9, 372(sp)                      /* control */
+    lw s8, 368(sp)                      /* control */
+    lw s7, 364(sp)                      /* control */
+    lw s6, 360(sp)                      /* control */
+    lw s5, 356(sp)                      /* control */
+    lw s4, 352(sp)                      /* control */
+    lw s3, 348(sp)                      /* control */
+    lw s2, 344(sp)                      /* control */
+    lw s1, 340(sp)                      /* control */
+    lw s0, 336(sp)                      /* control */
+    addi sp, sp, 400                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1442,9 +1730,10 @@ duo_chacha20_xor_batch:
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 140 code bytes
- * 32 instructions run: 18 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 43 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 30 modelled cycles
+ * 36 instructions run: 18 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
@@ -1454,12 +1743,15 @@ duo_chacha20_xor_batch:
 duo_chacha20_xor_byte_0:
     addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
@@ -1474,14 +1766,15 @@ duo_chacha20_xor_byte_0:
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1491,9 +1784,10 @@ duo_reveal.20:
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 32 stack bytes, 144 code bytes
- * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
@@ -1503,12 +1797,15 @@ duo_reveal.20:
 duo_chacha20_xor_byte_1:
     addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
@@ -1524,14 +1821,15 @@ duo_chacha20_xor_byte_1:
 duo_reveal.21:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1541,9 +1839,10 @@ duo_reveal.21:
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 32 stack bytes, 144 code bytes
- * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
@@ -1553,12 +1852,15 @@ duo_reveal.21:
 duo_chacha20_xor_byte_2:
     addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
@@ -1574,14 +1876,15 @@ duo_chacha20_xor_byte_2:
 duo_reveal.22:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1591,9 +1894,10 @@ duo_reveal.22:
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 32 stack bytes, 144 code bytes
- * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
@@ -1603,12 +1907,15 @@ duo_reveal.22:
 duo_chacha20_xor_byte_3:
     addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
@@ -1624,14 +1931,15 @@ duo_chacha20_xor_byte_3:
 duo_reveal.23:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */

@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -19,9 +20,10 @@ extern "C" {
 #endif
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 134 modelled cycles, 32 stack bytes, 444 code bytes
- * 108 instructions run: 40 memory, 38 clear, 16 logic, 9 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 136 modelled cycles, 32 stack bytes, 456 code bytes
+ * interrupts wait for at most 119 modelled cycles
+ * 111 instructions run: 40 memory, 37 clear, 16 logic, 9 control, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
@@ -29,9 +31,10 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3561 modelled cycles, 192 stack bytes, 2088 code bytes
- * 1797 instructions run: 992 logic, 324 memory, 251 clear, 164 spill, 66 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4071 modelled cycles, 288 stack bytes, 2520 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 2255 instructions run: 992 logic, 441 clear, 360 spill, 324 memory, 138 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
@@ -41,9 +44,10 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 204 modelled cycles, 48 stack bytes, 364 code bytes
- * 181 instructions run: 64 memory, 47 clear, 38 control, 32 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 201 modelled cycles, 48 stack bytes, 376 code bytes
+ * interrupts wait for at most 178 modelled cycles
+ * 181 instructions run: 64 memory, 43 clear, 42 control, 32 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
@@ -53,9 +57,10 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28199 modelled cycles, 288 stack bytes, 2492 code bytes
- * 13924 instructions run: 8192 logic, 2662 memory, 1570 spill, 1079 clear, 421 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31465 modelled cycles, 400 stack bytes, 2920 code bytes
+ * interrupts wait for at most 917 modelled cycles
+ * 16987 instructions run: 8192 logic, 3170 spill, 2662 memory, 2200 clear, 763 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
@@ -67,9 +72,10 @@ void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 140 code bytes
- * 32 instructions run: 18 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 43 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 30 modelled cycles
+ * 36 instructions run: 18 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -78,9 +84,10 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_0_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 32 stack bytes, 144 code bytes
- * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -89,9 +96,10 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_1_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 32 stack bytes, 144 code bytes
- * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -100,9 +108,10 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_2_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 32 stack bytes, 144 code bytes
- * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_mask_limb, "ax", %progbits
@@ -23,11 +83,14 @@
 duo_core_mask_limb:
     addi sp, sp, -32                    /* control duo_core.duo:5 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t2, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a2)                        /* memory duo_core.duo:6 */
     lw t2, 0(a3)                        /* memory */
     xor t1, t0, t2                      /* stored.duo:6 */
@@ -35,12 +98,13 @@ duo_core_mask_limb:
     sw t1, 0(a0)                        /* memory */
     sw zero, 0(a1)                      /* clear */
     sw t2, 0(a1)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:5 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:5 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -50,9 +114,10 @@ duo_core_mask_limb:
     .size duo_core_mask_limb, . - duo_core_mask_limb
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 100 code bytes
- * 22 instructions run: 13 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_unmask_limb, "ax", %progbits
@@ -62,24 +127,27 @@ duo_core_mask_limb:
 duo_core_unmask_limb:
     addi sp, sp, -32                    /* control duo_core.duo:9 */
     sw ra, 16(sp)                       /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear duo_core.duo:10 */
-    lw t1, 0(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t2, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t1, 0(a1)                        /* memory duo_core.duo:10 */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw t2, 0(a2)                        /* memory */
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
     sw a1, 0(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:9 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:9 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a1, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -89,9 +157,10 @@ duo_reveal.0:
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 184 code bytes
- * 43 instructions run: 24 clear, 7 memory, 7 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 53 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 46 instructions run: 23 clear, 9 control, 7 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_whole, "ax", %progbits
@@ -101,16 +170,18 @@ duo_reveal.0:
 duo_core_import_whole:
     addi sp, sp, -32                    /* control duo_core.duo:13 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_core.duo:14 */
-    lbu t0, 0(a1)                       /* memory */
+    lbu t0, 0(a1)                       /* memory duo_core.duo:14 */
     lw a3, 0(sp)                        /* clear */
     lbu a3, 1(a1)                       /* memory */
     lw t1, 0(sp)                        /* clear */
@@ -129,7 +200,9 @@ duo_core_import_whole:
     sw a4, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a5, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:13 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:13 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -137,8 +210,7 @@ duo_core_import_whole:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -148,9 +220,10 @@ duo_core_import_whole:
     .size duo_core_import_whole, . - duo_core_import_whole
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 72 modelled cycles, 32 stack bytes, 256 code bytes
- * 61 instructions run: 31 clear, 14 logic, 11 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 76 modelled cycles, 32 stack bytes, 264 code bytes
+ * interrupts wait for at most 63 modelled cycles
+ * 63 instructions run: 29 clear, 14 logic, 11 memory, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_split, "ax", %progbits
@@ -160,17 +233,19 @@ duo_core_import_whole:
 duo_core_import_split:
     addi sp, sp, -32                    /* control duo_core.duo:17 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_core.duo:18 */
-    lbu t0, 0(a1)                       /* memory */
+    lbu t0, 0(a1)                       /* memory duo_core.duo:18 */
     lw t1, 0(sp)                        /* clear */
     lbu t1, 1(a1)                       /* memory */
     lw t2, 0(sp)                        /* clear */
@@ -180,42 +255,42 @@ duo_core_import_split:
     lw a1, 0(a3)                        /* memory */
     slli t1, t1, 8
     xor t0, t0, t1
-    lbu t1, 1(a2)                       /* memory */
-    slli t2, t2, 16
-    lw a3, 0(sp)                        /* clear */
-    lbu a3, 0(a2)                       /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lbu a5, 2(a2)                       /* memory */
-    slli a4, a4, 24
-    xor t0, t0, t2
-    xor a6, t0, a4
+    lbu a3, 1(a2)                       /* memory */
+    slli a5, t2, 16
+    lw t1, 0(sp)                        /* clear */
+    lbu t1, 0(a2)                       /* memory */
+    slli t2, a4, 24
+    xor t0, t0, a5
+    lw a4, 0(sp)                        /* clear */
+    lbu a4, 2(a2)                       /* memory */
+    xor a6, t0, t2
     lw t0, 0(sp)                        /* clear */
     lbu t0, 3(a2)                       /* memory */
     xor a6, a6, a1                      /* stored.duo:11 */
-    slli a2, t1, 8                      /* duo_core.duo:18 */
-    xor a4, a3, a2
-    slli a5, a5, 16
-    xor a7, a4, a5
+    slli t2, a3, 8                      /* duo_core.duo:18 */
+    xor a5, t1, t2
+    slli a4, a4, 16
+    xor a7, a5, a4
     slli t0, t0, 24
-    xor a3, a7, t0
-    xor a7, a3, a1                      /* stored.duo:11 */
+    xor t2, a7, t0
+    xor a7, t2, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear duo_core.duo:18 */
     sw a6, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a7, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:17 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:17 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -225,9 +300,10 @@ duo_core_import_split:
     .size duo_core_import_split, . - duo_core_import_split
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 136 code bytes
- * 31 instructions run: 19 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 42 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 34 instructions run: 18 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_1, "ax", %progbits
@@ -237,15 +313,17 @@ duo_core_import_split:
 duo_core_remask_1:
     addi sp, sp, -32                    /* control duo_core.duo:21 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear stored.duo:18 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
     nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
@@ -255,14 +333,15 @@ duo_core_remask_1:
     xor a3, t2, t0
     sw zero, 0(sp)                      /* clear stored.duo:18 */
     sw a3, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:21 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -272,9 +351,10 @@ duo_core_remask_1:
     .size duo_core_remask_1, . - duo_core_remask_1
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 91 modelled cycles, 32 stack bytes, 308 code bytes
- * 74 instructions run: 35 clear, 20 memory, 8 logic, 6 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 93 modelled cycles, 32 stack bytes, 320 code bytes
+ * interrupts wait for at most 76 modelled cycles
+ * 77 instructions run: 34 clear, 20 memory, 9 control, 8 logic, 6 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_4, "ax", %progbits
@@ -284,6 +364,13 @@ duo_core_remask_1:
 duo_core_remask_4:
     addi sp, sp, -32                    /* control duo_core.duo:22 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -294,39 +381,34 @@ duo_core_remask_4:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear stored.duo:18 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
     lw a2, 8(a0)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 8(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 8(a1)                        /* memory */
     xor t3, a2, t1                      /* stored.duo:11 */
-    sw a7, 8(sp)                        /* spill */
+    sw a7, 12(sp)                       /* spill */
     xor a7, t2, t0
     xor t4, a3, t1
     sw a6, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 24(a0)                       /* memory */
-    lw t0, 8(sp)                        /* spill */
+    lw t0, 12(sp)                       /* spill */
     lw t2, 12(a1)                       /* memory */
     sw t3, 8(a0)                        /* memory */
     sw a7, 4(a0)                        /* memory */
     sw t4, 12(a0)                       /* memory */
     xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 28(a0)                       /* memory */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     sw a2, 16(a0)                       /* memory */
     nop                                 /* clear stored.duo:11 */
     xor a3, a5, t0
@@ -336,9 +418,9 @@ duo_core_remask_4:
     nop                                 /* clear stored.duo:11 */
     xor a5, t2, a1
     sw a5, 28(a0)                       /* memory stored.duo:18 */
-    sw zero, 0(sp)                      /* clear duo_core.duo:22 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:22 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -351,8 +433,9 @@ duo_core_remask_4:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -362,9 +445,10 @@ duo_core_remask_4:
     .size duo_core_remask_4, . - duo_core_remask_4
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
- * verdict: proved (bit by bit, exactly)
- * 216 modelled cycles, 32 stack bytes, 700 code bytes
- * 172 instructions run: 80 memory, 36 clear, 32 logic, 19 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 218 modelled cycles, 32 stack bytes, 712 code bytes
+ * interrupts wait for at most 201 modelled cycles
+ * 175 instructions run: 80 memory, 35 clear, 32 logic, 19 spill, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_16, "ax", %progbits
@@ -374,6 +458,13 @@ duo_core_remask_4:
 duo_core_remask_16:
     addi sp, sp, -32                    /* control duo_core.duo:23 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -386,45 +477,40 @@ duo_core_remask_16:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear stored.duo:18 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
     lw a2, 8(a0)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 8(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 8(a1)                        /* memory */
     xor t3, a2, t1                      /* stored.duo:11 */
-    sw a7, 8(sp)                        /* spill */
+    sw a7, 12(sp)                       /* spill */
     xor a7, t2, t0
     xor t4, a3, t1
     sw a6, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 24(a0)                       /* memory */
-    lw t0, 8(sp)                        /* spill */
+    lw t0, 12(sp)                       /* spill */
     lw t2, 12(a1)                       /* memory */
     sw t3, 8(a0)                        /* memory */
     sw a7, 4(a0)                        /* memory */
     sw t4, 12(a0)                       /* memory */
     xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 28(a0)                       /* memory */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     lw a6, 32(a0)                       /* memory */
     lw a4, 16(a1)                       /* memory */
     sw a2, 16(a0)                       /* memory */
     xor t3, t1, a3                      /* stored.duo:11 */
     xor a3, a5, t0
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     lw a7, 36(a0)                       /* memory stored.duo:18 */
     lw t5, 40(a0)                       /* memory */
     lw t1, 20(a1)                       /* memory */
@@ -446,52 +532,52 @@ duo_core_remask_16:
     sw a3, 36(a0)                       /* memory */
     sw t4, 44(a0)                       /* memory */
     xor a2, t1, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 52(a0)                       /* memory */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 8(sp)                        /* spill */
     lw a5, 60(a0)                       /* memory */
     lw a6, 64(a0)                       /* memory */
     lw a3, 32(a1)                       /* memory */
     xor t3, a4, t1                      /* stored.duo:11 */
-    sw a3, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
     xor a3, t2, t0
     xor t4, a5, t1
     lw a7, 68(a0)                       /* memory stored.duo:18 */
     sw a2, 48(a0)                       /* memory */
     lw t1, 72(a0)                       /* memory */
-    lw t0, 8(sp)                        /* spill */
+    lw t0, 12(sp)                       /* spill */
     lw t2, 36(a1)                       /* memory */
     sw t3, 56(a0)                       /* memory */
     sw a3, 52(a0)                       /* memory */
     sw t4, 60(a0)                       /* memory */
     xor a2, a6, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 76(a0)                       /* memory */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     lw a4, 80(a0)                       /* memory */
     lw a5, 40(a1)                       /* memory */
     sw a2, 64(a0)                       /* memory */
     xor t3, t1, a3                      /* stored.duo:11 */
     xor a3, a7, t0
-    lw t0, 4(sp)                        /* spill */
-    sw a5, 8(sp)                        /* spill stored.duo:18 */
+    lw t0, 8(sp)                        /* spill */
+    sw a5, 12(sp)                       /* spill stored.duo:18 */
     lw a5, 84(a0)                       /* memory */
     sw a3, 68(a0)                       /* memory */
     xor t4, t2, t0                      /* stored.duo:11 */
-    lw t0, 8(sp)                        /* spill */
+    lw t0, 12(sp)                       /* spill */
     lw t1, 88(a0)                       /* memory stored.duo:18 */
     lw t2, 44(a1)                       /* memory */
     sw t3, 72(a0)                       /* memory */
     xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 92(a0)                       /* memory */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     sw t4, 76(a0)                       /* memory */
     lw a6, 96(a0)                       /* memory */
     lw a4, 48(a1)                       /* memory */
     xor t3, t1, a3                      /* stored.duo:11 */
     xor a3, a5, t0
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     lw a7, 100(a0)                      /* memory stored.duo:18 */
     sw a2, 80(a0)                       /* memory */
     lw t5, 104(a0)                      /* memory */
@@ -523,9 +609,9 @@ duo_core_remask_16:
     sw t3, 120(a0)                      /* memory stored.duo:18 */
     sw a3, 116(a0)                      /* memory */
     sw t4, 124(a0)                      /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:23 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:23 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -539,8 +625,9 @@ duo_core_remask_16:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */

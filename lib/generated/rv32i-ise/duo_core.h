@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value,
 #define DUO_CORE_MASK_LIMB_VALUE_WORDS 1
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 100 code bytes
- * 22 instructions run: 13 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t *limb1, const uint32_t *random);
@@ -39,9 +42,10 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
 #define DUO_CORE_UNMASK_LIMB_LIMB_WORDS 1
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 184 code bytes
- * 43 instructions run: 24 clear, 7 memory, 7 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 53 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 46 instructions run: 23 clear, 9 control, 7 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
@@ -51,9 +55,10 @@ void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *r
 #define DUO_CORE_IMPORT_WHOLE_KEY_BYTES 4
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 72 modelled cycles, 32 stack bytes, 256 code bytes
- * 61 instructions run: 31 clear, 14 logic, 11 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 76 modelled cycles, 32 stack bytes, 264 code bytes
+ * interrupts wait for at most 63 modelled cycles
+ * 63 instructions run: 29 clear, 14 logic, 11 memory, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
@@ -64,9 +69,10 @@ void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *k
 /* No byte of key0 may lie in the same aligned word as a byte of key1: a load moves the whole word. */
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 136 code bytes
- * 31 instructions run: 19 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 42 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 34 instructions run: 18 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_1(uint32_t *words, const uint32_t *random);
@@ -74,9 +80,10 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_1_WORDS_WORDS 2
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 91 modelled cycles, 32 stack bytes, 308 code bytes
- * 74 instructions run: 35 clear, 20 memory, 8 logic, 6 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 93 modelled cycles, 32 stack bytes, 320 code bytes
+ * interrupts wait for at most 76 modelled cycles
+ * 77 instructions run: 34 clear, 20 memory, 9 control, 8 logic, 6 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
@@ -84,9 +91,10 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_WORDS_WORDS 8
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
- * verdict: proved (bit by bit, exactly)
- * 216 modelled cycles, 32 stack bytes, 700 code bytes
- * 172 instructions run: 80 memory, 36 clear, 32 logic, 19 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 218 modelled cycles, 32 stack bytes, 712 code bytes
+ * interrupts wait for at most 201 modelled cycles
+ * 175 instructions run: 80 memory, 35 clear, 32 logic, 19 spill, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 59 modelled cycles, 32 stack bytes, 216 code bytes
- * 51 instructions run: 30 clear, 12 memory, 5 control, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 62 modelled cycles, 32 stack bytes, 232 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 55 instructions run: 30 clear, 12 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_mask, "ax", %progbits
@@ -23,6 +83,11 @@
 duo_modes_mask:
     addi sp, sp, -32                    /* control duo_modes.duo:7 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -30,9 +95,7 @@ duo_modes_mask:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:8 */
     lw a2, 4(a1)                        /* memory */
     lw a3, 8(a1)                        /* memory */
@@ -57,7 +120,9 @@ duo_modes_mask:
     sw t1, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw t2, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:7 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:7 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -67,8 +132,7 @@ duo_modes_mask:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -78,9 +142,10 @@ duo_modes_mask:
     .size duo_modes_mask, . - duo_modes_mask
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 92 modelled cycles, 32 stack bytes, 332 code bytes
- * 80 instructions run: 41 clear, 20 memory, 8 logic, 6 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 94 modelled cycles, 48 stack bytes, 344 code bytes
+ * interrupts wait for at most 75 modelled cycles
+ * 83 instructions run: 40 clear, 20 memory, 9 control, 8 logic, 6 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_absorb, "ax", %progbits
@@ -88,8 +153,16 @@ duo_modes_mask:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
-    addi sp, sp, -32                    /* control duo_modes.duo:11 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_modes.duo:11 */
+    sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -98,14 +171,8 @@ duo_modes_absorb:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw t1, 0(sp)                        /* clear duo_modes.duo:12 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory duo_modes.duo:12 */
     lw a4, 8(a1)                        /* memory */
     lw a3, 0(a2)                        /* memory */
     lw t0, 4(a2)                        /* memory */
@@ -117,23 +184,23 @@ duo_modes_absorb:
     lw t5, 24(a1)                       /* memory */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    sw a7, 4(sp)                        /* spill */
-    lw a7, 20(a1)                       /* memory */
     sw a7, 8(sp)                        /* spill */
+    lw a7, 20(a1)                       /* memory */
+    sw a7, 12(sp)                       /* spill */
     lw a7, 28(a1)                       /* memory */
     xor a6, a4, t0
     xor t1, t3, t2
-    sw a7, 12(sp)                       /* spill */
-    lw a7, 4(sp)                        /* spill */
+    sw a7, 16(sp)                       /* spill */
+    lw a7, 8(sp)                        /* spill */
     xor a4, t5, a5
     .insn r 0x5b, 0, 0x00, a2, a3, gp   /* mask.b.remask */
-    lw t2, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
     sw zero, 0(a0)                      /* clear */
     sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a6, a7, gp   /* mask.b.remask */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
-    lw a5, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
     sw zero, 8(a0)                      /* clear */
     sw a6, 8(a0)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, t2, gp   /* mask.b.remask */
@@ -148,10 +215,9 @@ duo_modes_absorb:
     sw t2, 20(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a3, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:11 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:11 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -163,10 +229,12 @@ duo_modes_absorb:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -174,9 +242,10 @@ duo_modes_absorb:
     .size duo_modes_absorb, . - duo_modes_absorb
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 163 modelled cycles, 64 stack bytes, 604 code bytes
- * 148 instructions run: 67 clear, 29 memory, 23 control, 20 logic, 9 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 167 modelled cycles, 64 stack bytes, 620 code bytes
+ * interrupts wait for at most 134 modelled cycles
+ * 152 instructions run: 67 clear, 29 memory, 27 control, 20 logic, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_add, "ax", %progbits
@@ -195,6 +264,13 @@ duo_modes_add:
     sw s7, 44(sp)                       /* control */
     sw s8, 48(sp)                       /* control */
     sw ra, 52(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -214,13 +290,8 @@ duo_modes_add:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear duo_modes.duo:16 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory duo_modes.duo:16 */
     lw a4, 8(a0)                        /* memory */
     lw a6, 16(a0)                       /* memory */
     lw t3, 24(a0)                       /* memory */
@@ -231,9 +302,9 @@ duo_modes_add:
     lw a7, 4(a2)                        /* memory */
     lw t4, 8(a2)                        /* memory */
     lw s8, 12(a2)                       /* memory */
-    sw a7, 4(sp)                        /* spill */
+    sw a7, 8(sp)                        /* spill */
     lw a7, 20(a0)                       /* memory */
-    sw t4, 8(sp)                        /* spill */
+    sw t4, 12(sp)                       /* spill */
     lw t4, 28(a0)                       /* memory */
     lw t5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -244,57 +315,58 @@ duo_modes_add:
     and a2, t5, t0
     lw s1, 12(a1)                       /* memory */
     lw s3, 20(a1)                       /* memory */
-    lw t5, 4(sp)                        /* spill */
+    lw t5, 8(sp)                        /* spill */
     lw s7, 28(a1)                       /* memory */
     lw s5, 0(a3)                        /* memory */
     nop                                 /* clear */
     lw t6, 4(a1)                        /* memory */
     xor a1, a2, s7
     and s0, s0, t5
-    lw a2, 8(sp)                        /* spill */
+    lw a2, 12(sp)                       /* spill */
     and t0, t6, t0
     xor s6, a1, t0
     and t0, s1, t5
     xor a1, s7, s0
-    and a3, s2, a2
-    sw s6, 4(sp)                        /* spill */
-    mv s6, zero                         /* clear */
-    xor s6, a1, t0
-    and t0, s3, a2
-    and a2, s4, s8
-    xor a1, a2, s5
-    lw s0, 4(sp)                        /* spill */
-    nop                                 /* clear */
-    xor s1, a3, s7
-    and s8, s7, s8
-    xor s4, a1, s8
-    sw zero, 0(sp)                      /* clear */
     sw s6, 8(sp)                        /* spill */
     mv s6, zero                         /* clear */
-    xor s6, s1, t0
+    xor s6, t0, a1
+    and t0, s2, a2
+    xor t0, t0, s7
+    and a1, a2, s3
+    sw zero, 0(sp)                      /* clear */
+    sw s6, 12(sp)                       /* spill */
+    mv s6, zero                         /* clear */
+    lw s6, 8(sp)                        /* spill */
     nop                                 /* clear */
-    mv s1, s7                           /* spill */
+    and s4, s4, s8
+    xor s4, s4, s5
+    and s8, s8, s7
+    xor s4, s4, s8
+    mv s6, zero                         /* clear */
+    xor s6, t0, a1
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
+    mv s6, zero                         /* clear */
+    lw s6, 8(sp)                        /* spill */
+    .insn r 0x5b, 4, 0x40, a2, t3, s4   /* mask.b.xor */
+    sw s0, 16(a0)                       /* memory */
+    sw a2, 24(a0)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     sw t1, 0(a0)                        /* memory */
-    sw a2, 16(a0)                       /* memory */
+    sw s1, 20(a0)                       /* memory */
     sw t2, 4(a0)                        /* memory */
-    sw s0, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw s1, 28(a0)                       /* memory */
+    sw a3, 28(a0)                       /* memory */
     mv s6, zero                         /* clear */
     lw s6, 0(sp)                        /* clear */
-    lw s6, 8(sp)                        /* spill */
+    lw s6, 12(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, t1, a4, s6   /* mask.b.xor */
     sw t1, 8(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
     sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:15 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:15 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -318,8 +390,9 @@ duo_modes_add:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 52(sp)                       /* control */
     lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
@@ -338,9 +411,10 @@ duo_modes_add:
     .size duo_modes_add, . - duo_modes_add
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 86 modelled cycles, 48 stack bytes, 324 code bytes
- * 78 instructions run: 39 clear, 16 memory, 15 control, 8 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 86 modelled cycles, 48 stack bytes, 336 code bytes
+ * interrupts wait for at most 65 modelled cycles
+ * 81 instructions run: 38 clear, 19 control, 16 memory, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release, "ax", %progbits
@@ -355,6 +429,11 @@ duo_modes_release:
     sw s4, 28(sp)                       /* control */
     sw s5, 32(sp)                       /* control */
     sw ra, 36(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -369,11 +448,8 @@ duo_modes_release:
     mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear duo_modes.duo:20 */
-    lw a2, 0(a1)                        /* memory */
+    lw a2, 0(a1)                        /* memory duo_modes.duo:20 */
     lw t1, 8(a1)                        /* memory */
     lw t0, 0(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -402,7 +478,9 @@ duo_reveal.3:
     sw a1, 4(a0)                        /* memory */
     sw t1, 8(a0)                        /* memory */
     sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:19 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:19 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -420,8 +498,7 @@ duo_reveal.3:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 36(sp)                       /* control */
     lw s5, 32(sp)                       /* control */
     lw s4, 28(sp)                       /* control */
@@ -436,9 +513,10 @@ duo_reveal.3:
     .size duo_modes_release, . - duo_modes_release
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 128 modelled cycles, 32 stack bytes, 444 code bytes
- * 108 instructions run: 50 clear, 24 logic, 21 memory, 8 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 124 modelled cycles, 48 stack bytes, 452 code bytes
+ * interrupts wait for at most 105 modelled cycles
+ * 110 instructions run: 45 clear, 24 logic, 21 memory, 11 spill, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release_part, "ax", %progbits
@@ -446,8 +524,16 @@ duo_reveal.3:
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
-    addi sp, sp, -32                    /* control duo_modes.duo:23 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_modes.duo:23 */
+    sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -458,21 +544,15 @@ duo_modes_release_part:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw t1, 0(sp)                        /* clear duo_modes.duo:24 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory duo_modes.duo:24 */
     lw a4, 8(a1)                        /* memory */
     lw t0, 0(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
     lw a5, 8(a2)                        /* memory */
     lw a6, 12(a2)                       /* memory */
     and t1, t1, t0
-    sw a5, 4(sp)                        /* spill */
+    sw a5, 8(sp)                        /* spill */
     lw a5, 12(a1)                       /* memory */
     lw t3, 16(a1)                       /* memory */
     lw t6, 28(a1)                       /* memory */
@@ -483,62 +563,60 @@ duo_modes_release_part:
     lw t5, 24(a1)                       /* memory */
     lw a1, 0(a0)                        /* memory */
     and t0, a3, t0
-    lw a2, 4(sp)                        /* spill */
+    lw a2, 8(sp)                        /* spill */
     xor t1, t1, t6
-    and t2, a4, t2
-    sw t5, 8(sp)                        /* spill */
-    mv t5, zero                         /* clear */
-    xor t5, t1, t0
-    and t0, t3, a2
-    xor a3, t2, t6
-    and a2, t4, a2
-    sw zero, 0(sp)                      /* clear */
-    sw t5, 4(sp)                        /* spill */
-    mv t5, zero                         /* clear */
-    xor t5, a3, a5
-    lw a3, 4(a0)                        /* memory */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    nop                                 /* clear */
-    xor t0, t0, t6
-    and a4, t6, a6
-    sw zero, 0(sp)                      /* clear */
     sw t5, 12(sp)                       /* spill */
     mv t5, zero                         /* clear */
-    xor t5, a2, t0
-    xor t5, t5, t1
+    xor t5, t1, t0
+    and t0, a4, t2
+    xor t0, t0, t6
+    sw zero, 0(sp)                      /* clear */
+    sw t5, 16(sp)                       /* spill */
+    mv t5, zero                         /* clear */
+    xor t5, t0, a5
+    and t0, t3, a2
+    xor t0, t0, t6
+    and t1, a2, t4
+    sw zero, 0(sp)                      /* clear */
+    sw t5, 8(sp)                        /* spill */
+    mv t5, zero                         /* clear */
+    lw t5, 12(sp)                       /* spill */
+    lw t2, 4(a0)                        /* memory */
+    lw a2, 8(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    and t5, t5, a6
+    xor t5, t5, a7
+    lw a4, 16(sp)                       /* spill */
+    sw t5, 12(sp)                       /* spill */
+    nop                                 /* clear */
+    xor t5, t0, t1
+    lw t0, 12(sp)                       /* spill */
+    xor t5, t5, a2
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, t5, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, t5, gp   /* mask.b.unmask */
     mv t5, zero                         /* clear */
     lw t5, 8(sp)                        /* spill */
-    sw t0, 8(a0)                        /* memory */
-    and t0, t5, a6
-    xor t0, t0, a7
+    sw t1, 8(a0)                        /* memory */
     nop                                 /* clear */
-    xor a6, t0, a4
-    xor a6, t2, a6
-    nop                                 /* clear */
+    and t1, t6, a6
+    xor a6, t0, t1
+    xor a2, a4, a1
+    xor a6, a6, a3
+    xor t5, t5, t2
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask */
-    sw t0, 12(a0)                       /* memory */
-    mv t5, zero                         /* clear */
-    lw t5, 0(sp)                        /* clear */
-    lw t5, 4(sp)                        /* spill */
-    xor t5, t5, a1
+    .insn r 0x5b, 0, 0x00, t0, t5, gp   /* mask.b.unmask */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, t0, t5, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory */
-    mv t5, zero                         /* clear */
-    lw t5, 0(sp)                        /* clear */
-    lw t5, 12(sp)                       /* spill */
-    xor t5, t5, a3
+    .insn r 0x5b, 0, 0x00, a1, a6, gp   /* mask.b.unmask */
+    mv a3, t6                           /* spill */
+    nop                                 /* clear */
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, t0, t5, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+    sw t1, 0(a0)                        /* memory */
     sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:23 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    sw a1, 12(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:23 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -553,10 +631,12 @@ duo_reveal.7:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -564,9 +644,10 @@ duo_reveal.7:
     .size duo_modes_release_part, . - duo_modes_release_part
 
 /* duo_modes_double(inout unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 147 modelled cycles, 64 stack bytes, 564 code bytes
- * 138 instructions run: 49 clear, 46 logic, 25 control, 16 memory, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 148 modelled cycles, 64 stack bytes, 580 code bytes
+ * interrupts wait for at most 119 modelled cycles
+ * 142 instructions run: 49 clear, 46 logic, 29 control, 16 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_double, "ax", %progbits
@@ -584,6 +665,12 @@ duo_modes_double:
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
     sw ra, 48(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -603,12 +690,8 @@ duo_modes_double:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear duo_modes.duo:29 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory duo_modes.duo:29 */
     lw a2, 8(a0)                        /* memory */
     nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
@@ -631,41 +714,42 @@ duo_modes_double:
     and s3, a3, a6                      /* duo_modes.duo:32 */
     lw t1, 24(a0)                       /* memory duo_modes.duo:29 */
     lw a5, 20(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x60, a2, s2, ra   /* mask.b.slli duo_modes.duo:32 */
+    nop                                 /* clear duo_modes.duo:32 */
+    .insn r 0x5b, 0, 0x60, a2, s2, ra   /* mask.b.slli */
     lw t2, 28(a0)                       /* memory duo_modes.duo:29 */
-    and s2, a4, a6                      /* duo_modes.duo:32 */
-    .insn r 0x5b, 1, 0x60, s4, a4, t2   /* mask.b.srli duo_modes.duo:29 */
-    and s6, s4, a1
-    and s3, a5, a6                      /* duo_modes.duo:32 */
-    and s7, s5, a1                      /* duo_modes.duo:29 */
-    .insn r 0x5b, 0, 0x60, a4, s2, ra   /* mask.b.slli duo_modes.duo:32 */
-    .insn r 0x5b, 1, 0x60, s2, t1, t2   /* mask.b.srli duo_modes.duo:29 */
+    .insn r 0x5b, 1, 0x60, s2, a4, t2   /* mask.b.srli */
     and s4, s2, a1
-    sw s4, 4(sp)                        /* spill duo_modes.duo:32 */
-    and s4, t1, a6
-    and s3, s3, a1                      /* duo_modes.duo:29 */
-    and s5, t2, a6                      /* duo_modes.duo:32 */
+    and s6, a4, a6                      /* duo_modes.duo:32 */
+    and s5, s3, a1                      /* duo_modes.duo:29 */
+    and s7, a5, a6                      /* duo_modes.duo:32 */
+    .insn r 0x5b, 1, 0x60, a4, t1, t2   /* mask.b.srli duo_modes.duo:29 */
+    .insn r 0x5b, 0, 0x60, s2, s6, ra   /* mask.b.slli duo_modes.duo:32 */
+    and s6, a4, a1                      /* duo_modes.duo:29 */
+    sw s6, 8(sp)                        /* spill duo_modes.duo:32 */
+    and s6, t1, a6
+    and a5, a5, a1                      /* duo_modes.duo:29 */
+    and s7, t2, a6                      /* duo_modes.duo:32 */
     .insn r 0x5b, 0, 0x60, t1, t3, s8   /* mask.b.slli duo_modes.duo:30 */
-    .insn r 0x5b, 0, 0x60, a6, s4, ra   /* mask.b.slli duo_modes.duo:32 */
-    .insn r 0x5b, 1, 0x60, s4, t3, s0   /* mask.b.srli */
-    .insn r 0x5b, 4, 0x40, s4, t5, s4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, a6, s6, ra   /* mask.b.slli duo_modes.duo:32 */
+    .insn r 0x5b, 1, 0x60, s6, t3, s0   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, s6, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 0, 0x60, t3, s0, s8   /* mask.b.slli duo_modes.duo:31 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor duo_modes.duo:32 */
-    sw s4, 0(a0)                        /* memory */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor duo_modes.duo:32 */
+    sw s6, 0(a0)                        /* memory */
     .insn r 0x5b, 1, 0x60, s0, s0, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a2, s6, s8   /* mask.b.slli duo_modes.duo:31 */
+    .insn r 0x5b, 0, 0x60, a2, s4, s8   /* mask.b.slli duo_modes.duo:31 */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:32 */
-    lw s2, 4(sp)                        /* spill */
+    lw a4, 8(sp)                        /* spill */
     sw s0, 8(a0)                        /* memory */
-    sw s5, 4(a0)                        /* memory */
+    sw s7, 4(a0)                        /* memory */
     sw s1, 12(a0)                       /* memory */
-    .insn r 0x5b, 1, 0x60, s0, s6, s0   /* mask.b.srli */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a2, s2, s8   /* mask.b.slli duo_modes.duo:31 */
+    .insn r 0x5b, 1, 0x60, s0, s4, s0   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, a2, a4, s8   /* mask.b.slli duo_modes.duo:31 */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:32 */
     sw s0, 16(a0)                       /* memory */
-    .insn r 0x5b, 1, 0x60, a2, s2, s0   /* mask.b.srli */
+    .insn r 0x5b, 1, 0x60, a2, a4, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, a2, a6, a2   /* mask.b.xor */
     .insn r 0x5b, 0, 0x60, a4, t1, ra   /* mask.b.slli duo_modes.duo:31 */
     .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor */
@@ -677,8 +761,9 @@ duo_modes_double:
     sw t1, 24(a0)                       /* memory */
     sw s1, 20(a0)                       /* memory */
     sw t2, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:28 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:28 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -699,8 +784,8 @@ duo_modes_double:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
@@ -718,9 +803,10 @@ duo_modes_double:
     .size duo_modes_double, . - duo_modes_double
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 154 modelled cycles, 48 stack bytes, 560 code bytes
- * 137 instructions run: 56 clear, 36 logic, 18 memory, 17 control, 10 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 158 modelled cycles, 64 stack bytes, 596 code bytes
+ * interrupts wait for at most 127 modelled cycles
+ * 146 instructions run: 62 clear, 36 logic, 21 control, 18 memory, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_compare, "ax", %progbits
@@ -728,14 +814,23 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    addi sp, sp, -48                    /* control duo_modes.duo:36 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s4, 28(sp)                       /* control */
-    sw s5, 32(sp)                       /* control */
-    sw s6, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    addi sp, sp, -64                    /* control duo_modes.duo:36 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s4, 44(sp)                       /* control */
+    sw s5, 48(sp)                       /* control */
+    sw s6, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -750,13 +845,8 @@ duo_modes_compare:
     mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear duo_modes.duo:37 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory duo_modes.duo:37 */
     lw a6, 8(a1)                        /* memory */
     lw t0, 0(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
@@ -774,48 +864,51 @@ duo_modes_compare:
     xor s0, a6, t2
     lw t2, 4(a1)                        /* memory */
     lw s5, 20(a1)                       /* memory */
-    sw s5, 4(sp)                        /* spill */
+    sw s5, 8(sp)                        /* spill */
     lw s5, 28(a1)                       /* memory */
     and a1, t2, a2
     xor t1, t5, a5
     xor s4, s2, a7
     and t2, s0, s6
     xor t0, t0, s5
-    lw a3, 4(sp)                        /* spill */
-    and a2, s1, s6
-    sw s4, 8(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
+    sw s4, 12(sp)                       /* spill */
     mv s4, zero                         /* clear */
     xor s4, t0, a1
-    and t0, t1, t3
-    xor a1, t2, s5
-    and a3, a3, t3
+    and t0, s1, s6
+    xor t2, s5, t2
     sw zero, 0(sp)                      /* clear */
-    sw s4, 4(sp)                        /* spill */
+    sw s4, 16(sp)                       /* spill */
     mv s4, zero                         /* clear */
-    lw s4, 8(sp)                        /* spill */
+    xor s4, t0, t2
+    and t0, t1, t3
+    sw zero, 0(sp)                      /* clear */
+    sw s4, 20(sp)                       /* spill */
+    mv s4, zero                         /* clear */
+    lw s4, 12(sp)                       /* spill */
+    and a1, a3, t3
     lw t2, 0(a4)                        /* memory */
-    nop                                 /* clear */
-    xor t0, t0, s5
     and t1, s5, t4
+    xor t0, t0, s5
+    xor s0, t0, a1
     nop                                 /* clear */
-    and s4, s4, t4
-    xor s4, s4, t2
-    lw s0, 4(sp)                        /* spill */
-    sw s4, 8(sp)                        /* spill */
+    and s1, s4, t4
+    xor t0, s1, t2
+    mv s4, zero                         /* clear */
+    lw s4, 16(sp)                       /* spill */
+    xor t1, t0, t1
+    mv s1, zero                         /* clear duo_modes.duo:38 */
+    mv s1, s5                           /* spill */
     nop                                 /* clear */
-    xor s4, a1, a2
-    lw s1, 8(sp)                        /* spill */
-    nop                                 /* clear duo_modes.duo:38 */
-    mv a4, s0                           /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 6, 0x40, t1, s0, t1   /* mask.b.ior */
+    mv s0, zero                         /* clear */
+    lw s0, 0(sp)                        /* clear */
+    lw s0, 20(sp)                       /* spill */
     nop                                 /* clear */
-    mv a5, s5                           /* spill */
     nop                                 /* clear */
-    .insn r 0x5b, 6, 0x40, a4, a4, s4   /* mask.b.ior */
-    mv s4, zero                         /* clear duo_modes.duo:37 */
-    xor s4, t0, a3
-    xor t1, s1, t1
-    .insn r 0x5b, 6, 0x40, t1, s4, t1   /* mask.b.ior duo_modes.duo:38 */
-    .insn r 0x5b, 6, 0x40, t1, a4, t1   /* mask.b.ior */
+    .insn r 0x5b, 6, 0x40, s0, s4, s0   /* mask.b.ior */
+    .insn r 0x5b, 6, 0x40, t1, s0, t1   /* mask.b.ior */
     .insn r 0x5b, 2, 0x60, s0, t1, a6   /* mask.b.rori duo_modes.duo:39 */
     .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
     .insn r 0x5b, 2, 0x60, s0, t1, s0   /* mask.b.rori */
@@ -833,9 +926,9 @@ duo_modes_compare:
 duo_reveal.8:
     .insn r 0x5b, 0, 0x00, t0, s0, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:36 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:36 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -844,7 +937,6 @@ duo_reveal.8:
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
@@ -855,16 +947,19 @@ duo_reveal.8:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 40(sp)                       /* control */
-    lw s6, 36(sp)                       /* control */
-    lw s5, 32(sp)                       /* control */
-    lw s4, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    lw ra, 56(sp)                       /* control */
+    lw s6, 52(sp)                       /* control */
+    lw s5, 48(sp)                       /* control */
+    lw s4, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

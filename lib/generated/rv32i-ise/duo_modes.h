@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 59 modelled cycles, 32 stack bytes, 216 code bytes
- * 51 instructions run: 30 clear, 12 memory, 5 control, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 62 modelled cycles, 32 stack bytes, 232 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 55 instructions run: 30 clear, 12 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 #define DUO_MODES_MASK_DATA_WORDS 4
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 92 modelled cycles, 32 stack bytes, 332 code bytes
- * 80 instructions run: 41 clear, 20 memory, 8 logic, 6 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 94 modelled cycles, 48 stack bytes, 344 code bytes
+ * interrupts wait for at most 75 modelled cycles
+ * 83 instructions run: 40 clear, 20 memory, 9 control, 8 logic, 6 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
 #define DUO_MODES_ABSORB_DATA_WORDS 4
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 163 modelled cycles, 64 stack bytes, 604 code bytes
- * 148 instructions run: 67 clear, 29 memory, 23 control, 20 logic, 9 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 167 modelled cycles, 64 stack bytes, 620 code bytes
+ * interrupts wait for at most 134 modelled cycles
+ * 152 instructions run: 67 clear, 29 memory, 27 control, 20 logic, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
 #define DUO_MODES_ADD_SELECT_WORDS 4
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 86 modelled cycles, 48 stack bytes, 324 code bytes
- * 78 instructions run: 39 clear, 16 memory, 15 control, 8 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 86 modelled cycles, 48 stack bytes, 336 code bytes
+ * interrupts wait for at most 65 modelled cycles
+ * 81 instructions run: 38 clear, 19 control, 16 memory, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 #define DUO_MODES_RELEASE_UNIT_WORDS 8
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 128 modelled cycles, 32 stack bytes, 444 code bytes
- * 108 instructions run: 50 clear, 24 logic, 21 memory, 8 spill, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 124 modelled cycles, 48 stack bytes, 452 code bytes
+ * interrupts wait for at most 105 modelled cycles
+ * 110 instructions run: 45 clear, 24 logic, 21 memory, 11 spill, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
@@ -75,9 +81,10 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
 #define DUO_MODES_RELEASE_PART_SELECT_WORDS 4
 
 /* duo_modes_double(inout unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 147 modelled cycles, 64 stack bytes, 564 code bytes
- * 138 instructions run: 49 clear, 46 logic, 25 control, 16 memory, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 148 modelled cycles, 64 stack bytes, 580 code bytes
+ * interrupts wait for at most 119 modelled cycles
+ * 142 instructions run: 49 clear, 46 logic, 29 control, 16 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
@@ -85,9 +92,10 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_UNIT_WORDS 8
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 154 modelled cycles, 48 stack bytes, 560 code bytes
- * 137 instructions run: 56 clear, 36 logic, 18 memory, 17 control, 10 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 158 modelled cycles, 64 stack bytes, 596 code bytes
+ * interrupts wait for at most 127 modelled cycles
+ * 146 instructions run: 62 clear, 36 logic, 21 control, 18 memory, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);

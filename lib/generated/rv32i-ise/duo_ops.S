@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_ops_b2a(out z: arith32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 15 clear, 5 control, 4 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 43 modelled cycles, 32 stack bytes, 132 code bytes
+ * interrupts wait for at most 30 modelled cycles
+ * 30 instructions run: 15 clear, 9 control, 4 memory, 2 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -23,10 +83,13 @@
 duo_ops_b2a:
     addi sp, sp, -32                    /* control duo_ops.duo:5 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -39,11 +102,12 @@ duo_ops_b2a:
     sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -53,9 +117,10 @@ duo_ops_b2a:
     .size duo_ops_b2a, . - duo_ops_b2a
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 39 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 15 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 42 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 29 instructions run: 15 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -65,10 +130,13 @@ duo_ops_b2a:
 duo_ops_a2b:
     addi sp, sp, -32                    /* control duo_ops.duo:6 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -80,11 +148,12 @@ duo_ops_a2b:
     sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -94,9 +163,10 @@ duo_ops_a2b:
     .size duo_ops_a2b, . - duo_ops_a2b
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 96 code bytes
- * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_mask, "ax", %progbits
@@ -106,22 +176,26 @@ duo_ops_a2b:
 duo_ops_b_mask:
     addi sp, sp, -32                    /* control duo_ops.duo:8 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t0, sp   /* mask.b.mask */
     sw zero, 0(a0)                      /* clear */
     sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -131,9 +205,10 @@ duo_ops_b_mask:
     .size duo_ops_b_mask, . - duo_ops_b_mask
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 96 code bytes
- * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_unmask, "ax", %progbits
@@ -143,10 +218,13 @@ duo_ops_b_mask:
 duo_ops_b_unmask:
     addi sp, sp, -32                    /* control duo_ops.duo:9 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -154,12 +232,13 @@ duo_ops_b_unmask:
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
     sw a1, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -169,9 +248,10 @@ duo_reveal.0:
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_remask, "ax", %progbits
@@ -181,10 +261,13 @@ duo_reveal.0:
 duo_ops_b_remask:
     addi sp, sp, -32                    /* control duo_ops.duo:10 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -194,11 +277,12 @@ duo_ops_b_remask:
     sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -208,9 +292,10 @@ duo_ops_b_remask:
     .size duo_ops_b_remask, . - duo_ops_b_remask
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 14 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_not, "ax", %progbits
@@ -220,25 +305,29 @@ duo_ops_b_remask:
 duo_ops_b_not:
     addi sp, sp, -32                    /* control duo_ops.duo:11 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     nop                                 /* clear */
     .insn r 0x5b, 2, 0x40, a2, a2, zero /* mask.b.not */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -248,9 +337,10 @@ duo_ops_b_not:
     .size duo_ops_b_not, . - duo_ops_b_not
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_and, "ax", %progbits
@@ -260,13 +350,15 @@ duo_ops_b_not:
 duo_ops_b_and:
     addi sp, sp, -32                    /* control duo_ops.duo:12 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -284,13 +376,14 @@ duo_ops_b_and:
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -300,9 +393,10 @@ duo_ops_b_and:
     .size duo_ops_b_and, . - duo_ops_b_and
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_ior, "ax", %progbits
@@ -312,13 +406,15 @@ duo_ops_b_and:
 duo_ops_b_ior:
     addi sp, sp, -32                    /* control duo_ops.duo:13 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -336,13 +432,14 @@ duo_ops_b_ior:
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -352,9 +449,10 @@ duo_ops_b_ior:
     .size duo_ops_b_ior, . - duo_ops_b_ior
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 148 code bytes
- * 34 instructions run: 22 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 37 instructions run: 21 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_xor, "ax", %progbits
@@ -364,13 +462,15 @@ duo_ops_b_ior:
 duo_ops_b_xor:
     addi sp, sp, -32                    /* control duo_ops.duo:14 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -386,13 +486,14 @@ duo_ops_b_xor:
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -402,9 +503,10 @@ duo_ops_b_xor:
     .size duo_ops_b_xor, . - duo_ops_b_xor
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_add, "ax", %progbits
@@ -414,13 +516,15 @@ duo_ops_b_xor:
 duo_ops_b_add:
     addi sp, sp, -32                    /* control duo_ops.duo:15 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -438,13 +542,14 @@ duo_ops_b_add:
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -454,9 +559,10 @@ duo_ops_b_add:
     .size duo_ops_b_add, . - duo_ops_b_add
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
@@ -466,13 +572,15 @@ duo_ops_b_add:
 duo_ops_b_sub:
     addi sp, sp, -32                    /* control duo_ops.duo:16 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -490,13 +598,14 @@ duo_ops_b_sub:
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -506,9 +615,10 @@ duo_ops_b_sub:
     .size duo_ops_b_sub, . - duo_ops_b_sub
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_1, "ax", %progbits
@@ -518,10 +628,13 @@ duo_ops_b_sub:
 duo_ops_b_slli_1:
     addi sp, sp, -32                    /* control duo_ops.duo:19 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -531,11 +644,12 @@ duo_ops_b_slli_1:
     sw a3, 4(a0)                        /* memory */
     sw zero, 0(a0)                      /* clear */
     sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -545,9 +659,10 @@ duo_ops_b_slli_1:
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_2, "ax", %progbits
@@ -557,24 +672,28 @@ duo_ops_b_slli_1:
 duo_ops_b_slli_2:
     addi sp, sp, -32                    /* control duo_ops.duo:20 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, sp   /* mask.b.slli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -584,9 +703,10 @@ duo_ops_b_slli_2:
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_4, "ax", %progbits
@@ -596,24 +716,28 @@ duo_ops_b_slli_2:
 duo_ops_b_slli_4:
     addi sp, sp, -32                    /* control duo_ops.duo:21 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, tp   /* mask.b.slli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -623,9 +747,10 @@ duo_ops_b_slli_4:
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_8, "ax", %progbits
@@ -635,24 +760,28 @@ duo_ops_b_slli_4:
 duo_ops_b_slli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:22 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, s0   /* mask.b.slli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -662,9 +791,10 @@ duo_ops_b_slli_8:
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_16, "ax", %progbits
@@ -674,24 +804,28 @@ duo_ops_b_slli_8:
 duo_ops_b_slli_16:
     addi sp, sp, -32                    /* control duo_ops.duo:23 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, a6   /* mask.b.slli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -701,9 +835,10 @@ duo_ops_b_slli_16:
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_1, "ax", %progbits
@@ -713,10 +848,13 @@ duo_ops_b_slli_16:
 duo_ops_b_srli_1:
     addi sp, sp, -32                    /* control duo_ops.duo:24 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -726,11 +864,12 @@ duo_ops_b_srli_1:
     sw a3, 4(a0)                        /* memory */
     sw zero, 0(a0)                      /* clear */
     sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -740,9 +879,10 @@ duo_ops_b_srli_1:
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_2, "ax", %progbits
@@ -752,24 +892,28 @@ duo_ops_b_srli_1:
 duo_ops_b_srli_2:
     addi sp, sp, -32                    /* control duo_ops.duo:25 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, sp   /* mask.b.srli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -779,9 +923,10 @@ duo_ops_b_srli_2:
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_4, "ax", %progbits
@@ -791,24 +936,28 @@ duo_ops_b_srli_2:
 duo_ops_b_srli_4:
     addi sp, sp, -32                    /* control duo_ops.duo:26 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, tp   /* mask.b.srli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -818,9 +967,10 @@ duo_ops_b_srli_4:
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_8, "ax", %progbits
@@ -830,24 +980,28 @@ duo_ops_b_srli_4:
 duo_ops_b_srli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:27 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -857,9 +1011,10 @@ duo_ops_b_srli_8:
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_16, "ax", %progbits
@@ -869,24 +1024,28 @@ duo_ops_b_srli_8:
 duo_ops_b_srli_16:
     addi sp, sp, -32                    /* control duo_ops.duo:28 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -896,9 +1055,10 @@ duo_ops_b_srli_16:
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_1, "ax", %progbits
@@ -908,24 +1068,29 @@ duo_ops_b_srli_16:
 duo_ops_b_rori_1:
     addi sp, sp, -32                    /* control duo_ops.duo:29 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
+    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, ra   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
     sw zero, 0(a0)                      /* clear */
     sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -935,9 +1100,10 @@ duo_ops_b_rori_1:
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_2, "ax", %progbits
@@ -947,24 +1113,29 @@ duo_ops_b_rori_1:
 duo_ops_b_rori_2:
     addi sp, sp, -32                    /* control duo_ops.duo:30 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
+    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, sp   /* mask.b.rori */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -974,9 +1145,10 @@ duo_ops_b_rori_2:
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_4, "ax", %progbits
@@ -986,24 +1158,29 @@ duo_ops_b_rori_2:
 duo_ops_b_rori_4:
     addi sp, sp, -32                    /* control duo_ops.duo:31 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
+    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, tp   /* mask.b.rori */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1013,9 +1190,10 @@ duo_ops_b_rori_4:
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_8, "ax", %progbits
@@ -1025,24 +1203,29 @@ duo_ops_b_rori_4:
 duo_ops_b_rori_8:
     addi sp, sp, -32                    /* control duo_ops.duo:32 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
+    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1052,9 +1235,10 @@ duo_ops_b_rori_8:
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_16, "ax", %progbits
@@ -1064,24 +1248,29 @@ duo_ops_b_rori_8:
 duo_ops_b_rori_16:
     addi sp, sp, -32                    /* control duo_ops.duo:33 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
+    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1091,9 +1280,10 @@ duo_ops_b_rori_16:
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 100 code bytes
- * 22 instructions run: 12 clear, 5 control, 3 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 3 memory, 2 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_a_mask, "ax", %progbits
@@ -1103,10 +1293,13 @@ duo_ops_b_rori_16:
 duo_ops_a_mask:
     addi sp, sp, -32                    /* control duo_ops.duo:36 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t0, tp   /* mask.a.mask */
     .insn r 0x5b, 0, 0x00, a2, a3, t0   /* mask.a.remask */
@@ -1114,12 +1307,13 @@ duo_ops_a_mask:
     sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1129,9 +1323,10 @@ duo_ops_a_mask:
     .size duo_ops_a_mask, . - duo_ops_a_mask
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 96 code bytes
- * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_unmask, "ax", %progbits
@@ -1141,10 +1336,13 @@ duo_ops_a_mask:
 duo_ops_a_unmask:
     addi sp, sp, -32                    /* control duo_ops.duo:37 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1152,12 +1350,13 @@ duo_ops_a_unmask:
 duo_reveal.1:
     .insn r 0x5b, 0, 0x00, a1, a2, t0   /* mask.a.unmask */
     sw a1, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1167,9 +1366,10 @@ duo_reveal.1:
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_a_remask, "ax", %progbits
@@ -1179,10 +1379,13 @@ duo_reveal.1:
 duo_ops_a_remask:
     addi sp, sp, -32                    /* control duo_ops.duo:38 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1192,11 +1395,12 @@ duo_ops_a_remask:
     sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1206,9 +1410,10 @@ duo_ops_a_remask:
     .size duo_ops_a_remask, . - duo_ops_a_remask
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 25 clear, 6 memory, 5 control, 5 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 184 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 43 instructions run: 23 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_a_add, "ax", %progbits
@@ -1218,13 +1423,15 @@ duo_ops_a_remask:
 duo_ops_a_add:
     addi sp, sp, -32                    /* control duo_ops.duo:39 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1237,14 +1444,15 @@ duo_ops_a_add:
     lw a5, 4(a2)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x00, a2, a5, t0   /* mask.a.remask */
-    add a4, t1, a2
-    nop                                 /* clear */
-    add a5, t2, a3
-    .insn r 0x5b, 0, 0x00, t1, a5, t0   /* mask.a.remask */
+    add t1, a2, t1
+    sub t1, t1, a3
+    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
     sw zero, 0(a0)                      /* clear */
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1252,8 +1460,7 @@ duo_ops_a_add:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1263,9 +1470,10 @@ duo_ops_a_add:
     .size duo_ops_a_add, . - duo_ops_a_add
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 25 clear, 6 memory, 5 control, 5 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 184 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 43 instructions run: 23 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
@@ -1275,13 +1483,15 @@ duo_ops_a_add:
 duo_ops_a_sub:
     addi sp, sp, -32                    /* control duo_ops.duo:40 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1294,14 +1504,15 @@ duo_ops_a_sub:
     lw a5, 4(a2)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x00, a2, a5, t0   /* mask.a.remask */
-    sub a4, t1, a2
-    nop                                 /* clear */
-    sub a5, t2, a3
-    .insn r 0x5b, 0, 0x00, t1, a5, t0   /* mask.a.remask */
+    sub t1, t1, a2
+    add t1, a3, t1
+    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
     sw zero, 0(a0)                      /* clear */
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1309,8 +1520,7 @@ duo_ops_a_sub:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1320,9 +1530,10 @@ duo_ops_a_sub:
     .size duo_ops_a_sub, . - duo_ops_a_sub
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_sqr, "ax", %progbits
@@ -1332,10 +1543,13 @@ duo_ops_a_sub:
 duo_ops_f_sqr:
     addi sp, sp, -32                    /* control duo_ops.duo:42 */
     sw ra, 16(sp)                       /* control */
-    mv a3, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1345,11 +1559,12 @@ duo_ops_f_sqr:
     sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1359,9 +1574,10 @@ duo_ops_f_sqr:
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 168 code bytes
- * 39 instructions run: 26 clear, 6 memory, 5 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 180 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 42 instructions run: 25 clear, 9 control, 6 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -1371,13 +1587,15 @@ duo_ops_f_sqr:
 duo_ops_f_mul:
     addi sp, sp, -32                    /* control duo_ops.duo:43 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1396,6 +1614,8 @@ duo_ops_f_mul:
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1403,8 +1623,7 @@ duo_ops_f_mul:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1414,9 +1633,10 @@ duo_ops_f_mul:
     .size duo_ops_f_mul, . - duo_ops_f_mul
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 128 code bytes
- * 29 instructions run: 17 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 42 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 32 instructions run: 16 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -1426,13 +1646,15 @@ duo_ops_f_mul:
 duo_ops_f_aff:
     addi sp, sp, -32                    /* control duo_ops.duo:44 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear */
     lw t1, 0(a1)                        /* memory */
     lw a4, 0(a2)                        /* memory */
     lw a5, 4(a2)                        /* memory */
@@ -1443,13 +1665,14 @@ duo_ops_f_aff:
     sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */

@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_ops_b2a(out z: arith32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 15 clear, 5 control, 4 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 43 modelled cycles, 32 stack bytes, 132 code bytes
+ * interrupts wait for at most 30 modelled cycles
+ * 30 instructions run: 15 clear, 9 control, 4 memory, 2 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 39 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 15 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 42 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 29 instructions run: 15 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -39,9 +42,10 @@ void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_X_WORDS 2
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 96 code bytes
- * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -50,9 +54,10 @@ void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_X_WORDS 1
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 96 code bytes
- * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -61,9 +66,10 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_X_WORDS 2
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -72,9 +78,10 @@ void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_X_WORDS 2
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 14 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -83,9 +90,10 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_X_WORDS 2
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -95,9 +103,10 @@ void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_AND_Y_WORDS 2
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -107,9 +116,10 @@ void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_IOR_Y_WORDS 2
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 148 code bytes
- * 34 instructions run: 22 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 37 instructions run: 21 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -119,9 +129,10 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_XOR_Y_WORDS 2
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -131,9 +142,10 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_ADD_Y_WORDS 2
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -143,9 +155,10 @@ void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_SUB_Y_WORDS 2
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -154,9 +167,10 @@ void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_X_WORDS 2
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -165,9 +179,10 @@ void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_X_WORDS 2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -176,9 +191,10 @@ void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_X_WORDS 2
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -187,9 +203,10 @@ void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_X_WORDS 2
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -198,9 +215,10 @@ void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_X_WORDS 2
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -209,9 +227,10 @@ void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_X_WORDS 2
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -220,9 +239,10 @@ void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_X_WORDS 2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -231,9 +251,10 @@ void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_X_WORDS 2
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -242,9 +263,10 @@ void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_X_WORDS 2
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -253,9 +275,10 @@ void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_X_WORDS 2
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -264,9 +287,10 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_X_WORDS 2
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -275,9 +299,10 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_X_WORDS 2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -286,9 +311,10 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_X_WORDS 2
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -297,9 +323,10 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_X_WORDS 2
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -308,9 +335,10 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_X_WORDS 2
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 100 code bytes
- * 22 instructions run: 12 clear, 5 control, 3 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 3 memory, 2 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -319,9 +347,10 @@ void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_X_WORDS 1
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 96 code bytes
- * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -330,9 +359,10 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_X_WORDS 2
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -341,9 +371,10 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_X_WORDS 2
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 25 clear, 6 memory, 5 control, 5 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 184 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 43 instructions run: 23 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -353,9 +384,10 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_ADD_Y_WORDS 2
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 25 clear, 6 memory, 5 control, 5 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 184 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 43 instructions run: 23 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -365,9 +397,10 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_SUB_Y_WORDS 2
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 24 modelled cycles
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -376,9 +409,10 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_X_WORDS 2
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 168 code bytes
- * 39 instructions run: 26 clear, 6 memory, 5 control, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 52 modelled cycles, 32 stack bytes, 180 code bytes
+ * interrupts wait for at most 39 modelled cycles
+ * 42 instructions run: 25 clear, 9 control, 6 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -388,9 +422,10 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_F_MUL_Y_WORDS 2
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 128 code bytes
- * 29 instructions run: 17 clear, 6 memory, 5 control, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 42 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 32 instructions run: 16 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 2117 modelled cycles, 80 stack bytes, 868 code bytes
- * 1826 instructions run: 704 logic, 448 control, 321 spill, 185 clear, 168 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2246 modelled cycles, 128 stack bytes, 1148 code bytes
+ * interrupts wait for at most 752 modelled cycles
+ * 1942 instructions run: 704 logic, 476 control, 353 spill, 241 clear, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -21,20 +81,36 @@
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -80                    /* control duo_sm4.duo:10 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_sm4.duo:10 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -56,13 +132,8 @@ duo_sm4_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear words.duo:4 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory words.duo:4 */
     lw a4, 8(a1)                        /* memory */
     lw a6, 16(a1)                       /* memory */
     lw t3, 24(a1)                       /* memory */
@@ -138,6 +209,48 @@ duo_sm4_expand:
     mv s9, zero                         /* spill */
     lui t3, %hi(duo_table.1)            /* control */
     addi t3, t3, %lo(duo_table.1)       /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 11                   /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_sm4_expand_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_expand_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_sm4_expand_1:
     lw t4, 0(a1)                        /* memory schedule.duo:27 */
     .insn r 0x5b, 4, 0x40, t5, a6, t1   /* mask.b.xor */
@@ -170,7 +283,7 @@ duo_sm4_expand:
     sw zero, 4(a0)                      /* clear schedule.duo:29 */
     sw t6, 4(a0)                        /* memory */
     xor t5, s0, t4
-    xor t5, s10, t5                     /* stored.duo:11 */
+    xor t5, t5, s10                     /* stored.duo:11 */
     addi s9, s9, 1                      /* control schedule.duo:26 */
     addi a1, a1, 4                      /* control */
     addi a2, a2, 4                      /* control */
@@ -178,25 +291,33 @@ duo_sm4_expand:
     sw zero, 0(a0)                      /* clear schedule.duo:29 */
     sw t5, 0(a0)                        /* memory */
     addi a0, a0, 8                      /* control schedule.duo:26 */
-    sw a6, 4(sp)                        /* spill */
+    sw a6, 44(sp)                       /* spill */
     mv a6, t1                           /* spill */
     mv t1, a4                           /* spill */
     mv a4, s0                           /* spill */
-    lw s0, 4(sp)                        /* spill */
+    lw s0, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 8(sp)                        /* spill */
+    sw a7, 48(sp)                       /* spill */
     mv a7, t2                           /* spill */
     mv t2, a5                           /* spill */
     mv a5, s1                           /* spill */
     lw s1, 0(sp)                        /* clear */
-    lw s1, 8(sp)                        /* spill */
+    lw s1, 48(sp)                       /* spill */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:10 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 11                   /* control */
+    bnez ra, .Lduo_sm4_expand_1_group   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:10 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -219,22 +340,32 @@ duo_sm4_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -274,8 +405,8 @@ duo_rounds.1:
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
     .insn r 0x5b, 2, 0x78, s6, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, s2   /* mask.f.mul */
-    sw t1, 4(sp)                        /* spill field.duo:21 */
-    sw t2, 8(sp)                        /* spill */
+    sw t1, 8(sp)                        /* spill field.duo:21 */
+    sw t2, 12(sp)                       /* spill */
     .insn r 0x5b, 2, 0x70, t1, s6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:22 */
@@ -338,9 +469,9 @@ duo_rounds.1:
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
     .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    lw s4, 4(sp)                        /* spill */
+    lw s4, 8(sp)                        /* spill */
     .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
-    lw s5, 8(sp)                        /* spill */
+    lw s5, 12(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
@@ -358,9 +489,10 @@ duo_rounds.1:
     .size duo_rounds.1, . - duo_rounds.1
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 947 modelled cycles, 80 stack bytes, 1096 code bytes
- * 891 instructions run: 640 logic, 76 control, 72 memory, 63 clear, 40 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 948 modelled cycles, 96 stack bytes, 1112 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 895 instructions run: 640 logic, 80 control, 72 memory, 63 clear, 40 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
@@ -368,20 +500,28 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -80                    /* control duo_sm4.duo:14 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_sm4.duo:14 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -402,12 +542,7 @@ duo_sm4_encrypt_block:
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory words.duo:4 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -440,7 +575,7 @@ duo_sm4_encrypt_block:
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv a1, t4                           /* spill */
     mv a3, t2                           /* spill */
@@ -478,7 +613,7 @@ duo_reveal.3:
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a3, 12(sp)                       /* spill */
+    lw a3, 16(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, a0, t0
     xor t1, a1, t1
@@ -488,10 +623,9 @@ duo_reveal.3:
     sw t1, 4(a3)                        /* memory */
     sw t2, 8(a3)                        /* memory */
     sw a2, 12(a3)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:14 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:14 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -517,22 +651,24 @@ duo_reveal.3:
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -573,8 +709,8 @@ duo_rounds.3:
     .insn r 0x5b, 2, 0x70, s6, s6, t3   /* mask.f.aff sbox.duo:64 */
     .insn r 0x5b, 2, 0x78, s10, s6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s10, s10, s6 /* mask.f.mul */
-    sw t1, 4(sp)                        /* spill field.duo:21 */
-    sw t2, 8(sp)                        /* spill */
+    sw t1, 8(sp)                        /* spill field.duo:21 */
+    sw t2, 12(sp)                       /* spill */
     .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s10  /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s6, t1, s6   /* mask.f.mul field.duo:22 */
@@ -637,9 +773,9 @@ duo_rounds.3:
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
     .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    lw s4, 4(sp)                        /* spill */
+    lw s4, 8(sp)                        /* spill */
     .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
-    lw s5, 8(sp)                        /* spill */
+    lw s5, 12(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
@@ -657,9 +793,10 @@ duo_rounds.3:
     .size duo_rounds.3, . - duo_rounds.3
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 971 modelled cycles, 80 stack bytes, 1100 code bytes
- * 899 instructions run: 640 logic, 76 control, 72 memory, 71 clear, 40 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 972 modelled cycles, 96 stack bytes, 1116 code bytes
+ * interrupts wait for at most 931 modelled cycles
+ * 903 instructions run: 640 logic, 80 control, 72 memory, 71 clear, 40 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
@@ -667,20 +804,28 @@ duo_rounds.3:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -80                    /* control duo_sm4.duo:18 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_sm4.duo:18 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -701,12 +846,7 @@ duo_sm4_decrypt_block:
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory words.duo:4 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -739,7 +879,7 @@ duo_sm4_decrypt_block:
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv a1, t4                           /* spill */
     mv a3, t2                           /* spill */
@@ -777,7 +917,7 @@ duo_reveal.7:
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a3, 12(sp)                       /* spill */
+    lw a3, 16(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, a0, t0
     xor t1, a1, t1
@@ -787,10 +927,9 @@ duo_reveal.7:
     sw t1, 4(a3)                        /* memory */
     sw t2, 8(a3)                        /* memory */
     sw a2, 12(a3)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:18 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:18 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -816,22 +955,24 @@ duo_reveal.7:
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -839,9 +980,10 @@ duo_reveal.7:
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 970 modelled cycles, 80 stack bytes, 1188 code bytes
- * 914 instructions run: 648 logic, 80 memory, 78 control, 67 clear, 41 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 970 modelled cycles, 96 stack bytes, 1200 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 917 instructions run: 648 logic, 82 control, 80 memory, 66 clear, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
@@ -849,20 +991,28 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -80                    /* control duo_sm4.duo:22 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_sm4.duo:22 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -885,14 +1035,8 @@ duo_sm4_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear words.duo:4 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory words.duo:4 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -934,7 +1078,7 @@ duo_sm4_encrypt_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s4, a2   /* mask.b.xor */
-    sw a0, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     mv a6, a4                           /* spill */
     mv a4, s0                           /* spill */
     mv a7, a5                           /* spill */
@@ -973,7 +1117,7 @@ duo_sm4_encrypt_shares:
     and a1, a7, t0
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
@@ -987,10 +1131,9 @@ duo_sm4_encrypt_shares:
     sw a0, 24(t0)                       /* memory */
     sw a3, 20(t0)                       /* memory */
     sw a1, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:22 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:22 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1017,22 +1160,24 @@ duo_sm4_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1040,9 +1185,10 @@ duo_sm4_encrypt_shares:
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 994 modelled cycles, 80 stack bytes, 1192 code bytes
- * 922 instructions run: 648 logic, 80 memory, 78 control, 75 clear, 41 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 994 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 925 instructions run: 648 logic, 82 control, 80 memory, 74 clear, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
@@ -1050,20 +1196,28 @@ duo_sm4_encrypt_shares:
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -80                    /* control duo_sm4.duo:26 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_sm4.duo:26 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1086,14 +1240,8 @@ duo_sm4_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear words.duo:4 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory words.duo:4 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -1135,7 +1283,7 @@ duo_sm4_decrypt_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s4, a2   /* mask.b.xor */
-    sw a0, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     mv a6, a4                           /* spill */
     mv a4, s0                           /* spill */
     mv a7, a5                           /* spill */
@@ -1174,7 +1322,7 @@ duo_sm4_decrypt_shares:
     and a1, a7, t0
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
@@ -1188,10 +1336,9 @@ duo_sm4_decrypt_shares:
     sw a0, 24(t0)                       /* memory */
     sw a3, 20(t0)                       /* memory */
     sw a1, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:26 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:26 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1218,22 +1365,24 @@ duo_sm4_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1241,9 +1390,10 @@ duo_sm4_decrypt_shares:
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1866 modelled cycles, 128 stack bytes, 1328 code bytes
- * 1760 instructions run: 1280 logic, 160 memory, 129 control, 96 clear, 95 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2026 modelled cycles, 144 stack bytes, 1456 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 1867 instructions run: 1280 logic, 175 control, 160 memory, 157 clear, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 8
@@ -1251,20 +1401,40 @@ duo_sm4_decrypt_shares:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -128                   /* control duo_sm4.duo:38 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
+    addi sp, sp, -144                   /* control duo_sm4.duo:38 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1285,33 +1455,32 @@ duo_sm4_encrypt_batch:
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
-    sw a2, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
-    addi a3, sp, 32                     /* control */
+    addi a3, sp, 36                     /* control */
 .Lduo_sm4_encrypt_batch_1:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw t1, 0(a1)                        /* memory words.duo:4 */
     lw t2, 4(a1)                        /* memory */
     lw a4, 8(a1)                        /* memory */
@@ -1340,16 +1509,16 @@ duo_sm4_encrypt_batch:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, a0, sp   /* mask.b.mask */
-    sw t0, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
     mv a0, a4                           /* spill */
     mv a4, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv a2, t3                           /* spill */
     mv a3, t4                           /* spill */
-    lw t1, 12(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1381,59 +1550,59 @@ duo_reveal.11:
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a5, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, s1, t0
     xor t1, a1, t1
     xor t2, a2, t2
-    lw s1, 28(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
     xor s0, a3, s0
     sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
     sw t2, 8(a5)                        /* memory */
     sw s0, 12(a5)                       /* memory */
     addi a1, s1, 16                     /* control */
     addi a3, a5, 16                     /* control */
     addi t0, t0, -1                     /* control */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv a2, a4                           /* spill */
     bnez t0, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t1, 32(sp)                       /* memory duo_sm4.duo:38 */
-    lw t2, 36(sp)                       /* memory */
-    lw s0, 40(sp)                       /* memory */
-    lw s1, 44(sp)                       /* memory */
-    lw a0, 48(sp)                       /* memory */
-    sw t1, 0(t0)                        /* memory */
-    lw t1, 52(sp)                       /* memory */
-    sw t2, 4(t0)                        /* memory */
-    lw t2, 56(sp)                       /* memory */
-    sw s0, 8(t0)                        /* memory */
-    lw s0, 60(sp)                       /* memory */
-    sw s1, 12(t0)                       /* memory */
-    sw a0, 16(t0)                       /* memory */
-    sw t1, 20(t0)                       /* memory */
-    sw t2, 24(t0)                       /* memory */
-    sw s0, 28(t0)                       /* memory */
+    addi t0, zero, 8                    /* control */
+    lw t1, 20(sp)                       /* spill */
+    addi t2, sp, 36                     /* control */
+.Lduo_sm4_encrypt_batch_2:
+    lw s0, 0(t2)                        /* memory duo_sm4.duo:38 */
+    addi t2, t2, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    sw s0, 0(t1)                        /* memory */
+    addi t1, t1, 4                      /* control */
+    bnez t0, .Lduo_sm4_encrypt_batch_2  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1459,22 +1628,36 @@ duo_reveal.11:
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1482,9 +1665,10 @@ duo_reveal.11:
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1914 modelled cycles, 128 stack bytes, 1332 code bytes
- * 1776 instructions run: 1280 logic, 160 memory, 129 control, 112 clear, 95 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2074 modelled cycles, 144 stack bytes, 1460 code bytes
+ * interrupts wait for at most 895 modelled cycles
+ * 1883 instructions run: 1280 logic, 175 control, 173 clear, 160 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 9
@@ -1492,20 +1676,40 @@ duo_reveal.11:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -128                   /* control duo_sm4.duo:43 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
+    addi sp, sp, -144                   /* control duo_sm4.duo:43 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1526,33 +1730,32 @@ duo_sm4_decrypt_batch:
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
-    sw a2, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
-    addi a3, sp, 32                     /* control */
+    addi a3, sp, 36                     /* control */
 .Lduo_sm4_decrypt_batch_1:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw t1, 0(a1)                        /* memory words.duo:4 */
     lw t2, 4(a1)                        /* memory */
     lw a4, 8(a1)                        /* memory */
@@ -1581,16 +1784,16 @@ duo_sm4_decrypt_batch:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, a0, sp   /* mask.b.mask */
-    sw t0, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
     mv a0, a4                           /* spill */
     mv a4, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv a2, t3                           /* spill */
     mv a3, t4                           /* spill */
-    lw t1, 12(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1622,59 +1825,59 @@ duo_reveal.15:
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a5, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, s1, t0
     xor t1, a1, t1
     xor t2, a2, t2
-    lw s1, 28(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
     xor s0, a3, s0
     sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
     sw t2, 8(a5)                        /* memory */
     sw s0, 12(a5)                       /* memory */
     addi a1, s1, 16                     /* control */
     addi a3, a5, 16                     /* control */
     addi t0, t0, -1                     /* control */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv a2, a4                           /* spill */
     bnez t0, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t1, 32(sp)                       /* memory duo_sm4.duo:43 */
-    lw t2, 36(sp)                       /* memory */
-    lw s0, 40(sp)                       /* memory */
-    lw s1, 44(sp)                       /* memory */
-    lw a0, 48(sp)                       /* memory */
-    sw t1, 0(t0)                        /* memory */
-    lw t1, 52(sp)                       /* memory */
-    sw t2, 4(t0)                        /* memory */
-    lw t2, 56(sp)                       /* memory */
-    sw s0, 8(t0)                        /* memory */
-    lw s0, 60(sp)                       /* memory */
-    sw s1, 12(t0)                       /* memory */
-    sw a0, 16(t0)                       /* memory */
-    sw t1, 20(t0)                       /* memory */
-    sw t2, 24(t0)                       /* memory */
-    sw s0, 28(t0)                       /* memory */
+    addi t0, zero, 8                    /* control */
+    lw t1, 20(sp)                       /* spill */
+    addi t2, sp, 36                     /* control */
+.Lduo_sm4_decrypt_batch_2:
+    lw s0, 0(t2)                        /* memory duo_sm4.duo:43 */
+    addi t2, t2, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    sw s0, 0(t1)                        /* memory */
+    addi t1, t1, 4                      /* control */
+    bnez t0, .Lduo_sm4_decrypt_batch_2  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1700,22 +1903,36 @@ duo_reveal.15:
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1723,9 +1940,10 @@ duo_reveal.15:
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1861 modelled cycles, 96 stack bytes, 1252 code bytes
- * 1758 instructions run: 1296 logic, 160 memory, 130 control, 91 spill, 81 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1934 modelled cycles, 96 stack bytes, 1408 code bytes
+ * interrupts wait for at most 889 modelled cycles
+ * 1832 instructions run: 1296 logic, 160 memory, 143 clear, 142 control, 91 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 10
@@ -1747,6 +1965,16 @@ duo_sm4_encrypt_batch_shares:
     sw s10, 72(sp)                      /* control */
     sw s11, 76(sp)                      /* control */
     sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1769,23 +1997,33 @@ duo_sm4_encrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw a1, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
-    lw t1, 0(sp)                        /* clear words.duo:4 */
-    lw t1, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 0(a0)                        /* memory words.duo:4 */
     lw a4, 8(a0)                        /* memory */
     lw a6, 16(a0)                       /* memory */
     lw t3, 24(a0)                       /* memory */
@@ -1821,15 +2059,15 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
-    sw t0, 16(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
     mv a4, s0                           /* spill */
     mv a0, a6                           /* spill */
     mv a6, t1                           /* spill */
     mv a5, s1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
-    lw t1, 12(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1861,7 +2099,7 @@ duo_sm4_encrypt_batch_shares:
     and a1, a7, s6
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s10, s8  /* mask.b.rori */
-    lw s7, 20(sp)                       /* spill */
+    lw s7, 24(sp)                       /* spill */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
@@ -1871,7 +2109,7 @@ duo_sm4_encrypt_batch_shares:
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
     sw a2, 16(s7)                       /* memory */
     sw a0, 24(s7)                       /* memory */
     sw a3, 20(s7)                       /* memory */
@@ -1881,17 +2119,32 @@ duo_sm4_encrypt_batch_shares:
     mv t0, a1                           /* spill */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv a2, s6                           /* spill */
     bnez t0, .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:49 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:49 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1918,8 +2171,12 @@ duo_sm4_encrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s11, 76(sp)                      /* control */
     lw s10, 72(sp)                      /* control */
@@ -1941,9 +2198,10 @@ duo_sm4_encrypt_batch_shares:
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1909 modelled cycles, 96 stack bytes, 1256 code bytes
- * 1774 instructions run: 1296 logic, 160 memory, 130 control, 97 clear, 91 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1982 modelled cycles, 96 stack bytes, 1412 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 1848 instructions run: 1296 logic, 160 memory, 159 clear, 142 control, 91 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 11
@@ -1965,6 +2223,16 @@ duo_sm4_decrypt_batch_shares:
     sw s10, 72(sp)                      /* control */
     sw s11, 76(sp)                      /* control */
     sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1987,23 +2255,33 @@ duo_sm4_decrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw a1, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
 .Lduo_sm4_decrypt_batch_shares_1:
-    lw t1, 0(sp)                        /* clear words.duo:4 */
-    lw t1, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 0(a0)                        /* memory words.duo:4 */
     lw a4, 8(a0)                        /* memory */
     lw a6, 16(a0)                       /* memory */
     lw t3, 24(a0)                       /* memory */
@@ -2039,15 +2317,15 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
-    sw t0, 16(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
     mv a4, s0                           /* spill */
     mv a0, a6                           /* spill */
     mv a6, t1                           /* spill */
     mv a5, s1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
-    lw t1, 12(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2079,7 +2357,7 @@ duo_sm4_decrypt_batch_shares:
     and a1, a7, s6
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s10, s8  /* mask.b.rori */
-    lw s7, 20(sp)                       /* spill */
+    lw s7, 24(sp)                       /* spill */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
@@ -2089,7 +2367,7 @@ duo_sm4_decrypt_batch_shares:
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
     sw a2, 16(s7)                       /* memory */
     sw a0, 24(s7)                       /* memory */
     sw a3, 20(s7)                       /* memory */
@@ -2099,17 +2377,32 @@ duo_sm4_decrypt_batch_shares:
     mv t0, a1                           /* spill */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv a2, s6                           /* spill */
     bnez t0, .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:53 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:53 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2136,8 +2429,12 @@ duo_sm4_decrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s11, 76(sp)                      /* control */
     lw s10, 72(sp)                      /* control */

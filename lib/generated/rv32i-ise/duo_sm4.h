@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 2117 modelled cycles, 80 stack bytes, 868 code bytes
- * 1826 instructions run: 704 logic, 448 control, 321 spill, 185 clear, 168 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2246 modelled cycles, 128 stack bytes, 1148 code bytes
+ * interrupts wait for at most 752 modelled cycles
+ * 1942 instructions run: 704 logic, 476 control, 353 spill, 241 clear, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 947 modelled cycles, 80 stack bytes, 1096 code bytes
- * 891 instructions run: 640 logic, 76 control, 72 memory, 63 clear, 40 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 948 modelled cycles, 96 stack bytes, 1112 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 895 instructions run: 640 logic, 80 control, 72 memory, 63 clear, 40 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 971 modelled cycles, 80 stack bytes, 1100 code bytes
- * 899 instructions run: 640 logic, 76 control, 72 memory, 71 clear, 40 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 972 modelled cycles, 96 stack bytes, 1116 code bytes
+ * interrupts wait for at most 931 modelled cycles
+ * 903 instructions run: 640 logic, 80 control, 72 memory, 71 clear, 40 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 970 modelled cycles, 80 stack bytes, 1188 code bytes
- * 914 instructions run: 648 logic, 80 memory, 78 control, 67 clear, 41 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 970 modelled cycles, 96 stack bytes, 1200 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 917 instructions run: 648 logic, 82 control, 80 memory, 66 clear, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 994 modelled cycles, 80 stack bytes, 1192 code bytes
- * 922 instructions run: 648 logic, 80 memory, 78 control, 75 clear, 41 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 994 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 925 instructions run: 648 logic, 82 control, 80 memory, 74 clear, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -74,9 +80,10 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1866 modelled cycles, 128 stack bytes, 1328 code bytes
- * 1760 instructions run: 1280 logic, 160 memory, 129 control, 96 clear, 95 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2026 modelled cycles, 144 stack bytes, 1456 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 1867 instructions run: 1280 logic, 175 control, 160 memory, 157 clear, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -86,9 +93,10 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1914 modelled cycles, 128 stack bytes, 1332 code bytes
- * 1776 instructions run: 1280 logic, 160 memory, 129 control, 112 clear, 95 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2074 modelled cycles, 144 stack bytes, 1460 code bytes
+ * interrupts wait for at most 895 modelled cycles
+ * 1883 instructions run: 1280 logic, 175 control, 173 clear, 160 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1861 modelled cycles, 96 stack bytes, 1252 code bytes
- * 1758 instructions run: 1296 logic, 160 memory, 130 control, 91 spill, 81 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1934 modelled cycles, 96 stack bytes, 1408 code bytes
+ * interrupts wait for at most 889 modelled cycles
+ * 1832 instructions run: 1296 logic, 160 memory, 143 clear, 142 control, 91 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1909 modelled cycles, 96 stack bytes, 1256 code bytes
- * 1774 instructions run: 1296 logic, 160 memory, 130 control, 97 clear, 91 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1982 modelled cycles, 96 stack bytes, 1412 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 1848 instructions run: 1296 logic, 160 memory, 159 clear, 142 control, 91 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 2639 modelled cycles, 48 stack bytes, 612 code bytes
- * 1950 instructions run: 1244 logic, 206 clear, 200 memory, 170 control, 130 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2816 modelled cycles, 96 stack bytes, 896 code bytes
+ * interrupts wait for at most 702 modelled cycles
+ * 2110 instructions run: 1244 logic, 283 clear, 205 control, 200 memory, 178 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -21,12 +81,28 @@
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
-    addi sp, sp, -48                    /* control duo_speck128.duo:7 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:7 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -42,25 +118,20 @@ duo_speck128_128_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear speck.duo:18 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
     lw t0, 0(a2)                        /* memory speck.duo:25 */
     lw t2, 4(a2)                        /* memory */
     lw a6, 16(a1)                       /* memory speck.duo:18 */
     addi a5, a2, 8                      /* control speck.duo:25 */
-    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    sw t2, 44(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
-    sw a5, 8(sp)                        /* spill */
+    sw a5, 48(sp)                       /* spill */
     lw a5, 12(a1)                       /* memory */
-    lw a7, 4(sp)                        /* spill */
+    lw a7, 44(sp)                       /* spill */
     lw a7, 20(a1)                       /* memory */
-    lw a2, 4(sp)                        /* spill */
+    lw a2, 44(sp)                       /* spill */
     lw t3, 24(a1)                       /* memory */
     xor t5, t1, t0                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
@@ -77,8 +148,51 @@ duo_speck128_128_expand:
     lw t4, 0(sp)                        /* clear speck.duo:18 */
     lw t4, 28(a1)                       /* memory */
     addi t0, zero, 31                   /* control */
-    lw s1, 8(sp)                        /* spill */
+    lw s1, 48(sp)                       /* spill */
     mv a1, zero                         /* spill */
+    addi ra, zero, 4                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_128_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_expand_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a4, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_expand_1:
     srli s0, a6, 8                      /* speck.duo:7 */
     slli a2, t3, 24
@@ -114,9 +228,9 @@ duo_speck128_128_expand:
     slli s3, a5, 3
     lw a3, 0(s1)                        /* memory speck.duo:29 */
     xor s3, s0, s3                      /* speck.duo:8 */
-    sw a3, 4(sp)                        /* spill */
+    sw a3, 44(sp)                       /* spill */
     xor a3, t1, t2
-    lw s0, 4(sp)                        /* spill */
+    lw s0, 44(sp)                       /* spill */
     lw t1, 4(s1)                        /* memory speck.duo:29 */
     .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a4, s2, t3   /* mask.b.xor */
@@ -143,9 +257,17 @@ duo_speck128_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:7 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    bnez ra, .Lduo_speck128_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:7 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -163,14 +285,24 @@ duo_speck128_128_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -235,9 +367,10 @@ duo_called.1:
     .size duo_called.1, . - duo_called.1
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3475 modelled cycles, 48 stack bytes, 640 code bytes
- * 2448 instructions run: 1192 logic, 706 spill, 240 clear, 174 control, 136 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3699 modelled cycles, 96 stack bytes, 976 code bytes
+ * interrupts wait for at most 914 modelled cycles
+ * 2654 instructions run: 1192 logic, 754 spill, 361 clear, 211 control, 136 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -245,12 +378,29 @@ duo_called.1:
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:11 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:11 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -265,12 +415,17 @@ duo_speck128_128_encrypt:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:12 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -279,11 +434,56 @@ duo_speck128_128_encrypt:
     .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
+    addi ra, zero, 4                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 9                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_128_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a4, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
     mv a1, t4                           /* spill */
@@ -294,8 +494,8 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a2, a2, -1                     /* control */
     mv t3, s0                           /* spill */
@@ -311,7 +511,15 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    bnez ra, .Lduo_speck128_128_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:12 */
 duo_reveal.1:
@@ -324,10 +532,9 @@ duo_reveal.3:
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:11 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -347,14 +554,25 @@ duo_reveal.3:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -416,9 +634,10 @@ duo_called.3:
     .size duo_called.3, . - duo_called.3
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3499 modelled cycles, 32 stack bytes, 612 code bytes
- * 2472 instructions run: 1288 logic, 674 spill, 202 control, 172 clear, 136 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3685 modelled cycles, 80 stack bytes, 940 code bytes
+ * interrupts wait for at most 912 modelled cycles
+ * 2643 instructions run: 1288 logic, 722 spill, 258 clear, 239 control, 136 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
@@ -426,10 +645,27 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
-    addi sp, sp, -32                    /* control duo_speck128.duo:15 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck128.duo:15 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -442,12 +678,17 @@ duo_speck128_128_decrypt:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:16 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -456,12 +697,55 @@ duo_speck128_128_decrypt:
     .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
+    addi ra, zero, 4                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 9                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_128_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a4, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
     addi a3, a2, 496                    /* control speck.duo:47 */
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv a2, a4                           /* spill */
     mv a1, t4                           /* spill */
@@ -473,8 +757,8 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
     mv t3, a2                           /* spill */
@@ -492,7 +776,15 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
 duo_reveal.4:
     .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:16 */
 duo_reveal.5:
@@ -505,10 +797,9 @@ duo_reveal.7:
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:15 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:15 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -526,12 +817,23 @@ duo_reveal.7:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -539,9 +841,10 @@ duo_reveal.7:
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3607 modelled cycles, 48 stack bytes, 660 code bytes
- * 2577 instructions run: 1184 logic, 834 spill, 241 clear, 174 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3866 modelled cycles, 96 stack bytes, 952 code bytes
+ * interrupts wait for at most 834 modelled cycles
+ * 2815 instructions run: 1184 logic, 898 spill, 373 clear, 216 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -549,12 +852,29 @@ duo_reveal.7:
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:19 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:19 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -569,14 +889,8 @@ duo_speck128_128_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -585,11 +899,56 @@ duo_speck128_128_encrypt_shares:
     lw t2, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 5                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_shares_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -603,8 +962,8 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a2, a2, -1                     /* control */
     mv a6, t1                           /* spill */
@@ -621,7 +980,15 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_128_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:20 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -630,10 +997,9 @@ duo_speck128_128_encrypt_shares:
     sw a6, 24(t0)                       /* memory */
     sw a5, 20(t0)                       /* memory */
     sw a7, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:19 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:19 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -652,14 +1018,25 @@ duo_speck128_128_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -667,9 +1044,10 @@ duo_speck128_128_encrypt_shares:
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3471 modelled cycles, 32 stack bytes, 612 code bytes
- * 2441 instructions run: 1280 logic, 674 spill, 202 control, 144 memory, 141 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3659 modelled cycles, 80 stack bytes, 936 code bytes
+ * interrupts wait for at most 906 modelled cycles
+ * 2611 instructions run: 1280 logic, 722 spill, 239 control, 226 clear, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
@@ -677,10 +1055,27 @@ duo_speck128_128_encrypt_shares:
     .globl duo_speck128_128_decrypt_shares
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck128.duo:23 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck128.duo:23 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -693,14 +1088,18 @@ duo_speck128_128_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -709,12 +1108,55 @@ duo_speck128_128_decrypt_shares:
     lw t2, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
+    addi ra, zero, 4                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 9                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
     addi a0, a1, 496                    /* control speck.duo:47 */
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a7                           /* spill */
     mv a7, t2                           /* spill */
@@ -727,8 +1169,8 @@ duo_speck128_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
     mv a4, a2                           /* spill */
@@ -744,7 +1186,15 @@ duo_speck128_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:24 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -753,10 +1203,9 @@ duo_speck128_128_decrypt_shares:
     sw a6, 24(t0)                       /* memory */
     sw a5, 20(t0)                       /* memory */
     sw a7, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:23 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:23 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -773,12 +1222,23 @@ duo_speck128_128_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -786,9 +1246,10 @@ duo_speck128_128_decrypt_shares:
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 3053 modelled cycles, 64 stack bytes, 700 code bytes
- * 2311 instructions run: 1284 logic, 451 spill, 210 memory, 183 control, 183 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3268 modelled cycles, 112 stack bytes, 1056 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 2509 instructions run: 1284 logic, 523 spill, 274 clear, 218 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -796,16 +1257,35 @@ duo_speck128_128_decrypt_shares:
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
-    addi sp, sp, -64                    /* control duo_speck128.duo:29 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:29 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -825,12 +1305,8 @@ duo_speck128_192_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear speck.duo:18 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
     lw a6, 32(a1)                       /* memory */
     lw t3, 40(a1)                       /* memory */
@@ -839,10 +1315,10 @@ duo_speck128_192_expand:
     lw t5, 16(a1)                       /* memory speck.duo:18 */
     lw s0, 24(a1)                       /* memory */
     xor s2, t1, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    sw t2, 60(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 60(sp)                       /* spill */
     lw t6, 20(a1)                       /* memory */
     lw s1, 28(a1)                       /* memory */
     lw a7, 36(a1)                       /* memory */
@@ -861,6 +1337,59 @@ duo_speck128_192_expand:
     addi t0, a2, 8                      /* control */
     addi a1, zero, 32                   /* control */
     mv a2, zero                         /* spill */
+    addi ra, zero, 4                    /* control */
+    sw ra, 56(sp)                       /* control */
+    addi a1, zero, 9                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck128_192_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_expand_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw t3, 40(sp)                       /* spill */
+    sw t5, 48(sp)                       /* spill */
+    sw t4, 44(sp)                       /* spill */
+    sw t6, 52(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw t3, 40(sp)                       /* spill */
+    lw t5, 48(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw t4, 44(sp)                       /* spill */
+    lw t6, 52(sp)                       /* spill */
 .Lduo_speck128_192_expand_1:
     srli a3, t5, 8                      /* speck.duo:7 */
     slli s2, s0, 24
@@ -895,9 +1424,9 @@ duo_speck128_192_expand:
     slli t2, t2, 3
     slli s5, a5, 3
     lw s7, 0(t0)                        /* memory speck.duo:29 */
-    sw s7, 4(sp)                        /* spill speck.duo:8 */
+    sw s7, 60(sp)                       /* spill speck.duo:8 */
     xor s7, a3, s5
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 60(sp)                       /* spill */
     xor s5, t1, t2
     lw t1, 4(t0)                        /* memory speck.duo:29 */
     .insn r 0x5b, 4, 0x40, a4, s4, s0   /* mask.b.xor speck.duo:8 */
@@ -934,8 +1463,17 @@ duo_speck128_192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:29 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 56(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 56(sp)                       /* control */
+    addi a1, zero, 8                    /* control */
+    bnez ra, .Lduo_speck128_192_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:29 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -956,18 +1494,31 @@ duo_speck128_192_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -975,9 +1526,10 @@ duo_speck128_192_expand:
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3581 modelled cycles, 48 stack bytes, 640 code bytes
- * 2522 instructions run: 1229 logic, 728 spill, 246 clear, 179 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3842 modelled cycles, 96 stack bytes, 936 code bytes
+ * interrupts wait for at most 804 modelled cycles
+ * 2762 instructions run: 1229 logic, 792 spill, 380 clear, 221 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -985,12 +1537,29 @@ duo_speck128_192_expand:
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:33 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:33 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1005,12 +1574,7 @@ duo_speck128_192_encrypt:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:34 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -1019,11 +1583,56 @@ duo_speck128_192_encrypt:
     .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 6                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_192_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a4, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
     mv a1, t4                           /* spill */
@@ -1034,8 +1643,8 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a2, a2, -1                     /* control */
     mv t3, s0                           /* spill */
@@ -1051,7 +1660,15 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_192_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
 duo_reveal.8:
     .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:34 */
 duo_reveal.9:
@@ -1064,10 +1681,9 @@ duo_reveal.11:
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:33 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:33 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1087,14 +1703,25 @@ duo_reveal.11:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1102,9 +1729,10 @@ duo_reveal.11:
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3606 modelled cycles, 32 stack bytes, 612 code bytes
- * 2547 instructions run: 1328 logic, 695 spill, 208 control, 176 clear, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3826 modelled cycles, 80 stack bytes, 900 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 2750 instructions run: 1328 logic, 759 spill, 273 clear, 250 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
@@ -1112,10 +1740,27 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
-    addi sp, sp, -32                    /* control duo_speck128.duo:37 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck128.duo:37 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1128,12 +1773,7 @@ duo_speck128_192_decrypt:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:38 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -1142,12 +1782,55 @@ duo_speck128_192_decrypt:
     .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 6                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_192_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_decrypt_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a4, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
     addi a3, a2, 512                    /* control speck.duo:47 */
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv a2, a4                           /* spill */
     mv a1, t4                           /* spill */
@@ -1159,8 +1842,8 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
     mv t3, a2                           /* spill */
@@ -1178,7 +1861,15 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
 duo_reveal.12:
     .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:38 */
 duo_reveal.13:
@@ -1191,10 +1882,9 @@ duo_reveal.15:
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:37 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:37 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1212,12 +1902,23 @@ duo_reveal.15:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1225,9 +1926,10 @@ duo_reveal.15:
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3717 modelled cycles, 48 stack bytes, 660 code bytes
- * 2655 instructions run: 1221 logic, 860 spill, 247 clear, 179 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3977 modelled cycles, 96 stack bytes, 952 code bytes
+ * interrupts wait for at most 834 modelled cycles
+ * 2894 instructions run: 1221 logic, 924 spill, 380 clear, 221 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -1235,12 +1937,29 @@ duo_reveal.15:
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:41 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:41 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1255,14 +1974,8 @@ duo_speck128_192_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -1271,11 +1984,56 @@ duo_speck128_192_encrypt_shares:
     lw t2, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 6                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_shares_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -1289,8 +2047,8 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a2, a2, -1                     /* control */
     mv a6, t1                           /* spill */
@@ -1307,7 +2065,15 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_192_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:42 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -1316,10 +2082,9 @@ duo_speck128_192_encrypt_shares:
     sw a6, 24(t0)                       /* memory */
     sw a5, 20(t0)                       /* memory */
     sw a7, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:41 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:41 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1338,14 +2103,25 @@ duo_speck128_192_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1353,9 +2129,10 @@ duo_speck128_192_encrypt_shares:
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3577 modelled cycles, 32 stack bytes, 612 code bytes
- * 2515 instructions run: 1320 logic, 695 spill, 208 control, 148 memory, 144 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3800 modelled cycles, 80 stack bytes, 896 code bytes
+ * interrupts wait for at most 797 modelled cycles
+ * 2717 instructions run: 1320 logic, 759 spill, 250 control, 240 clear, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
@@ -1363,10 +2140,27 @@ duo_speck128_192_encrypt_shares:
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck128.duo:45 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck128.duo:45 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1379,14 +2173,8 @@ duo_speck128_192_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -1395,12 +2183,55 @@ duo_speck128_192_decrypt_shares:
     lw t2, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 6                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_decrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
     addi a0, a1, 512                    /* control speck.duo:47 */
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a7                           /* spill */
     mv a7, t2                           /* spill */
@@ -1413,8 +2244,8 @@ duo_speck128_192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
     mv a4, a2                           /* spill */
@@ -1430,7 +2261,15 @@ duo_speck128_192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:46 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -1439,10 +2278,9 @@ duo_speck128_192_decrypt_shares:
     sw a6, 24(t0)                       /* memory */
     sw a5, 20(t0)                       /* memory */
     sw a7, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:45 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:45 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1459,12 +2297,23 @@ duo_speck128_192_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1472,9 +2321,10 @@ duo_speck128_192_decrypt_shares:
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 3499 modelled cycles, 80 stack bytes, 836 code bytes
- * 2734 instructions run: 1324 logic, 729 spill, 265 clear, 220 memory, 196 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3818 modelled cycles, 160 stack bytes, 1264 code bytes
+ * interrupts wait for at most 780 modelled cycles
+ * 3032 instructions run: 1324 logic, 857 spill, 393 clear, 238 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -1482,20 +2332,45 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
-    addi sp, sp, -80                    /* control duo_speck128.duo:51 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -160                   /* control duo_speck128.duo:51 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw s8, 128(sp)                      /* control */
+    sw s9, 132(sp)                      /* control */
+    sw s10, 136(sp)                     /* control */
+    sw s11, 140(sp)                     /* control */
+    sw ra, 144(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1519,14 +2394,8 @@ duo_speck128_256_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw t1, 0(sp)                        /* clear speck.duo:18 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
     lw a6, 32(a1)                       /* memory */
     lw t3, 40(a1)                       /* memory */
@@ -1537,12 +2406,12 @@ duo_speck128_256_expand:
     lw s2, 16(a1)                       /* memory speck.duo:18 */
     lw s4, 24(a1)                       /* memory */
     xor s6, t1, t0                      /* stored.duo:11 */
-    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    sw t2, 76(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
     lw s3, 20(a1)                       /* memory */
     lw s5, 28(a1)                       /* memory */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 76(sp)                       /* spill */
     lw a7, 36(a1)                       /* memory */
     lw t4, 44(a1)                       /* memory */
     lw t6, 52(a1)                       /* memory */
@@ -1561,6 +2430,69 @@ duo_speck128_256_expand:
     addi t0, a2, 8                      /* control */
     addi a1, zero, 33                   /* control */
     mv a2, zero                         /* spill */
+    addi ra, zero, 5                    /* control */
+    sw ra, 72(sp)                       /* control */
+    addi a1, zero, 6                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck128_256_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_expand_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw s2, 40(sp)                       /* spill */
+    sw s4, 48(sp)                       /* spill */
+    sw s3, 44(sp)                       /* spill */
+    sw s5, 52(sp)                       /* spill */
+    sw t3, 56(sp)                       /* spill */
+    sw t5, 64(sp)                       /* spill */
+    sw t4, 60(sp)                       /* spill */
+    sw t6, 68(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw s2, 40(sp)                       /* spill */
+    lw s4, 48(sp)                       /* spill */
+    lw t3, 56(sp)                       /* spill */
+    lw t5, 64(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw s3, 44(sp)                       /* spill */
+    lw s5, 52(sp)                       /* spill */
+    lw t4, 60(sp)                       /* spill */
+    lw t6, 68(sp)                       /* spill */
 .Lduo_speck128_256_expand_1:
     srli a3, s2, 8                      /* speck.duo:7 */
     slli s6, s4, 24
@@ -1595,9 +2527,9 @@ duo_speck128_256_expand:
     slli t2, t2, 3
     slli s7, a5, 3
     lw s9, 0(t0)                        /* memory speck.duo:29 */
-    sw s9, 4(sp)                        /* spill speck.duo:8 */
+    sw s9, 76(sp)                       /* spill speck.duo:8 */
     xor s9, a3, s7
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 76(sp)                       /* spill */
     xor s7, t1, t2
     lw t1, 4(t0)                        /* memory speck.duo:29 */
     .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor speck.duo:8 */
@@ -1622,32 +2554,39 @@ duo_speck128_256_expand:
     mv a4, s6                           /* spill */
     mv t2, a5                           /* spill */
     mv a5, s7                           /* spill */
-    sw s2, 4(sp)                        /* spill */
+    sw s2, 76(sp)                       /* spill */
     mv s2, a6                           /* spill */
     mv a6, t5                           /* spill */
-    lw t5, 4(sp)                        /* spill */
-    sw s4, 8(sp)                        /* spill */
+    lw t5, 76(sp)                       /* spill */
+    sw s4, 80(sp)                       /* spill */
     mv s4, t3                           /* spill */
     mv t3, s0                           /* spill */
-    lw s0, 8(sp)                        /* spill */
+    lw s0, 80(sp)                       /* spill */
     mv s7, s3                           /* spill */
     mv s3, a7                           /* spill */
     mv a7, t6                           /* spill */
     mv t6, s7                           /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s5, 12(sp)                       /* spill */
+    sw s5, 84(sp)                       /* spill */
     mv s5, t4                           /* spill */
     mv t4, s1                           /* spill */
     lw s1, 0(sp)                        /* clear */
-    lw s1, 12(sp)                       /* spill */
+    lw s1, 84(sp)                       /* spill */
     bnez a1, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:51 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 72(sp)                       /* control */
+    addi a1, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_256_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:51 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1672,22 +2611,41 @@ duo_speck128_256_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    lw ra, 144(sp)                      /* control */
+    lw s11, 140(sp)                     /* control */
+    lw s10, 136(sp)                     /* control */
+    lw s9, 132(sp)                      /* control */
+    lw s8, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 160                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1695,9 +2653,10 @@ duo_speck128_256_expand:
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3687 modelled cycles, 48 stack bytes, 640 code bytes
- * 2596 instructions run: 1266 logic, 750 spill, 252 clear, 184 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3949 modelled cycles, 96 stack bytes, 936 code bytes
+ * interrupts wait for at most 804 modelled cycles
+ * 2837 instructions run: 1266 logic, 814 spill, 387 clear, 226 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -1705,12 +2664,29 @@ duo_speck128_256_expand:
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:55 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:55 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1725,12 +2701,7 @@ duo_speck128_256_encrypt:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:56 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -1739,11 +2710,56 @@ duo_speck128_256_encrypt:
     .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_256_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a4, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
     mv a1, t4                           /* spill */
@@ -1754,8 +2770,8 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a2, a2, -1                     /* control */
     mv t3, s0                           /* spill */
@@ -1771,7 +2787,15 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_256_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
 duo_reveal.16:
     .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:56 */
 duo_reveal.17:
@@ -1784,10 +2808,9 @@ duo_reveal.19:
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:55 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:55 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1807,14 +2830,25 @@ duo_reveal.19:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1822,9 +2856,10 @@ duo_reveal.19:
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3713 modelled cycles, 32 stack bytes, 612 code bytes
- * 2622 instructions run: 1368 logic, 716 spill, 214 control, 180 clear, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3933 modelled cycles, 80 stack bytes, 900 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 2825 instructions run: 1368 logic, 780 spill, 277 clear, 256 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
@@ -1832,10 +2867,27 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
-    addi sp, sp, -32                    /* control duo_speck128.duo:59 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck128.duo:59 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1848,12 +2900,7 @@ duo_speck128_256_decrypt:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:60 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -1862,12 +2909,55 @@ duo_speck128_256_decrypt:
     .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_256_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a4, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
     addi a3, a2, 528                    /* control speck.duo:47 */
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv a2, a4                           /* spill */
     mv a1, t4                           /* spill */
@@ -1879,8 +2969,8 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
     mv t3, a2                           /* spill */
@@ -1898,7 +2988,15 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:60 */
 duo_reveal.21:
@@ -1911,10 +3009,9 @@ duo_reveal.23:
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:59 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:59 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1932,12 +3029,23 @@ duo_reveal.23:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1945,9 +3053,10 @@ duo_reveal.23:
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3827 modelled cycles, 48 stack bytes, 660 code bytes
- * 2733 instructions run: 1258 logic, 886 spill, 253 clear, 184 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4088 modelled cycles, 96 stack bytes, 952 code bytes
+ * interrupts wait for at most 834 modelled cycles
+ * 2973 instructions run: 1258 logic, 950 spill, 387 clear, 226 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -1955,12 +3064,29 @@ duo_reveal.23:
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:63 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:63 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1975,14 +3101,8 @@ duo_speck128_256_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -1991,11 +3111,56 @@ duo_speck128_256_encrypt_shares:
     lw t2, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_256_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_shares_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -2009,8 +3174,8 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a2, a2, -1                     /* control */
     mv a6, t1                           /* spill */
@@ -2027,7 +3192,15 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_256_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:64 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -2036,10 +3209,9 @@ duo_speck128_256_encrypt_shares:
     sw a6, 24(t0)                       /* memory */
     sw a5, 20(t0)                       /* memory */
     sw a7, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:63 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:63 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2058,14 +3230,25 @@ duo_speck128_256_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2073,9 +3256,10 @@ duo_speck128_256_encrypt_shares:
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3683 modelled cycles, 32 stack bytes, 612 code bytes
- * 2589 instructions run: 1360 logic, 716 spill, 214 control, 152 memory, 147 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3906 modelled cycles, 80 stack bytes, 896 code bytes
+ * interrupts wait for at most 797 modelled cycles
+ * 2791 instructions run: 1360 logic, 780 spill, 256 control, 243 clear, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
@@ -2083,10 +3267,27 @@ duo_speck128_256_encrypt_shares:
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck128.duo:67 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck128.duo:67 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2099,14 +3300,8 @@ duo_speck128_256_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
@@ -2115,12 +3310,55 @@ duo_speck128_256_decrypt_shares:
     lw t2, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_256_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
     addi a0, a1, 528                    /* control speck.duo:47 */
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a7                           /* spill */
     mv a7, t2                           /* spill */
@@ -2133,8 +3371,8 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
     mv a4, a2                           /* spill */
@@ -2150,7 +3388,15 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:68 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -2159,10 +3405,9 @@ duo_speck128_256_decrypt_shares:
     sw a6, 24(t0)                       /* memory */
     sw a5, 20(t0)                       /* memory */
     sw a7, 28(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:67 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:67 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2179,12 +3424,23 @@ duo_speck128_256_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 2639 modelled cycles, 48 stack bytes, 612 code bytes
- * 1950 instructions run: 1244 logic, 206 clear, 200 memory, 170 control, 130 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2816 modelled cycles, 96 stack bytes, 896 code bytes
+ * interrupts wait for at most 702 modelled cycles
+ * 2110 instructions run: 1244 logic, 283 clear, 205 control, 200 memory, 178 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3475 modelled cycles, 48 stack bytes, 640 code bytes
- * 2448 instructions run: 1192 logic, 706 spill, 240 clear, 174 control, 136 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3699 modelled cycles, 96 stack bytes, 976 code bytes
+ * interrupts wait for at most 914 modelled cycles
+ * 2654 instructions run: 1192 logic, 754 spill, 361 clear, 211 control, 136 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_ENCRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3499 modelled cycles, 32 stack bytes, 612 code bytes
- * 2472 instructions run: 1288 logic, 674 spill, 202 control, 172 clear, 136 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3685 modelled cycles, 80 stack bytes, 940 code bytes
+ * interrupts wait for at most 912 modelled cycles
+ * 2643 instructions run: 1288 logic, 722 spill, 258 clear, 239 control, 136 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_DECRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3607 modelled cycles, 48 stack bytes, 660 code bytes
- * 2577 instructions run: 1184 logic, 834 spill, 241 clear, 174 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3866 modelled cycles, 96 stack bytes, 952 code bytes
+ * interrupts wait for at most 834 modelled cycles
+ * 2815 instructions run: 1184 logic, 898 spill, 373 clear, 216 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_ENCRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3471 modelled cycles, 32 stack bytes, 612 code bytes
- * 2441 instructions run: 1280 logic, 674 spill, 202 control, 144 memory, 141 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3659 modelled cycles, 80 stack bytes, 936 code bytes
+ * interrupts wait for at most 906 modelled cycles
+ * 2611 instructions run: 1280 logic, 722 spill, 239 control, 226 clear, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -74,9 +80,10 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_DECRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 3053 modelled cycles, 64 stack bytes, 700 code bytes
- * 2311 instructions run: 1284 logic, 451 spill, 210 memory, 183 control, 183 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3268 modelled cycles, 112 stack bytes, 1056 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 2509 instructions run: 1284 logic, 523 spill, 274 clear, 218 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -85,9 +92,10 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_192_EXPAND_KEY_WORDS 12
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3581 modelled cycles, 48 stack bytes, 640 code bytes
- * 2522 instructions run: 1229 logic, 728 spill, 246 clear, 179 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3842 modelled cycles, 96 stack bytes, 936 code bytes
+ * interrupts wait for at most 804 modelled cycles
+ * 2762 instructions run: 1229 logic, 792 spill, 380 clear, 221 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -97,9 +105,10 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_ENCRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3606 modelled cycles, 32 stack bytes, 612 code bytes
- * 2547 instructions run: 1328 logic, 695 spill, 208 control, 176 clear, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3826 modelled cycles, 80 stack bytes, 900 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 2750 instructions run: 1328 logic, 759 spill, 273 clear, 250 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_DECRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3717 modelled cycles, 48 stack bytes, 660 code bytes
- * 2655 instructions run: 1221 logic, 860 spill, 247 clear, 179 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3977 modelled cycles, 96 stack bytes, 952 code bytes
+ * interrupts wait for at most 834 modelled cycles
+ * 2894 instructions run: 1221 logic, 924 spill, 380 clear, 221 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +130,10 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_ENCRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3577 modelled cycles, 32 stack bytes, 612 code bytes
- * 2515 instructions run: 1320 logic, 695 spill, 208 control, 148 memory, 144 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3800 modelled cycles, 80 stack bytes, 896 code bytes
+ * interrupts wait for at most 797 modelled cycles
+ * 2717 instructions run: 1320 logic, 759 spill, 250 control, 240 clear, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -131,9 +142,10 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_DECRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 3499 modelled cycles, 80 stack bytes, 836 code bytes
- * 2734 instructions run: 1324 logic, 729 spill, 265 clear, 220 memory, 196 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3818 modelled cycles, 160 stack bytes, 1264 code bytes
+ * interrupts wait for at most 780 modelled cycles
+ * 3032 instructions run: 1324 logic, 857 spill, 393 clear, 238 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -142,9 +154,10 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_256_EXPAND_KEY_WORDS 16
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3687 modelled cycles, 48 stack bytes, 640 code bytes
- * 2596 instructions run: 1266 logic, 750 spill, 252 clear, 184 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3949 modelled cycles, 96 stack bytes, 936 code bytes
+ * interrupts wait for at most 804 modelled cycles
+ * 2837 instructions run: 1266 logic, 814 spill, 387 clear, 226 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -154,9 +167,10 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_ENCRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3713 modelled cycles, 32 stack bytes, 612 code bytes
- * 2622 instructions run: 1368 logic, 716 spill, 214 control, 180 clear, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3933 modelled cycles, 80 stack bytes, 900 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 2825 instructions run: 1368 logic, 780 spill, 277 clear, 256 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -166,9 +180,10 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_DECRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3827 modelled cycles, 48 stack bytes, 660 code bytes
- * 2733 instructions run: 1258 logic, 886 spill, 253 clear, 184 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4088 modelled cycles, 96 stack bytes, 952 code bytes
+ * interrupts wait for at most 834 modelled cycles
+ * 2973 instructions run: 1258 logic, 950 spill, 387 clear, 226 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -177,9 +192,10 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_256_ENCRYPT_SHARES_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3683 modelled cycles, 32 stack bytes, 612 code bytes
- * 2589 instructions run: 1360 logic, 716 spill, 214 control, 152 memory, 147 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3906 modelled cycles, 80 stack bytes, 896 code bytes
+ * interrupts wait for at most 797 modelled cycles
+ * 2791 instructions run: 1360 logic, 780 spill, 256 control, 243 clear, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);

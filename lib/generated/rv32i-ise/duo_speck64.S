@@ -3,52 +3,110 @@
  * format:  1
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 1
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
-    lw a0, 0(sp)                        /* clear stored.duo:18 */
-    lw a0, 0(t1)                        /* memory */
+    lw a0, 0(t1)                        /* memory stored.duo:18 */
     lw a1, 0(t2)                        /* memory */
     lw a2, 8(t1)                        /* memory */
     lw a3, 4(t2)                        /* memory */
     lw a4, 16(t1)                       /* memory */
     xor a6, a0, a1                      /* stored.duo:11 */
-    sw a1, 4(sp)                        /* spill stored.duo:18 */
+    sw a1, 8(sp)                        /* spill stored.duo:18 */
     lw a1, 4(t1)                        /* memory */
-    lw a0, 4(sp)                        /* spill */
-    sw a3, 8(sp)                        /* spill */
+    lw a0, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
     lw a3, 12(t1)                       /* memory */
-    lw a5, 8(sp)                        /* spill */
+    lw a5, 12(sp)                       /* spill */
     lw a7, 20(t1)                       /* memory */
     lw t3, 8(t2)                        /* memory */
     sw a6, 0(t1)                        /* memory */
     xor t5, a2, a5                      /* stored.duo:11 */
-    sw a7, 4(sp)                        /* spill */
+    sw a7, 8(sp)                        /* spill */
     xor a7, a1, a0
     xor t6, a3, a5
     sw a7, 4(t1)                        /* memory stored.duo:18 */
     lw a0, 24(t1)                       /* memory */
-    lw a5, 4(sp)                        /* spill */
+    lw a5, 8(sp)                        /* spill */
     lw a1, 12(t2)                       /* memory */
     sw t5, 8(t1)                        /* memory */
     xor a2, a4, t3                      /* stored.duo:11 */
-    sw a1, 8(sp)                        /* spill stored.duo:18 */
+    sw a1, 12(sp)                       /* spill stored.duo:18 */
     lw a1, 28(t1)                       /* memory */
-    lw a3, 8(sp)                        /* spill */
+    lw a3, 12(sp)                       /* spill */
     sw t6, 12(t1)                       /* memory */
     lw a6, 32(t1)                       /* memory */
     lw a4, 16(t2)                       /* memory */
     xor t5, a0, a3                      /* stored.duo:11 */
     xor a3, a5, t3
-    lw a0, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
     lw a7, 36(t1)                       /* memory stored.duo:18 */
     sw a2, 16(t1)                       /* memory */
     lw t3, 40(t1)                       /* memory */
@@ -71,27 +129,27 @@ duo_remask.0:
     sw a1, 36(t1)                       /* memory */
     sw t6, 44(t1)                       /* memory */
     xor a6, a2, a3                      /* stored.duo:11 */
-    sw a3, 4(sp)                        /* spill stored.duo:18 */
+    sw a3, 8(sp)                        /* spill stored.duo:18 */
     lw a3, 52(t1)                       /* memory */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     lw a5, 60(t1)                       /* memory */
     xor t3, a4, a0                      /* stored.duo:11 */
     lw t5, 64(t1)                       /* memory stored.duo:18 */
     xor a7, a3, a1                      /* stored.duo:11 */
     xor t4, a5, a0
     lw t6, 32(t2)                       /* memory stored.duo:18 */
-    sw t6, 4(sp)                        /* spill */
+    sw t6, 8(sp)                        /* spill */
     lw t6, 68(t1)                       /* memory */
     sw a6, 48(t1)                       /* memory */
     lw a0, 72(t1)                       /* memory */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     lw a6, 36(t2)                       /* memory */
     sw t3, 56(t1)                       /* memory */
     sw a7, 52(t1)                       /* memory */
     sw t4, 60(t1)                       /* memory */
     xor a2, t5, a1                      /* stored.duo:11 */
     lw a1, 76(t1)                       /* memory stored.duo:18 */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     xor a4, a0, a6                      /* stored.duo:11 */
     lw t3, 80(t1)                       /* memory stored.duo:18 */
     lw a0, 40(t2)                       /* memory */
@@ -111,18 +169,18 @@ duo_remask.0:
     lw t3, 96(t1)                       /* memory stored.duo:18 */
     xor a5, a7, a1                      /* stored.duo:11 */
     lw t4, 48(t2)                       /* memory stored.duo:18 */
-    sw t4, 4(sp)                        /* spill */
+    sw t4, 8(sp)                        /* spill */
     lw t4, 100(t1)                      /* memory */
     sw a2, 80(t1)                       /* memory */
     lw a0, 104(t1)                      /* memory */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     lw a2, 52(t2)                       /* memory */
     sw a4, 88(t1)                       /* memory */
     sw a3, 84(t1)                       /* memory */
     sw a5, 92(t1)                       /* memory */
     xor a4, t3, a1                      /* stored.duo:11 */
     lw a1, 108(t1)                      /* memory stored.duo:18 */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     xor a6, a0, a2                      /* stored.duo:11 */
     lw t5, 112(t1)                      /* memory stored.duo:18 */
     lw a0, 56(t2)                       /* memory */
@@ -142,18 +200,18 @@ duo_remask.0:
     lw t3, 128(t1)                      /* memory stored.duo:18 */
     xor a7, a3, a1                      /* stored.duo:11 */
     lw t4, 64(t2)                       /* memory stored.duo:18 */
-    sw t4, 4(sp)                        /* spill */
+    sw t4, 8(sp)                        /* spill */
     lw t4, 132(t1)                      /* memory */
     sw a4, 112(t1)                      /* memory */
     lw a0, 136(t1)                      /* memory */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     lw a4, 68(t2)                       /* memory */
     sw a6, 120(t1)                      /* memory */
     sw a5, 116(t1)                      /* memory */
     sw a7, 124(t1)                      /* memory */
     xor a2, t3, a1                      /* stored.duo:11 */
     lw a1, 140(t1)                      /* memory stored.duo:18 */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     xor a6, a0, a4                      /* stored.duo:11 */
     lw t5, 144(t1)                      /* memory stored.duo:18 */
     lw a0, 72(t2)                       /* memory */
@@ -173,18 +231,18 @@ duo_remask.0:
     lw t3, 160(t1)                      /* memory stored.duo:18 */
     xor a7, a5, a1                      /* stored.duo:11 */
     lw t4, 80(t2)                       /* memory stored.duo:18 */
-    sw t4, 4(sp)                        /* spill */
+    sw t4, 8(sp)                        /* spill */
     lw t4, 164(t1)                      /* memory */
     sw a2, 144(t1)                      /* memory */
     lw a0, 168(t1)                      /* memory */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     lw a2, 84(t2)                       /* memory */
     sw a6, 152(t1)                      /* memory */
     sw a3, 148(t1)                      /* memory */
     sw a7, 156(t1)                      /* memory */
     xor a4, t3, a1                      /* stored.duo:11 */
     lw a1, 172(t1)                      /* memory stored.duo:18 */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     xor a6, a0, a2                      /* stored.duo:11 */
     lw t5, 176(t1)                      /* memory stored.duo:18 */
     lw a0, 88(t2)                       /* memory */
@@ -204,18 +262,18 @@ duo_remask.0:
     lw t3, 192(t1)                      /* memory stored.duo:18 */
     xor a7, a3, a1                      /* stored.duo:11 */
     lw t4, 96(t2)                       /* memory stored.duo:18 */
-    sw t4, 4(sp)                        /* spill */
+    sw t4, 8(sp)                        /* spill */
     lw t4, 196(t1)                      /* memory */
     sw a4, 176(t1)                      /* memory */
     lw a0, 200(t1)                      /* memory */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     lw a4, 100(t2)                      /* memory */
     sw a6, 184(t1)                      /* memory */
     sw a5, 180(t1)                      /* memory */
     sw a7, 188(t1)                      /* memory */
     xor a2, t3, a1                      /* stored.duo:11 */
     lw a1, 204(t1)                      /* memory stored.duo:18 */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
     xor a6, a0, a4                      /* stored.duo:11 */
     lw t5, 208(t1)                      /* memory stored.duo:18 */
     lw a0, 104(t2)                      /* memory */
@@ -239,9 +297,10 @@ duo_remask.0:
     .size duo_remask.0, . - duo_remask.0
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 329 modelled cycles, 32 stack bytes, 1084 code bytes
- * 265 instructions run: 135 memory, 54 logic, 41 clear, 28 spill, 7 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 331 modelled cycles, 32 stack bytes, 1096 code bytes
+ * interrupts wait for at most 314 modelled cycles
+ * 268 instructions run: 135 memory, 54 logic, 40 clear, 28 spill, 11 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits
@@ -251,6 +310,13 @@ duo_remask.0:
 duo_speck64_remask:
     addi sp, sp, -32                    /* control duo_speck64.duo:17 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -262,20 +328,16 @@ duo_speck64_remask:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     mv t1, a0                           /* spill */
     mv t2, a1                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -290,8 +352,9 @@ duo_speck64_remask:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -301,9 +364,10 @@ duo_speck64_remask:
     .size duo_speck64_remask, . - duo_speck64_remask
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 964 modelled cycles, 32 stack bytes, 348 code bytes
- * 708 instructions run: 177 logic, 162 clear, 153 spill, 132 control, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 991 modelled cycles, 32 stack bytes, 364 code bytes
+ * interrupts wait for at most 974 modelled cycles
+ * 736 instructions run: 186 clear, 177 logic, 153 spill, 136 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -313,6 +377,13 @@ duo_speck64_remask:
 duo_speck64_96_expand:
     addi sp, sp, -32                    /* control duo_speck64.duo:23 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -322,18 +393,13 @@ duo_speck64_96_expand:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear speck.duo:18 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
     lw a6, 16(a1)                       /* memory */
     lw t0, 0(a2)                        /* memory speck.duo:25 */
     addi t2, a2, 4                      /* control */
-    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    sw t2, 8(sp)                        /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
@@ -345,10 +411,11 @@ duo_speck64_96_expand:
     sw zero, 4(a0)                      /* clear speck.duo:25 */
     sw a3, 4(a0)                        /* memory */
     addi t0, zero, 25                   /* control */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     mv a2, zero                         /* spill */
 .Lduo_speck64_96_expand_1:
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    nop                                 /* clear speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
     lw a3, 0(a1)                        /* memory speck.duo:29 */
     xor a4, a4, a2                      /* speck.duo:7 */
@@ -364,22 +431,22 @@ duo_speck64_96_expand:
     sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw t4, 12(a0)                       /* memory */
     addi a0, a0, 8                      /* control speck.duo:26 */
-    sw a4, 4(sp)                        /* spill */
+    sw a4, 8(sp)                        /* spill */
     mv a4, a6                           /* spill */
-    lw a6, 4(sp)                        /* spill */
+    lw a6, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 8(sp)                        /* spill */
+    sw a5, 12(sp)                       /* spill */
     nop                                 /* clear */
     mv a5, a7                           /* spill */
     lw a7, 0(sp)                        /* clear */
-    lw a7, 8(sp)                        /* spill */
+    lw a7, 12(sp)                       /* spill */
     bnez t0, .Lduo_speck64_96_expand_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:23 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:23 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -391,8 +458,9 @@ duo_speck64_96_expand:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -435,9 +503,10 @@ duo_rounds.3:
     .size duo_rounds.3, . - duo_rounds.3
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 799 modelled cycles, 48 stack bytes, 1276 code bytes
- * 526 instructions run: 191 memory, 188 logic, 64 clear, 49 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 801 modelled cycles, 48 stack bytes, 1288 code bytes
+ * interrupts wait for at most 778 modelled cycles
+ * 529 instructions run: 191 memory, 188 logic, 63 clear, 53 control, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -447,6 +516,16 @@ duo_rounds.3:
 duo_speck64_96_encrypt_alone:
     addi sp, sp, -48                    /* control duo_speck64.duo:27 */
     sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -456,46 +535,36 @@ duo_speck64_96_encrypt_alone:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw a0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.1:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:27 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:27 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -510,8 +579,12 @@ duo_reveal.1:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -554,9 +627,10 @@ duo_rounds.5:
     .size duo_rounds.5, . - duo_rounds.5
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 500 modelled cycles, 32 stack bytes, 316 code bytes
- * 289 instructions run: 134 logic, 56 memory, 47 control, 44 clear, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 503 modelled cycles, 32 stack bytes, 332 code bytes
+ * interrupts wait for at most 488 modelled cycles
+ * 293 instructions run: 134 logic, 56 memory, 51 control, 44 clear, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -566,21 +640,24 @@ duo_rounds.5:
 duo_speck64_96_encrypt:
     addi sp, sp, -32                    /* control duo_speck64.duo:33 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:34 */
     lw t0, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
@@ -591,15 +668,16 @@ duo_speck64_96_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
 duo_reveal.2:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.3:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:33 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:33 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -611,8 +689,8 @@ duo_reveal.3:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -622,9 +700,10 @@ duo_reveal.3:
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 501 modelled cycles, 32 stack bytes, 320 code bytes
- * 290 instructions run: 130 logic, 60 memory, 47 control, 46 clear, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 503 modelled cycles, 32 stack bytes, 332 code bytes
+ * interrupts wait for at most 488 modelled cycles
+ * 293 instructions run: 130 logic, 60 memory, 51 control, 45 clear, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -634,23 +713,25 @@ duo_reveal.3:
 duo_speck64_96_encrypt_shares:
     addi sp, sp, -32                    /* control duo_speck64.duo:37 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear narrow.duo:18 */
-    lw a2, 8(a0)                        /* memory */
+    lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
@@ -661,13 +742,14 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     sw a2, 0(t0)                        /* memory duo_speck64.duo:38 */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:37 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:37 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -678,8 +760,8 @@ duo_speck64_96_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -693,8 +775,73 @@ duo_speck64_96_encrypt_shares:
     .type duo_rounds.8, %function
 duo_rounds.8:
     addi a7, zero, 13                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 76(sp)                       /* control */
+    addi a7, zero, 6                    /* control */
+    addi a7, a7, -1                     /* control */
+    bnez a7, .Lduo_rounds.8_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.8_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw s0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw s1, 24(sp)                       /* spill */
+    sw a0, 28(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw s2, 52(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw s3, 56(sp)                       /* spill */
+    sw t3, 60(sp)                       /* spill */
+    sw t5, 68(sp)                       /* spill */
+    sw t4, 64(sp)                       /* spill */
+    sw t6, 72(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw s2, 52(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw s1, 24(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
+    lw s3, 56(sp)                       /* spill */
+    lw t4, 64(sp)                       /* spill */
+    lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.8_1:
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
+    nop                                 /* clear speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     lw s4, 0(a6)                        /* memory */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
@@ -745,6 +892,14 @@ duo_rounds.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 76(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 76(sp)                       /* control */
+    addi a7, zero, 8                    /* control */
+    bnez ra, .Lduo_rounds.8_1_group     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -752,9 +907,10 @@ duo_rounds.8:
     .size duo_rounds.8, . - duo_rounds.8
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1361 modelled cycles, 64 stack bytes, 720 code bytes
- * 750 instructions run: 536 logic, 68 clear, 68 memory, 63 control, 15 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1499 modelled cycles, 144 stack bytes, 1168 code bytes
+ * interrupts wait for at most 845 modelled cycles
+ * 879 instructions run: 536 logic, 142 clear, 84 control, 68 memory, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -762,16 +918,40 @@ duo_rounds.8:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -64                    /* control duo_speck64.duo:41 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -144                   /* control duo_speck64.duo:41 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -790,10 +970,7 @@ duo_speck64_96_encrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -810,7 +987,7 @@ duo_speck64_96_encrypt_batch:
     .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     mv a0, s0                           /* spill */
     mv a1, s1                           /* spill */
     mv a3, s3                           /* spill */
@@ -834,7 +1011,7 @@ duo_reveal.5:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.6:
     .insn r 0x5b, 0, 0x00, t2, t5, gp   /* mask.b.unmask */
-    lw a6, 4(sp)                        /* spill */
+    lw a6, 80(sp)                       /* spill */
 duo_reveal.7:
     .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
 duo_reveal.8:
@@ -853,8 +1030,9 @@ duo_reveal.11:
     sw s1, 20(a6)                       /* memory */
     sw a0, 24(a6)                       /* memory */
     sw a1, 28(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:41 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:41 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -878,18 +1056,36 @@ duo_reveal.11:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -897,9 +1093,10 @@ duo_reveal.11:
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1356 modelled cycles, 64 stack bytes, 688 code bytes
- * 742 instructions run: 520 logic, 84 memory, 70 clear, 63 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1495 modelled cycles, 144 stack bytes, 1140 code bytes
+ * interrupts wait for at most 848 modelled cycles
+ * 872 instructions run: 520 logic, 145 clear, 84 control, 84 memory, 39 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
@@ -907,16 +1104,41 @@ duo_reveal.11:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -64                    /* control duo_speck64.duo:46 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -144                   /* control duo_speck64.duo:46 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -935,12 +1157,8 @@ duo_speck64_96_encrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t3, 0(sp)                        /* clear boundary.duo:5 */
-    lw t3, 0(a0)                        /* memory */
+    lw t3, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
     lw s0, 32(a0)                       /* memory */
     lw a2, 40(a0)                       /* memory */
@@ -957,7 +1175,7 @@ duo_speck64_96_encrypt_batch_shares:
     lw a3, 44(a0)                       /* memory */
     lw s3, 52(a0)                       /* memory */
     lw a5, 60(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     nop                                 /* clear */
     mv a0, a6                           /* spill */
     mv a6, a1                           /* spill */
@@ -966,7 +1184,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 80(sp)                       /* spill */
     sw t3, 0(t0)                        /* memory batch.duo:66 */
     sw t1, 8(t0)                        /* memory */
     sw t4, 4(t0)                        /* memory */
@@ -983,8 +1201,10 @@ duo_speck64_96_encrypt_batch_shares:
     sw a4, 56(t0)                       /* memory */
     sw s3, 52(t0)                       /* memory */
     sw a5, 60(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:46 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:46 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1007,18 +1227,36 @@ duo_speck64_96_encrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1058,9 +1296,10 @@ duo_rounds.11:
     .size duo_rounds.11, . - duo_rounds.11
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 786 modelled cycles, 48 stack bytes, 1272 code bytes
- * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 788 modelled cycles, 48 stack bytes, 1284 code bytes
+ * interrupts wait for at most 765 modelled cycles
+ * 516 instructions run: 191 memory, 188 logic, 53 control, 50 clear, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 13
@@ -1070,6 +1309,16 @@ duo_rounds.11:
 duo_speck64_96_decrypt_alone:
     addi sp, sp, -48                    /* control duo_speck64.duo:50 */
     sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -1079,46 +1328,36 @@ duo_speck64_96_decrypt_alone:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw a0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
     jal t0, duo_rounds.11               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
 duo_reveal.12:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.13:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:50 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:50 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -1133,8 +1372,12 @@ duo_reveal.13:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -1176,9 +1419,10 @@ duo_rounds.13:
     .size duo_rounds.13, . - duo_rounds.13
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 487 modelled cycles, 32 stack bytes, 312 code bytes
- * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 490 modelled cycles, 32 stack bytes, 328 code bytes
+ * interrupts wait for at most 475 modelled cycles
+ * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -1188,21 +1432,24 @@ duo_rounds.13:
 duo_speck64_96_decrypt:
     addi sp, sp, -32                    /* control duo_speck64.duo:56 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:57 */
     lw t0, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
@@ -1213,15 +1460,16 @@ duo_speck64_96_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
 duo_reveal.14:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.15:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:56 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:56 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1233,8 +1481,8 @@ duo_reveal.15:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1244,9 +1492,10 @@ duo_reveal.15:
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 488 modelled cycles, 32 stack bytes, 316 code bytes
- * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 490 modelled cycles, 32 stack bytes, 328 code bytes
+ * interrupts wait for at most 475 modelled cycles
+ * 280 instructions run: 130 logic, 60 memory, 51 control, 32 clear, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 16
@@ -1256,23 +1505,25 @@ duo_reveal.15:
 duo_speck64_96_decrypt_shares:
     addi sp, sp, -32                    /* control duo_speck64.duo:60 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear narrow.duo:18 */
-    lw a2, 8(a0)                        /* memory */
+    lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
@@ -1283,13 +1534,14 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     sw a2, 0(t0)                        /* memory duo_speck64.duo:61 */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:60 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:60 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -1300,8 +1552,8 @@ duo_speck64_96_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1315,6 +1567,69 @@ duo_speck64_96_decrypt_shares:
     .type duo_rounds.16, %function
 duo_rounds.16:
     addi s3, zero, 13                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 76(sp)                       /* control */
+    addi s3, zero, 6                    /* control */
+    addi s3, s3, -1                     /* control */
+    bnez s3, .Lduo_rounds.16_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.16_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw s0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw s1, 24(sp)                       /* spill */
+    sw a0, 28(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw a6, 52(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw a7, 56(sp)                       /* spill */
+    sw t3, 60(sp)                       /* spill */
+    sw t5, 68(sp)                       /* spill */
+    sw t4, 64(sp)                       /* spill */
+    sw t6, 72(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw a6, 52(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw s1, 24(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
+    lw a7, 56(sp)                       /* spill */
+    lw t4, 64(sp)                       /* spill */
+    lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.16_1:
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
@@ -1368,6 +1683,14 @@ duo_rounds.16:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 76(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 76(sp)                       /* control */
+    addi s3, zero, 8                    /* control */
+    bnez ra, .Lduo_rounds.16_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1375,9 +1698,10 @@ duo_rounds.16:
     .size duo_rounds.16, . - duo_rounds.16
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1415 modelled cycles, 48 stack bytes, 732 code bytes
- * 765 instructions run: 536 logic, 81 clear, 68 memory, 59 control, 21 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1539 modelled cycles, 128 stack bytes, 1172 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 880 instructions run: 536 logic, 141 clear, 80 control, 68 memory, 55 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
@@ -1385,14 +1709,40 @@ duo_rounds.16:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    addi sp, sp, -48                    /* control duo_speck64.duo:64 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck64.duo:64 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw ra, 120(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1409,12 +1759,7 @@ duo_speck64_96_decrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -1431,7 +1776,7 @@ duo_speck64_96_decrypt_batch:
     .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     mv a3, s1                           /* spill */
     mv a0, a6                           /* spill */
     mv a6, s2                           /* spill */
@@ -1441,16 +1786,16 @@ duo_speck64_96_decrypt_batch:
     mv s2, a2                           /* spill */
     mv a2, s0                           /* spill */
     mv s0, s4                           /* spill */
-    sw t1, 8(sp)                        /* spill */
+    sw t1, 84(sp)                       /* spill */
     mv t1, t3                           /* spill */
     mv t3, a4                           /* spill */
     mv a4, t5                           /* spill */
-    lw t5, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
+    lw t5, 84(sp)                       /* spill */
+    sw t2, 88(sp)                       /* spill */
     mv t2, t4                           /* spill */
     mv t4, a5                           /* spill */
     mv a5, t6                           /* spill */
-    lw t6, 12(sp)                       /* spill */
+    lw t6, 88(sp)                       /* spill */
     jal t0, duo_rounds.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1461,7 +1806,7 @@ duo_reveal.17:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
-    lw a0, 4(sp)                        /* spill */
+    lw a0, 80(sp)                       /* spill */
 duo_reveal.19:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
 duo_reveal.20:
@@ -1480,10 +1825,9 @@ duo_reveal.23:
     sw a3, 20(a0)                       /* memory */
     sw s0, 24(a0)                       /* memory */
     sw s1, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:64 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:64 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1505,16 +1849,36 @@ duo_reveal.23:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    lw ra, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1522,9 +1886,10 @@ duo_reveal.23:
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1402 modelled cycles, 48 stack bytes, 668 code bytes
- * 749 instructions run: 520 logic, 84 memory, 79 clear, 59 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1527 modelled cycles, 128 stack bytes, 1112 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 865 instructions run: 520 logic, 140 clear, 84 memory, 80 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 19
@@ -1532,14 +1897,39 @@ duo_reveal.23:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -48                    /* control duo_speck64.duo:69 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck64.duo:69 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw ra, 120(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1556,12 +1946,8 @@ duo_speck64_96_decrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear boundary.duo:5 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
     lw t3, 32(a0)                       /* memory */
     lw a6, 40(a0)                       /* memory */
@@ -1578,7 +1964,7 @@ duo_speck64_96_decrypt_batch_shares:
     lw a7, 44(a0)                       /* memory */
     lw s1, 52(a0)                       /* memory */
     lw t6, 60(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, s2                           /* spill */
@@ -1589,7 +1975,7 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 80(sp)                       /* spill */
     sw a0, 0(t0)                        /* memory batch.duo:66 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
@@ -1606,8 +1992,10 @@ duo_speck64_96_decrypt_batch_shares:
     sw t5, 56(t0)                       /* memory */
     sw s1, 52(t0)                       /* memory */
     sw t6, 60(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:69 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:69 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1628,16 +2016,34 @@ duo_speck64_96_decrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    lw ra, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1645,9 +2051,10 @@ duo_speck64_96_decrypt_batch_shares:
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 1032 modelled cycles, 32 stack bytes, 376 code bytes
- * 766 instructions run: 211 spill, 184 logic, 145 clear, 137 control, 89 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1144 modelled cycles, 80 stack bytes, 656 code bytes
+ * interrupts wait for at most 574 modelled cycles
+ * 866 instructions run: 227 spill, 208 clear, 184 logic, 158 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -1655,8 +2062,24 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -32                    /* control duo_speck64.duo:75 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck64.duo:75 */
+    sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1668,17 +2091,12 @@ duo_speck64_128_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear speck.duo:18 */
-    lw t1, 0(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
     lw t0, 0(a2)                        /* memory speck.duo:25 */
     addi t2, a2, 4                      /* control */
-    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    sw t2, 44(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
     lw a2, 16(a1)                       /* memory */
@@ -1693,10 +2111,52 @@ duo_speck64_128_expand:
     sw zero, 4(a0)                      /* clear speck.duo:25 */
     sw t4, 4(a0)                        /* memory */
     addi t0, zero, 26                   /* control */
-    lw a1, 4(sp)                        /* spill */
+    lw a1, 44(sp)                       /* spill */
     mv t3, zero                         /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 14                   /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck64_128_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck64_128_expand_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck64_128_expand_1:
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    nop                                 /* clear speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
     lw t4, 0(a1)                        /* memory speck.duo:29 */
     xor a4, a4, t3                      /* speck.duo:7 */
@@ -1712,23 +2172,31 @@ duo_speck64_128_expand:
     sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw t6, 12(a0)                       /* memory */
     addi a0, a0, 8                      /* control speck.duo:26 */
-    sw a4, 4(sp)                        /* spill */
+    sw a4, 44(sp)                       /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
-    lw a6, 4(sp)                        /* spill */
+    lw a6, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 8(sp)                        /* spill */
+    sw a5, 48(sp)                       /* spill */
     mv a5, a3                           /* spill */
     mv a3, a7                           /* spill */
     lw a7, 0(sp)                        /* clear */
-    lw a7, 8(sp)                        /* spill */
+    lw a7, 48(sp)                       /* spill */
     bnez t0, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:75 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 13                   /* control */
+    bnez ra, .Lduo_speck64_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:75 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1742,10 +2210,20 @@ duo_speck64_128_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 64(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1795,9 +2273,10 @@ duo_rounds.20:
     .size duo_rounds.20, . - duo_rounds.20
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 811 modelled cycles, 48 stack bytes, 1312 code bytes
- * 535 instructions run: 193 memory, 193 logic, 78 clear, 37 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 813 modelled cycles, 48 stack bytes, 1324 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 538 instructions run: 193 memory, 193 logic, 77 clear, 41 control, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 22
@@ -1807,6 +2286,16 @@ duo_rounds.20:
 duo_speck64_128_encrypt_alone:
     addi sp, sp, -48                    /* control duo_speck64.duo:79 */
     sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -1816,46 +2305,36 @@ duo_speck64_128_encrypt_alone:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw a0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
     jal t0, duo_rounds.20               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
 duo_reveal.24:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.25:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:79 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:79 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -1870,8 +2349,12 @@ duo_reveal.25:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -1922,9 +2405,10 @@ duo_rounds.22:
     .size duo_rounds.22, . - duo_rounds.22
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 507 modelled cycles, 32 stack bytes, 364 code bytes
- * 293 instructions run: 139 logic, 58 memory, 53 clear, 35 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 510 modelled cycles, 32 stack bytes, 380 code bytes
+ * interrupts wait for at most 495 modelled cycles
+ * 297 instructions run: 139 logic, 58 memory, 53 clear, 39 control, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -1934,6 +2418,12 @@ duo_rounds.22:
 duo_speck64_128_encrypt:
     addi sp, sp, -32                    /* control duo_speck64.duo:85 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1942,15 +2432,12 @@ duo_speck64_128_encrypt:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:86 */
     lw t0, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
@@ -1961,15 +2448,16 @@ duo_speck64_128_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
 duo_reveal.26:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.27:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:85 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:85 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1983,8 +2471,8 @@ duo_reveal.27:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1994,9 +2482,10 @@ duo_reveal.27:
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 508 modelled cycles, 32 stack bytes, 368 code bytes
- * 294 instructions run: 135 logic, 62 memory, 55 clear, 35 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 510 modelled cycles, 32 stack bytes, 380 code bytes
+ * interrupts wait for at most 495 modelled cycles
+ * 297 instructions run: 135 logic, 62 memory, 54 clear, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 25
@@ -2006,6 +2495,12 @@ duo_reveal.27:
 duo_speck64_128_encrypt_shares:
     addi sp, sp, -32                    /* control duo_speck64.duo:89 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -2014,17 +2509,13 @@ duo_speck64_128_encrypt_shares:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear narrow.duo:18 */
-    lw a2, 8(a0)                        /* memory */
+    lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
@@ -2035,13 +2526,14 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     sw a2, 0(t0)                        /* memory duo_speck64.duo:90 */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:89 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:89 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -2054,8 +2546,8 @@ duo_speck64_128_encrypt_shares:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -2069,8 +2561,73 @@ duo_speck64_128_encrypt_shares:
     .type duo_rounds.25, %function
 duo_rounds.25:
     addi a7, zero, 9                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 76(sp)                       /* control */
+    addi a7, zero, 5                    /* control */
+    addi a7, a7, -1                     /* control */
+    bnez a7, .Lduo_rounds.25_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.25_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw s0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw s1, 24(sp)                       /* spill */
+    sw a0, 28(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw s2, 52(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw s3, 56(sp)                       /* spill */
+    sw t3, 60(sp)                       /* spill */
+    sw t5, 68(sp)                       /* spill */
+    sw t4, 64(sp)                       /* spill */
+    sw t6, 72(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw s2, 52(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw s1, 24(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
+    lw s3, 56(sp)                       /* spill */
+    lw t4, 64(sp)                       /* spill */
+    lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.25_1:
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
+    nop                                 /* clear speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     lw s4, 0(a6)                        /* memory */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
@@ -2144,6 +2701,14 @@ duo_rounds.25:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 76(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 76(sp)                       /* control */
+    addi a7, zero, 5                    /* control */
+    bnez ra, .Lduo_rounds.25_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2151,9 +2716,10 @@ duo_rounds.25:
     .size duo_rounds.25, . - duo_rounds.25
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1381 modelled cycles, 64 stack bytes, 812 code bytes
- * 765 instructions run: 556 logic, 73 clear, 70 memory, 51 control, 15 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1515 modelled cycles, 144 stack bytes, 1260 code bytes
+ * interrupts wait for at most 780 modelled cycles
+ * 890 instructions run: 556 logic, 143 clear, 72 control, 70 memory, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
@@ -2161,16 +2727,40 @@ duo_rounds.25:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    addi sp, sp, -64                    /* control duo_speck64.duo:93 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -144                   /* control duo_speck64.duo:93 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2189,10 +2779,7 @@ duo_speck64_128_encrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -2209,7 +2796,7 @@ duo_speck64_128_encrypt_batch:
     .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     mv a0, s0                           /* spill */
     mv a1, s1                           /* spill */
     mv a3, s3                           /* spill */
@@ -2233,7 +2820,7 @@ duo_reveal.29:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.30:
     .insn r 0x5b, 0, 0x00, t2, t5, gp   /* mask.b.unmask */
-    lw a6, 4(sp)                        /* spill */
+    lw a6, 80(sp)                       /* spill */
 duo_reveal.31:
     .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
 duo_reveal.32:
@@ -2252,8 +2839,9 @@ duo_reveal.35:
     sw s1, 20(a6)                       /* memory */
     sw a0, 24(a6)                       /* memory */
     sw a1, 28(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:93 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:93 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2277,18 +2865,36 @@ duo_reveal.35:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2296,9 +2902,10 @@ duo_reveal.35:
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1376 modelled cycles, 64 stack bytes, 780 code bytes
- * 757 instructions run: 540 logic, 86 memory, 75 clear, 51 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1511 modelled cycles, 144 stack bytes, 1232 code bytes
+ * interrupts wait for at most 783 modelled cycles
+ * 883 instructions run: 540 logic, 146 clear, 86 memory, 72 control, 39 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 28
@@ -2306,16 +2913,41 @@ duo_reveal.35:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -64                    /* control duo_speck64.duo:98 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -144                   /* control duo_speck64.duo:98 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2334,12 +2966,8 @@ duo_speck64_128_encrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t3, 0(sp)                        /* clear boundary.duo:5 */
-    lw t3, 0(a0)                        /* memory */
+    lw t3, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
     lw s0, 32(a0)                       /* memory */
     lw a2, 40(a0)                       /* memory */
@@ -2356,7 +2984,7 @@ duo_speck64_128_encrypt_batch_shares:
     lw a3, 44(a0)                       /* memory */
     lw s3, 52(a0)                       /* memory */
     lw a5, 60(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     nop                                 /* clear */
     mv a0, a6                           /* spill */
     mv a6, a1                           /* spill */
@@ -2365,7 +2993,7 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 80(sp)                       /* spill */
     sw t3, 0(t0)                        /* memory batch.duo:66 */
     sw t1, 8(t0)                        /* memory */
     sw t4, 4(t0)                        /* memory */
@@ -2382,8 +3010,10 @@ duo_speck64_128_encrypt_batch_shares:
     sw a4, 56(t0)                       /* memory */
     sw s3, 52(t0)                       /* memory */
     sw a5, 60(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:98 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:98 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2406,18 +3036,36 @@ duo_speck64_128_encrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2465,9 +3113,10 @@ duo_rounds.28:
     .size duo_rounds.28, . - duo_rounds.28
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 793 modelled cycles, 48 stack bytes, 1304 code bytes
- * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 795 modelled cycles, 48 stack bytes, 1316 code bytes
+ * interrupts wait for at most 772 modelled cycles
+ * 520 instructions run: 193 memory, 193 logic, 59 clear, 41 control, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 30
@@ -2477,6 +3126,16 @@ duo_rounds.28:
 duo_speck64_128_decrypt_alone:
     addi sp, sp, -48                    /* control duo_speck64.duo:102 */
     sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -2486,46 +3145,36 @@ duo_speck64_128_decrypt_alone:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw a0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 20(sp)                       /* spill */
     jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
 duo_reveal.36:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.37:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:102 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:102 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -2540,8 +3189,12 @@ duo_reveal.37:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -2591,9 +3244,10 @@ duo_rounds.30:
     .size duo_rounds.30, . - duo_rounds.30
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 480 modelled cycles, 32 stack bytes, 360 code bytes
- * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 483 modelled cycles, 32 stack bytes, 376 code bytes
+ * interrupts wait for at most 468 modelled cycles
+ * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -2603,6 +3257,12 @@ duo_rounds.30:
 duo_speck64_128_decrypt:
     addi sp, sp, -32                    /* control duo_speck64.duo:108 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2611,15 +3271,12 @@ duo_speck64_128_decrypt:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:109 */
     lw t0, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
@@ -2630,15 +3287,16 @@ duo_speck64_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
 duo_reveal.38:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.39:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:108 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:108 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2652,8 +3310,8 @@ duo_reveal.39:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -2663,9 +3321,10 @@ duo_reveal.39:
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 481 modelled cycles, 32 stack bytes, 364 code bytes
- * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 483 modelled cycles, 32 stack bytes, 376 code bytes
+ * interrupts wait for at most 468 modelled cycles
+ * 288 instructions run: 135 logic, 62 memory, 45 clear, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 33
@@ -2675,6 +3334,12 @@ duo_reveal.39:
 duo_speck64_128_decrypt_shares:
     addi sp, sp, -32                    /* control duo_speck64.duo:112 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -2683,17 +3348,13 @@ duo_speck64_128_decrypt_shares:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear narrow.duo:18 */
-    lw a2, 8(a0)                        /* memory */
+    lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
@@ -2704,13 +3365,14 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     sw a2, 0(t0)                        /* memory duo_speck64.duo:113 */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:112 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:112 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -2723,8 +3385,8 @@ duo_speck64_128_decrypt_shares:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -2738,6 +3400,69 @@ duo_speck64_128_decrypt_shares:
     .type duo_rounds.33, %function
 duo_rounds.33:
     addi s3, zero, 9                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 76(sp)                       /* control */
+    addi s3, zero, 5                    /* control */
+    addi s3, s3, -1                     /* control */
+    bnez s3, .Lduo_rounds.33_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.33_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw s0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw s1, 24(sp)                       /* spill */
+    sw a0, 28(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw a6, 52(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw a7, 56(sp)                       /* spill */
+    sw t3, 60(sp)                       /* spill */
+    sw t5, 68(sp)                       /* spill */
+    sw t4, 64(sp)                       /* spill */
+    sw t6, 72(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw a6, 52(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw s1, 24(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
+    lw a7, 56(sp)                       /* spill */
+    lw t4, 64(sp)                       /* spill */
+    lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.33_1:
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
@@ -2814,6 +3539,14 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 76(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 76(sp)                       /* control */
+    addi s3, zero, 5                    /* control */
+    bnez ra, .Lduo_rounds.33_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2821,9 +3554,10 @@ duo_rounds.33:
     .size duo_rounds.33, . - duo_rounds.33
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1437 modelled cycles, 48 stack bytes, 824 code bytes
- * 776 instructions run: 556 logic, 82 clear, 70 memory, 47 control, 21 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1561 modelled cycles, 128 stack bytes, 1264 code bytes
+ * interrupts wait for at most 803 modelled cycles
+ * 891 instructions run: 556 logic, 142 clear, 70 memory, 68 control, 55 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
@@ -2831,14 +3565,40 @@ duo_rounds.33:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -48                    /* control duo_speck64.duo:116 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck64.duo:116 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw ra, 120(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2855,12 +3615,7 @@ duo_speck64_128_decrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -2877,7 +3632,7 @@ duo_speck64_128_decrypt_batch:
     .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     mv a3, s1                           /* spill */
     mv a0, a6                           /* spill */
     mv a6, s2                           /* spill */
@@ -2887,16 +3642,16 @@ duo_speck64_128_decrypt_batch:
     mv s2, a2                           /* spill */
     mv a2, s0                           /* spill */
     mv s0, s4                           /* spill */
-    sw t1, 8(sp)                        /* spill */
+    sw t1, 84(sp)                       /* spill */
     mv t1, t3                           /* spill */
     mv t3, a4                           /* spill */
     mv a4, t5                           /* spill */
-    lw t5, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
+    lw t5, 84(sp)                       /* spill */
+    sw t2, 88(sp)                       /* spill */
     mv t2, t4                           /* spill */
     mv t4, a5                           /* spill */
     mv a5, t6                           /* spill */
-    lw t6, 12(sp)                       /* spill */
+    lw t6, 88(sp)                       /* spill */
     jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2907,7 +3662,7 @@ duo_reveal.41:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.42:
     .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
-    lw a0, 4(sp)                        /* spill */
+    lw a0, 80(sp)                       /* spill */
 duo_reveal.43:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
 duo_reveal.44:
@@ -2926,10 +3681,9 @@ duo_reveal.47:
     sw a3, 20(a0)                       /* memory */
     sw s0, 24(a0)                       /* memory */
     sw s1, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:116 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:116 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2951,16 +3705,36 @@ duo_reveal.47:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    lw ra, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2968,9 +3742,10 @@ duo_reveal.47:
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1424 modelled cycles, 48 stack bytes, 760 code bytes
- * 760 instructions run: 540 logic, 86 memory, 80 clear, 47 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1549 modelled cycles, 128 stack bytes, 1204 code bytes
+ * interrupts wait for at most 806 modelled cycles
+ * 876 instructions run: 540 logic, 141 clear, 86 memory, 68 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 36
@@ -2978,14 +3753,39 @@ duo_reveal.47:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -48                    /* control duo_speck64.duo:121 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck64.duo:121 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw ra, 120(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -3002,12 +3802,8 @@ duo_speck64_128_decrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear boundary.duo:5 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
     lw t3, 32(a0)                       /* memory */
     lw a6, 40(a0)                       /* memory */
@@ -3024,7 +3820,7 @@ duo_speck64_128_decrypt_batch_shares:
     lw a7, 44(a0)                       /* memory */
     lw s1, 52(a0)                       /* memory */
     lw t6, 60(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 80(sp)                       /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, s2                           /* spill */
@@ -3035,7 +3831,7 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 80(sp)                       /* spill */
     sw a0, 0(t0)                        /* memory batch.duo:66 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
@@ -3052,8 +3848,10 @@ duo_speck64_128_decrypt_batch_shares:
     sw t5, 56(t0)                       /* memory */
     sw s1, 52(t0)                       /* memory */
     sw t6, 60(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:121 */
-    sw zero, 4(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:121 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -3074,16 +3872,34 @@ duo_speck64_128_decrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    lw ra, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

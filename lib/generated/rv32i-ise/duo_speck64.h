@@ -2,7 +2,8 @@
  *
  * target:  rv32i-ise
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -19,9 +20,10 @@ extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 329 modelled cycles, 32 stack bytes, 1084 code bytes
- * 265 instructions run: 135 memory, 54 logic, 41 clear, 28 spill, 7 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 331 modelled cycles, 32 stack bytes, 1096 code bytes
+ * interrupts wait for at most 314 modelled cycles
+ * 268 instructions run: 135 memory, 54 logic, 40 clear, 28 spill, 11 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
@@ -29,9 +31,10 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_KEYS_WORDS 54
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 964 modelled cycles, 32 stack bytes, 348 code bytes
- * 708 instructions run: 177 logic, 162 clear, 153 spill, 132 control, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 991 modelled cycles, 32 stack bytes, 364 code bytes
+ * interrupts wait for at most 974 modelled cycles
+ * 736 instructions run: 186 clear, 177 logic, 153 spill, 136 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 799 modelled cycles, 48 stack bytes, 1276 code bytes
- * 526 instructions run: 191 memory, 188 logic, 64 clear, 49 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 801 modelled cycles, 48 stack bytes, 1288 code bytes
+ * interrupts wait for at most 778 modelled cycles
+ * 529 instructions run: 191 memory, 188 logic, 63 clear, 53 control, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 500 modelled cycles, 32 stack bytes, 316 code bytes
- * 289 instructions run: 134 logic, 56 memory, 47 control, 44 clear, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 503 modelled cycles, 32 stack bytes, 332 code bytes
+ * interrupts wait for at most 488 modelled cycles
+ * 293 instructions run: 134 logic, 56 memory, 51 control, 44 clear, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -64,9 +69,10 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 501 modelled cycles, 32 stack bytes, 320 code bytes
- * 290 instructions run: 130 logic, 60 memory, 47 control, 46 clear, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 503 modelled cycles, 32 stack bytes, 332 code bytes
+ * interrupts wait for at most 488 modelled cycles
+ * 293 instructions run: 130 logic, 60 memory, 51 control, 45 clear, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -75,9 +81,10 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1361 modelled cycles, 64 stack bytes, 720 code bytes
- * 750 instructions run: 536 logic, 68 clear, 68 memory, 63 control, 15 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1499 modelled cycles, 144 stack bytes, 1168 code bytes
+ * interrupts wait for at most 845 modelled cycles
+ * 879 instructions run: 536 logic, 142 clear, 84 control, 68 memory, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -87,9 +94,10 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1356 modelled cycles, 64 stack bytes, 688 code bytes
- * 742 instructions run: 520 logic, 84 memory, 70 clear, 63 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1495 modelled cycles, 144 stack bytes, 1140 code bytes
+ * interrupts wait for at most 848 modelled cycles
+ * 872 instructions run: 520 logic, 145 clear, 84 control, 84 memory, 39 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 786 modelled cycles, 48 stack bytes, 1272 code bytes
- * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 788 modelled cycles, 48 stack bytes, 1284 code bytes
+ * interrupts wait for at most 765 modelled cycles
+ * 516 instructions run: 191 memory, 188 logic, 53 control, 50 clear, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -110,9 +119,10 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 487 modelled cycles, 32 stack bytes, 312 code bytes
- * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 490 modelled cycles, 32 stack bytes, 328 code bytes
+ * interrupts wait for at most 475 modelled cycles
+ * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +132,10 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 488 modelled cycles, 32 stack bytes, 316 code bytes
- * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 490 modelled cycles, 32 stack bytes, 328 code bytes
+ * interrupts wait for at most 475 modelled cycles
+ * 280 instructions run: 130 logic, 60 memory, 51 control, 32 clear, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -133,9 +144,10 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1415 modelled cycles, 48 stack bytes, 732 code bytes
- * 765 instructions run: 536 logic, 81 clear, 68 memory, 59 control, 21 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1539 modelled cycles, 128 stack bytes, 1172 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 880 instructions run: 536 logic, 141 clear, 80 control, 68 memory, 55 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -145,9 +157,10 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1402 modelled cycles, 48 stack bytes, 668 code bytes
- * 749 instructions run: 520 logic, 84 memory, 79 clear, 59 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1527 modelled cycles, 128 stack bytes, 1112 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 865 instructions run: 520 logic, 140 clear, 84 memory, 80 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -156,9 +169,10 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 1032 modelled cycles, 32 stack bytes, 376 code bytes
- * 766 instructions run: 211 spill, 184 logic, 145 clear, 137 control, 89 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1144 modelled cycles, 80 stack bytes, 656 code bytes
+ * interrupts wait for at most 574 modelled cycles
+ * 866 instructions run: 227 spill, 208 clear, 184 logic, 158 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -167,9 +181,10 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 811 modelled cycles, 48 stack bytes, 1312 code bytes
- * 535 instructions run: 193 memory, 193 logic, 78 clear, 37 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 813 modelled cycles, 48 stack bytes, 1324 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 538 instructions run: 193 memory, 193 logic, 77 clear, 41 control, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -179,9 +194,10 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 507 modelled cycles, 32 stack bytes, 364 code bytes
- * 293 instructions run: 139 logic, 58 memory, 53 clear, 35 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 510 modelled cycles, 32 stack bytes, 380 code bytes
+ * interrupts wait for at most 495 modelled cycles
+ * 297 instructions run: 139 logic, 58 memory, 53 clear, 39 control, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -191,9 +207,10 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 508 modelled cycles, 32 stack bytes, 368 code bytes
- * 294 instructions run: 135 logic, 62 memory, 55 clear, 35 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 510 modelled cycles, 32 stack bytes, 380 code bytes
+ * interrupts wait for at most 495 modelled cycles
+ * 297 instructions run: 135 logic, 62 memory, 54 clear, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -202,9 +219,10 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1381 modelled cycles, 64 stack bytes, 812 code bytes
- * 765 instructions run: 556 logic, 73 clear, 70 memory, 51 control, 15 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1515 modelled cycles, 144 stack bytes, 1260 code bytes
+ * interrupts wait for at most 780 modelled cycles
+ * 890 instructions run: 556 logic, 143 clear, 72 control, 70 memory, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -214,9 +232,10 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1376 modelled cycles, 64 stack bytes, 780 code bytes
- * 757 instructions run: 540 logic, 86 memory, 75 clear, 51 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1511 modelled cycles, 144 stack bytes, 1232 code bytes
+ * interrupts wait for at most 783 modelled cycles
+ * 883 instructions run: 540 logic, 146 clear, 86 memory, 72 control, 39 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -225,9 +244,10 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 793 modelled cycles, 48 stack bytes, 1304 code bytes
- * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 795 modelled cycles, 48 stack bytes, 1316 code bytes
+ * interrupts wait for at most 772 modelled cycles
+ * 520 instructions run: 193 memory, 193 logic, 59 clear, 41 control, 34 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -237,9 +257,10 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 480 modelled cycles, 32 stack bytes, 360 code bytes
- * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 483 modelled cycles, 32 stack bytes, 376 code bytes
+ * interrupts wait for at most 468 modelled cycles
+ * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -249,9 +270,10 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 481 modelled cycles, 32 stack bytes, 364 code bytes
- * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 483 modelled cycles, 32 stack bytes, 376 code bytes
+ * interrupts wait for at most 468 modelled cycles
+ * 288 instructions run: 135 logic, 62 memory, 45 clear, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -260,9 +282,10 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1437 modelled cycles, 48 stack bytes, 824 code bytes
- * 776 instructions run: 556 logic, 82 clear, 70 memory, 47 control, 21 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1561 modelled cycles, 128 stack bytes, 1264 code bytes
+ * interrupts wait for at most 803 modelled cycles
+ * 891 instructions run: 556 logic, 142 clear, 70 memory, 68 control, 55 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +295,10 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 1424 modelled cycles, 48 stack bytes, 760 code bytes
- * 760 instructions run: 540 logic, 86 memory, 80 clear, 47 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1549 modelled cycles, 128 stack bytes, 1204 code bytes
+ * interrupts wait for at most 806 modelled cycles
+ * 876 instructions run: 540 logic, 141 clear, 86 memory, 68 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 891 modelled cycles, 80 stack bytes, 596 code bytes
- * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 884 modelled cycles, 80 stack bytes, 608 code bytes
+ * interrupts wait for at most 849 modelled cycles
+ * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_aes_remask, "ax", %progbits
@@ -35,6 +95,11 @@ duo_aes_remask:
     sw s10, 56(sp)                      /* control */
     sw s11, 60(sp)                      /* control */
     sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -56,12 +121,9 @@ duo_aes_remask:
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     addi t0, zero, 11                   /* control */
 .Lduo_aes_remask_1:
-    lw t1, 0(sp)                        /* clear stored.duo:18 */
-    lw t1, 0(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t2, 0(a1)                        /* memory */
     lw a2, 8(a0)                        /* memory */
     lw a3, 4(a1)                        /* memory */
@@ -129,7 +191,8 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:12 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:12 */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -152,7 +215,7 @@ duo_aes_remask:
     mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 64(sp)                       /* control */
     lw s11, 60(sp)                      /* control */
     lw s10, 56(sp)                      /* control */
@@ -177,10 +240,8 @@ duo_aes_remask:
     .balign 4
     .type duo_sub_bytes.1, %function
 duo_sub_bytes.1:
-    mv t2, zero                         /* clear sbox.duo:18 */
-    lw t2, 0(sp)                        /* clear */
+    lw t2, 0(sp)                        /* clear sbox.duo:18 */
     lw t2, 0(t1)                        /* memory */
-    mv s0, zero                         /* clear */
     lw s0, 48(t1)                       /* memory */
     lw s1, 24(t1)                       /* memory */
     lw a0, 16(t1)                       /* memory */
@@ -191,7 +252,6 @@ duo_sub_bytes.1:
     lw a4, 28(t1)                       /* memory */
     lw a5, 20(t1)                       /* memory */
     lw a6, 36(t1)                       /* memory */
-    mv a7, zero                         /* clear */
     lw a7, 40(t1)                       /* memory */
     lw s2, 56(t1)                       /* memory */
     xor t2, t2, s0                      /* sbox.duo:19 */
@@ -211,14 +271,14 @@ duo_sub_bytes.1:
     and s9, a4, s6
     xor a1, a1, s9
     and s10, s1, a4
-    xor s7, a1, s10
-    xor a1, s1, a7                      /* sbox.duo:20 */
-    xor a1, t2, a1                      /* sbox.duo:21 */
-    xor a7, s6, s3                      /* sbox.duo:20 */
-    xor a7, a2, a7                      /* sbox.duo:21 */
-    xor s3, a1, s2
-    xor s0, s3, s0
-    xor s8, a7, s4
+    xor a1, a1, s10
+    xor a7, s1, a7                      /* sbox.duo:20 */
+    xor a7, t2, a7                      /* sbox.duo:21 */
+    xor s3, s6, s3                      /* sbox.duo:20 */
+    xor s3, a2, s3                      /* sbox.duo:21 */
+    xor s7, a7, s2
+    xor s0, s7, s0
+    xor s8, s3, s4
     xor a3, s8, a3
     xor s9, s0, s1                      /* sbox.duo:22 */
     xor s10, s5, s2
@@ -228,12 +288,12 @@ duo_sub_bytes.1:
     xor t5, a0, s9                      /* sbox.duo:23 */
     xor t6, a3, a5                      /* sbox.duo:22 */
     xor a0, a0, s10                     /* sbox.duo:23 */
-    sw a4, 8(sp)                        /* spill circuits.duo:8 */
-    sw t0, 4(sp)                        /* spill sbox.duo:23 */
+    sw a4, 12(sp)                       /* spill circuits.duo:8 */
+    sw t0, 8(sp)                        /* spill sbox.duo:23 */
     and a4, t5, s2                      /* circuits.duo:8 */
     xor a0, a0, a4
     xor t0, s11, a5                     /* sbox.duo:23 */
-    sw s5, 12(sp)                       /* spill circuits.duo:8 */
+    sw s5, 16(sp)                       /* spill circuits.duo:8 */
     lw a4, 12(t1)                       /* memory sbox.duo:18 */
     xor a5, a5, t3                      /* sbox.duo:23 */
     and s5, s4, t5                      /* circuits.duo:8 */
@@ -243,395 +303,402 @@ duo_sub_bytes.1:
     and t1, t0, s4                      /* circuits.duo:8 */
     xor t1, a0, t1
     and a0, s2, t0
-    xor a0, t1, a0
-    xor t1, t5, s2                      /* sbox.duo:24 */
-    sw s6, 16(sp)                       /* spill */
-    xor t1, t1, s5
+    xor t1, t1, a0
+    sw s6, 20(sp)                       /* spill sbox.duo:24 */
+    xor s6, t5, s2
+    xor a0, s6, s5
     xor s5, s4, t0
-    xor s6, s10, t1                     /* sbox.duo:25 */
+    xor s6, s10, a0                     /* sbox.duo:25 */
     xor a4, s5, a4                      /* sbox.duo:24 */
     xor s5, a2, t0
     xor s10, t3, a4                     /* sbox.duo:25 */
     xor t3, t2, t5                      /* sbox.duo:24 */
-    sw s4, 24(sp)                       /* spill circuits.duo:8 */
-    sw s1, 20(sp)                       /* spill */
-    and s1, s3, t3
+    sw s4, 28(sp)                       /* spill circuits.duo:8 */
+    sw s1, 24(sp)                       /* spill */
+    and s1, s7, t3
     xor s1, s6, s1
-    and s4, s5, s3
+    and s4, s5, s7
     xor s1, s1, s4
-    sw s2, 44(sp)                       /* spill */
+    sw s2, 48(sp)                       /* spill */
     and s2, s8, s5
     xor s1, s2, s1
     xor s2, s9, t3                      /* sbox.duo:25 */
-    sw t3, 28(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
     and t3, t3, s8                      /* circuits.duo:8 */
-    xor s4, s1, t3
-    xor s1, s3, t1                      /* sbox.duo:26 */
+    xor s1, s1, t3
+    xor s4, s7, a0                      /* sbox.duo:26 */
     xor t3, s11, s5                     /* sbox.duo:25 */
-    sw s8, 40(sp)                       /* spill circuits.duo:8 */
-    sw s5, 32(sp)                       /* spill sbox.duo:26 */
+    sw s8, 44(sp)                       /* spill circuits.duo:8 */
+    sw s5, 36(sp)                       /* spill sbox.duo:26 */
     xor s5, s8, a4
-    and s8, t1, s2                      /* circuits.duo:8 */
-    xor s8, s4, s8
-    sw s3, 36(sp)                       /* spill sbox.duo:26 */
-    and s3, a4, s2                      /* circuits.duo:8 */
-    xor s3, s8, s3
+    and s8, a0, s2                      /* circuits.duo:8 */
+    xor s8, s1, s8
+    sw s7, 40(sp)                       /* spill sbox.duo:26 */
+    and s7, a4, s2                      /* circuits.duo:8 */
+    xor s7, s8, s7
     and s8, t3, a4
-    xor s3, s3, s8
-    sw s2, 48(sp)                       /* spill sbox.duo:27 */
+    xor s7, s7, s8
+    sw s2, 52(sp)                       /* spill sbox.duo:27 */
     xor s2, s2, t4
-    sw s5, 64(sp)                       /* spill circuits.duo:8 */
-    sw t3, 52(sp)                       /* spill sbox.duo:27 */
+    sw s5, 68(sp)                       /* spill circuits.duo:8 */
+    sw t3, 56(sp)                       /* spill sbox.duo:27 */
     mv s8, zero                         /* clear circuits.duo:8 */
-    and s8, t1, t3
-    xor s8, s3, s8
-    and s3, s9, s1
-    xor s3, s4, s3
-    and s4, s5, s9
-    xor s3, s3, s4
+    and s8, a0, t3
+    xor s7, s7, s8
+    and s8, s9, s4
+    xor s1, s1, s8
+    xor s8, t6, t3                      /* sbox.duo:27 */
+    and t3, s5, s9                      /* circuits.duo:8 */
+    xor s1, s1, t3
     and s5, s11, s5
-    xor s3, s3, s5
-    xor s4, t6, t3                      /* sbox.duo:27 */
-    and t3, s1, s11                     /* circuits.duo:8 */
+    xor s1, s5, s1
     xor s5, s10, a4                     /* sbox.duo:27 */
-    xor t3, t3, s3                      /* circuits.duo:8 */
-    xor s3, s6, t1                      /* sbox.duo:27 */
-    sw a4, 60(sp)                       /* spill circuits.duo:8 */
-    and a4, s3, t4
-    xor a4, s8, a4
-    sw s1, 68(sp)                       /* spill */
-    and s1, t6, s3
+    sw a4, 64(sp)                       /* spill circuits.duo:8 */
+    and a4, s4, s11
     xor s1, a4, s1
-    and a4, s5, t6
-    xor s1, s1, a4
-    sw s4, 72(sp)                       /* spill sbox.duo:28 */
-    sw t1, 56(sp)                       /* spill sbox.duo:27 */
-    and t1, t4, s5                      /* circuits.duo:8 */
-    and a4, s2, s6
-    xor a4, s0, a4
-    xor t1, s1, t1
-    mv s1, zero                         /* clear */
-    and s1, s10, s2
-    xor s1, a4, s1
-    and a4, s4, s10
-    xor s1, a4, s1
-    and s4, s4, s6
-    xor a4, s10, a7                     /* sbox.duo:28 */
-    xor s4, s1, s4                      /* circuits.duo:8 */
-    xor s1, a1, s6                      /* sbox.duo:28 */
-    sw s2, 76(sp)                       /* spill circuits.duo:8 */
-    and s2, s0, s1
-    xor s2, s8, s2
-    and s8, a4, s0
+    xor a4, s6, a0                      /* sbox.duo:27 */
+    and t3, a4, t4                      /* circuits.duo:8 */
+    xor t3, s7, t3
+    sw s4, 72(sp)                       /* spill */
+    and s4, t6, a4
+    xor s4, t3, s4
+    and t3, s5, t6
+    xor s4, s4, t3
+    sw s2, 80(sp)                       /* spill */
+    sw a0, 60(sp)                       /* spill sbox.duo:27 */
+    and a0, t4, s5                      /* circuits.duo:8 */
+    and t3, s2, s6
+    xor t3, s0, t3
+    and s2, s10, s2
+    xor s2, t3, s2
+    and t3, s8, s10
+    xor s2, s2, t3
+    xor a0, s4, a0
+    sw s8, 76(sp)                       /* spill sbox.duo:28 */
+    xor s4, s3, s10
+    and s8, s6, s8                      /* circuits.duo:8 */
     xor s2, s2, s8
-    mv s8, zero                         /* clear */
-    and s8, a3, a4
-    xor s2, s2, s8
-    sw s6, 80(sp)                       /* spill sbox.duo:30 */
-    and s6, s1, a3                      /* circuits.duo:8 */
-    xor s6, s6, s2
-    and s8, a1, t2
-    xor s8, s4, s8
-    xor s4, s4, s6                      /* sbox.duo:29 */
-    xor t1, t1, s4                      /* sbox.duo:30 */
-    and s6, a2, a1                      /* circuits.duo:8 */
-    xor a0, a0, t1                      /* sbox.duo:32 */
-    xor s6, s8, s6                      /* circuits.duo:8 */
-    xor s2, s4, a1                      /* sbox.duo:29 */
-    and s4, a7, a2                      /* circuits.duo:8 */
-    xor s4, s6, s4
-    and s6, t2, a7
-    xor s6, s4, s6
-    xor s6, t2, s6                      /* sbox.duo:30 */
-    xor s4, t3, s6
-    xor s6, s6, s7                      /* sbox.duo:31 */
-    xor t1, s6, t1
-    xor s6, a3, s10                     /* sbox.duo:29 */
+    xor s8, a7, s6                      /* sbox.duo:28 */
+    and t3, s0, s8                      /* circuits.duo:8 */
+    xor s7, s7, t3
+    mv t3, zero                         /* clear */
+    and t3, s4, s0
+    xor s7, s7, t3
+    mv t3, zero                         /* clear */
+    and t3, a3, s4
+    xor s7, s7, t3
+    sw s6, 84(sp)                       /* spill sbox.duo:30 */
+    and s6, s8, a3                      /* circuits.duo:8 */
+    xor s6, s7, s6
+    xor s6, s2, s6                      /* sbox.duo:29 */
     xor s7, a7, s6
+    and t3, a7, t2                      /* circuits.duo:8 */
+    xor a0, a0, s6                      /* sbox.duo:30 */
+    and s6, a2, a7                      /* circuits.duo:8 */
+    xor t1, t1, a0                      /* sbox.duo:32 */
+    xor s2, s2, t3                      /* circuits.duo:8 */
+    xor s2, s6, s2
+    xor s6, a3, s10                     /* sbox.duo:29 */
+    mv t3, zero                         /* clear circuits.duo:8 */
+    and t3, s3, a2
+    xor s2, s2, t3
+    mv t3, zero                         /* clear */
+    and t3, t2, s3
+    xor s2, s2, t3
+    xor s2, t2, s2                      /* sbox.duo:30 */
+    xor s1, s1, s2
+    xor a1, s2, a1                      /* sbox.duo:31 */
+    xor a0, a1, a0
+    xor a1, s3, s6                      /* sbox.duo:29 */
     xor t3, a2, a3                      /* sbox.duo:30 */
     xor a6, t3, a6                      /* sbox.duo:31 */
-    xor s8, s10, t3                     /* sbox.duo:30 */
+    xor s2, s10, t3                     /* sbox.duo:30 */
     xor t3, s6, s10
     xor a6, a6, t3                      /* sbox.duo:31 */
-    sw a7, 88(sp)                       /* spill circuits.duo:8 */
-    xor a7, s4, s2                      /* sbox.duo:31 */
-    sw s6, 84(sp)                       /* spill */
-    and s6, a7, t1                      /* circuits.duo:8 */
-    xor s6, s7, s6
-    and a7, a6, a7
-    xor a7, a7, s6
-    xor s6, s8, s7                      /* sbox.duo:31 */
-    sw a1, 92(sp)                       /* spill circuits.duo:8 */
-    and a1, s6, a6
-    xor a1, a7, a1
-    and a7, t1, s6
-    xor a7, a1, a7
-    xor a1, t3, a5                      /* sbox.duo:32 */
-    xor a5, s4, a7
-    and t3, a0, a5                      /* circuits.duo:8 */
+    sw s6, 88(sp)                       /* spill */
+    xor s6, s2, a1
+    xor a5, t3, a5                      /* sbox.duo:32 */
+    xor t3, s1, s7                      /* sbox.duo:31 */
+    sw s3, 92(sp)                       /* spill circuits.duo:8 */
+    and s3, t3, a0
+    xor s3, a1, s3
+    and t3, a6, t3
+    xor s3, s3, t3
+    sw s4, 100(sp)                      /* spill */
+    and s4, s6, a6
+    xor s3, s3, s4
+    sw a7, 96(sp)                       /* spill */
+    and a7, a0, s6
+    and s4, t1, s6
+    xor a7, s3, a7
+    xor s3, a7, s1                      /* sbox.duo:32 */
+    mv t3, zero                         /* clear circuits.duo:8 */
+    and t3, t1, s3
     xor t3, t3, a7
-    sw a4, 96(sp)                       /* spill */
-    and a4, a0, s6
-    xor a4, t3, a4
-    xor a0, t1, a0                      /* sbox.duo:33 */
-    and a5, a1, a5                      /* circuits.duo:8 */
-    xor a7, a7, a0                      /* sbox.duo:33 */
-    and t3, a1, s6                      /* circuits.duo:8 */
-    xor a4, a4, t3
-    xor a1, a1, a6                      /* sbox.duo:33 */
-    xor a5, a4, a5                      /* circuits.duo:8 */
-    and t3, a0, a5
-    xor t3, t1, t3
-    and a0, s7, a0
-    xor a0, a0, t3
-    xor a4, s7, a1                      /* sbox.duo:33 */
-    and t3, a1, s7                      /* circuits.duo:8 */
-    xor a0, a0, t3
-    and a1, a5, a1
-    xor a1, a0, a1
-    xor t3, a7, a1                      /* sbox.duo:34 */
-    xor t1, t1, t3                      /* sbox.duo:35 */
-    xor a0, a7, a5
-    xor a5, a5, t3
-    sw a5, 100(sp)                      /* spill circuits.duo:8 */
-    and a5, a7, s2
-    xor a5, a5, s4
-    and s4, s2, a4
-    xor a5, a5, s4
-    xor s4, a6, a4                      /* sbox.duo:34 */
-    and t3, s7, a4                      /* circuits.duo:8 */
-    xor a5, t3, a5
-    and a7, s7, a7
-    xor a7, a5, a7
-    xor a4, a4, s7                      /* sbox.duo:35 */
-    xor a5, a6, s4
-    xor s4, s4, s7
-    and t3, s9, a1                      /* circuits.duo:8 */
-    xor t3, s4, t3
-    and s9, a6, s9
-    xor s9, t3, s9
-    and t3, s11, a6
-    xor s9, s9, t3
-    and s11, a1, s11
-    xor s11, s9, s11
-    and s9, a7, t1
-    xor s2, s9, s2
-    and t3, a7, a5
-    xor s2, s2, t3
-    and a5, s8, a5
-    xor a5, a5, s2
-    and t1, s8, t1
-    xor t1, a5, t1
-    xor s2, a7, a0                      /* sbox.duo:36 */
-    and s9, s3, t1                      /* circuits.duo:8 */
-    xor t3, a4, s8                      /* sbox.duo:36 */
-    xor s9, t3, s9                      /* circuits.duo:8 */
-    and s3, s7, s3
-    xor s3, s9, s3
-    and s9, s5, s7
-    xor s3, s3, s9
-    lw a5, 44(sp)                       /* spill */
-    and s5, t1, s5
-    xor s5, s3, s5
-    and s3, t4, t1
-    xor s3, a4, s3
-    and s9, s7, t4
-    xor s3, s3, s9
-    and s7, t6, s7
-    xor s3, s3, s7
-    lw s9, 40(sp)                       /* spill */
-    and t6, t1, t6
-    xor s7, s3, t6
-    lw s3, 24(sp)                       /* spill */
-    and t4, t5, a7
-    xor t4, s7, t4
-    and t5, s8, t5
-    xor t4, t4, t5
-    and t6, t0, s8
-    xor t4, t4, t6
-    and t0, a7, t0
-    xor t1, t1, a7                      /* sbox.duo:38 */
-    lw t5, 68(sp)                       /* spill circuits.duo:8 */
-    and t6, s8, a5
-    xor t0, t4, t0
-    and a5, a7, a5
-    xor a5, a5, s6
-    xor a5, a5, t6
-    and s8, s3, s8
-    xor a5, a5, s8
-    lw t4, 20(sp)                       /* spill */
-    and a7, a7, s3
-    lw s8, 64(sp)                       /* spill */
-    xor a7, a5, a7
-    lw a5, 12(sp)                       /* spill */
-    and s3, t2, s2
-    xor s3, s9, s3
-    and t2, t3, t2
-    xor t2, s3, t2
-    and s3, a2, t3
-    xor t2, t2, s3
-    and a2, s2, a2
-    lw s3, 16(sp)                       /* spill */
-    xor a2, t2, a2
-    and t2, t5, a1
-    xor t2, s10, t2
-    and t5, a6, t5
-    xor t2, t2, t5
-    and t6, s8, a6
-    xor t2, t2, t6
-    and s8, a1, s8
-    lw t5, 8(sp)                        /* spill */
-    xor s8, t2, s8
-    xor t2, t1, a1                      /* sbox.duo:39 */
-    and a1, t4, t1                      /* circuits.duo:8 */
-    xor a6, s6, a6                      /* sbox.duo:39 */
-    xor a1, s7, a1                      /* circuits.duo:8 */
-    and s7, s6, t4
-    xor a1, a1, s7
-    and t6, s3, s6
-    xor a1, a1, t6
-    and s3, t1, s3
-    lw s7, 96(sp)                       /* spill sbox.duo:41 */
-    xor s3, a1, s3                      /* circuits.duo:8 */
-    and a1, a5, t1
-    xor a1, s8, a1
-    and a5, s6, a5
-    xor a1, a1, a5
-    and t4, t5, s6
-    xor a1, t4, a1
-    and t1, t5, t1
-    lw a5, 92(sp)                       /* spill */
-    and t4, t2, s0
-    xor t1, a1, t1
-    and s0, s0, a6
-    xor a1, t4, s3
-    and t5, t2, a3
-    xor a1, a1, t5
-    and t6, a6, a3
-    xor a1, a1, t6
-    xor t4, t1, a7                      /* sbox.duo:40 */
-    xor s0, a1, s0                      /* circuits.duo:8 */
-    xor t1, s5, t1                      /* sbox.duo:43 */
-    lw a1, 84(sp)                       /* spill circuits.duo:8 */
-    and t5, s1, t2
-    xor t6, s10, s6                     /* sbox.duo:40 */
-    xor t6, a4, t6                      /* sbox.duo:48 */
-    xor s6, a3, s6                      /* sbox.duo:41 */
-    xor s6, s6, t3                      /* sbox.duo:43 */
-    xor a3, t5, a3                      /* circuits.duo:8 */
-    lw t5, 88(sp)                       /* spill */
-    and s1, a6, s1
-    xor s1, a3, s1
-    and a3, s7, a6
-    xor s1, a3, s1
-    lw a3, 80(sp)                       /* spill */
-    and s7, t2, s7
-    xor s7, s1, s7
-    xor s1, s8, s7                      /* sbox.duo:41 */
-    xor a7, s7, a7
-    lw s7, 76(sp)                       /* spill circuits.duo:8 */
-    xor t2, t2, s2                      /* sbox.duo:42 */
-    and s8, s2, a5                      /* circuits.duo:8 */
-    xor s1, s1, s8
-    and a5, t3, a5
-    lw s8, 52(sp)                       /* spill */
-    xor s1, s1, a5
-    xor a5, a6, t3                      /* sbox.duo:42 */
-    and a6, t5, t3                      /* circuits.duo:8 */
-    xor s1, a6, s1
-    and s2, t5, s2
-    lw a6, 72(sp)                       /* spill */
-    xor s2, s1, s2
-    lw s1, 56(sp)                       /* spill */
-    xor t1, t1, s2                      /* sbox.duo:43 */
-    xor t3, t3, s10
-    xor t3, a1, t3
-    xor t3, t3, a1                      /* sbox.duo:44 */
-    and t5, a3, t2                      /* circuits.duo:8 */
-    xor a7, t5, a7
-    lw t5, 100(sp)                      /* spill */
-    and a3, a5, a3
-    xor a3, a7, a3
-    and a7, s10, a5
-    xor a3, a7, a3
-    lw a7, 48(sp)                       /* spill */
-    and s10, t2, s10
-    xor s10, s10, a3
-    xor a3, s10, s5                     /* sbox.duo:43 */
-    and s5, s7, t2                      /* circuits.duo:8 */
-    xor s5, s8, s5
-    and s7, a5, s7
-    xor s5, s5, s7
-    and a5, a6, a5
-    lw s7, 60(sp)                       /* spill */
-    xor a5, s5, a5
-    and t2, t2, a6
-    xor t2, a5, t2
-    and a5, s1, t5
-    xor a5, s2, a5
-    lw a6, 28(sp)                       /* spill sbox.duo:45 */
-    and s1, s4, s1                      /* circuits.duo:8 */
+    and s3, s3, a5
+    xor t1, t1, a0                      /* sbox.duo:33 */
+    xor s4, t3, s4                      /* circuits.duo:8 */
+    xor a7, a7, t1                      /* sbox.duo:33 */
+    and t3, a5, s6                      /* circuits.duo:8 */
+    xor s4, s4, t3
+    xor a5, a5, a6                      /* sbox.duo:33 */
+    xor s3, s3, s4                      /* circuits.duo:8 */
+    and t3, t1, s3
+    xor t3, a0, t3
+    and t1, a1, t1
+    xor t1, t1, t3
+    xor s4, a1, a5                      /* sbox.duo:33 */
+    and t3, a5, a1                      /* circuits.duo:8 */
+    xor t1, t1, t3
+    and a5, s3, a5
+    xor t1, t1, a5
+    xor a5, a7, t1                      /* sbox.duo:34 */
+    xor a0, a0, a5                      /* sbox.duo:35 */
+    xor a5, s3, a5
+    sw a5, 104(sp)                      /* spill circuits.duo:8 */
+    and a5, a7, s7
     xor s1, a5, s1
+    xor s3, a7, s3                      /* sbox.duo:35 */
+    mv a5, zero                         /* clear circuits.duo:8 */
     and a5, s7, s4
     xor s1, s1, a5
-    and s2, t5, s7
-    xor a5, s1, s2
-    xor t1, t1, a5                      /* sbox.duo:44 */
-    and s1, t5, a7                      /* circuits.duo:8 */
-    xor s1, t1, s1
-    and s2, s8, t5
-    xor s1, s1, s2
-    and s7, s4, s8
-    xor s1, s7, s1
-    and a7, s4, a7
-    xor a7, s1, a7
-    lw s1, 36(sp)                       /* spill sbox.duo:48 */
-    lw s2, 32(sp)                       /* spill circuits.duo:8 */
-    xor a7, s11, a7                     /* sbox.duo:45 */
-    xor a7, a7, s3                      /* sbox.duo:46 */
-    xor s3, s3, t2                      /* sbox.duo:47 */
-    xor t2, t2, s11                     /* sbox.duo:46 */
-    xor t2, a5, t2
-    xor a5, a5, a3                      /* sbox.duo:45 */
-    xor s5, s4, t3
-    xor s7, a1, s6
-    xor s5, s5, a4                      /* sbox.duo:46 */
-    xor s4, s8, s4
-    xor a1, a1, s4
-    xor s4, a4, s8                      /* sbox.duo:47 */
-    and s8, a6, a0                      /* circuits.duo:8 */
-    xor t2, t2, s8
-    and a6, a4, a6
-    xor t2, t2, a6
-    and s10, s2, a4
-    xor t2, t2, s10
-    and s2, a0, s2
-    xor a6, t2, s2
-    xor t0, t0, a6                      /* sbox.duo:47 */
-    xor t0, t0, s3                      /* sbox.duo:48 */
-    xor s2, a1, a4                      /* sbox.duo:47 */
-    xor t2, s2, s4                      /* sbox.duo:48 */
-    xor a1, t6, a1                      /* sbox.duo:49 */
-    xor s2, t6, s9                      /* sbox.duo:50 */
-    xor s3, s5, s2
-    and s4, s1, a0                      /* circuits.duo:8 */
-    xor s4, t4, s4
-    and s1, a4, s1
-    xor s1, s4, s1
-    and s4, s9, a4
-    xor s1, s4, s1
-    and a0, s9, a0
-    xor a0, s1, a0
-    xor a0, s0, a0                      /* sbox.duo:48 */
-    xor s1, a0, a6                      /* sbox.duo:49 */
-    xor a0, a0, a2                      /* sbox.duo:50 */
-    xor a6, a7, a0
-    xor s0, s0, a2                      /* sbox.duo:49 */
-    xor a2, a5, s0
-    xor a4, a4, s9
-    xor a5, s7, a4
-    lw a7, 4(sp)                        /* spill */
-    jr a7                               /* control */
+    xor a5, a6, s4                      /* sbox.duo:34 */
+    and t3, a1, s4                      /* circuits.duo:8 */
+    xor s1, t3, s1
+    and a7, a1, a7
+    xor s1, a7, s1
+    xor s4, a1, s4                      /* sbox.duo:35 */
+    xor t3, a6, a5
+    xor a5, a5, a1
+    and a7, s9, t1                      /* circuits.duo:8 */
+    xor a7, a5, a7
+    and s9, a6, s9
+    xor a7, a7, s9
+    mv s9, zero                         /* clear */
+    and s9, s11, a6
+    xor a7, a7, s9
+    and s11, t1, s11
+    and s9, s1, a0
+    xor a7, a7, s11
+    and a0, a0, s2
+    xor s7, s9, s7
+    and s11, s1, t3
+    xor s7, s7, s11
+    and t3, s2, t3
+    xor s7, s7, t3
+    xor a0, a0, s7
+    xor s9, s3, s1                      /* sbox.duo:36 */
+    and s11, a4, a0                     /* circuits.duo:8 */
+    xor t3, s4, s2                      /* sbox.duo:36 */
+    xor s11, t3, s11                    /* circuits.duo:8 */
+    and a4, a1, a4
+    xor a4, s11, a4
+    and s11, s5, a1
+    xor a4, a4, s11
+    lw s7, 48(sp)                       /* spill */
+    and s5, a0, s5
+    xor a4, a4, s5
+    and s5, t4, a0
+    xor s5, s4, s5
+    and s11, a1, t4
+    xor s5, s5, s11
+    and a1, t6, a1
+    lw s11, 44(sp)                      /* spill */
+    xor a1, s5, a1
+    and s5, a0, t6
+    xor a1, a1, s5
+    lw t4, 28(sp)                       /* spill */
+    and s5, t5, s1
+    xor s5, a1, s5
+    and t5, s2, t5
+    xor s5, s5, t5
+    and t6, t0, s2
+    xor s5, s5, t6
+    and t0, s1, t0
+    xor a0, a0, s1                      /* sbox.duo:38 */
+    lw t5, 72(sp)                       /* spill circuits.duo:8 */
+    and t6, s2, s7
+    xor t0, s5, t0
+    and s7, s1, s7
+    xor s5, s7, s6
+    xor s5, s5, t6
+    and s2, t4, s2
+    lw s7, 24(sp)                       /* spill */
+    xor s2, s5, s2
+    and s1, s1, t4
+    lw s5, 68(sp)                       /* spill */
+    xor s1, s2, s1
+    lw s2, 16(sp)                       /* spill */
+    and t4, t2, s9
+    xor t4, s11, t4
+    and t2, t3, t2
+    xor t2, t4, t2
+    and t4, a2, t3
+    xor t2, t2, t4
+    and a2, s9, a2
+    lw t4, 20(sp)                       /* spill */
+    xor t2, t2, a2
+    and a2, t5, t1
+    xor a2, s10, a2
+    and t5, a6, t5
+    xor a2, a2, t5
+    and t6, s5, a6
+    xor a2, a2, t6
+    and s5, t1, s5
+    lw t5, 12(sp)                       /* spill */
+    xor a2, a2, s5
+    xor t1, a0, t1                      /* sbox.duo:39 */
+    and s5, s7, a0                      /* circuits.duo:8 */
+    xor a6, s6, a6                      /* sbox.duo:39 */
+    xor a1, a1, s5                      /* circuits.duo:8 */
+    and s7, s6, s7
+    xor a1, a1, s7
+    and t6, t4, s6
+    xor a1, a1, t6
+    and t4, a0, t4
+    lw s5, 100(sp)                      /* spill sbox.duo:41 */
+    xor a1, a1, t4                      /* circuits.duo:8 */
+    and t4, s2, a0
+    xor s7, a2, t4
+    and s2, s6, s2
+    xor s2, s7, s2
+    and s7, t5, s6
+    xor s2, s7, s2
+    and a0, t5, a0
+    lw s7, 96(sp)                       /* spill */
+    and t4, t1, s0
+    xor a0, a0, s2
+    and s0, s0, a6
+    xor s2, t4, a1
+    and t5, t1, a3
+    xor s2, s2, t5
+    and t6, a6, a3
+    xor s2, s2, t6
+    xor s0, s0, s2
+    xor s2, a0, s1                      /* sbox.duo:40 */
+    xor a0, a4, a0                      /* sbox.duo:43 */
+    lw t4, 88(sp)                       /* spill circuits.duo:8 */
+    and t5, s8, t1
+    xor t6, s10, s6                     /* sbox.duo:40 */
+    xor s6, a3, s6                      /* sbox.duo:41 */
+    xor s6, s6, t3                      /* sbox.duo:43 */
+    xor a3, a3, t5                      /* circuits.duo:8 */
+    and s8, a6, s8
+    xor a3, a3, s8
+    lw t5, 92(sp)                       /* spill */
+    xor s8, s4, t6                      /* sbox.duo:48 */
+    and t6, s5, a6                      /* circuits.duo:8 */
+    xor a3, a3, t6
+    and s5, t1, s5
+    lw t6, 84(sp)                       /* spill */
+    xor a3, s5, a3
+    lw s5, 80(sp)                       /* spill */
+    xor a2, a3, a2                      /* sbox.duo:41 */
+    xor t1, t1, s9                      /* sbox.duo:42 */
+    xor s1, a3, s1                      /* sbox.duo:41 */
+    xor a3, a6, t3                      /* sbox.duo:42 */
+    and a6, s9, s7                      /* circuits.duo:8 */
+    xor a2, a2, a6
+    and s7, t3, s7
+    xor a2, s7, a2
+    lw a6, 56(sp)                       /* spill */
+    and s9, t5, s9
+    lw s7, 76(sp)                       /* spill */
+    nop                                 /* clear */
+    and t5, t5, t3
+    xor a2, a2, t5
+    xor a2, s9, a2
+    lw s9, 60(sp)                       /* spill */
+    xor a0, a2, a0                      /* sbox.duo:43 */
+    xor t3, t3, s10
+    xor t3, t4, t3
+    xor t3, t3, t4                      /* sbox.duo:44 */
+    and t5, t6, t1                      /* circuits.duo:8 */
+    xor s1, t5, s1
+    lw t5, 104(sp)                      /* spill */
+    and t6, a3, t6
+    xor s1, s1, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, a3
+    xor s1, t6, s1
+    lw t6, 52(sp)                       /* spill */
+    and s10, t1, s10
+    xor s1, s1, s10
+    xor s1, s1, a4                      /* sbox.duo:43 */
+    and a4, s5, t1                      /* circuits.duo:8 */
+    xor a4, a6, a4
+    and s5, a3, s5
+    xor a4, a4, s5
+    and a3, s7, a3
+    lw s5, 64(sp)                       /* spill */
+    xor a3, a4, a3
+    and t1, t1, s7
+    xor t1, a3, t1
+    and a3, s9, t5
+    xor a2, a2, a3
+    lw a4, 32(sp)                       /* spill sbox.duo:45 */
+    and s7, a5, s9                      /* circuits.duo:8 */
+    xor a2, a2, s7
+    and s10, s5, a5
+    xor a2, a2, s10
+    and s5, t5, s5
+    xor a2, a2, s5
+    xor a0, a0, a2                      /* sbox.duo:44 */
+    and a3, t5, t6                      /* circuits.duo:8 */
+    xor a3, a0, a3
+    and s5, a6, t5
+    xor a3, a3, s5
+    and s7, a5, a6
+    xor a3, s7, a3
+    and s9, a5, t6
+    xor a3, s9, a3
+    lw s5, 40(sp)                       /* spill sbox.duo:48 */
+    xor a3, a3, a7                      /* sbox.duo:45 */
+    lw s7, 36(sp)                       /* spill circuits.duo:8 */
+    xor a3, a3, a1                      /* sbox.duo:46 */
+    xor a1, a1, t1                      /* sbox.duo:47 */
+    xor t1, t1, a7                      /* sbox.duo:46 */
+    xor t1, a2, t1
+    xor a2, a2, s1                      /* sbox.duo:45 */
+    xor a7, a5, t3
+    xor s9, t4, s6
+    xor a7, a7, s4                      /* sbox.duo:46 */
+    xor a5, a6, a5
+    xor a5, t4, a5
+    xor a6, s4, a6                      /* sbox.duo:47 */
+    and s10, a4, s3                     /* circuits.duo:8 */
+    xor t1, t1, s10
+    and a4, s4, a4
+    xor t1, t1, a4
+    and t4, s7, s4
+    xor t1, t1, t4
+    and s7, s3, s7
+    xor t1, t1, s7
+    xor t0, t0, t1                      /* sbox.duo:47 */
+    xor t0, t0, a1                      /* sbox.duo:48 */
+    xor a1, a5, s4                      /* sbox.duo:47 */
+    xor a1, a1, a6                      /* sbox.duo:48 */
+    xor a4, s8, a5                      /* sbox.duo:49 */
+    xor a5, s8, s11                     /* sbox.duo:50 */
+    xor a6, a7, a5
+    and a7, s5, s3                      /* circuits.duo:8 */
+    xor a7, s2, a7
+    and s2, s4, s5
+    xor a7, a7, s2
+    and s8, s11, s4
+    xor a7, s8, a7
+    and s3, s11, s3
+    xor a7, s3, a7
+    xor a7, a7, s0                      /* sbox.duo:48 */
+    xor t1, a7, t1                      /* sbox.duo:49 */
+    xor a7, a7, t2                      /* sbox.duo:50 */
+    xor a3, a3, a7
+    xor t2, s0, t2                      /* sbox.duo:49 */
+    xor s0, a2, t2
+    xor a2, s4, s11
+    xor s2, s9, a2
+    lw s3, 8(sp)                        /* spill */
+    jr s3                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -641,91 +708,108 @@ duo_sub_bytes.1:
     .balign 4
     .type duo_sub_word.2, %function
 duo_sub_word.2:
-    nop                                 /* clear circuits.duo:19 */
-    rori s0, t1, 1
+    rori s0, t1, 1                      /* circuits.duo:19 */
     rori s1, t1, 2
     rori a0, t1, 3
     rori a1, t1, 4
     rori a2, t1, 5
-    sw t1, 108(sp)                      /* memory fixsliced.duo:64 */
-    rori a3, t2, 1                      /* circuits.duo:19 */
-    rori a4, t2, 2
-    rori a5, t2, 3
-    rori a6, t2, 4
-    rori a7, t2, 5
+    lui a3, 0x1010                      /* control circuits.duo:20 */
+    addi a3, a3, 257                    /* control */
+    rori a4, t2, 1                      /* circuits.duo:19 */
+    rori a5, t2, 2
+    rori a6, t2, 3
+    rori a7, t2, 4
+    rori s2, t2, 5
     rori t3, t2, 6
-    rori t4, t2, 7
-    sw s0, 116(sp)                      /* memory fixsliced.duo:64 */
-    rori s0, t1, 6                      /* circuits.duo:19 */
+    and t4, a3, t1                      /* circuits.duo:20 */
+    rori t5, t1, 6                      /* circuits.duo:19 */
     rori t1, t1, 7
-    sw t2, 112(sp)                      /* memory fixsliced.duo:64 */
-    sw a3, 120(sp)                      /* memory */
-    sw s1, 124(sp)                      /* memory */
-    sw a0, 132(sp)                      /* memory */
-    sw a4, 128(sp)                      /* memory */
-    sw a5, 136(sp)                      /* memory */
-    sw a1, 140(sp)                      /* memory */
-    sw a2, 148(sp)                      /* memory */
-    sw a6, 144(sp)                      /* memory */
-    sw a7, 152(sp)                      /* memory */
-    sw s0, 156(sp)                      /* memory */
-    sw t1, 164(sp)                      /* memory */
-    sw t3, 160(sp)                      /* memory */
-    sw t4, 168(sp)                      /* memory */
-    sw t0, 104(sp)                      /* spill */
-    addi t1, sp, 108                    /* control */
+    and t6, a3, t2                      /* circuits.duo:20 */
+    rori t2, t2, 7                      /* circuits.duo:19 */
+    and s0, a3, s0                      /* circuits.duo:20 */
+    and s1, a3, s1
+    and a4, a4, a3
+    and a5, a5, a3
+    and a0, a3, a0
+    and a1, a3, a1
+    and a6, a6, a3
+    and a7, a7, a3
+    and a2, a3, a2
+    and t5, a3, t5
+    and s2, s2, a3
+    and t1, a3, t1
+    and t3, t3, a3
+    and t2, t2, a3
+    sw t4, 112(sp)                      /* memory fixsliced.duo:64 */
+    sw s0, 120(sp)                      /* memory */
+    sw t6, 116(sp)                      /* memory */
+    sw a4, 124(sp)                      /* memory */
+    sw s1, 128(sp)                      /* memory */
+    sw a0, 136(sp)                      /* memory */
+    sw a5, 132(sp)                      /* memory */
+    sw a6, 140(sp)                      /* memory */
+    sw a1, 144(sp)                      /* memory */
+    sw a2, 152(sp)                      /* memory */
+    sw a7, 148(sp)                      /* memory */
+    sw s2, 156(sp)                      /* memory */
+    sw t5, 160(sp)                      /* memory */
+    sw t1, 168(sp)                      /* memory */
+    sw t3, 164(sp)                      /* memory */
+    sw t2, 172(sp)                      /* memory */
+    sw t0, 108(sp)                      /* spill */
+    addi t1, sp, 112                    /* control */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a7, 0x1010                      /* control circuits.duo:24 */
-    addi a7, a7, 257                    /* control */
-    and a0, a0, a7
-    and t1, t1, a7                      /* circuits.duo:25 */
-    and s2, s2, a7                      /* circuits.duo:24 */
-    slli t1, t1, 1                      /* circuits.duo:25 */
-    and t3, a7, t3
-    slli t3, t3, 1
-    xor s2, s2, t3
-    and a3, a3, a7
-    xor t1, a0, t1
-    slli a0, a3, 2
-    and s6, a7, s6
-    slli a3, s6, 2
-    xor a3, s2, a3
-    and t0, t0, a7
-    xor t1, t1, a0
+    lui s3, 0x1010                      /* control circuits.duo:24 */
+    addi s3, s3, 257                    /* control */
+    and a7, a7, s3
+    and a0, a0, s3                      /* circuits.duo:25 */
+    and a5, a5, s3                      /* circuits.duo:24 */
+    slli a0, a0, 1                      /* circuits.duo:25 */
+    xor a0, a7, a0
+    and a7, t3, s3
+    slli a7, a7, 1
+    xor a5, a5, a7
+    and s1, s1, s3
+    slli s1, s1, 2
+    xor s1, a0, s1
+    and a0, s6, s3
+    slli a0, a0, 2
+    xor a0, a5, a0
+    and t0, t0, s3
     slli t0, t0, 3
-    and t2, a7, t2
-    slli t2, t2, 3
-    xor t2, a3, t2
-    and a0, a2, a7
-    xor t0, t1, t0
-    slli t1, a0, 4
-    and a3, a7, a5
-    slli a0, a3, 4
-    xor t2, t2, a0
-    and s0, s0, a7
-    xor t0, t0, t1
-    slli t1, s0, 5
-    and a0, a7, a4
-    slli s0, a0, 5
-    xor t2, t2, s0
-    and s0, a6, a7
-    xor t0, t0, t1
-    slli t1, s0, 6
-    and a0, a7, s3
-    slli s0, a0, 6
-    xor t2, t2, s0
-    and s0, s1, a7
-    xor t0, t0, t1
-    slli t1, s0, 7
-    xor t0, t0, t1
-    and t1, a1, a7
+    xor t0, s1, t0
+    and s1, a1, s3
+    slli s1, s1, 3
+    xor s1, a0, s1
+    and s0, s0, s3
+    slli s0, s0, 4
+    xor t0, t0, s0
+    and a0, s2, s3
+    slli a0, a0, 4
+    xor s1, s1, a0
+    and t2, t2, s3
+    slli t2, t2, 5
+    xor t0, t0, t2
+    and s0, a2, s3
+    slli s0, s0, 5
+    xor s0, s1, s0
+    and t2, a3, s3
+    slli t2, t2, 6
+    xor t0, t0, t2
+    and s1, a6, s3
+    slli s1, s1, 6
+    xor s0, s0, s1
+    and t1, t1, s3
     slli t1, t1, 7
-    xor t1, t2, t1
-    lw t2, 104(sp)                      /* spill */
-    jr t2                               /* control */
+    xor t0, t0, t1
+    and t2, a4, s3
+    slli t2, t2, 7
+    xor t2, s0, t2
+    lw t1, 108(sp)                      /* spill */
+    jr t1                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -735,45 +819,46 @@ duo_sub_word.2:
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    srli s2, t1, 1                      /* fixsliced.duo:20 */
+    nop                                 /* clear fixsliced.duo:20 */
+    srli s2, t1, 1
     xor s2, t2, s2
     lui s3, 0x55555                     /* control */
     addi s3, s3, 1365                   /* control */
     and s2, s2, s3
     slli s4, s2, 1
+    xor t1, t1, s4
     xor t2, t2, s2
-    xor t1, s4, t1
-    srli s2, a0, 1
-    xor s2, a1, s2
-    and s2, s2, s3
-    slli s5, s2, 1
-    xor a0, a0, s5
-    xor a1, a1, s2
     srli s2, a2, 1
+    srli s4, a0, 1
+    xor s4, a1, s4
+    and s4, s4, s3
+    slli s5, s4, 1
+    xor a0, a0, s5
     xor s2, a3, s2
     and s2, s2, s3
-    slli s4, s2, 1
-    xor a3, a3, s2
-    xor a2, s4, a2
-    srli s2, a4, 1
-    xor s2, a5, s2
-    and s2, s2, s3
     slli s5, s2, 1
-    xor a4, a4, s5
-    xor a5, a5, s2
+    xor a2, a2, s5
+    xor a3, a3, s2
+    xor a1, a1, s4
+    srli s4, a4, 1
+    xor s4, a5, s4
+    and s4, s4, s3
+    slli s6, s4, 1
+    xor a4, a4, s6
+    xor a5, a5, s4
     srli s2, t1, 2
     xor s2, a2, s2
     lui s4, 0x33333                     /* control */
     addi s5, s4, 819                    /* control */
     and s2, s2, s5
-    slli s4, s2, 2
+    slli s6, s2, 2
     xor a2, a2, s2
-    xor t1, s4, t1
+    xor t1, s6, t1
     srli s2, a0, 2
     xor s2, a4, s2
     and s2, s2, s5
-    slli s6, s2, 2
-    xor a0, a0, s6
+    slli s4, s2, 2
+    xor a0, a0, s4
     xor a4, a4, s2
     srli s2, t2, 2
     xor s2, a3, s2
@@ -791,99 +876,99 @@ duo_transpose.3:
     xor s2, a7, s2
     and s2, s2, s3
     slli s4, s2, 1
+    xor a6, a6, s4
     xor a7, a7, s2
-    xor a6, s4, a6
-    srli s2, t3, 1
-    xor s2, t4, s2
+    srli s2, t5, 1
+    srli s4, t3, 1
+    xor s4, t4, s4
+    and s4, s4, s3
+    slli s6, s4, 1
+    xor s6, t3, s6
+    xor s2, t6, s2
     and s2, s2, s3
-    slli s6, s2, 1
-    xor s4, t3, s6
-    xor s2, t4, s2
-    srli s6, t5, 1
-    xor s6, t6, s6
-    and s6, s6, s3
-    slli t3, s6, 1
-    xor s6, t6, s6
-    xor t3, t3, t5
+    slli t3, s2, 1
+    xor t3, t5, t3
+    xor s2, t6, s2
+    xor s4, t4, s4
     srli t4, s0, 1
     xor t4, s1, t4
     and t4, t4, s3
-    slli t5, t4, 1
-    xor s0, s0, t5
+    slli s3, t4, 1
+    xor s0, s0, s3
     xor s1, s1, t4
-    srli t4, a6, 2
-    xor t4, t3, t4
-    and t4, t4, s5
-    slli t5, t4, 2
-    xor t3, t3, t4
-    xor a6, t5, a6
-    srli t4, s4, 2
-    xor t4, s0, t4
-    and t4, t4, s5
-    slli t6, t4, 2
-    xor s4, s4, t6
-    xor s0, s0, t4
-    srli t4, a7, 2
-    xor t4, s6, t4
-    and t4, t4, s5
-    slli t5, t4, 2
-    xor s6, s6, t4
-    xor a7, t5, a7
-    srli t4, s2, 2
-    xor t4, s1, t4
-    and t4, t4, s5
-    slli t6, t4, 2
-    xor s2, s2, t6
-    xor s1, s1, t4
-    srli t4, t1, 4
-    xor t4, a6, t4
-    lui t5, 0xf0f1                      /* control */
-    addi t6, t5, -241                   /* control */
-    and t4, t4, t6
-    slli s3, t4, 4
-    xor a6, a6, t4
-    xor t1, s3, t1
-    srli s3, a0, 4
-    xor s3, s4, s3
-    and s3, s3, t6
-    slli t4, s3, 4
-    xor a0, a0, t4
-    xor s3, s4, s3
-    srli s4, t2, 4
-    xor s4, a7, s4
-    and s4, s4, t6
-    slli t4, s4, 4
-    xor a7, a7, s4
-    xor t2, t4, t2
-    srli s4, a1, 4
-    xor s4, s2, s4
-    and s4, s4, t6
-    slli s5, s4, 4
-    xor a1, a1, s5
-    xor s2, s2, s4
-    srli s4, a2, 4
-    xor s4, t3, s4
-    and s4, s4, t6
-    slli s5, s4, 4
-    xor s4, t3, s4
-    xor a2, s5, a2
-    srli s5, a4, 4
-    xor s5, s0, s5
-    and s5, s5, t6
-    slli t3, s5, 4
-    xor a4, a4, t3
-    xor s0, s0, s5
-    srli s5, a3, 4
-    xor s5, s6, s5
-    and s5, s5, t6
-    slli t3, s5, 4
-    xor s5, s6, s5
+    srli s3, a6, 2
+    xor s3, t3, s3
+    and s3, s3, s5
+    slli t4, s3, 2
+    xor s3, t3, s3
+    xor a6, t4, a6
+    srli t3, s6, 2
+    xor t3, s0, t3
+    and t3, t3, s5
+    slli t5, t3, 2
+    xor s6, s6, t5
+    xor s0, s0, t3
+    srli t3, a7, 2
+    xor t3, s2, t3
+    and t3, t3, s5
+    slli t4, t3, 2
+    xor s2, s2, t3
+    xor a7, t4, a7
+    srli t3, s4, 2
+    xor t3, s1, t3
+    and t3, t3, s5
+    slli t5, t3, 2
+    xor s4, s4, t5
+    xor s1, s1, t3
+    srli t3, t1, 4
+    xor t3, a6, t3
+    lui t4, 0xf0f1                      /* control */
+    addi t5, t4, -241                   /* control */
+    and t3, t3, t5
+    slli t6, t3, 4
+    xor a6, a6, t3
+    xor t1, t6, t1
+    srli t3, a0, 4
+    xor t3, s6, t3
+    and t3, t3, t5
+    slli s5, t3, 4
+    xor a0, a0, s5
+    xor s5, s6, t3
+    srli s6, t2, 4
+    xor s6, a7, s6
+    and s6, s6, t5
+    slli t3, s6, 4
+    xor a7, a7, s6
+    xor t2, t3, t2
+    srli s6, a1, 4
+    xor s6, s4, s6
+    and s6, s6, t5
+    slli t6, s6, 4
+    xor a1, a1, t6
+    xor s4, s4, s6
+    srli s6, a2, 4
+    xor s6, s3, s6
+    and s6, s6, t5
+    slli t3, s6, 4
+    xor s3, s3, s6
+    xor a2, t3, a2
+    srli s6, a4, 4
+    xor s6, s0, s6
+    and s6, s6, t5
+    slli t6, s6, 4
+    xor a4, a4, t6
+    xor s0, s0, s6
+    srli s6, a3, 4
+    xor s6, s2, s6
+    and s6, s6, t5
+    slli t3, s6, 4
+    xor s2, s2, s6
     xor a3, t3, a3
     srli s6, a5, 4
     xor s6, s1, s6
-    and s6, s6, t6
-    slli t4, s6, 4
-    xor a5, a5, t4
+    and s6, s6, t5
+    slli t6, s6, 4
+    xor a5, a5, t6
     xor s1, s1, s6
     jr t0                               /* control */
     nop                                 /* clear */
@@ -906,7 +991,7 @@ duo_store.4:
     addi a6, a6, -256                   /* control */
     lui a7, 4080                        /* control */
     lui t3, 0xff000                     /* control */
-    addi t4, sp, 16                     /* control */
+    addi t4, sp, 20                     /* control */
 .Lduo_store.4_1:
     mv s0, zero                         /* clear fixsliced.duo:46 */
     lw s0, 0(t2)                        /* memory */
@@ -959,19 +1044,37 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 0(sp)                        /* clear fixsliced.duo:50 */
-    lw t2, 16(sp)                       /* memory */
-    lw a3, 24(sp)                       /* memory */
-    lw a7, 32(sp)                       /* memory */
-    lw t6, 40(sp)                       /* memory */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-    lw t1, 20(sp)                       /* memory */
-    lw a5, 28(sp)                       /* memory */
-    lw t4, 36(sp)                       /* memory */
-    lw s1, 44(sp)                       /* memory */
-    sw t0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw a0, 12(sp)                       /* spill */
+    lw t2, 20(sp)                       /* memory fixsliced.duo:50 */
+    lw a3, 28(sp)                       /* memory */
+    lw a7, 36(sp)                       /* memory */
+    lw t6, 44(sp)                       /* memory */
+    nop                                 /* clear */
+    lw t1, 24(sp)                       /* memory */
+    lw a5, 32(sp)                       /* memory */
+    lw t4, 40(sp)                       /* memory */
+    lw s1, 48(sp)                       /* memory */
+    sw t0, 8(sp)                        /* spill */
+    sw a1, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     mv a0, t1                           /* spill */
     mv a1, t1                           /* spill */
     mv a2, a3                           /* spill */
@@ -981,14 +1084,13 @@ duo_store.4:
     mv a6, a7                           /* spill */
     mv t5, t6                           /* spill */
     mv t3, t4                           /* spill */
-    mv s0, zero                         /* clear */
     mv s0, s1                           /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw s6, 8(sp)                        /* spill stored.duo:11 */
+    lw t0, 16(sp)                       /* spill */
+    lw s6, 12(sp)                       /* spill stored.duo:11 */
     lw t3, 0(t0)                        /* memory schedule.duo:14 */
     lw t4, 4(t0)                        /* memory */
     lw t5, 8(t0)                        /* memory */
@@ -1007,10 +1109,10 @@ duo_store.4:
     xor a5, a5, t6
     xor a6, a6, s7
     xor a7, a7, s8
-    xor s3, s3, s7
-    xor s2, s2, s8
-    xor s4, s4, s9
-    xor s5, s5, s10
+    xor s5, s5, s7
+    xor s4, s4, s8
+    xor s3, s3, s9
+    xor s2, s2, s10
     xor s0, s0, s9
     xor s1, s1, s10
     sw zero, 0(s6)                      /* clear schedule.duo:14 */
@@ -1032,20 +1134,20 @@ duo_store.4:
     sw zero, 32(s6)                     /* clear */
     sw a6, 32(s6)                       /* memory */
     sw zero, 36(s6)                     /* clear */
-    sw s3, 36(s6)                       /* memory */
+    sw s5, 36(s6)                       /* memory */
     sw zero, 40(s6)                     /* clear */
     sw a7, 40(s6)                       /* memory */
     sw zero, 44(s6)                     /* clear */
-    sw s2, 44(s6)                       /* memory */
+    sw s4, 44(s6)                       /* memory */
     sw zero, 48(s6)                     /* clear */
-    sw s4, 48(s6)                       /* memory */
+    sw s3, 48(s6)                       /* memory */
     sw zero, 52(s6)                     /* clear */
     sw s0, 52(s6)                       /* memory */
     sw zero, 56(s6)                     /* clear */
-    sw s5, 56(s6)                       /* memory */
+    sw s2, 56(s6)                       /* memory */
     sw zero, 60(s6)                     /* clear */
     sw s1, 60(s6)                       /* memory */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1053,9 +1155,10 @@ duo_store.4:
     .size duo_store.4, . - duo_store.4
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 13062 modelled cycles, 608 stack bytes, 4428 code bytes
- * 11922 instructions run: 6900 logic, 1497 control, 1362 memory, 1162 clear, 1001 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13757 modelled cycles, 624 stack bytes, 4644 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 12616 instructions run: 7060 logic, 1594 clear, 1569 control, 1362 memory, 1031 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1063,20 +1166,49 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -608                   /* control duo_aes.duo:16 */
-    sw s0, 544(sp)                      /* control */
-    sw s1, 548(sp)                      /* control */
-    sw s2, 552(sp)                      /* control */
-    sw s3, 556(sp)                      /* control */
-    sw s4, 560(sp)                      /* control */
-    sw s5, 564(sp)                      /* control */
-    sw s6, 568(sp)                      /* control */
-    sw s7, 572(sp)                      /* control */
-    sw s8, 576(sp)                      /* control */
-    sw s9, 580(sp)                      /* control */
-    sw s10, 584(sp)                     /* control */
-    sw s11, 588(sp)                     /* control */
-    sw ra, 592(sp)                      /* control */
+    addi sp, sp, -624                   /* control duo_aes.duo:16 */
+    sw s0, 560(sp)                      /* control */
+    sw s1, 564(sp)                      /* control */
+    sw s2, 568(sp)                      /* control */
+    sw s3, 572(sp)                      /* control */
+    sw s4, 576(sp)                      /* control */
+    sw s5, 580(sp)                      /* control */
+    sw s6, 584(sp)                      /* control */
+    sw s7, 588(sp)                      /* control */
+    sw s8, 592(sp)                      /* control */
+    sw s9, 596(sp)                      /* control */
+    sw s10, 600(sp)                     /* control */
+    sw s11, 604(sp)                     /* control */
+    sw ra, 608(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes128_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_expand_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1100,45 +1232,10 @@ duo_aes128_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    addi t1, sp, 32                     /* control */
-    addi ra, zero, 8                    /* control */
-.Lduo_aes128_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    addi t1, sp, 192                    /* control */
+    addi t1, sp, 196                    /* control */
 .Lduo_aes128_expand_1:
-    lw t2, 0(sp)                        /* clear schedule.duo:34 */
-    lw t2, 0(a1)                        /* memory */
+    lw t2, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -1152,7 +1249,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 10                   /* control */
-    addi t1, sp, 192                    /* control */
+    addi t1, sp, 196                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
 .Lduo_aes128_expand_3:
@@ -1161,14 +1258,15 @@ duo_aes128_expand:
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 28(t1)                       /* memory */
+    nop                                 /* clear */
     rori a1, a1, 8
     nop                                 /* clear */
     rori a3, a3, 8
-    sw a0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    sw t0, 180(sp)                      /* spill */
-    sw t2, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    sw t0, 184(sp)                      /* spill */
+    sw t2, 188(sp)                      /* spill */
+    sw t1, 192(sp)                      /* spill */
     mv t2, a3                           /* spill */
     nop                                 /* clear */
     mv t1, a1                           /* spill */
@@ -1176,18 +1274,18 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 184(sp)                      /* spill */
-    lw s0, 0(t2)                        /* memory */
+    lw t1, 188(sp)                      /* spill */
+    lw s0, 0(t1)                        /* memory */
     lui s1, 0x63636                     /* control */
     addi s1, s1, 867                    /* control */
     xor s0, s0, s1                      /* control */
     xor t0, t0, s0
     addi s0, zero, 4                    /* control */
-    lw s1, 188(sp)                      /* spill */
+    lw s1, 192(sp)                      /* spill */
     mv a0, s1                           /* spill */
-    lw a1, 180(sp)                      /* spill */
-    lw a2, 172(sp)                      /* spill */
-    lw a3, 176(sp)                      /* spill */
+    lw a1, 184(sp)                      /* spill */
+    lw a2, 176(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
 .Lduo_aes128_expand_4:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
@@ -1196,43 +1294,70 @@ duo_aes128_expand:
     xor t0, t0, a4
     sw t0, 32(s1)                       /* memory schedule.duo:26 */
     addi s0, s0, -1                     /* control */
-    xor t1, t1, a5                      /* schedule.duo:25 */
+    xor t2, t2, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t1, 36(s1)                       /* memory */
+    sw t2, 36(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
     bnez s0, .Lduo_aes128_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, a0, 32                     /* control schedule.duo:35 */
-    addi t2, t2, 4                      /* control */
-    addi t0, a1, -1                     /* control */
+    addi t0, a0, 32                     /* control schedule.duo:35 */
+    addi t2, t1, 4                      /* control */
+    addi t1, a1, -1                     /* control */
     mv a0, a2                           /* spill */
     mv a2, a3                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
     bnez t0, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 11                   /* control */
     mv t1, zero                         /* spill */
-    addi t2, sp, 192                    /* control */
+    addi t2, sp, 196                    /* control */
 .Lduo_aes128_expand_5:
-    sw t0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    sw t2, 180(sp)                      /* spill */
-    sw a0, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
+    sw t0, 176(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    sw t2, 184(sp)                      /* spill */
+    sw a0, 188(sp)                      /* spill */
+    sw t1, 192(sp)                      /* spill */
     mv a1, a0                           /* spill */
     mv a0, a2                           /* spill */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 188(sp)                      /* spill */
-    lw a1, 184(sp)                      /* spill */
-    lw t2, 180(sp)                      /* spill */
-    lw a0, 176(sp)                      /* spill */
-    lw t0, 172(sp)                      /* spill */
+    lw t1, 192(sp)                      /* spill */
+    lw a1, 188(sp)                      /* spill */
+    lw t2, 184(sp)                      /* spill */
+    lw a0, 180(sp)                      /* spill */
+    lw t0, 176(sp)                      /* spill */
     addi t1, t1, 1                      /* control schedule.duo:41 */
     addi s0, a1, 64                     /* control */
     addi t2, t2, 32                     /* control */
@@ -1243,39 +1368,8 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:16 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    addi t1, sp, 32                     /* control */
-    addi ra, zero, 8                    /* control */
-.Lduo_aes128_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_leave  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:16 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1303,21 +1397,45 @@ duo_aes128_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 592(sp)                      /* control */
-    lw s11, 588(sp)                     /* control */
-    lw s10, 584(sp)                     /* control */
-    lw s9, 580(sp)                      /* control */
-    lw s8, 576(sp)                      /* control */
-    lw s7, 572(sp)                      /* control */
-    lw s6, 568(sp)                      /* control */
-    lw s5, 564(sp)                      /* control */
-    lw s4, 560(sp)                      /* control */
-    lw s3, 556(sp)                      /* control */
-    lw s2, 552(sp)                      /* control */
-    lw s1, 548(sp)                      /* control */
-    lw s0, 544(sp)                      /* control */
-    addi sp, sp, 608                    /* control */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes128_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 608(sp)                      /* control */
+    lw s11, 604(sp)                     /* control */
+    lw s10, 600(sp)                     /* control */
+    lw s9, 596(sp)                      /* control */
+    lw s8, 592(sp)                      /* control */
+    lw s7, 588(sp)                      /* control */
+    lw s6, 584(sp)                      /* control */
+    lw s5, 580(sp)                      /* control */
+    lw s4, 576(sp)                      /* control */
+    lw s3, 572(sp)                      /* control */
+    lw s2, 568(sp)                      /* control */
+    lw s1, 564(sp)                      /* control */
+    lw s0, 560(sp)                      /* control */
+    addi sp, sp, 624                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1424,10 +1542,10 @@ duo_start.7:
     lw a7, 24(t1)                       /* memory */
     lw t3, 12(t1)                       /* memory */
     lw t4, 28(t1)                       /* memory */
-    sw t0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw a0, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw a1, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw t2, 20(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     mv a0, a4                           /* spill */
@@ -1440,7 +1558,7 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     lw a6, 0(t0)                        /* memory boundary.duo:5 */
     lw a7, 4(t0)                        /* memory */
     lw t3, 8(t0)                        /* memory */
@@ -1448,7 +1566,7 @@ duo_start.7:
     lw t5, 16(t0)                       /* memory */
     xor t1, t1, a6
     lw t6, 20(t0)                       /* memory */
-    lw s0, 12(sp)                       /* spill */
+    lw s0, 16(sp)                       /* spill */
     xor t2, t2, a7
     lw s1, 24(t0)                       /* memory */
     xor a0, a0, t3
@@ -1457,7 +1575,7 @@ duo_start.7:
     lw a1, 0(s0)                        /* memory fixsliced.duo:107 */
     xor a2, a2, t5                      /* boundary.duo:5 */
     xor a3, a3, t6
-    lw s3, 8(sp)                        /* spill */
+    lw s3, 12(sp)                       /* spill */
     lw s4, 4(s0)                        /* memory fixsliced.duo:107 */
     xor a4, a4, s1                      /* boundary.duo:5 */
     xor a5, a5, s2
@@ -1508,7 +1626,32 @@ duo_start.7:
     sw t0, 52(s3)                       /* memory */
     xor t0, s2, t1
     sw t0, 60(s3)                       /* memory */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1519,301 +1662,359 @@ duo_start.7:
     .balign 4
     .type duo_round.8, %function
 duo_round.8:
-    sw t0, 104(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a7, 0xfcfd0                     /* control fixsliced.duo:72 */
-    lw s4, 112(sp)                      /* spill */
-    addi a7, a7, -772                   /* control */
-    and s5, s1, a7
+    lui s3, 0xfcfd0                     /* control fixsliced.duo:72 */
+    lw s4, 116(sp)                      /* spill */
+    addi s3, s3, -772                   /* control */
+    and s5, t1, s3
     lui s7, 0x3030                      /* control */
     lw s8, 0(s4)                        /* memory fixsliced.duo:90 */
     addi s7, s7, 771                    /* control fixsliced.duo:72 */
-    and s9, s7, s1
-    and s10, a1, a7
-    and s11, s7, a1
-    rori s9, s9, 24
-    xor s5, s5, s9
+    and s9, a4, s3
+    and s10, s7, t1
+    rori s10, s10, 24
+    xor s5, s5, s10
     rori s5, s5, 10
+    and s11, s7, a4
     rori s11, s11, 24
-    xor s10, s10, s11
-    rori s9, s10, 10
-    xor s1, s5, s1                      /* fixsliced.duo:84 */
-    and s10, a0, a7                     /* fixsliced.duo:72 */
-    xor a1, a1, s9                      /* fixsliced.duo:84 */
-    and s11, s2, a7                     /* fixsliced.duo:72 */
-    and t4, s7, a0
+    xor s9, s9, s11
+    rori s9, s9, 10
+    xor a4, a4, s9                      /* fixsliced.duo:84 */
+    and s10, a7, s3                     /* fixsliced.duo:72 */
+    xor t1, t1, s5                      /* fixsliced.duo:84 */
+    and s11, a5, s3                     /* fixsliced.duo:72 */
+    and t4, s7, a7
     rori t4, t4, 24
-    xor s10, t4, s10
-    and t4, s2, s7
-    rori t4, t4, 24
-    xor s11, s11, t4
-    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t5, 4(s4)                        /* memory */
-    rori s10, s10, 10                   /* fixsliced.duo:72 */
-    xor a0, s10, a0                     /* fixsliced.duo:88 */
-    rori s11, s11, 10                   /* fixsliced.duo:72 */
-    xor s2, s2, s11                     /* fixsliced.duo:88 */
+    xor s10, s10, t4
+    rori s10, s10, 10
+    and t5, s7, a5
+    rori t5, t5, 24
+    xor s11, s11, t5
+    rori s11, s11, 10
+    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 4(s4)                        /* memory */
+    xor a7, a7, s10                     /* fixsliced.duo:88 */
     xor s8, s10, s8                     /* fixsliced.duo:90 */
-    xor s8, s8, s1
-    xor s10, s11, t5
-    xor s10, s10, a1
+    xor s8, s8, t1
+    xor a5, a5, s11                     /* fixsliced.duo:88 */
+    xor s10, s11, t4                    /* fixsliced.duo:90 */
+    xor s10, s10, a4
     lui s11, 0xf0f0f                    /* control fixsliced.duo:72 */
     addi t4, s11, 240                   /* control */
-    and t5, a0, t4
+    and t5, a5, t4
     lui s11, 0xf0f1                     /* control */
     addi s11, s11, -241                 /* control */
-    and t6, s2, t4
-    sw s9, 116(sp)                      /* spill */
-    and s9, s11, a0
+    and t6, a7, t4
+    sw s9, 120(sp)                      /* spill */
+    and s9, a7, s11
     rori s9, s9, 24
-    xor s9, t5, s9
-    lw t5, 108(sp)                      /* spill */
+    xor s9, t6, s9
+    lw t6, 112(sp)                      /* spill */
     rori s9, s9, 20
     xor s8, s9, s8                      /* fixsliced.duo:90 */
     lw s9, 8(s4)                        /* memory */
-    sw s8, 0(t5)                        /* memory */
-    sw s5, 120(sp)                      /* spill fixsliced.duo:72 */
-    and s5, s2, s11
+    sw s8, 0(t6)                        /* memory */
+    sw s5, 124(sp)                      /* spill fixsliced.duo:72 */
+    and s5, a5, s11
     rori s5, s5, 24
-    xor s5, t6, s5
+    xor s5, t5, s5
     rori s5, s5, 20
     xor s5, s10, s5                     /* fixsliced.duo:90 */
-    and s8, t1, a7                      /* fixsliced.duo:72 */
-    and s10, s7, t1
-    and t6, t3, a7
-    sw s5, 4(t5)                        /* memory fixsliced.duo:90 */
-    and s5, s7, t3                      /* fixsliced.duo:72 */
-    rori s10, s10, 24
-    xor s8, s8, s10
-    rori s8, s8, 10
-    rori s5, s5, 24
-    xor s5, t6, s5
+    and s8, a0, s3                      /* fixsliced.duo:72 */
+    and s10, s7, a0
+    and t5, t3, s3
+    sw s5, 4(t6)                        /* memory fixsliced.duo:90 */
+    rori s5, s10, 24                    /* fixsliced.duo:72 */
+    xor s5, s8, s5
     rori s5, s5, 10
+    and s8, s7, t3
+    rori s8, s8, 24
+    xor s8, t5, s8
+    rori s8, s8, 10
     lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
     lw s10, 12(s4)                      /* memory */
-    xor t1, t1, s8                      /* fixsliced.duo:88 */
-    xor a0, a0, s1                      /* fixsliced.duo:89 */
-    xor t3, t3, s5                      /* fixsliced.duo:88 */
-    xor s2, s2, a1                      /* fixsliced.duo:89 */
-    xor s8, s8, s9                      /* fixsliced.duo:90 */
-    xor a0, s8, a0
-    xor s5, s5, s10
-    lw s8, 16(s4)                       /* memory */
-    xor s2, s5, s2
-    and s5, t1, t4                      /* fixsliced.duo:72 */
-    and s9, s11, t1
-    and s10, t3, t4
-    and t6, s11, t3
-    rori s9, s9, 24
-    xor s5, s5, s9
-    rori s5, s5, 20
-    rori t6, t6, 24
-    xor s10, s10, t6
-    rori s9, s10, 20
-    xor a0, a0, s5                      /* fixsliced.duo:90 */
-    and s5, a3, a7                      /* fixsliced.duo:72 */
-    xor s2, s2, s9                      /* fixsliced.duo:90 */
-    sw a0, 8(t5)                        /* memory */
-    and a0, s6, a7                      /* fixsliced.duo:72 */
-    and s9, s7, a3
-    rori s9, s9, 24
-    xor s5, s9, s5
-    and s9, s6, s7
-    rori s9, s9, 24
-    xor a0, a0, s9
-    lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
-    lw s10, 20(s4)                      /* memory */
-    rori s5, s5, 10                     /* fixsliced.duo:72 */
-    xor a3, s5, a3                      /* fixsliced.duo:88 */
-    rori a0, a0, 10                     /* fixsliced.duo:72 */
-    xor s6, s6, a0                      /* fixsliced.duo:88 */
-    xor s5, s5, s8                      /* fixsliced.duo:90 */
-    xor t1, s5, t1
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 12(t5)                       /* memory */
-    xor a0, a0, s10
-    xor a0, a0, t3
-    and s2, a3, t4                      /* fixsliced.duo:72 */
-    lw s5, 24(s4)                       /* memory fixsliced.duo:90 */
-    and s8, s11, a3                     /* fixsliced.duo:72 */
-    and s9, s6, t4
-    and s10, s11, s6
+    xor a0, a0, s5                      /* fixsliced.duo:88 */
+    xor a7, a7, t1                      /* fixsliced.duo:89 */
+    xor t3, t3, s8                      /* fixsliced.duo:88 */
+    xor a5, a5, a4                      /* fixsliced.duo:89 */
+    xor s5, s5, s9                      /* fixsliced.duo:90 */
+    xor a7, s5, a7
+    and s5, a0, t4                      /* fixsliced.duo:72 */
+    lw s9, 16(s4)                       /* memory fixsliced.duo:90 */
+    xor s8, s8, s10
+    and s10, t3, t4                     /* fixsliced.duo:72 */
+    and t5, t3, s11
+    xor a5, s8, a5                      /* fixsliced.duo:90 */
+    and s8, a0, s11                     /* fixsliced.duo:72 */
     rori s8, s8, 24
-    xor s2, s2, s8
-    rori s2, s2, 20
+    xor s5, s5, s8
+    rori s5, s5, 20
+    xor a7, a7, s5                      /* fixsliced.duo:90 */
+    rori t5, t5, 24                     /* fixsliced.duo:72 */
+    xor s10, s10, t5
+    rori s10, s10, 20
+    xor a5, a5, s10                     /* fixsliced.duo:90 */
+    sw a7, 8(t6)                        /* memory */
+    and a7, s1, s3                      /* fixsliced.duo:72 */
+    and s5, s1, s7
+    and s8, s3, s6
+    rori s5, s5, 24
+    xor a7, a7, s5
+    rori a7, a7, 10
+    and s10, s7, s6
     rori s10, s10, 24
-    xor s9, s9, s10
-    xor t1, t1, s2                      /* fixsliced.duo:90 */
-    rori s8, s9, 20                     /* fixsliced.duo:72 */
-    xor a0, a0, s8                      /* fixsliced.duo:90 */
-    sw t1, 16(t5)                       /* memory */
-    and t1, t0, a7                      /* fixsliced.duo:72 */
-    and s2, s7, t0
-    and s8, t2, a7
-    and s9, s7, t2
-    rori s2, s2, 24
-    xor t1, t1, s2
-    rori t1, t1, 10
+    xor s8, s8, s10
+    rori s5, s8, 10
+    lw s8, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s8, 20(s4)                       /* memory */
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    xor a7, a7, s9                      /* fixsliced.duo:90 */
+    xor a0, a7, a0
+    xor a7, s6, s5                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a5, 12(t6)                       /* memory */
+    xor a5, s5, s8
+    and s5, a7, t4                      /* fixsliced.duo:72 */
+    xor a5, a5, t3                      /* fixsliced.duo:90 */
+    lw s6, 24(s4)                       /* memory */
+    and s8, s1, t4                      /* fixsliced.duo:72 */
+    and s9, s1, s11
     rori s9, s9, 24
     xor s8, s8, s9
-    rori s2, s8, 10
+    rori s8, s8, 20
+    xor a0, a0, s8                      /* fixsliced.duo:90 */
+    and s10, a7, s11                    /* fixsliced.duo:72 */
+    rori s10, s10, 24
+    xor s5, s5, s10
+    rori s5, s5, 20
+    xor a5, a5, s5                      /* fixsliced.duo:90 */
+    sw a0, 16(t6)                       /* memory */
+    and a0, t0, s3                      /* fixsliced.duo:72 */
+    and s5, t0, s7
+    and s8, s3, a1
+    rori s5, s5, 24
+    xor a0, a0, s5
+    rori a0, a0, 10
+    and s9, s7, a1
+    rori s9, s9, 24
+    xor s8, s8, s9
+    rori s5, s8, 10
     lw s8, 0(sp)                        /* clear fixsliced.duo:90 */
     lw s8, 28(s4)                       /* memory */
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    xor a3, a3, s1                      /* fixsliced.duo:89 */
-    xor t2, t2, s2                      /* fixsliced.duo:88 */
-    xor s6, s6, a1                      /* fixsliced.duo:89 */
+    xor t0, t0, a0                      /* fixsliced.duo:88 */
+    xor s1, s1, t1                      /* fixsliced.duo:89 */
+    xor a1, a1, s5                      /* fixsliced.duo:88 */
+    xor a7, a7, a4                      /* fixsliced.duo:89 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 20(t5)                       /* memory */
-    xor t1, t1, s5
-    xor t1, t1, a3
-    xor a0, s2, s8
+    sw a5, 20(t6)                       /* memory */
     xor a0, a0, s6
-    and a3, t0, t4                      /* fixsliced.duo:72 */
-    lw s2, 32(s4)                       /* memory fixsliced.duo:90 */
-    and s5, s11, t0                     /* fixsliced.duo:72 */
-    and s6, t2, t4
-    and s8, s11, t2
-    rori s5, s5, 24
-    xor a3, a3, s5
-    rori a3, a3, 20
-    rori s8, s8, 24
-    xor s6, s6, s8
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    rori s5, s6, 20                     /* fixsliced.duo:72 */
-    xor a0, a0, s5                      /* fixsliced.duo:90 */
-    sw t1, 24(t5)                       /* memory */
-    and t1, a2, a7                      /* fixsliced.duo:72 */
-    and a3, s7, a2
-    and s5, a5, a7
-    and s6, s7, a5
-    rori a3, a3, 24
-    xor t1, t1, a3
-    rori t1, t1, 10
-    rori s6, s6, 24
-    xor s5, s5, s6
-    rori a3, s5, 10
-    lw s5, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s5, 36(s4)                       /* memory */
-    xor a2, a2, t1                      /* fixsliced.duo:88 */
-    xor t0, t0, s1                      /* fixsliced.duo:89 */
-    xor a5, a5, a3                      /* fixsliced.duo:88 */
-    xor t2, t2, a1                      /* fixsliced.duo:89 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 28(t5)                       /* memory */
-    xor t1, t1, s2
-    xor t0, t1, t0
-    xor a0, a3, s5
-    xor t1, a0, t2
-    lw a0, 40(s4)                       /* memory */
-    and t2, a2, t4                      /* fixsliced.duo:72 */
-    and a3, s11, a2
-    and s2, a5, t4
-    and s5, s11, a5
-    rori a3, a3, 24
-    xor t2, t2, a3
-    rori t2, t2, 20
-    rori s5, s5, 24
-    xor s2, s2, s5
-    rori a3, s2, 20
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    and t2, s0, a7                      /* fixsliced.duo:72 */
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    sw t0, 32(t5)                       /* memory */
-    and t0, a4, a7                      /* fixsliced.duo:72 */
-    and a3, s7, s0
-    rori a3, a3, 24
-    xor t2, a3, t2
-    and a3, a4, s7
-    rori a3, a3, 24
-    xor t0, t0, a3
-    lw s2, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s2, 44(s4)                       /* memory */
-    rori t2, t2, 10                     /* fixsliced.duo:72 */
-    xor s0, t2, s0                      /* fixsliced.duo:88 */
-    rori t0, t0, 10                     /* fixsliced.duo:72 */
-    xor a3, a4, t0                      /* fixsliced.duo:88 */
-    xor t2, t2, a0                      /* fixsliced.duo:90 */
-    xor t2, t2, a2
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 36(t5)                       /* memory */
-    xor t0, t0, s2
-    xor t0, t0, a5
-    lw t1, 48(s4)                       /* memory */
-    and a0, s0, t4                      /* fixsliced.duo:72 */
-    and a2, s11, s0
-    and a4, a3, t4
-    and a5, s11, a3
-    rori a2, a2, 24
-    xor a0, a0, a2
+    xor s1, a0, s1
+    and a0, t0, t4                      /* fixsliced.duo:72 */
+    xor a5, s5, s8                      /* fixsliced.duo:90 */
+    and s5, a1, t4                      /* fixsliced.duo:72 */
+    lw s6, 32(s4)                       /* memory fixsliced.duo:90 */
+    and s8, a1, s11                     /* fixsliced.duo:72 */
+    xor a5, a5, a7                      /* fixsliced.duo:90 */
+    and a7, t0, s11                     /* fixsliced.duo:72 */
+    rori a7, a7, 24
+    xor a0, a0, a7
     rori a0, a0, 20
+    xor s1, s1, a0                      /* fixsliced.duo:90 */
+    rori s8, s8, 24                     /* fixsliced.duo:72 */
+    xor s5, s5, s8
+    rori s5, s5, 20
+    xor a0, a5, s5                      /* fixsliced.duo:90 */
+    sw s1, 24(t6)                       /* memory */
+    and s1, s0, s3                      /* fixsliced.duo:72 */
+    and a5, s0, s7
+    and a7, s3, s2
     rori a5, a5, 24
-    xor a4, a4, a5
-    xor t2, t2, a0                      /* fixsliced.duo:90 */
-    rori a2, a4, 20                     /* fixsliced.duo:72 */
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    and a0, a6, a7                      /* fixsliced.duo:72 */
-    sw t2, 40(t5)                       /* memory fixsliced.duo:90 */
-    and t2, s7, a6                      /* fixsliced.duo:72 */
-    and a2, s3, a7
-    and a4, s7, s3
-    rori t2, t2, 24
-    lw a5, 56(s4)                       /* memory fixsliced.duo:90 */
-    lw s2, 52(s4)                       /* memory */
-    lw s5, 120(sp)                      /* spill */
-    xor t2, a0, t2                      /* fixsliced.duo:72 */
-    lw a0, 60(s4)                       /* memory fixsliced.duo:90 */
-    lw s6, 116(sp)                      /* spill */
-    rori t2, t2, 10                     /* fixsliced.duo:72 */
-    rori a4, a4, 24
-    xor a2, a2, a4
-    rori a2, a2, 10
+    xor s1, s1, a5
+    rori s1, s1, 10
+    and s5, s7, s2
+    rori s5, s5, 24
+    xor a7, a7, s5
+    rori a5, a7, 10
+    lw a7, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a7, 36(s4)                       /* memory */
+    xor s0, s0, s1                      /* fixsliced.duo:88 */
+    xor t0, t0, t1                      /* fixsliced.duo:89 */
+    xor s2, s2, a5                      /* fixsliced.duo:88 */
+    xor a1, a1, a4                      /* fixsliced.duo:89 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 44(t5)                       /* memory */
-    xor t0, t2, a6                      /* fixsliced.duo:88 */
-    xor t1, t2, t1                      /* fixsliced.duo:90 */
-    xor t2, s3, a2                      /* fixsliced.duo:88 */
-    xor a2, a2, s2                      /* fixsliced.duo:90 */
-    xor t1, t1, s0
-    and s0, t0, t4                      /* fixsliced.duo:72 */
-    xor a2, a2, a3                      /* fixsliced.duo:90 */
-    and a3, s11, t0                     /* fixsliced.duo:72 */
-    and a4, t2, t4
-    and a6, s11, t2
-    rori a3, a3, 24
-    xor s0, s0, a3
-    rori s0, s0, 20
-    rori a6, a6, 24
-    xor a4, a4, a6
-    xor t1, t1, s0                      /* fixsliced.duo:90 */
-    rori a3, a4, 20                     /* fixsliced.duo:72 */
-    xor s0, a2, a3                      /* fixsliced.duo:90 */
-    sw t1, 48(t5)                       /* memory */
-    xor t1, s5, a5
-    xor t0, t1, t0
-    xor a0, s6, a0
-    xor t1, a0, t2
-    and t2, s1, t4                      /* fixsliced.duo:72 */
-    and s1, s11, s1
-    and a0, a1, t4
-    and a1, s11, a1
-    rori s1, s1, 24
-    xor t2, t2, s1
-    rori t2, t2, 20
+    sw a0, 28(t6)                       /* memory */
+    xor s1, s1, s6
+    xor t0, s1, t0
+    and s1, s0, t4                      /* fixsliced.duo:72 */
+    lw a0, 40(s4)                       /* memory fixsliced.duo:90 */
+    xor a5, a5, a7
+    and a7, s2, t4                      /* fixsliced.duo:72 */
+    and s5, s2, s11
+    xor a1, a5, a1                      /* fixsliced.duo:90 */
+    and a5, s0, s11                     /* fixsliced.duo:72 */
+    rori a5, a5, 24
+    xor s1, s1, a5
+    rori s1, s1, 20
+    xor t0, t0, s1                      /* fixsliced.duo:90 */
+    rori s5, s5, 24                     /* fixsliced.duo:72 */
+    xor a7, a7, s5
+    rori a7, a7, 20
+    xor s1, a1, a7                      /* fixsliced.duo:90 */
+    sw t0, 32(t6)                       /* memory */
+    and t0, t2, s3                      /* fixsliced.duo:72 */
+    and a1, t2, s7
+    and a5, s3, a2
     rori a1, a1, 24
-    xor a0, a0, a1
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    rori s1, a0, 20                     /* fixsliced.duo:72 */
-    sw t0, 56(t5)                       /* memory fixsliced.duo:90 */
-    sw s0, 52(t5)                       /* memory */
-    xor t1, t1, s1
-    sw t1, 60(t5)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
+    xor t0, t0, a1
+    rori t0, t0, 10
+    and a7, s7, a2
+    rori a7, a7, 24
+    xor a5, a5, a7
+    rori a1, a5, 10
+    lw a5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a5, 44(s4)                       /* memory */
+    xor t2, t2, t0                      /* fixsliced.duo:88 */
+    xor t0, t0, a0                      /* fixsliced.duo:90 */
+    xor t0, t0, s0
+    xor s0, a2, a1                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s1, 36(t6)                       /* memory */
+    xor s1, a1, a5
+    lw a0, 48(s4)                       /* memory */
+    and a1, s0, t4                      /* fixsliced.duo:72 */
+    xor s1, s1, s2                      /* fixsliced.duo:90 */
+    and a5, t2, t4                      /* fixsliced.duo:72 */
+    and a7, t2, s11
+    rori a7, a7, 24
+    xor a2, a5, a7
+    rori a2, a2, 20
+    xor t0, t0, a2                      /* fixsliced.duo:90 */
+    and s2, s0, s11                     /* fixsliced.duo:72 */
+    rori s2, s2, 24
+    xor a1, a1, s2
+    rori a1, a1, 20
+    xor s1, s1, a1                      /* fixsliced.duo:90 */
+    sw t0, 40(t6)                       /* memory */
+    and t0, s3, a3                      /* fixsliced.duo:72 */
+    and a1, a6, s7
+    and a2, a6, s3
+    and a5, s7, a3
+    rori a5, a5, 24
+    lw a7, 56(s4)                       /* memory fixsliced.duo:90 */
+    lw s2, 52(s4)                       /* memory */
+    lw s5, 124(sp)                      /* spill */
+    xor t0, t0, a5                      /* fixsliced.duo:72 */
+    lw s6, 60(s4)                       /* memory fixsliced.duo:90 */
+    rori t0, t0, 10                     /* fixsliced.duo:72 */
+    lw s8, 120(sp)                      /* spill fixsliced.duo:90 */
+    rori a1, a1, 24                     /* fixsliced.duo:72 */
+    xor a1, a2, a1
+    rori a1, a1, 10
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s1, 44(t6)                       /* memory */
+    xor s1, a3, t0                      /* fixsliced.duo:88 */
+    xor t0, t0, a0                      /* fixsliced.duo:90 */
+    xor t0, t0, t2
+    xor t2, a6, a1                      /* fixsliced.duo:88 */
+    xor a0, a1, s2                      /* fixsliced.duo:90 */
+    and a1, t2, t4                      /* fixsliced.duo:72 */
+    xor s0, a0, s0                      /* fixsliced.duo:90 */
+    and a0, s1, t4                      /* fixsliced.duo:72 */
+    and a3, s1, s11
+    rori a3, a3, 24
+    xor a0, a0, a3
+    rori a0, a0, 20
+    xor t0, t0, a0                      /* fixsliced.duo:90 */
+    and a2, t2, s11                     /* fixsliced.duo:72 */
+    rori a2, a2, 24
+    xor a1, a1, a2
+    rori a1, a1, 20
+    xor s0, s0, a1                      /* fixsliced.duo:90 */
+    sw t0, 48(t6)                       /* memory */
+    xor t0, s5, a7
+    xor t0, t0, s1
+    and s1, t1, t4                      /* fixsliced.duo:72 */
+    xor a0, s8, s6                      /* fixsliced.duo:90 */
+    and a1, a4, t4                      /* fixsliced.duo:72 */
+    and a2, a4, s11
+    xor t2, a0, t2                      /* fixsliced.duo:90 */
+    and t1, t1, s11                     /* fixsliced.duo:72 */
+    rori t1, t1, 24
+    xor t1, s1, t1
+    rori t1, t1, 20
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    rori a0, a2, 24                     /* fixsliced.duo:72 */
+    xor a0, a1, a0
+    rori a0, a0, 20
+    sw t0, 56(t6)                       /* memory fixsliced.duo:90 */
+    sw s0, 52(t6)                       /* memory */
+    xor t1, t2, a0
+    sw t1, 60(t6)                       /* memory */
+    lw t0, 108(sp)                      /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1824,225 +2025,254 @@ duo_round.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
-    sw t0, 104(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a7, 0xf0f0f                     /* control fixsliced.duo:72 */
-    lw s4, 112(sp)                      /* spill */
-    addi a7, a7, 240                    /* control */
-    and s5, s1, a7
+    lui s3, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lw s4, 116(sp)                      /* spill */
+    addi s3, s3, 240                    /* control */
+    and s5, t1, s3
     lui s7, 0xf0f1                      /* control */
     lw s8, 0(s4)                        /* memory fixsliced.duo:90 */
     addi s7, s7, -241                   /* control fixsliced.duo:72 */
-    and s9, s7, s1
-    and s10, a1, a7
-    and s11, s7, a1
-    rori s9, s9, 24
-    lw t4, 108(sp)                      /* spill fixsliced.duo:90 */
-    xor s5, s5, s9                      /* fixsliced.duo:72 */
-    rori s5, s5, 12
-    rori s11, s11, 24
-    xor s10, s10, s11
-    rori s9, s10, 12
-    xor s1, s5, s1                      /* fixsliced.duo:84 */
-    and s10, a0, a7                     /* fixsliced.duo:72 */
-    xor a1, a1, s9                      /* fixsliced.duo:84 */
-    and s11, s7, a0                     /* fixsliced.duo:72 */
-    and t5, s2, a7
-    and t6, s7, s2
-    rori s11, s11, 24
-    xor s10, s11, s10
-    lw s11, 4(s4)                       /* memory fixsliced.duo:90 */
-    rori s10, s10, 12                   /* fixsliced.duo:72 */
+    and s9, a4, s3
+    and s10, s7, t1
+    rori s10, s10, 24
+    xor s5, s5, s10
+    lw s11, 112(sp)                     /* spill fixsliced.duo:90 */
+    rori s5, s5, 12                     /* fixsliced.duo:72 */
+    and t4, s7, a4
+    rori t4, t4, 24
+    xor s9, s9, t4
+    rori s9, s9, 12
+    xor a4, a4, s9                      /* fixsliced.duo:84 */
+    and s10, a7, s3                     /* fixsliced.duo:72 */
+    xor t1, t1, s5                      /* fixsliced.duo:84 */
+    and t4, a5, s7                      /* fixsliced.duo:72 */
+    and t5, a5, s3
+    and t6, s7, a7
     rori t6, t6, 24
-    xor t5, t5, t6
-    xor a0, s10, a0                     /* fixsliced.duo:88 */
-    lw t6, 8(s4)                        /* memory fixsliced.duo:90 */
-    rori t5, t5, 12                     /* fixsliced.duo:72 */
-    xor s2, s2, t5                      /* fixsliced.duo:88 */
-    xor s8, s10, s8                     /* fixsliced.duo:90 */
-    xor s8, s8, s1
-    xor s10, t5, s11
-    xor s10, s10, a1
-    rori s11, a0, 16                    /* fixsliced.duo:70 */
-    xor s8, s8, s11                     /* fixsliced.duo:90 */
-    rori t5, s2, 16                     /* fixsliced.duo:70 */
-    xor s10, s10, t5                    /* fixsliced.duo:90 */
-    sw s8, 0(t4)                        /* memory */
-    and s8, t1, a7                      /* fixsliced.duo:72 */
-    and s11, t1, s7
-    and t5, a7, t3
-    rori s11, s11, 24
-    xor s8, s8, s11
-    and s11, s7, t3
+    xor s10, t6, s10
+    lw t6, 4(s4)                        /* memory fixsliced.duo:90 */
+    rori s10, s10, 12                   /* fixsliced.duo:72 */
+    xor a7, s10, a7                     /* fixsliced.duo:88 */
+    rori t4, t4, 24                     /* fixsliced.duo:72 */
+    xor t4, t5, t4
+    lw t5, 8(s4)                        /* memory fixsliced.duo:90 */
+    rori t4, t4, 12                     /* fixsliced.duo:72 */
+    xor s8, s8, s10                     /* fixsliced.duo:90 */
+    xor s8, s8, t1
+    xor a5, a5, t4                      /* fixsliced.duo:88 */
+    xor s10, t4, t6                     /* fixsliced.duo:90 */
+    xor s10, s10, a4
+    rori t4, a7, 16                     /* fixsliced.duo:70 */
+    xor s8, s8, t4                      /* fixsliced.duo:90 */
+    rori t6, a5, 16                     /* fixsliced.duo:70 */
+    xor s10, s10, t6                    /* fixsliced.duo:90 */
+    sw s8, 0(s11)                       /* memory */
+    and s8, a0, s3                      /* fixsliced.duo:72 */
+    and t4, s7, a0
+    rori t4, t4, 24
+    xor s8, s8, t4
     rori s8, s8, 12
-    rori s11, s11, 24
-    xor s11, t5, s11
-    rori s11, s11, 12
-    xor t1, s8, t1                      /* fixsliced.duo:88 */
-    xor a0, a0, s1                      /* fixsliced.duo:89 */
-    lw t5, 16(s4)                       /* memory fixsliced.duo:90 */
-    xor t3, t3, s11                     /* fixsliced.duo:88 */
-    xor s2, s2, a1                      /* fixsliced.duo:89 */
+    and t4, s3, t3
+    and t6, t3, s7
+    rori t6, t6, 24
+    xor t4, t4, t6
+    rori t4, t4, 12
+    xor t3, t3, t4                      /* fixsliced.duo:88 */
+    xor a7, a7, t1                      /* fixsliced.duo:89 */
+    lw t6, 16(s4)                       /* memory fixsliced.duo:90 */
+    xor a0, a0, s8                      /* fixsliced.duo:88 */
+    xor a5, a5, a4                      /* fixsliced.duo:89 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s10, 4(t4)                       /* memory */
-    xor s8, s8, t6
+    sw s10, 4(s11)                      /* memory */
+    xor s8, s8, t5
     lw s10, 12(s4)                      /* memory */
-    xor a0, s8, a0
+    xor a7, s8, a7
     lw s8, 20(s4)                       /* memory */
-    rori t6, t1, 16                     /* fixsliced.duo:70 */
-    xor s10, s11, s10                   /* fixsliced.duo:90 */
-    xor s2, s10, s2
-    xor a0, a0, t6
+    rori t5, a0, 16                     /* fixsliced.duo:70 */
+    xor s10, t4, s10                    /* fixsliced.duo:90 */
+    xor a5, s10, a5
     rori s10, t3, 16                    /* fixsliced.duo:70 */
-    xor s2, s2, s10                     /* fixsliced.duo:90 */
-    and s10, a3, a7                     /* fixsliced.duo:72 */
-    sw a0, 8(t4)                        /* memory fixsliced.duo:90 */
-    and a0, s7, a3                      /* fixsliced.duo:72 */
-    and s11, s6, a7
-    and t6, s7, s6
-    rori a0, a0, 24
-    xor a0, s10, a0
-    rori a0, a0, 12
-    rori s10, t6, 24
-    xor s10, s11, s10
+    xor a7, a7, t5                      /* fixsliced.duo:90 */
+    and t4, s1, s3                      /* fixsliced.duo:72 */
+    xor a5, a5, s10                     /* fixsliced.duo:90 */
+    sw a7, 8(s11)                       /* memory */
+    and a7, s6, s3                      /* fixsliced.duo:72 */
+    and s10, s7, s1
+    rori s10, s10, 24
+    xor s10, t4, s10
     rori s10, s10, 12
-    xor a3, a0, a3                      /* fixsliced.duo:88 */
-    lw s11, 24(s4)                      /* memory fixsliced.duo:90 */
-    xor a0, a0, t5
-    xor s6, s6, s10                     /* fixsliced.duo:88 */
+    and t4, s7, s6
+    rori t4, t4, 24
+    xor a7, a7, t4
+    rori a7, a7, 12
+    xor s6, s6, a7                      /* fixsliced.duo:88 */
+    lw t4, 24(s4)                       /* memory fixsliced.duo:90 */
+    xor t5, s10, t6
+    xor s1, s1, s10                     /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s2, 12(t4)                       /* memory */
-    xor s2, s10, s8
-    xor t1, a0, t1
-    rori a0, a3, 16                     /* fixsliced.duo:70 */
-    xor s2, s2, t3                      /* fixsliced.duo:90 */
-    xor t1, t1, a0
+    sw a5, 12(s11)                      /* memory */
+    xor a5, a7, s8
+    xor a5, a5, t3
+    rori a7, s1, 16                     /* fixsliced.duo:70 */
+    xor a0, t5, a0                      /* fixsliced.duo:90 */
     rori s8, s6, 16                     /* fixsliced.duo:70 */
-    xor a0, s2, s8                      /* fixsliced.duo:90 */
-    and s2, t0, a7                      /* fixsliced.duo:72 */
-    sw t1, 16(t4)                       /* memory fixsliced.duo:90 */
-    and t1, s7, t0                      /* fixsliced.duo:72 */
-    and s8, t2, a7
-    and s10, s7, t2
-    rori t1, t1, 24
-    xor t1, s2, t1
-    rori t1, t1, 12
-    rori s2, s10, 24
-    xor s2, s8, s2
-    rori s2, s2, 12
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    xor a3, a3, s1                      /* fixsliced.duo:89 */
-    xor t2, t2, s2                      /* fixsliced.duo:88 */
+    xor a0, a0, a7                      /* fixsliced.duo:90 */
+    and a7, t0, s3                      /* fixsliced.duo:72 */
+    xor a5, a5, s8                      /* fixsliced.duo:90 */
+    sw a0, 16(s11)                      /* memory */
+    and a0, a1, s3                      /* fixsliced.duo:72 */
+    and s8, s7, t0
+    rori s8, s8, 24
+    xor a7, a7, s8
+    rori a7, a7, 12
+    and s10, s7, a1
+    rori s10, s10, 24
+    xor a0, a0, s10
+    rori a0, a0, 12
+    xor a1, a1, a0                      /* fixsliced.duo:88 */
+    xor s1, s1, t1                      /* fixsliced.duo:89 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
     lw s8, 32(s4)                       /* memory fixsliced.duo:90 */
     lw s10, 28(s4)                      /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 20(t4)                       /* memory */
-    xor a0, s6, a1                      /* fixsliced.duo:89 */
-    lw s6, 36(s4)                       /* memory fixsliced.duo:90 */
-    xor t1, t1, s11
-    xor t1, t1, a3
-    xor a3, s2, s10
-    xor a0, a3, a0
-    rori a3, t0, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    rori s2, t2, 16                     /* fixsliced.duo:70 */
-    xor a0, a0, s2                      /* fixsliced.duo:90 */
-    sw t1, 24(t4)                       /* memory */
-    and t1, a2, a7                      /* fixsliced.duo:72 */
-    and a3, s7, a2
-    and s2, a5, a7
-    and s10, s7, a5
-    rori a3, a3, 24
-    xor t1, t1, a3
-    rori t1, t1, 12
-    rori s10, s10, 24
-    xor s2, s2, s10
-    rori a3, s2, 12
-    lw s2, 40(s4)                       /* memory fixsliced.duo:90 */
-    xor a2, a2, t1                      /* fixsliced.duo:88 */
-    xor t0, t0, s1                      /* fixsliced.duo:89 */
-    xor a5, a5, a3                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 28(t4)                       /* memory */
-    xor t2, t2, a1                      /* fixsliced.duo:89 */
-    xor t1, t1, s8                      /* fixsliced.duo:90 */
-    xor t0, t1, t0
-    xor a0, a3, s6
-    xor t1, a0, t2
-    rori t2, a2, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    rori a0, a5, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    sw t0, 32(t4)                       /* memory */
-    and t0, s0, a7                      /* fixsliced.duo:72 */
-    and t2, s7, s0
-    and a0, a4, a7
-    and a3, s7, a4
-    rori t2, t2, 24
-    xor t0, t0, t2
-    rori t0, t0, 12
-    rori a3, a3, 24
-    xor a0, a0, a3
-    lw t2, 48(s4)                       /* memory fixsliced.duo:90 */
-    lw s6, 44(s4)                       /* memory */
-    rori a0, a0, 12                     /* fixsliced.duo:72 */
-    lw s8, 52(s4)                       /* memory fixsliced.duo:90 */
-    xor s0, t0, s0                      /* fixsliced.duo:88 */
-    xor t0, t0, s2                      /* fixsliced.duo:90 */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 36(t4)                       /* memory */
-    xor t1, a4, a0                      /* fixsliced.duo:88 */
-    xor a0, a0, s6                      /* fixsliced.duo:90 */
-    xor t0, t0, a2
-    rori a2, s0, 16                     /* fixsliced.duo:70 */
+    sw a5, 20(s11)                      /* memory */
+    xor a5, a7, t4
+    lw a7, 36(s4)                       /* memory */
+    xor s6, s6, a4                      /* fixsliced.duo:89 */
+    xor a0, a0, s10                     /* fixsliced.duo:90 */
+    xor a0, a0, s6
+    rori s6, t0, 16                     /* fixsliced.duo:70 */
+    xor s1, a5, s1                      /* fixsliced.duo:90 */
+    rori a5, a1, 16                     /* fixsliced.duo:70 */
+    xor s1, s1, s6                      /* fixsliced.duo:90 */
+    and s6, s0, s3                      /* fixsliced.duo:72 */
     xor a0, a0, a5                      /* fixsliced.duo:90 */
-    lw a3, 56(s4)                       /* memory */
-    xor t0, t0, a2
-    rori a4, t1, 16                     /* fixsliced.duo:70 */
-    xor a0, a0, a4                      /* fixsliced.duo:90 */
-    sw t0, 40(t4)                       /* memory */
-    and t0, a6, a7                      /* fixsliced.duo:72 */
-    and a2, s7, a6
-    and a4, s3, a7
-    and a5, s7, s3
-    rori a2, a2, 24
-    xor t0, t0, a2
-    rori t0, t0, 12
+    sw s1, 24(s11)                      /* memory */
+    and s1, s2, s3                      /* fixsliced.duo:72 */
+    and a5, s7, s0
     rori a5, a5, 24
-    xor a4, a4, a5
-    rori a2, a4, 12
-    xor a4, t0, a6                      /* fixsliced.duo:88 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    xor t2, s3, a2                      /* fixsliced.duo:88 */
+    xor a5, s6, a5
+    rori a5, a5, 12
+    and s6, s7, s2
+    rori s6, s6, 24
+    xor s1, s1, s6
+    rori s1, s1, 12
+    lw s10, 40(s4)                      /* memory fixsliced.duo:90 */
+    xor s0, s0, a5                      /* fixsliced.duo:88 */
+    xor t0, t0, t1                      /* fixsliced.duo:89 */
+    xor s2, s2, s1                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 44(t4)                       /* memory */
-    xor a0, a2, s8
-    xor t0, t0, s0
-    rori s0, a4, 16                     /* fixsliced.duo:70 */
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    rori a0, t2, 16                     /* fixsliced.duo:70 */
+    sw a0, 28(s11)                      /* memory */
+    xor a0, a5, s8
+    xor a1, a1, a4                      /* fixsliced.duo:89 */
+    xor s1, s1, a7                      /* fixsliced.duo:90 */
+    xor s1, s1, a1
+    rori a1, s0, 16                     /* fixsliced.duo:70 */
+    xor t0, a0, t0                      /* fixsliced.duo:90 */
+    rori a0, s2, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a1                      /* fixsliced.duo:90 */
+    and a1, t2, s3                      /* fixsliced.duo:72 */
+    xor s1, s1, a0                      /* fixsliced.duo:90 */
+    sw t0, 32(s11)                      /* memory */
+    and t0, a2, s3                      /* fixsliced.duo:72 */
+    and a0, s7, t2
+    rori a0, a0, 24
+    xor a0, a1, a0
+    rori a0, a0, 12
+    and a1, s7, a2
+    rori a1, a1, 24
+    xor t0, t0, a1
+    lw a5, 48(s4)                       /* memory fixsliced.duo:90 */
+    lw a7, 44(s4)                       /* memory */
+    rori t0, t0, 12                     /* fixsliced.duo:72 */
+    lw s6, 52(s4)                       /* memory fixsliced.duo:90 */
+    xor t2, t2, a0                      /* fixsliced.duo:88 */
+    xor a0, a0, s10                     /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 36(s11)                      /* memory */
+    xor s1, a2, t0                      /* fixsliced.duo:88 */
+    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    xor t0, t0, s2
+    rori a1, t2, 16                     /* fixsliced.duo:70 */
+    xor s0, a0, s0                      /* fixsliced.duo:90 */
+    lw a0, 56(s4)                       /* memory */
+    xor s0, s0, a1
+    rori a2, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a2                      /* fixsliced.duo:90 */
+    sw s0, 40(s11)                      /* memory */
+    and s0, s3, a3                      /* fixsliced.duo:72 */
+    and a1, a6, s7
+    and a2, a6, s3
+    and a7, s7, a3
+    rori a7, a7, 24
+    xor s0, s0, a7
+    rori s0, s0, 12
+    xor a3, s0, a3                      /* fixsliced.duo:88 */
+    rori a1, a1, 24                     /* fixsliced.duo:72 */
+    xor a1, a2, a1
+    rori a1, a1, 12
+    xor a2, a1, s6                      /* fixsliced.duo:90 */
+    xor a1, a6, a1                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 44(s11)                      /* memory */
+    xor t0, s0, a5
+    xor t0, t0, t2
+    rori t2, a3, 16                     /* fixsliced.duo:70 */
+    xor s0, a2, s1                      /* fixsliced.duo:90 */
+    rori s1, a1, 16                     /* fixsliced.duo:70 */
     lw a2, 0(sp)                        /* clear fixsliced.duo:90 */
     lw a2, 60(s4)                       /* memory */
-    xor t0, t0, s0
-    xor s0, s5, a3
-    xor t1, t1, a0
-    sw t0, 48(t4)                       /* memory */
+    xor t0, t0, t2
+    xor t2, s5, a0
+    xor s0, s0, s1
+    sw t0, 48(s11)                      /* memory */
     xor t0, s9, a2
-    xor s0, s0, a4
-    rori s1, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a1
+    rori t1, t1, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, a3                      /* fixsliced.duo:90 */
+    xor t1, t2, t1
+    rori t2, a4, 16                     /* fixsliced.duo:70 */
     xor t0, t0, t2                      /* fixsliced.duo:90 */
-    xor t2, s0, s1
-    rori s0, a1, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s0                      /* fixsliced.duo:90 */
-    sw t2, 56(t4)                       /* memory */
-    sw t1, 52(t4)                       /* memory */
-    sw t0, 60(t4)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
+    sw t1, 56(s11)                      /* memory */
+    sw s0, 52(s11)                      /* memory */
+    sw t0, 60(s11)                      /* memory */
+    lw t0, 108(sp)                      /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2053,301 +2283,328 @@ duo_round.9:
     .balign 4
     .type duo_round.10, %function
 duo_round.10:
-    sw t0, 104(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a7, 0xc0c0c                     /* control fixsliced.duo:72 */
-    lw s4, 112(sp)                      /* spill */
-    addi a7, a7, 192                    /* control */
-    and s5, s1, a7
+    lui s3, 0xc0c0c                     /* control fixsliced.duo:72 */
+    lw s4, 116(sp)                      /* spill */
+    addi s3, s3, 192                    /* control */
+    and s5, t1, s3
     lui s7, 0x3f3f4                     /* control */
     lw s8, 0(s4)                        /* memory fixsliced.duo:90 */
     addi s7, s7, -193                   /* control fixsliced.duo:72 */
-    and s9, s7, s1
-    and s10, a1, a7
-    and s11, s7, a1
-    rori s9, s9, 24
-    xor s5, s5, s9
+    and s9, a4, s3
+    and s10, s7, t1
+    rori s10, s10, 24
+    xor s5, s5, s10
     rori s5, s5, 14
+    and s11, s7, a4
     rori s11, s11, 24
-    xor s10, s10, s11
-    rori s9, s10, 14
-    xor s1, s5, s1                      /* fixsliced.duo:84 */
-    and s10, a0, a7                     /* fixsliced.duo:72 */
-    xor a1, a1, s9                      /* fixsliced.duo:84 */
-    and s11, s2, a7                     /* fixsliced.duo:72 */
-    and t4, s7, a0
+    xor s9, s9, s11
+    rori s9, s9, 14
+    xor a4, a4, s9                      /* fixsliced.duo:84 */
+    and s10, a7, s3                     /* fixsliced.duo:72 */
+    xor t1, t1, s5                      /* fixsliced.duo:84 */
+    and s11, a5, s3                     /* fixsliced.duo:72 */
+    and t4, s7, a7
     rori t4, t4, 24
-    xor s10, t4, s10
-    and t4, s2, s7
-    rori t4, t4, 24
-    xor s11, s11, t4
-    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t5, 4(s4)                        /* memory */
-    rori s10, s10, 14                   /* fixsliced.duo:72 */
-    xor a0, s10, a0                     /* fixsliced.duo:88 */
-    rori s11, s11, 14                   /* fixsliced.duo:72 */
-    xor s2, s2, s11                     /* fixsliced.duo:88 */
+    xor s10, s10, t4
+    rori s10, s10, 14
+    and t5, s7, a5
+    rori t5, t5, 24
+    xor s11, s11, t5
+    rori s11, s11, 14
+    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 4(s4)                        /* memory */
+    xor a7, a7, s10                     /* fixsliced.duo:88 */
     xor s8, s10, s8                     /* fixsliced.duo:90 */
-    xor s8, s8, s1
-    xor s10, s11, t5
-    xor s10, s10, a1
+    xor s8, s8, t1
+    xor a5, a5, s11                     /* fixsliced.duo:88 */
+    xor s10, s11, t4                    /* fixsliced.duo:90 */
+    xor s10, s10, a4
     lui s11, 0xf0f0f                    /* control fixsliced.duo:72 */
     addi t4, s11, 240                   /* control */
-    and t5, a0, t4
+    and t5, a5, t4
     lui s11, 0xf0f1                     /* control */
     addi s11, s11, -241                 /* control */
-    and t6, s2, t4
-    sw s9, 116(sp)                      /* spill */
-    and s9, s11, a0
+    and t6, a7, t4
+    sw s9, 120(sp)                      /* spill */
+    and s9, a7, s11
     rori s9, s9, 24
-    xor s9, t5, s9
-    lw t5, 108(sp)                      /* spill */
+    xor s9, t6, s9
+    lw t6, 112(sp)                      /* spill */
     rori s9, s9, 20
     xor s8, s9, s8                      /* fixsliced.duo:90 */
     lw s9, 8(s4)                        /* memory */
-    sw s8, 0(t5)                        /* memory */
-    sw s5, 120(sp)                      /* spill fixsliced.duo:72 */
-    and s5, s2, s11
+    sw s8, 0(t6)                        /* memory */
+    sw s5, 124(sp)                      /* spill fixsliced.duo:72 */
+    and s5, a5, s11
     rori s5, s5, 24
-    xor s5, t6, s5
+    xor s5, t5, s5
     rori s5, s5, 20
     xor s5, s10, s5                     /* fixsliced.duo:90 */
-    and s8, t1, a7                      /* fixsliced.duo:72 */
-    and s10, s7, t1
-    and t6, t3, a7
-    sw s5, 4(t5)                        /* memory fixsliced.duo:90 */
-    and s5, s7, t3                      /* fixsliced.duo:72 */
-    rori s10, s10, 24
-    xor s8, s8, s10
-    rori s8, s8, 14
-    rori s5, s5, 24
-    xor s5, t6, s5
+    and s8, a0, s3                      /* fixsliced.duo:72 */
+    and s10, s7, a0
+    and t5, t3, s3
+    sw s5, 4(t6)                        /* memory fixsliced.duo:90 */
+    rori s5, s10, 24                    /* fixsliced.duo:72 */
+    xor s5, s8, s5
     rori s5, s5, 14
+    and s8, s7, t3
+    rori s8, s8, 24
+    xor s8, t5, s8
+    rori s8, s8, 14
     lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
     lw s10, 12(s4)                      /* memory */
-    xor t1, t1, s8                      /* fixsliced.duo:88 */
-    xor a0, a0, s1                      /* fixsliced.duo:89 */
-    xor t3, t3, s5                      /* fixsliced.duo:88 */
-    xor s2, s2, a1                      /* fixsliced.duo:89 */
-    xor s8, s8, s9                      /* fixsliced.duo:90 */
-    xor a0, s8, a0
-    xor s5, s5, s10
-    lw s8, 16(s4)                       /* memory */
-    xor s2, s5, s2
-    and s5, t1, t4                      /* fixsliced.duo:72 */
-    and s9, s11, t1
-    and s10, t3, t4
-    and t6, s11, t3
-    rori s9, s9, 24
-    xor s5, s5, s9
-    rori s5, s5, 20
-    rori t6, t6, 24
-    xor s10, s10, t6
-    rori s9, s10, 20
-    xor a0, a0, s5                      /* fixsliced.duo:90 */
-    and s5, a3, a7                      /* fixsliced.duo:72 */
-    xor s2, s2, s9                      /* fixsliced.duo:90 */
-    sw a0, 8(t5)                        /* memory */
-    and a0, s6, a7                      /* fixsliced.duo:72 */
-    and s9, s7, a3
-    rori s9, s9, 24
-    xor s5, s9, s5
-    and s9, s6, s7
-    rori s9, s9, 24
-    xor a0, a0, s9
-    lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
-    lw s10, 20(s4)                      /* memory */
-    rori s5, s5, 14                     /* fixsliced.duo:72 */
-    xor a3, s5, a3                      /* fixsliced.duo:88 */
-    rori a0, a0, 14                     /* fixsliced.duo:72 */
-    xor s6, s6, a0                      /* fixsliced.duo:88 */
-    xor s5, s5, s8                      /* fixsliced.duo:90 */
-    xor t1, s5, t1
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 12(t5)                       /* memory */
-    xor a0, a0, s10
-    xor a0, a0, t3
-    and s2, a3, t4                      /* fixsliced.duo:72 */
-    lw s5, 24(s4)                       /* memory fixsliced.duo:90 */
-    and s8, s11, a3                     /* fixsliced.duo:72 */
-    and s9, s6, t4
-    and s10, s11, s6
+    xor a0, a0, s5                      /* fixsliced.duo:88 */
+    xor a7, a7, t1                      /* fixsliced.duo:89 */
+    xor t3, t3, s8                      /* fixsliced.duo:88 */
+    xor a5, a5, a4                      /* fixsliced.duo:89 */
+    xor s5, s5, s9                      /* fixsliced.duo:90 */
+    xor a7, s5, a7
+    and s5, a0, t4                      /* fixsliced.duo:72 */
+    lw s9, 16(s4)                       /* memory fixsliced.duo:90 */
+    xor s8, s8, s10
+    and s10, t3, t4                     /* fixsliced.duo:72 */
+    and t5, t3, s11
+    xor a5, s8, a5                      /* fixsliced.duo:90 */
+    and s8, a0, s11                     /* fixsliced.duo:72 */
     rori s8, s8, 24
-    xor s2, s2, s8
-    rori s2, s2, 20
+    xor s5, s5, s8
+    rori s5, s5, 20
+    xor a7, a7, s5                      /* fixsliced.duo:90 */
+    rori t5, t5, 24                     /* fixsliced.duo:72 */
+    xor s10, s10, t5
+    rori s10, s10, 20
+    xor a5, a5, s10                     /* fixsliced.duo:90 */
+    sw a7, 8(t6)                        /* memory */
+    and a7, s1, s3                      /* fixsliced.duo:72 */
+    and s5, s1, s7
+    and s8, s3, s6
+    rori s5, s5, 24
+    xor a7, a7, s5
+    rori a7, a7, 14
+    and s10, s7, s6
     rori s10, s10, 24
-    xor s9, s9, s10
-    xor t1, t1, s2                      /* fixsliced.duo:90 */
-    rori s8, s9, 20                     /* fixsliced.duo:72 */
-    xor a0, a0, s8                      /* fixsliced.duo:90 */
-    sw t1, 16(t5)                       /* memory */
-    and t1, t0, a7                      /* fixsliced.duo:72 */
-    and s2, s7, t0
-    and s8, t2, a7
-    and s9, s7, t2
-    rori s2, s2, 24
-    xor t1, t1, s2
-    rori t1, t1, 14
+    xor s8, s8, s10
+    rori s5, s8, 14
+    lw s8, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s8, 20(s4)                       /* memory */
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    xor a7, a7, s9                      /* fixsliced.duo:90 */
+    xor a0, a7, a0
+    xor a7, s6, s5                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a5, 12(t6)                       /* memory */
+    xor a5, s5, s8
+    and s5, a7, t4                      /* fixsliced.duo:72 */
+    xor a5, a5, t3                      /* fixsliced.duo:90 */
+    lw s6, 24(s4)                       /* memory */
+    and s8, s1, t4                      /* fixsliced.duo:72 */
+    and s9, s1, s11
     rori s9, s9, 24
     xor s8, s8, s9
-    rori s2, s8, 14
+    rori s8, s8, 20
+    xor a0, a0, s8                      /* fixsliced.duo:90 */
+    and s10, a7, s11                    /* fixsliced.duo:72 */
+    rori s10, s10, 24
+    xor s5, s5, s10
+    rori s5, s5, 20
+    xor a5, a5, s5                      /* fixsliced.duo:90 */
+    sw a0, 16(t6)                       /* memory */
+    and a0, t0, s3                      /* fixsliced.duo:72 */
+    and s5, t0, s7
+    and s8, s3, a1
+    rori s5, s5, 24
+    xor a0, a0, s5
+    rori a0, a0, 14
+    and s9, s7, a1
+    rori s9, s9, 24
+    xor s8, s8, s9
+    rori s5, s8, 14
     lw s8, 0(sp)                        /* clear fixsliced.duo:90 */
     lw s8, 28(s4)                       /* memory */
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    xor a3, a3, s1                      /* fixsliced.duo:89 */
-    xor t2, t2, s2                      /* fixsliced.duo:88 */
-    xor s6, s6, a1                      /* fixsliced.duo:89 */
+    xor t0, t0, a0                      /* fixsliced.duo:88 */
+    xor s1, s1, t1                      /* fixsliced.duo:89 */
+    xor a1, a1, s5                      /* fixsliced.duo:88 */
+    xor a7, a7, a4                      /* fixsliced.duo:89 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 20(t5)                       /* memory */
-    xor t1, t1, s5
-    xor t1, t1, a3
-    xor a0, s2, s8
+    sw a5, 20(t6)                       /* memory */
     xor a0, a0, s6
-    and a3, t0, t4                      /* fixsliced.duo:72 */
-    lw s2, 32(s4)                       /* memory fixsliced.duo:90 */
-    and s5, s11, t0                     /* fixsliced.duo:72 */
-    and s6, t2, t4
-    and s8, s11, t2
+    xor s1, a0, s1
+    and a0, t0, t4                      /* fixsliced.duo:72 */
+    xor a5, s5, s8                      /* fixsliced.duo:90 */
+    and s5, a1, t4                      /* fixsliced.duo:72 */
+    lw s6, 32(s4)                       /* memory fixsliced.duo:90 */
+    and s8, a1, s11                     /* fixsliced.duo:72 */
+    xor a5, a5, a7                      /* fixsliced.duo:90 */
+    and a7, t0, s11                     /* fixsliced.duo:72 */
+    rori a7, a7, 24
+    xor a0, a0, a7
+    rori a0, a0, 20
+    xor s1, s1, a0                      /* fixsliced.duo:90 */
+    rori s8, s8, 24                     /* fixsliced.duo:72 */
+    xor s5, s5, s8
+    rori s5, s5, 20
+    xor a0, a5, s5                      /* fixsliced.duo:90 */
+    sw s1, 24(t6)                       /* memory */
+    and s1, s0, s3                      /* fixsliced.duo:72 */
+    and a5, s0, s7
+    and a7, s3, s2
+    rori a5, a5, 24
+    xor s1, s1, a5
+    rori s1, s1, 14
+    and s5, s7, s2
     rori s5, s5, 24
-    xor a3, a3, s5
-    rori a3, a3, 20
-    rori s8, s8, 24
-    xor s6, s6, s8
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    rori s5, s6, 20                     /* fixsliced.duo:72 */
-    xor a0, a0, s5                      /* fixsliced.duo:90 */
-    sw t1, 24(t5)                       /* memory */
-    and t1, a2, a7                      /* fixsliced.duo:72 */
-    and a3, s7, a2
-    and s5, a5, a7
-    and s6, s7, a5
-    rori a3, a3, 24
-    xor t1, t1, a3
-    rori t1, t1, 14
-    rori s6, s6, 24
-    xor s5, s5, s6
-    rori a3, s5, 14
-    lw s5, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s5, 36(s4)                       /* memory */
-    xor a2, a2, t1                      /* fixsliced.duo:88 */
-    xor t0, t0, s1                      /* fixsliced.duo:89 */
-    xor a5, a5, a3                      /* fixsliced.duo:88 */
-    xor t2, t2, a1                      /* fixsliced.duo:89 */
+    xor a7, a7, s5
+    rori a5, a7, 14
+    lw a7, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a7, 36(s4)                       /* memory */
+    xor s0, s0, s1                      /* fixsliced.duo:88 */
+    xor t0, t0, t1                      /* fixsliced.duo:89 */
+    xor s2, s2, a5                      /* fixsliced.duo:88 */
+    xor a1, a1, a4                      /* fixsliced.duo:89 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 28(t5)                       /* memory */
-    xor t1, t1, s2
-    xor t0, t1, t0
-    xor a0, a3, s5
-    xor t1, a0, t2
-    lw a0, 40(s4)                       /* memory */
-    and t2, a2, t4                      /* fixsliced.duo:72 */
-    and a3, s11, a2
-    and s2, a5, t4
-    and s5, s11, a5
-    rori a3, a3, 24
-    xor t2, t2, a3
-    rori t2, t2, 20
-    rori s5, s5, 24
-    xor s2, s2, s5
-    rori a3, s2, 20
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    and t2, s0, a7                      /* fixsliced.duo:72 */
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    sw t0, 32(t5)                       /* memory */
-    and t0, a4, a7                      /* fixsliced.duo:72 */
-    and a3, s7, s0
-    rori a3, a3, 24
-    xor t2, a3, t2
-    and a3, a4, s7
-    rori a3, a3, 24
-    xor t0, t0, a3
-    lw s2, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s2, 44(s4)                       /* memory */
-    rori t2, t2, 14                     /* fixsliced.duo:72 */
-    xor s0, t2, s0                      /* fixsliced.duo:88 */
+    sw a0, 28(t6)                       /* memory */
+    xor s1, s1, s6
+    xor t0, s1, t0
+    and s1, s0, t4                      /* fixsliced.duo:72 */
+    lw a0, 40(s4)                       /* memory fixsliced.duo:90 */
+    xor a5, a5, a7
+    and a7, s2, t4                      /* fixsliced.duo:72 */
+    and s5, s2, s11
+    xor a1, a5, a1                      /* fixsliced.duo:90 */
+    and a5, s0, s11                     /* fixsliced.duo:72 */
+    rori a5, a5, 24
+    xor s1, s1, a5
+    rori s1, s1, 20
+    xor t0, t0, s1                      /* fixsliced.duo:90 */
+    rori s5, s5, 24                     /* fixsliced.duo:72 */
+    xor a7, a7, s5
+    rori a7, a7, 20
+    xor s1, a1, a7                      /* fixsliced.duo:90 */
+    sw t0, 32(t6)                       /* memory */
+    and t0, t2, s3                      /* fixsliced.duo:72 */
+    and a1, t2, s7
+    and a5, s3, a2
+    rori a1, a1, 24
+    xor t0, t0, a1
+    rori t0, t0, 14
+    and a7, s7, a2
+    rori a7, a7, 24
+    xor a5, a5, a7
+    rori a1, a5, 14
+    lw a5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a5, 44(s4)                       /* memory */
+    xor t2, t2, t0                      /* fixsliced.duo:88 */
+    xor t0, t0, a0                      /* fixsliced.duo:90 */
+    xor t0, t0, s0
+    xor s0, a2, a1                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s1, 36(t6)                       /* memory */
+    xor s1, a1, a5
+    lw a0, 48(s4)                       /* memory */
+    and a1, s0, t4                      /* fixsliced.duo:72 */
+    xor s1, s1, s2                      /* fixsliced.duo:90 */
+    and a5, t2, t4                      /* fixsliced.duo:72 */
+    and a7, t2, s11
+    rori a7, a7, 24
+    xor a2, a5, a7
+    rori a2, a2, 20
+    xor t0, t0, a2                      /* fixsliced.duo:90 */
+    and s2, s0, s11                     /* fixsliced.duo:72 */
+    rori s2, s2, 24
+    xor a1, a1, s2
+    rori a1, a1, 20
+    xor s1, s1, a1                      /* fixsliced.duo:90 */
+    sw t0, 40(t6)                       /* memory */
+    and t0, s3, a3                      /* fixsliced.duo:72 */
+    and a1, a6, s7
+    and a2, a6, s3
+    and a5, s7, a3
+    rori a5, a5, 24
+    lw a7, 56(s4)                       /* memory fixsliced.duo:90 */
+    lw s2, 52(s4)                       /* memory */
+    lw s5, 124(sp)                      /* spill */
+    xor t0, t0, a5                      /* fixsliced.duo:72 */
+    lw s6, 60(s4)                       /* memory fixsliced.duo:90 */
     rori t0, t0, 14                     /* fixsliced.duo:72 */
-    xor a3, a4, t0                      /* fixsliced.duo:88 */
-    xor t2, t2, a0                      /* fixsliced.duo:90 */
-    xor t2, t2, a2
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 36(t5)                       /* memory */
-    xor t0, t0, s2
-    xor t0, t0, a5
-    lw t1, 48(s4)                       /* memory */
-    and a0, s0, t4                      /* fixsliced.duo:72 */
-    and a2, s11, s0
-    and a4, a3, t4
-    and a5, s11, a3
+    lw s8, 120(sp)                      /* spill fixsliced.duo:90 */
+    rori a1, a1, 24                     /* fixsliced.duo:72 */
+    xor a1, a2, a1
+    rori a1, a1, 14
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s1, 44(t6)                       /* memory */
+    xor s1, a3, t0                      /* fixsliced.duo:88 */
+    xor t0, t0, a0                      /* fixsliced.duo:90 */
+    xor t0, t0, t2
+    xor t2, a6, a1                      /* fixsliced.duo:88 */
+    xor a0, a1, s2                      /* fixsliced.duo:90 */
+    and a1, t2, t4                      /* fixsliced.duo:72 */
+    xor s0, a0, s0                      /* fixsliced.duo:90 */
+    and a0, s1, t4                      /* fixsliced.duo:72 */
+    and a2, s1, s11
     rori a2, a2, 24
     xor a0, a0, a2
     rori a0, a0, 20
+    xor t0, t0, a0                      /* fixsliced.duo:90 */
+    and a5, t2, s11                     /* fixsliced.duo:72 */
     rori a5, a5, 24
-    xor a4, a4, a5
-    xor t2, t2, a0                      /* fixsliced.duo:90 */
-    rori a2, a4, 20                     /* fixsliced.duo:72 */
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    and a0, a6, a7                      /* fixsliced.duo:72 */
-    sw t2, 40(t5)                       /* memory fixsliced.duo:90 */
-    and t2, s7, a6                      /* fixsliced.duo:72 */
-    and a2, s3, a7
-    and a4, s7, s3
-    rori t2, t2, 24
-    lw a5, 56(s4)                       /* memory fixsliced.duo:90 */
-    lw s2, 52(s4)                       /* memory */
-    lw s5, 120(sp)                      /* spill */
-    xor t2, a0, t2                      /* fixsliced.duo:72 */
-    lw a0, 60(s4)                       /* memory fixsliced.duo:90 */
-    lw s6, 116(sp)                      /* spill */
-    rori t2, t2, 14                     /* fixsliced.duo:72 */
-    rori a4, a4, 24
-    xor a2, a2, a4
-    rori a2, a2, 14
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 44(t5)                       /* memory */
-    xor t0, t2, a6                      /* fixsliced.duo:88 */
-    xor t1, t2, t1                      /* fixsliced.duo:90 */
-    xor t2, s3, a2                      /* fixsliced.duo:88 */
-    xor a2, a2, s2                      /* fixsliced.duo:90 */
-    xor t1, t1, s0
-    and s0, t0, t4                      /* fixsliced.duo:72 */
-    xor a2, a2, a3                      /* fixsliced.duo:90 */
-    and a3, s11, t0                     /* fixsliced.duo:72 */
-    and a4, t2, t4
-    and a6, s11, t2
-    rori a3, a3, 24
-    xor s0, s0, a3
-    rori s0, s0, 20
-    rori a6, a6, 24
-    xor a4, a4, a6
-    xor t1, t1, s0                      /* fixsliced.duo:90 */
-    rori a3, a4, 20                     /* fixsliced.duo:72 */
-    xor s0, a2, a3                      /* fixsliced.duo:90 */
-    sw t1, 48(t5)                       /* memory */
-    xor t1, s5, a5
-    xor t0, t1, t0
-    xor a0, s6, a0
-    xor t1, a0, t2
-    and t2, s1, t4                      /* fixsliced.duo:72 */
-    and s1, s11, s1
-    and a0, a1, t4
-    and a1, s11, a1
-    rori s1, s1, 24
-    xor t2, t2, s1
-    rori t2, t2, 20
-    rori a1, a1, 24
-    xor a0, a0, a1
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    rori s1, a0, 20                     /* fixsliced.duo:72 */
-    sw t0, 56(t5)                       /* memory fixsliced.duo:90 */
-    sw s0, 52(t5)                       /* memory */
-    xor t1, t1, s1
-    sw t1, 60(t5)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
+    xor a1, a1, a5
+    rori a1, a1, 20
+    xor s0, s0, a1                      /* fixsliced.duo:90 */
+    sw t0, 48(t6)                       /* memory */
+    xor t0, s5, a7
+    xor t0, t0, s1
+    and s1, t1, t4                      /* fixsliced.duo:72 */
+    xor a0, s8, s6                      /* fixsliced.duo:90 */
+    and a1, a4, t4                      /* fixsliced.duo:72 */
+    and a2, a4, s11
+    xor t2, a0, t2                      /* fixsliced.duo:90 */
+    and t1, t1, s11                     /* fixsliced.duo:72 */
+    rori t1, t1, 24
+    xor t1, s1, t1
+    rori t1, t1, 20
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    rori a0, a2, 24                     /* fixsliced.duo:72 */
+    xor a0, a1, a0
+    rori a0, a0, 20
+    sw t0, 56(t6)                       /* memory fixsliced.duo:90 */
+    sw s0, 52(t6)                       /* memory */
+    xor t1, t2, a0
+    sw t1, 60(t6)                       /* memory */
+    lw t0, 108(sp)                      /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2358,153 +2615,153 @@ duo_round.10:
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
-    sw t0, 104(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a7, 112(sp)                      /* spill */
-    rori s4, s1, 8                      /* fixsliced.duo:70 */
-    lw s5, 108(sp)                      /* spill fixsliced.duo:90 */
-    xor s1, s4, s1                      /* fixsliced.duo:84 */
-    lw s7, 0(a7)                        /* memory fixsliced.duo:90 */
-    lw s8, 8(a7)                        /* memory */
-    rori s9, a1, 8                      /* fixsliced.duo:70 */
-    lw s10, 4(a7)                       /* memory fixsliced.duo:90 */
-    lw s11, 12(a7)                      /* memory */
-    xor a1, a1, s9                      /* fixsliced.duo:84 */
+    lw s3, 116(sp)                      /* spill */
+    rori s4, t1, 8                      /* fixsliced.duo:70 */
+    lw s5, 112(sp)                      /* spill fixsliced.duo:90 */
+    xor t1, t1, s4                      /* fixsliced.duo:84 */
+    lw s7, 0(s3)                        /* memory fixsliced.duo:90 */
+    lw s8, 8(s3)                        /* memory */
+    rori s9, a4, 8                      /* fixsliced.duo:70 */
+    lw s10, 4(s3)                       /* memory fixsliced.duo:90 */
+    lw s11, 12(s3)                      /* memory */
+    xor a4, a4, s9                      /* fixsliced.duo:84 */
+    rori t4, a7, 8                      /* fixsliced.duo:70 */
+    xor a7, a7, t4                      /* fixsliced.duo:88 */
+    xor s7, s7, t4                      /* fixsliced.duo:90 */
+    rori t5, a5, 8                      /* fixsliced.duo:70 */
+    xor a5, a5, t5                      /* fixsliced.duo:88 */
+    xor s10, t5, s10                    /* fixsliced.duo:90 */
+    xor s10, s10, a4
+    rori t4, a7, 16                     /* fixsliced.duo:70 */
+    lw t5, 16(s3)                       /* memory fixsliced.duo:90 */
+    xor s7, s7, t1
+    rori t6, a5, 16                     /* fixsliced.duo:70 */
+    xor s7, s7, t4                      /* fixsliced.duo:90 */
     rori t4, a0, 8                      /* fixsliced.duo:70 */
-    xor a0, t4, a0                      /* fixsliced.duo:88 */
-    rori t5, s2, 8                      /* fixsliced.duo:70 */
-    xor s2, s2, t5                      /* fixsliced.duo:88 */
-    xor s7, t4, s7                      /* fixsliced.duo:90 */
-    xor s7, s7, s1
-    xor s10, t5, s10
-    xor s10, s10, a1
-    lw t4, 16(a7)                       /* memory */
-    rori t5, a0, 16                     /* fixsliced.duo:70 */
-    xor s7, s7, t5                      /* fixsliced.duo:90 */
-    rori t6, s2, 16                     /* fixsliced.duo:70 */
     xor s10, s10, t6                    /* fixsliced.duo:90 */
     sw s7, 0(s5)                        /* memory */
-    rori s7, t1, 8                      /* fixsliced.duo:70 */
-    xor t1, s7, t1                      /* fixsliced.duo:88 */
-    rori t5, t3, 8                      /* fixsliced.duo:70 */
-    xor t3, t3, t5                      /* fixsliced.duo:88 */
-    xor a0, a0, s1                      /* fixsliced.duo:89 */
-    xor s7, s7, s8                      /* fixsliced.duo:90 */
-    xor s2, s2, a1                      /* fixsliced.duo:89 */
-    xor s8, t5, s11                     /* fixsliced.duo:90 */
-    xor a0, s7, a0
-    rori s7, t1, 16                     /* fixsliced.duo:70 */
-    xor s2, s8, s2                      /* fixsliced.duo:90 */
-    lw s8, 24(a7)                       /* memory */
-    xor a0, a0, s7
+    rori s7, t3, 8                      /* fixsliced.duo:70 */
+    xor t3, t3, s7                      /* fixsliced.duo:88 */
+    xor a7, a7, t1                      /* fixsliced.duo:89 */
+    xor a0, a0, t4                      /* fixsliced.duo:88 */
+    xor s8, t4, s8                      /* fixsliced.duo:90 */
+    xor a5, a5, a4                      /* fixsliced.duo:89 */
+    xor s7, s7, s11                     /* fixsliced.duo:90 */
+    xor a5, s7, a5
+    rori s7, a0, 16                     /* fixsliced.duo:70 */
+    xor a7, s8, a7                      /* fixsliced.duo:90 */
+    lw s8, 24(s3)                       /* memory */
+    xor a7, a7, s7
     sw zero, 0(sp)                      /* clear */
     sw s10, 4(s5)                       /* memory */
-    lw s7, 20(a7)                       /* memory */
+    lw s7, 20(s3)                       /* memory */
+    lw s11, 28(s3)                      /* memory */
     rori s10, t3, 16                    /* fixsliced.duo:70 */
-    lw s11, 28(a7)                      /* memory fixsliced.duo:90 */
-    xor s2, s2, s10
-    sw a0, 8(s5)                        /* memory */
-    rori a0, a3, 8                      /* fixsliced.duo:70 */
-    xor a3, a0, a3                      /* fixsliced.duo:88 */
+    xor a5, a5, s10                     /* fixsliced.duo:90 */
+    sw a7, 8(s5)                        /* memory */
+    rori a7, s1, 8                      /* fixsliced.duo:70 */
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    xor a7, t5, a7                      /* fixsliced.duo:90 */
     rori s10, s6, 8                     /* fixsliced.duo:70 */
     xor s6, s6, s10                     /* fixsliced.duo:88 */
-    xor a0, a0, t4                      /* fixsliced.duo:90 */
-    xor t1, a0, t1
-    xor s7, s10, s7
-    xor a0, s7, t3
-    rori s7, a3, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, s7                      /* fixsliced.duo:90 */
-    lw s10, 32(a7)                      /* memory */
-    sw t1, 16(s5)                       /* memory */
-    sw s2, 12(s5)                       /* memory */
-    rori t1, s6, 16                     /* fixsliced.duo:70 */
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    sw t1, 20(s5)                       /* memory */
-    rori t1, t0, 8                      /* fixsliced.duo:70 */
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    rori a0, t2, 8                      /* fixsliced.duo:70 */
-    xor t2, t2, a0                      /* fixsliced.duo:88 */
-    xor a3, a3, s1                      /* fixsliced.duo:89 */
-    xor t1, t1, s8                      /* fixsliced.duo:90 */
-    xor s2, s6, a1                      /* fixsliced.duo:89 */
+    xor s7, s10, s7                     /* fixsliced.duo:90 */
+    xor s7, s7, t3
+    rori s10, s1, 16                    /* fixsliced.duo:70 */
+    xor a0, a7, a0                      /* fixsliced.duo:90 */
+    xor a0, a0, s10
+    lw a7, 32(s3)                       /* memory */
+    sw a0, 16(s5)                       /* memory */
+    sw a5, 12(s5)                       /* memory */
+    rori a0, s6, 16                     /* fixsliced.duo:70 */
+    xor a0, s7, a0                      /* fixsliced.duo:90 */
+    rori a5, t0, 8                      /* fixsliced.duo:70 */
+    xor t0, t0, a5                      /* fixsliced.duo:88 */
+    sw a0, 20(s5)                       /* memory fixsliced.duo:90 */
+    rori a0, a1, 8                      /* fixsliced.duo:70 */
+    xor a1, a1, a0                      /* fixsliced.duo:88 */
+    xor s1, s1, t1                      /* fixsliced.duo:89 */
+    xor a5, a5, s8                      /* fixsliced.duo:90 */
+    xor s6, s6, a4                      /* fixsliced.duo:89 */
     xor a0, a0, s11                     /* fixsliced.duo:90 */
-    xor t1, t1, a3
-    rori a3, t0, 16                     /* fixsliced.duo:70 */
-    lw s6, 40(a7)                       /* memory fixsliced.duo:90 */
-    lw s7, 36(a7)                       /* memory */
-    xor a0, a0, s2
-    lw s8, 44(a7)                       /* memory */
-    xor t1, t1, a3
-    rori s2, t2, 16                     /* fixsliced.duo:70 */
-    xor a0, a0, s2                      /* fixsliced.duo:90 */
-    sw t1, 24(s5)                       /* memory */
-    rori t1, a2, 8                      /* fixsliced.duo:70 */
-    xor a2, t1, a2                      /* fixsliced.duo:88 */
-    rori a3, a5, 8                      /* fixsliced.duo:70 */
-    xor a5, a5, a3                      /* fixsliced.duo:88 */
-    xor t0, t0, s1                      /* fixsliced.duo:89 */
-    xor t1, t1, s10                     /* fixsliced.duo:90 */
-    xor t2, t2, a1                      /* fixsliced.duo:89 */
-    xor a3, a3, s7                      /* fixsliced.duo:90 */
-    xor t0, t1, t0
-    lw t1, 48(a7)                       /* memory */
-    rori s2, a2, 16                     /* fixsliced.duo:70 */
-    xor t2, a3, t2                      /* fixsliced.duo:90 */
+    xor a0, a0, s6
+    rori s6, t0, 16                     /* fixsliced.duo:70 */
+    lw s7, 40(s3)                       /* memory fixsliced.duo:90 */
+    lw s8, 36(s3)                       /* memory */
+    xor s1, a5, s1
+    lw a5, 44(s3)                       /* memory */
+    rori s10, a1, 16                    /* fixsliced.duo:70 */
+    xor s1, s1, s6                      /* fixsliced.duo:90 */
+    rori s6, s0, 8                      /* fixsliced.duo:70 */
+    xor a0, a0, s10                     /* fixsliced.duo:90 */
+    sw s1, 24(s5)                       /* memory */
+    rori s1, s2, 8                      /* fixsliced.duo:70 */
+    xor s2, s2, s1                      /* fixsliced.duo:88 */
+    xor t0, t0, t1                      /* fixsliced.duo:89 */
+    xor s0, s0, s6                      /* fixsliced.duo:88 */
+    xor a7, s6, a7                      /* fixsliced.duo:90 */
+    xor a1, a1, a4                      /* fixsliced.duo:89 */
+    xor s1, s1, s8                      /* fixsliced.duo:90 */
+    lw s6, 48(s3)                       /* memory */
+    xor s1, s1, a1
+    rori a1, s0, 16                     /* fixsliced.duo:70 */
+    xor t0, a7, t0                      /* fixsliced.duo:90 */
     sw zero, 0(sp)                      /* clear */
     sw a0, 28(s5)                       /* memory */
-    xor t0, t0, s2
-    rori a0, a5, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, a0                      /* fixsliced.duo:90 */
-    sw t0, 32(s5)                       /* memory */
-    rori t0, s0, 8                      /* fixsliced.duo:70 */
-    xor s0, t0, s0                      /* fixsliced.duo:88 */
-    rori a0, a4, 8                      /* fixsliced.duo:70 */
-    xor a3, a4, a0                      /* fixsliced.duo:88 */
-    lw a4, 56(a7)                       /* memory fixsliced.duo:90 */
-    lw s2, 52(a7)                       /* memory */
-    xor t0, t0, s6
-    lw s7, 60(a7)                       /* memory */
-    xor t0, t0, a2
-    xor a0, a0, s8
+    rori a0, s2, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a1                      /* fixsliced.duo:90 */
+    rori a1, t2, 8                      /* fixsliced.duo:70 */
+    xor s1, s1, a0                      /* fixsliced.duo:90 */
+    rori a0, a2, 8                      /* fixsliced.duo:70 */
+    sw t0, 32(s5)                       /* memory fixsliced.duo:90 */
+    xor t0, t2, a1                      /* fixsliced.duo:88 */
+    xor t2, a1, s7                      /* fixsliced.duo:90 */
+    lw a1, 56(s3)                       /* memory */
+    lw a7, 52(s3)                       /* memory */
+    xor a2, a2, a0                      /* fixsliced.duo:88 */
+    lw s7, 60(s3)                       /* memory fixsliced.duo:90 */
     xor a0, a0, a5
-    rori a2, s0, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 36(s5)                       /* memory */
-    rori t2, a3, 16                     /* fixsliced.duo:70 */
-    xor t2, a0, t2                      /* fixsliced.duo:90 */
-    sw t0, 40(s5)                       /* memory */
-    rori t0, a6, 8                      /* fixsliced.duo:70 */
-    xor a0, t0, a6                      /* fixsliced.duo:88 */
-    rori a2, s3, 8                      /* fixsliced.duo:70 */
-    xor a5, s3, a2                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    xor t0, t0, s0
-    xor t1, a2, s2
-    xor t1, t1, a3
-    rori s0, a0, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s0                      /* fixsliced.duo:90 */
-    rori a2, a5, 16                     /* fixsliced.duo:70 */
-    sw t0, 48(s5)                       /* memory fixsliced.duo:90 */
-    sw t2, 44(s5)                       /* memory */
-    xor t1, t1, a2
-    xor t0, s4, a4
-    xor t0, t0, a0
-    xor t2, s9, s7
+    xor a0, a0, s2
+    rori a5, t0, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, s0                      /* fixsliced.duo:90 */
     xor t2, t2, a5
-    rori s0, s1, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s0                      /* fixsliced.duo:90 */
-    rori s1, a1, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, s1                      /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 36(s5)                       /* memory */
+    rori s0, a2, 16                     /* fixsliced.duo:70 */
+    xor s0, a0, s0                      /* fixsliced.duo:90 */
+    sw t2, 40(s5)                       /* memory */
+    rori t2, a3, 8                      /* fixsliced.duo:70 */
+    xor s1, a3, t2                      /* fixsliced.duo:88 */
+    xor t2, s6, t2                      /* fixsliced.duo:90 */
+    rori a0, a6, 8                      /* fixsliced.duo:70 */
+    xor a3, a6, a0                      /* fixsliced.duo:88 */
+    xor a0, a0, a7                      /* fixsliced.duo:90 */
+    xor a0, a0, a2
+    rori a2, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, t2, t0                      /* fixsliced.duo:90 */
+    rori t2, a3, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a2                      /* fixsliced.duo:90 */
+    sw t0, 48(s5)                       /* memory */
+    sw s0, 44(s5)                       /* memory */
+    xor t0, s4, a1
+    xor t2, a0, t2
+    xor s0, s9, s7
+    xor s0, s0, a3
+    rori t1, t1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, s1                      /* fixsliced.duo:90 */
+    xor t0, t0, t1
+    rori s1, a4, 16                     /* fixsliced.duo:70 */
+    xor t1, s0, s1                      /* fixsliced.duo:90 */
     sw t0, 56(s5)                       /* memory */
-    sw t1, 52(s5)                       /* memory */
-    sw t2, 60(s5)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
+    sw t2, 52(s5)                       /* memory */
+    sw t1, 60(s5)                       /* memory */
+    lw t0, 108(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2515,78 +2772,79 @@ duo_round.11:
     .balign 4
     .type duo_finish.12, %function
 duo_finish.12:
-    sw t0, 104(sp)                      /* spill */
-    sw a0, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a7, 112(sp)                      /* spill */
-    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a7)                        /* memory */
-    lw s7, 32(a7)                       /* memory */
-    lw s8, 40(a7)                       /* memory */
-    lw s9, 48(a7)                       /* memory */
-    lw s10, 56(a7)                      /* memory */
-    xor a0, a0, s4
-    lw s11, 4(a7)                       /* memory */
-    lw s4, 12(a7)                       /* memory */
-    lw t4, 16(a7)                       /* memory */
-    lw t5, 24(a7)                       /* memory */
-    lw t6, 36(a7)                       /* memory */
-    xor t1, t1, s5
-    lw s5, 20(a7)                       /* memory */
-    sw t1, 116(sp)                      /* spill */
-    lw t1, 28(a7)                       /* memory */
+    lw s3, 116(sp)                      /* spill */
+    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(s3)                        /* memory */
+    lw s7, 32(s3)                       /* memory */
+    lw s8, 40(s3)                       /* memory */
+    lw s9, 48(s3)                       /* memory */
+    lw s10, 56(s3)                      /* memory */
+    xor a7, a7, s4
+    lw s11, 4(s3)                       /* memory */
+    lw s4, 12(s3)                       /* memory */
+    lw t4, 16(s3)                       /* memory */
+    lw t5, 24(s3)                       /* memory */
+    lw t6, 36(s3)                       /* memory */
+    xor a0, a0, s5
+    lw s5, 20(s3)                       /* memory */
     sw a0, 120(sp)                      /* spill */
-    lw a0, 44(a7)                       /* memory */
-    sw a1, 124(sp)                      /* spill */
-    lw a1, 52(a7)                       /* memory */
+    lw a0, 28(s3)                       /* memory */
+    sw a7, 124(sp)                      /* spill */
+    lw a7, 44(s3)                       /* memory */
+    sw a4, 128(sp)                      /* spill */
+    lw a4, 52(s3)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 112(sp)                      /* spill */
-    lw s1, 60(a7)                       /* memory */
-    xor a7, s2, s11
-    xor s2, t3, s4
-    xor a3, a3, t4
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 60(s3)                       /* memory */
+    xor a5, a5, s11
+    xor s3, t3, s4
+    xor s1, s1, t4
     xor t0, t0, t5
     xor s4, s6, s5
-    xor t1, t2, t1
-    xor t2, a2, s7
-    lw a2, 112(sp)                      /* spill */
-    xor s0, s0, s8
-    xor a5, a5, t6
-    lw s5, 120(sp)                      /* spill */
-    lw s6, 124(sp)                      /* spill */
-    xor a0, a4, a0
-    lw a4, 116(sp)                      /* spill */
-    xor a6, a6, s9
-    xor a2, a2, s10
-    xor a1, s3, a1
-    xor s1, s6, s1
+    xor a0, a1, a0
+    xor s0, s0, s7
+    lw a1, 116(sp)                      /* spill */
+    xor t2, t2, s8
+    xor s2, s2, t6
+    lw s5, 124(sp)                      /* spill */
+    lw s6, 128(sp)                      /* spill */
+    xor a2, a2, a7
+    lw a7, 120(sp)                      /* spill */
+    xor a3, a3, s9
+    xor a1, a1, s10
+    xor a4, a6, a4
+    xor t1, s6, t1
 duo_reveal.0:
-    xor a7, s5, a7                      /* boundary.duo:10 */
+    xor a5, s5, a5                      /* boundary.duo:10 */
 duo_reveal.1:
-    xor a4, a4, s2
+    xor a6, a7, s3
 duo_reveal.2:
-    xor a3, a3, s4
+    xor s1, s1, s4
 duo_reveal.3:
-    xor t0, t0, t1
+    xor t0, t0, a0
 duo_reveal.4:
-    xor t1, t2, a5
+    xor s0, s0, s2
 duo_reveal.5:
-    xor t2, s0, a0
+    xor t2, t2, a2
 duo_reveal.6:
-    xor s0, a6, a1
+    xor a4, a3, a4
 duo_reveal.7:
-    xor a5, a2, s1
-    mv a0, a3                           /* spill */
+    xor t1, a1, t1
+    mv a0, s1                           /* spill */
     mv a1, t0                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, a7                           /* spill */
+    mv a2, s0                           /* spill */
     mv a3, t2                           /* spill */
-    mv t2, a4                           /* spill */
-    mv a4, s0                           /* spill */
+    mv t2, a6                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a5                           /* spill */
+    mv a5, t0                           /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2604,7 +2862,7 @@ duo_reveal.7:
     xor a2, a0, a4                      /* fixsliced.duo:27 */
     and a2, a2, s0
     xor a0, a0, a2                      /* fixsliced.duo:28 */
-    lw a3, 108(sp)                      /* spill */
+    lw a3, 112(sp)                      /* spill */
     xor a2, a4, a2                      /* fixsliced.duo:29 */
     xor a4, a1, a5                      /* fixsliced.duo:27 */
     and s0, a4, s0
@@ -2618,7 +2876,7 @@ duo_reveal.7:
     sw a1, 20(a3)                       /* memory */
     sw s1, 24(a3)                       /* memory */
     sw s0, 28(a3)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
+    lw t0, 108(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2626,9 +2884,10 @@ duo_reveal.7:
     .size duo_finish.12, . - duo_finish.12
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 7872 modelled cycles, 272 stack bytes, 7660 code bytes
- * 7431 instructions run: 5684 logic, 640 spill, 520 memory, 400 clear, 187 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8232 modelled cycles, 288 stack bytes, 8212 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 7794 instructions run: 5684 logic, 730 clear, 641 spill, 520 memory, 219 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
@@ -2636,20 +2895,47 @@ duo_reveal.7:
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    addi sp, sp, -272                   /* control duo_aes.duo:20 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -288                   /* control duo_aes.duo:20 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_encrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2672,40 +2958,10 @@ duo_aes128_encrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_encrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a0, 128(sp)                      /* spill */
-    sw a2, 132(sp)                      /* spill */
+    sw a0, 132(sp)                      /* spill */
+    sw a2, 136(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 144                    /* control */
+    addi a1, sp, 148                    /* control */
     mv a0, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.7                 /* control */
@@ -2713,39 +2969,39 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 132(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
 .Lduo_aes128_encrypt_batch_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 140(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 136(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 140(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -2755,50 +3011,23 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 640                    /* control fixsliced.duo:122 */
-    lw a0, 128(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    lw a0, 132(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_finish.12               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:20 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_encrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:20 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2826,21 +3055,45 @@ duo_aes128_encrypt_batch:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2851,8 +3104,7 @@ duo_aes128_encrypt_batch:
     .balign 4
     .type duo_start.14, %function
 duo_start.14:
-    lw a1, 0(sp)                        /* clear fixsliced.duo:35 */
-    lw a1, 0(t1)                        /* memory */
+    lw a1, 0(t1)                        /* memory fixsliced.duo:35 */
     lw a2, 32(t1)                       /* memory */
     lw a6, 16(t1)                       /* memory */
     lw a7, 48(t1)                       /* memory */
@@ -2869,9 +3121,9 @@ duo_start.14:
     lw s2, 52(t1)                       /* memory */
     lw s3, 28(t1)                       /* memory */
     lw s4, 60(t1)                       /* memory */
-    sw t0, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
     mv a0, a5                           /* spill */
     mv t2, a2                           /* spill */
     mv t1, a1                           /* spill */
@@ -2888,7 +3140,7 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw s6, 0(t0)                        /* memory fixsliced.duo:107 */
     lw t3, 8(t0)                        /* memory */
     lw t4, 32(t0)                       /* memory */
@@ -2903,15 +3155,15 @@ duo_start.14:
     lw s11, 36(t0)                      /* memory */
     xor t2, t2, t3
     lw t3, 20(t0)                       /* memory */
-    sw t2, 16(sp)                       /* spill */
+    sw t2, 20(sp)                       /* spill */
     lw t2, 28(t0)                       /* memory */
-    sw t1, 20(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
     lw t1, 44(t0)                       /* memory */
-    sw s1, 24(sp)                       /* spill */
+    sw s1, 28(sp)                       /* spill */
     lw s1, 52(t0)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s5, 12(sp)                       /* spill */
-    lw s5, 60(t0)                       /* memory */
+    sw s2, 16(sp)                       /* spill */
+    lw s2, 60(t0)                       /* memory */
     xor t0, a0, s8
     xor a0, a1, s6
     xor a1, a2, s9
@@ -2919,35 +3171,35 @@ duo_start.14:
     xor a3, a4, t3
     xor t2, a5, t2
     xor a4, a6, t4
-    lw a5, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
     xor a6, a7, t5
-    xor a7, s3, s11
-    lw s3, 8(sp)                        /* spill */
-    lw s6, 24(sp)                       /* spill */
-    lw s8, 20(sp)                       /* spill */
-    xor t1, s2, t1
-    xor s2, s4, t6
-    lw s4, 16(sp)                       /* spill */
+    xor a7, s5, s11
+    lw s5, 12(sp)                       /* spill */
+    lw s6, 28(sp)                       /* spill */
+    lw s8, 24(sp)                       /* spill */
+    xor t1, s4, t1
+    xor s3, s3, t6
+    lw s4, 20(sp)                       /* spill */
     xor a5, a5, s7
     xor s0, s0, s1
-    xor s1, s6, s5
-    sw s8, 0(s3)                        /* memory */
-    sw s4, 8(s3)                        /* memory */
-    sw t0, 4(s3)                        /* memory */
-    sw a0, 12(s3)                       /* memory */
-    sw a1, 16(s3)                       /* memory */
-    sw a2, 24(s3)                       /* memory */
-    sw a3, 20(s3)                       /* memory */
-    sw t2, 28(s3)                       /* memory */
-    sw a4, 32(s3)                       /* memory */
-    sw a6, 40(s3)                       /* memory */
-    sw a7, 36(s3)                       /* memory */
-    sw t1, 44(s3)                       /* memory */
-    sw s2, 48(s3)                       /* memory */
-    sw a5, 56(s3)                       /* memory */
-    sw s0, 52(s3)                       /* memory */
-    sw s1, 60(s3)                       /* memory */
-    lw t0, 4(sp)                        /* spill */
+    xor s1, s6, s2
+    sw s8, 0(s5)                        /* memory */
+    sw s4, 8(s5)                        /* memory */
+    sw t0, 4(s5)                        /* memory */
+    sw a0, 12(s5)                       /* memory */
+    sw a1, 16(s5)                       /* memory */
+    sw a2, 24(s5)                       /* memory */
+    sw a3, 20(s5)                       /* memory */
+    sw t2, 28(s5)                       /* memory */
+    sw a4, 32(s5)                       /* memory */
+    sw a6, 40(s5)                       /* memory */
+    sw a7, 36(s5)                       /* memory */
+    sw t1, 44(s5)                       /* memory */
+    sw s3, 48(s5)                       /* memory */
+    sw a5, 56(s5)                       /* memory */
+    sw s0, 52(s5)                       /* memory */
+    sw s1, 60(s5)                       /* memory */
+    lw t0, 8(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2958,66 +3210,68 @@ duo_start.14:
     .balign 4
     .type duo_finish.15, %function
 duo_finish.15:
-    sw t0, 104(sp)                      /* spill */
-    sw a0, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a7, 112(sp)                      /* spill */
-    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a7)                        /* memory */
-    lw s7, 32(a7)                       /* memory */
-    lw s8, 40(a7)                       /* memory */
-    lw s9, 48(a7)                       /* memory */
-    lw s10, 56(a7)                      /* memory */
-    xor a0, a0, s4
-    lw s11, 4(a7)                       /* memory */
-    lw s4, 12(a7)                       /* memory */
-    lw t4, 16(a7)                       /* memory */
-    lw t5, 24(a7)                       /* memory */
-    lw t6, 36(a7)                       /* memory */
-    xor t1, t1, s5
-    lw s5, 20(a7)                       /* memory */
-    sw t1, 116(sp)                      /* spill */
-    lw t1, 28(a7)                       /* memory */
+    lw s3, 116(sp)                      /* spill */
+    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(s3)                        /* memory */
+    lw s7, 32(s3)                       /* memory */
+    lw s8, 40(s3)                       /* memory */
+    lw s9, 48(s3)                       /* memory */
+    lw s10, 56(s3)                      /* memory */
+    xor a7, a7, s4
+    lw s11, 4(s3)                       /* memory */
+    lw s4, 12(s3)                       /* memory */
+    lw t4, 16(s3)                       /* memory */
+    lw t5, 24(s3)                       /* memory */
+    lw t6, 36(s3)                       /* memory */
+    xor a0, a0, s5
+    lw s5, 20(s3)                       /* memory */
     sw a0, 120(sp)                      /* spill */
-    lw a0, 44(a7)                       /* memory */
-    sw a1, 124(sp)                      /* spill */
-    lw a1, 52(a7)                       /* memory */
+    lw a0, 28(s3)                       /* memory */
+    sw a7, 124(sp)                      /* spill */
+    lw a7, 44(s3)                       /* memory */
+    sw a4, 128(sp)                      /* spill */
+    lw a4, 52(s3)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 112(sp)                      /* spill */
-    lw s1, 60(a7)                       /* memory */
-    xor a7, s2, s11
-    xor s2, t3, s4
-    xor a3, a3, t4
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 60(s3)                       /* memory */
+    xor a5, a5, s11
+    xor s3, t3, s4
+    xor s1, s1, t4
     xor t0, t0, t5
     xor s4, s6, s5
-    xor t1, t2, t1
-    xor t2, a2, s7
-    lw a2, 112(sp)                      /* spill */
-    xor s0, s0, s8
-    xor t3, a5, t6
-    xor t4, a4, a0
-    xor t5, a6, s9
-    xor t6, a2, s10
-    xor a0, s3, a1
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 124(sp)                      /* spill */
-    xor s1, a1, s1
-    mv a1, s2                           /* spill */
-    mv a2, a3                           /* spill */
+    xor a0, a1, a0
+    xor s0, s0, s7
+    lw a1, 116(sp)                      /* spill */
+    xor t2, t2, s8
+    xor t3, s2, t6
+    xor t4, a2, a7
+    xor t5, a3, s9
+    xor t6, a1, s10
+    xor a1, a6, a4
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 128(sp)                      /* spill */
+    xor t1, a2, t1
+    mv a2, s1                           /* spill */
     mv a3, t0                           /* spill */
     mv a4, s4                           /* spill */
-    mv a5, t1                           /* spill */
-    lw t1, 120(sp)                      /* spill */
-    mv a6, t2                           /* spill */
-    lw t2, 116(sp)                      /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a7                           /* spill */
-    mv a7, s0                           /* spill */
-    mv s0, t0                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a7, t2                           /* spill */
+    lw t2, 120(sp)                      /* spill */
+    mv s0, a1                           /* spill */
+    mv a1, s3                           /* spill */
+    mv s1, t1                           /* spill */
+    lw t1, 124(sp)                      /* spill */
+    nop                                 /* clear */
+    mv t0, a5                           /* spill */
+    mv a5, a0                           /* spill */
+    mv a0, t0                           /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3027,54 +3281,54 @@ duo_finish.15:
     addi s6, s6, -256                   /* control */
     and t0, t0, s6
     xor t1, t1, t0                      /* fixsliced.duo:28 */
-    xor s7, s3, a0                      /* fixsliced.duo:27 */
+    xor s7, s5, a0                      /* fixsliced.duo:27 */
     and s7, s7, s6
     xor a0, a0, s7                      /* fixsliced.duo:28 */
     xor t0, t0, a6                      /* fixsliced.duo:29 */
     xor a6, t2, a7                      /* fixsliced.duo:27 */
-    xor s3, s3, s7                      /* fixsliced.duo:29 */
-    xor s7, a1, s2                      /* fixsliced.duo:27 */
+    xor s5, s5, s7                      /* fixsliced.duo:29 */
+    xor s7, a1, s4                      /* fixsliced.duo:27 */
     and s7, s7, s6
     xor a1, a1, s7                      /* fixsliced.duo:28 */
     and a6, a6, s6                      /* fixsliced.duo:27 */
     xor t2, t2, a6                      /* fixsliced.duo:28 */
     xor a6, a7, a6                      /* fixsliced.duo:29 */
-    xor a7, a2, s4                      /* fixsliced.duo:27 */
-    xor s2, s2, s7                      /* fixsliced.duo:29 */
+    xor a7, a2, s3                      /* fixsliced.duo:27 */
+    xor s4, s4, s7                      /* fixsliced.duo:29 */
     xor s7, a4, s0                      /* fixsliced.duo:27 */
     and s7, s7, s6
     xor a4, a4, s7                      /* fixsliced.duo:28 */
     and a7, a7, s6                      /* fixsliced.duo:27 */
     xor a2, a2, a7                      /* fixsliced.duo:28 */
-    xor a7, s4, a7                      /* fixsliced.duo:29 */
-    xor s4, a3, s5                      /* fixsliced.duo:27 */
+    xor a7, s3, a7                      /* fixsliced.duo:29 */
+    xor s3, a3, s2                      /* fixsliced.duo:27 */
     xor s0, s0, s7                      /* fixsliced.duo:29 */
     xor s7, a5, s1                      /* fixsliced.duo:27 */
     and s7, s7, s6
-    lw s8, 108(sp)                      /* spill */
+    lw s8, 112(sp)                      /* spill */
     xor a5, a5, s7                      /* fixsliced.duo:28 */
-    and s4, s4, s6                      /* fixsliced.duo:27 */
-    xor a3, a3, s4                      /* fixsliced.duo:28 */
-    xor s4, s5, s4                      /* fixsliced.duo:29 */
+    and s3, s3, s6                      /* fixsliced.duo:27 */
+    xor a3, a3, s3                      /* fixsliced.duo:28 */
+    xor s2, s2, s3                      /* fixsliced.duo:29 */
     sw t1, 0(s8)                        /* memory fixsliced.duo:111 */
     sw a2, 8(s8)                        /* memory */
     sw a0, 4(s8)                        /* memory */
     sw a4, 12(s8)                       /* memory */
     sw t0, 16(s8)                       /* memory */
     sw a7, 24(s8)                       /* memory */
-    sw s3, 20(s8)                       /* memory */
+    sw s5, 20(s8)                       /* memory */
     sw s0, 28(s8)                       /* memory */
     sw t2, 32(s8)                       /* memory */
     sw a3, 40(s8)                       /* memory */
     sw a1, 36(s8)                       /* memory */
     sw a5, 44(s8)                       /* memory */
     sw a6, 48(s8)                       /* memory */
-    sw s4, 56(s8)                       /* memory */
-    sw s2, 52(s8)                       /* memory */
+    sw s2, 56(s8)                       /* memory */
+    sw s4, 52(s8)                       /* memory */
     nop                                 /* clear fixsliced.duo:29 */
     xor t0, s1, s7
     sw t0, 60(s8)                       /* memory fixsliced.duo:111 */
-    lw t0, 104(sp)                      /* spill */
+    lw t0, 108(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3082,9 +3336,10 @@ duo_finish.15:
     .size duo_finish.15, . - duo_finish.15
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8041 modelled cycles, 272 stack bytes, 8048 code bytes
- * 7600 instructions run: 5828 logic, 652 spill, 528 memory, 405 clear, 187 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8375 modelled cycles, 288 stack bytes, 8504 code bytes
+ * interrupts wait for at most 839 modelled cycles
+ * 7940 instructions run: 5828 logic, 714 clear, 653 spill, 528 memory, 217 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
@@ -3092,20 +3347,47 @@ duo_finish.15:
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
-    addi sp, sp, -272                   /* control duo_aes.duo:25 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -288                   /* control duo_aes.duo:25 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_encrypt_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3129,79 +3411,49 @@ duo_aes128_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_encrypt_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a0, 128(sp)                      /* spill */
-    sw a1, 132(sp)                      /* spill */
+    sw a0, 132(sp)                      /* spill */
+    sw a1, 136(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 144                    /* control */
+    addi a0, sp, 148                    /* control */
     mv t2, a1                           /* spill */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 132(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
 .Lduo_aes128_encrypt_shares_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 140(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 136(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 140(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -3211,50 +3463,23 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 640                    /* control fixsliced.duo:122 */
-    lw a0, 128(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    lw a0, 132(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_finish.15               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:25 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_encrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:25 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3282,21 +3507,45 @@ duo_aes128_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_encrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3333,10 +3582,10 @@ duo_start.17:
     and t3, t3, t5
     xor a5, a5, t3                      /* fixsliced.duo:28 */
     xor t3, t4, t3                      /* fixsliced.duo:29 */
-    sw t0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw a0, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw a1, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw t2, 20(sp)                       /* spill */
     mv t2, a3                           /* spill */
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
@@ -3350,7 +3599,7 @@ duo_start.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     lw a6, 0(t0)                        /* memory boundary.duo:5 */
     lw a7, 4(t0)                        /* memory */
     lw t3, 8(t0)                        /* memory */
@@ -3358,7 +3607,7 @@ duo_start.17:
     lw t5, 16(t0)                       /* memory */
     xor t1, t1, a6
     lw t6, 20(t0)                       /* memory */
-    lw s0, 12(sp)                       /* spill */
+    lw s0, 16(sp)                       /* spill */
     xor t2, t2, a7
     lw s1, 24(t0)                       /* memory */
     xor a0, a0, t3
@@ -3367,7 +3616,7 @@ duo_start.17:
     lw a1, 0(s0)                        /* memory fixsliced.duo:107 */
     xor a2, a2, t5                      /* boundary.duo:5 */
     xor a3, a3, t6
-    lw s3, 8(sp)                        /* spill */
+    lw s3, 12(sp)                       /* spill */
     lw s4, 4(s0)                        /* memory fixsliced.duo:107 */
     xor a4, a4, s1                      /* boundary.duo:5 */
     xor a5, a5, s2
@@ -3418,7 +3667,32 @@ duo_start.17:
     sw t0, 52(s3)                       /* memory */
     xor t0, s2, t1
     sw t0, 60(s3)                       /* memory */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3455,13 +3729,13 @@ duo_inverse_sub_bytes.18:
     xor a5, a5, a4                      /* sbox.duo:58 */
     and s8, a5, s5                      /* circuits.duo:8 */
     xor s0, a1, s0                      /* sbox.duo:58 */
-    and a1, s2, a5                      /* circuits.duo:8 */
-    xor s4, s4, s0
-    xor s4, s4, s7
-    xor s4, s8, s4
+    and a1, a5, s2                      /* circuits.duo:8 */
+    xor s4, s0, s4
+    xor s4, s7, s4
+    xor s4, s4, s8
+    xor a1, a1, s4
     xor a0, a6, a0                      /* sbox.duo:59 */
-    xor a1, a1, s4                      /* circuits.duo:8 */
-    xor s4, s0, a6                      /* sbox.duo:59 */
+    xor s4, s0, a6
     xor s1, s4, s1
     and s7, s1, s4                      /* circuits.duo:8 */
     xor s7, s0, s7
@@ -3474,11 +3748,11 @@ duo_inverse_sub_bytes.18:
     and s9, a4, a7                      /* circuits.duo:8 */
     xor s7, s7, s9
     and s10, s4, a4
-    xor s8, s7, s10
+    xor s7, s7, s10
     xor s6, s6, a0                      /* sbox.duo:60 */
     xor s6, s4, s6
-    xor s7, t2, s4                      /* sbox.duo:61 */
-    and s9, s6, s7                      /* circuits.duo:8 */
+    xor s8, t2, s4                      /* sbox.duo:61 */
+    and s9, s6, s8                      /* circuits.duo:8 */
     lw s10, 0(sp)                       /* clear sbox.duo:56 */
     lw s10, 36(t1)                      /* memory */
     xor s9, s1, s9                      /* circuits.duo:8 */
@@ -3489,397 +3763,399 @@ duo_inverse_sub_bytes.18:
     xor s10, a7, s10
     and t4, s10, s11                    /* circuits.duo:8 */
     xor s9, s9, t4
-    and t5, s7, s10
+    and t5, s8, s10
     xor t3, s6, s1                      /* sbox.duo:61 */
     and t4, t3, t2                      /* circuits.duo:8 */
-    xor t5, t5, s9
-    xor t6, a4, s10                     /* sbox.duo:61 */
-    sw t0, 4(sp)                        /* spill circuits.duo:8 */
-    and t0, t2, t6
-    sw s6, 20(sp)                       /* spill sbox.duo:56 */
-    lw s9, 0(t1)                        /* memory */
-    sw s4, 12(sp)                       /* spill sbox.duo:64 */
+    xor s9, t5, s9
+    xor t5, a4, s10                     /* sbox.duo:61 */
+    and t6, t2, t5                      /* circuits.duo:8 */
+    sw t0, 8(sp)                        /* spill */
+    sw a7, 12(sp)                       /* spill */
+    sw s6, 24(sp)                       /* spill sbox.duo:56 */
+    lw a7, 0(t1)                        /* memory */
+    sw s4, 16(sp)                       /* spill sbox.duo:64 */
     xor s4, a0, t2
-    and s6, a2, t6                      /* circuits.duo:8 */
-    sw s10, 16(sp)                      /* spill sbox.duo:62 */
-    sw a7, 8(sp)                        /* spill circuits.duo:8 */
-    xor a7, t3, s7                      /* sbox.duo:62 */
-    and s10, t3, a2                     /* circuits.duo:8 */
-    xor t4, t4, a7
-    xor t0, t4, t0
-    lw t4, 0(sp)                        /* clear sbox.duo:56 */
-    lw t4, 4(t1)                        /* memory */
-    xor t0, s6, t0                      /* circuits.duo:8 */
-    xor a7, a7, s9                      /* sbox.duo:62 */
-    xor s6, s10, t0                     /* circuits.duo:8 */
-    xor t0, t3, a7                      /* sbox.duo:63 */
-    and s9, s4, a7                      /* circuits.duo:8 */
-    xor s9, a4, s9
-    xor s10, t6, s11                    /* sbox.duo:62 */
-    xor t3, t4, s10
-    xor t4, t6, t3                      /* sbox.duo:63 */
-    xor s10, a4, s10                    /* sbox.duo:66 */
-    and t6, s4, t3                      /* circuits.duo:8 */
-    xor s9, s9, t6
+    and s6, a2, t5                      /* circuits.duo:8 */
+    sw s10, 20(sp)                      /* spill sbox.duo:62 */
+    xor s10, t3, s8
+    and t0, a2, t3                      /* circuits.duo:8 */
+    xor t4, s10, t4
+    xor t4, t6, t4
+    lw t6, 0(sp)                        /* clear sbox.duo:56 */
+    lw t6, 4(t1)                        /* memory */
+    xor s6, t4, s6                      /* circuits.duo:8 */
+    xor t0, t0, s6
+    xor a7, s10, a7                     /* sbox.duo:62 */
+    xor s6, t3, a7                      /* sbox.duo:63 */
+    and s10, s4, a7                     /* circuits.duo:8 */
+    xor s10, a4, s10
+    xor t3, t5, s11                     /* sbox.duo:62 */
+    xor t4, t6, t3
+    xor t5, t5, t4                      /* sbox.duo:63 */
+    xor t3, a4, t3                      /* sbox.duo:66 */
+    and t6, s4, t4                      /* circuits.duo:8 */
+    xor s10, s10, t6
     xor t1, a2, a5                      /* sbox.duo:64 */
-    sw s7, 24(sp)                       /* spill circuits.duo:8 */
-    and s7, t1, t3
-    xor s7, s9, s7
-    and s9, a7, t1
-    and t6, t0, a0
-    xor s9, s7, s9
-    and s7, t0, a5
-    sw a2, 32(sp)                       /* spill */
-    sw s11, 28(sp)                      /* spill */
-    sw a5, 36(sp)                       /* spill sbox.duo:63 */
-    xor a2, s2, t0
-    and a5, t4, a5                      /* circuits.duo:8 */
-    sw s2, 40(sp)                       /* spill sbox.duo:63 */
+    sw s8, 28(sp)                       /* spill circuits.duo:8 */
+    and s8, t1, t4
+    xor s8, s10, s8
+    and s10, a7, t1
+    and t6, s6, a0
+    xor s8, s8, s10
+    and s10, s6, a5
+    sw a2, 36(sp)                       /* spill */
+    sw s11, 32(sp)                      /* spill */
+    sw a5, 40(sp)                       /* spill sbox.duo:63 */
+    xor a2, s2, s6
+    and a5, t5, a5                      /* circuits.duo:8 */
+    sw s2, 44(sp)                       /* spill sbox.duo:63 */
     xor s2, s1, a2
-    xor s11, t6, s2                     /* circuits.duo:8 */
-    xor s7, s11, s7
-    xor a5, a5, s7
-    and s7, t4, a0
-    and s11, s2, s0
-    xor s11, s9, s11
-    xor s7, a5, s7
-    xor a5, s5, t4                      /* sbox.duo:63 */
-    and t6, a3, s2                      /* circuits.duo:8 */
+    and s11, t5, a0                     /* circuits.duo:8 */
+    xor t6, s2, t6
+    xor s10, s10, t6
+    xor a5, s10, a5
+    xor a5, s11, a5
+    xor s10, s5, t5                     /* sbox.duo:63 */
+    and s11, s2, s0                     /* circuits.duo:8 */
+    xor s11, s8, s11
+    and t6, a3, s2
     xor s11, s11, t6
-    sw s1, 44(sp)                       /* spill */
-    xor s1, a4, a5                      /* sbox.duo:63 */
-    sw s5, 48(sp)                       /* spill sbox.duo:65 */
+    sw s1, 48(sp)                       /* spill */
+    xor s1, a4, s10                     /* sbox.duo:63 */
+    sw s5, 52(sp)                       /* spill sbox.duo:65 */
     and s5, s1, a3                      /* circuits.duo:8 */
     xor s5, s11, s5
     and s11, s0, s1
-    xor s11, s5, s11
-    xor s5, s4, s0                      /* sbox.duo:65 */
+    xor s5, s5, s11
+    xor s11, s4, s0                     /* sbox.duo:65 */
     xor t6, s2, a7
-    sw s4, 56(sp)                       /* spill circuits.duo:8 */
-    sw s0, 52(sp)                       /* spill */
-    and s0, s5, t6
-    xor s0, s9, s0
-    xor s4, s1, t3                      /* sbox.duo:65 */
-    and s9, s5, s4                      /* circuits.duo:8 */
-    xor s0, s0, s9
-    mv s9, zero                         /* clear sbox.duo:65 */
-    xor s9, t1, a3
-    sw t1, 60(sp)                       /* spill circuits.duo:8 */
-    and t1, s9, s4
+    sw s4, 60(sp)                       /* spill circuits.duo:8 */
+    sw s0, 56(sp)                       /* spill */
+    and s0, s11, t6
+    xor s0, s8, s0
+    xor s4, s1, t4                      /* sbox.duo:65 */
+    and s8, s11, s4                     /* circuits.duo:8 */
+    xor s0, s0, s8
+    mv s8, zero                         /* clear sbox.duo:65 */
+    xor s8, t1, a3
+    sw t1, 64(sp)                       /* spill circuits.duo:8 */
+    and t1, s8, s4
     xor t1, s0, t1
-    and s0, t6, s9
-    xor s0, t1, s0
-    xor t1, s6, s0                      /* sbox.duo:66 */
-    xor t5, t5, t1                      /* sbox.duo:68 */
-    xor s6, t5, s11
-    xor t1, s8, t1                      /* sbox.duo:69 */
-    xor t1, t1, a6                      /* sbox.duo:70 */
-    xor s0, s7, s0                      /* sbox.duo:66 */
-    xor s8, s11, s0                     /* sbox.duo:67 */
-    xor a1, s8, a1
-    xor s0, s0, s5
-    xor s0, s0, a7                      /* sbox.duo:68 */
-    and s7, s6, a1                      /* circuits.duo:8 */
-    xor s8, s1, a4                      /* sbox.duo:66 */
-    xor s11, s8, a4                     /* sbox.duo:67 */
-    xor s11, s11, a3
-    xor s8, s8, s9
-    xor s8, s8, t3                      /* sbox.duo:68 */
-    xor s7, s8, s7                      /* circuits.duo:8 */
-    and t5, s11, s6
-    xor s7, s7, t5
-    xor t5, s10, a4                     /* sbox.duo:68 */
-    xor t5, a4, t5
-    xor s10, a3, s10                    /* sbox.duo:69 */
-    xor s10, s10, s3                    /* sbox.duo:70 */
-    sw s9, 64(sp)                       /* spill circuits.duo:8 */
-    and s9, t5, s11
-    xor s7, s7, s9
-    sw a3, 72(sp)                       /* spill sbox.duo:70 */
-    and a3, a1, t5                      /* circuits.duo:8 */
-    xor a3, s7, a3
-    and s7, a2, a6
-    xor s0, s0, s7
-    and s9, s3, a2
-    xor s0, s9, s0
-    xor s7, s8, s11                     /* sbox.duo:70 */
-    and s11, a5, s3                     /* circuits.duo:8 */
-    xor s0, s0, s11
-    sw s5, 68(sp)                       /* spill */
-    and s5, a6, a5
-    xor s5, s5, s0
-    xor s0, s8, s7                      /* sbox.duo:70 */
-    xor a1, a1, s5
-    xor s9, a3, a1
-    and s11, t1, s9                     /* circuits.duo:8 */
-    xor s11, s11, a3
-    sw s4, 76(sp)                       /* spill */
-    and s4, t1, s0
-    xor s4, s11, s4
-    xor t1, s6, t1                      /* sbox.duo:71 */
-    xor a3, t1, a3                      /* sbox.duo:72 */
-    and s11, s10, s0                    /* circuits.duo:8 */
-    xor s4, s11, s4
-    and s9, s10, s9
-    xor s9, s9, s4
-    and s11, s9, t1
-    xor s11, s11, s6
-    xor s4, t5, s10                     /* sbox.duo:71 */
-    and s10, s9, s4                     /* circuits.duo:8 */
-    xor s10, s11, s10
-    and s11, s8, s4
-    xor s10, s11, s10
-    and t1, s8, t1
-    xor t1, t1, s10
-    xor s4, s8, s4                      /* sbox.duo:72 */
-    xor s9, a3, s9                      /* sbox.duo:73 */
-    xor s6, s6, a3                      /* sbox.duo:72 */
-    and s10, a3, s5                     /* circuits.duo:8 */
-    xor a1, a1, s10
-    and a3, s8, a3
-    xor a1, a1, a3
-    and s11, s4, s8
-    xor a1, a1, s11
-    xor s11, s8, s4                     /* sbox.duo:73 */
-    xor a3, t5, s4                      /* sbox.duo:72 */
-    and s4, s5, s4                      /* circuits.duo:8 */
-    xor s4, a1, s4
-    and a1, s9, a6
-    xor a1, a1, t5
-    and a6, a6, s11
-    lw s10, 32(sp)                      /* spill */
-    xor a1, a6, a1
-    xor a6, t1, s6                      /* sbox.duo:72 */
-    and s6, s3, s11                     /* circuits.duo:8 */
-    xor a3, a3, t5                      /* sbox.duo:72 */
-    xor a1, a1, s6                      /* circuits.duo:8 */
-    and s3, s9, s3
-    xor s3, a1, s3
-    and a1, s4, a6
-    xor a1, a1, s5
-    and s5, s4, a3
-    xor a1, a1, s5
-    and s5, a2, s9
-    lw s6, 36(sp)                       /* spill */
-    and a3, s7, a3
-    xor a1, a3, a1
-    and a6, s7, a6
-    and a2, s11, a2
-    xor a3, a6, a1
-    and a6, s9, a5
-    xor s5, s5, s7
-    xor a6, s5, a6
-    and s5, s11, a5
-    xor a6, a6, s5
-    and s5, a3, t2
-    xor a1, a6, a2
-    and a2, a3, s10
-    xor s5, s5, s0
-    xor a2, s5, a2
-    and a6, s8, s10
-    xor a2, a6, a2
-    and t2, s8, t2
-    xor t2, a2, t2
-    xor a2, t1, s9                      /* sbox.duo:75 */
-    and a6, a2, a0                      /* circuits.duo:8 */
-    xor a6, a1, a6
-    and s5, s6, a2
-    xor a6, a6, s5
-    xor s5, s9, s4                      /* sbox.duo:74 */
-    xor s9, t5, s11                     /* sbox.duo:75 */
-    and s6, s9, s6                      /* circuits.duo:8 */
-    xor a6, a6, s6
-    and a0, a0, s9
-    xor a0, a6, a0
-    xor a6, s11, s7                     /* sbox.duo:74 */
-    and s11, a2, t0                     /* circuits.duo:8 */
-    xor s6, a5, s11
-    mv s11, zero                        /* clear */
-    and s11, t4, a2
-    xor s6, s6, s11
-    xor a2, a3, a2                      /* sbox.duo:77 */
-    mv s11, zero                        /* clear circuits.duo:8 */
-    and s11, s9, t4
-    xor s6, s6, s11
-    xor s11, t4, t3                     /* sbox.duo:76 */
-    mv t4, zero                         /* clear circuits.duo:8 */
-    and t4, s9, t0
-    xor t4, s6, t4
-    xor a1, a1, t4                      /* sbox.duo:86 */
-    xor s6, s8, s9                      /* sbox.duo:77 */
-    xor t0, t0, a7                      /* sbox.duo:76 */
-    and s9, t0, a3                      /* circuits.duo:8 */
-    xor s9, s10, s9
-    and t0, s8, t0
-    xor t0, s9, t0
-    and s8, s11, s8
-    xor t0, t0, s8
-    and s9, a3, s11
-    xor s8, t0, s9
-    xor t0, a1, s8                      /* sbox.duo:87 */
-    lw a1, 76(sp)                       /* spill circuits.duo:8 */
-    xor a3, a3, s4                      /* sbox.duo:75 */
-    and s9, a7, a2                      /* circuits.duo:8 */
+    and s0, t6, s8
+    xor t1, t1, s0
+    xor t0, t1, t0                      /* sbox.duo:66 */
+    xor s0, t0, s9                      /* sbox.duo:68 */
+    xor s0, s5, s0
+    xor t0, s7, t0                      /* sbox.duo:69 */
+    xor t0, t0, a6                      /* sbox.duo:70 */
+    xor t1, a5, t1                      /* sbox.duo:66 */
+    xor s5, s5, t1                      /* sbox.duo:67 */
+    xor a1, s5, a1
+    xor t1, t1, s11
+    xor t1, t1, a7                      /* sbox.duo:68 */
+    and a5, s0, a1                      /* circuits.duo:8 */
+    xor s5, s1, a4                      /* sbox.duo:66 */
+    xor s7, s5, a4                      /* sbox.duo:67 */
+    xor s7, s7, a3
+    xor s5, s5, s8
+    xor s5, s5, t4                      /* sbox.duo:68 */
+    xor a5, s5, a5                      /* circuits.duo:8 */
+    and s9, s7, s0
+    xor a5, a5, s9
+    xor s9, t3, a4                      /* sbox.duo:68 */
     xor s9, a4, s9
-    lw s11, 56(sp)                      /* spill sbox.duo:78 */
-    and a7, s6, a7                      /* circuits.duo:8 */
-    xor a7, s9, a7
-    and s9, t3, s6
-    xor a7, a7, s9
-    and t3, a2, t3
-    xor s9, a7, t3
-    and a7, s2, s5
-    xor a7, s9, a7
-    and s2, a6, s2
-    xor a7, a7, s2
-    and t3, s1, a6
-    xor a7, a7, t3
-    and s1, s5, s1
-    xor s1, a7, s1
-    xor a7, a2, s5                      /* sbox.duo:78 */
-    and s2, a7, t6                      /* circuits.duo:8 */
-    xor s2, s9, s2
-    and s9, a1, a7
-    xor s2, s2, s9
-    xor t3, s6, a6                      /* sbox.duo:78 */
-    and a1, t3, a1                      /* circuits.duo:8 */
-    xor a1, s2, a1
-    and s2, t6, t3
-    xor s2, a1, s2
-    lw a1, 52(sp)                       /* spill */
-    and s9, s11, a2
-    xor s8, s8, s2                      /* sbox.duo:87 */
-    lw t6, 60(sp)                       /* spill circuits.duo:8 */
-    xor s9, t2, s9
-    and s11, s6, s11
-    xor s9, s9, s11
-    and s6, t6, s6
-    xor s6, s9, s6
-    and a2, a2, t6
-    lw s9, 72(sp)                       /* spill */
-    xor a2, s6, a2
-    lw s6, 68(sp)                       /* spill */
-    and s11, a1, s5
-    xor s11, t2, s11
-    and a1, a6, a1
-    lw t6, 28(sp)                       /* spill */
-    xor a1, s11, a1
-    and a6, s9, a6
-    lw s11, 64(sp)                      /* spill */
-    xor a1, a1, a6
-    and s5, s5, s9
-    xor a6, a1, s5
-    lw a1, 24(sp)                       /* spill */
-    and s5, s6, a7
-    xor s5, s5, t6
-    and s9, s6, t3
-    xor s6, s6, a1                      /* sbox.duo:82 */
-    and t3, t3, s11                     /* circuits.duo:8 */
-    xor s5, s9, s5
-    lw s9, 20(sp)                       /* spill sbox.duo:82 */
-    xor s5, t3, s5                      /* circuits.duo:8 */
-    and a7, s11, a7
-    xor a7, s5, a7
-    xor a2, a2, a7                      /* sbox.duo:80 */
-    and t3, s9, a3                      /* circuits.duo:8 */
-    xor s5, s1, t3
-    and s9, s0, s9
-    lw t3, 40(sp)                       /* spill sbox.duo:80 */
-    xor a6, a7, a6                      /* sbox.duo:81 */
-    lw a7, 16(sp)                       /* spill circuits.duo:8 */
-    xor s5, s9, s5
-    mv s9, zero                         /* clear */
-    and s9, a7, s0
-    xor s5, s5, s9
-    and a7, a3, a7
-    xor a7, s5, a7
-    and s5, a3, a1
-    xor s5, s11, s5
+    xor t3, a3, t3                      /* sbox.duo:69 */
+    xor t3, t3, s3                      /* sbox.duo:70 */
+    sw s8, 68(sp)                       /* spill circuits.duo:8 */
+    and s8, s9, s7
+    xor a5, a5, s8
+    sw a3, 76(sp)                       /* spill sbox.duo:70 */
+    and a3, a1, s9                      /* circuits.duo:8 */
+    xor a3, a5, a3
+    and a5, a2, a6
+    xor t1, t1, a5
+    and s8, s3, a2
+    xor t1, s8, t1
+    xor a5, s5, s7                      /* sbox.duo:70 */
+    and s7, s10, s3                     /* circuits.duo:8 */
+    xor t1, t1, s7
+    sw s11, 72(sp)                      /* spill */
+    and s11, a6, s10
+    xor t1, t1, s11
+    xor a1, t1, a1                      /* sbox.duo:70 */
+    xor s7, a1, a3
+    and s8, t0, s7                      /* circuits.duo:8 */
+    xor s8, a3, s8
+    xor s11, a5, s5                     /* sbox.duo:70 */
+    sw s4, 80(sp)                       /* spill circuits.duo:8 */
+    and s4, t0, s11
+    xor s4, s8, s4
+    xor t0, s0, t0                      /* sbox.duo:71 */
+    and s7, t3, s7                      /* circuits.duo:8 */
+    xor a3, t0, a3                      /* sbox.duo:72 */
+    and s8, t3, s11                     /* circuits.duo:8 */
+    xor s4, s4, s8
+    xor s8, s9, t3                      /* sbox.duo:71 */
+    xor s4, s7, s4                      /* circuits.duo:8 */
+    and s7, s4, t0
+    xor s7, s7, s0
+    and t3, s4, s8
+    xor s7, s7, t3
+    xor s4, a3, s4                      /* sbox.duo:73 */
+    mv t3, zero                         /* clear circuits.duo:8 */
+    and t3, s5, s8
+    xor s7, t3, s7
+    and t0, s5, t0
+    xor t0, t0, s7
+    and s7, s5, a3
+    xor s0, s0, a3                      /* sbox.duo:72 */
+    and a3, a3, t1                      /* circuits.duo:8 */
+    xor a1, a1, a3
+    xor s0, s0, t0                      /* sbox.duo:72 */
+    xor a1, a1, s7                      /* circuits.duo:8 */
+    xor s8, s8, s5                      /* sbox.duo:72 */
+    and t3, s8, s5                      /* circuits.duo:8 */
+    xor a1, a1, t3
+    xor t3, s5, s8                      /* sbox.duo:73 */
+    xor a3, s9, s8                      /* sbox.duo:72 */
+    and s8, t1, s8                      /* circuits.duo:8 */
+    xor a1, a1, s8
+    mv s7, zero                         /* clear */
+    and s7, s4, a6
+    xor s7, s7, s9
+    and a6, a6, t3
+    xor a6, s7, a6
+    xor a3, s9, a3                      /* sbox.duo:72 */
+    and s7, s3, t3                      /* circuits.duo:8 */
+    xor a6, a6, s7
+    lw s8, 36(sp)                       /* spill */
+    and s3, s4, s3
+    and s7, a1, s0
+    xor a6, a6, s3
+    and s0, s0, a5
+    xor t1, s7, t1
+    and s3, a1, a3
+    xor t1, t1, s3
+    lw s7, 40(sp)                       /* spill */
+    and a3, a5, a3
+    xor t1, t1, a3
+    xor t1, s0, t1
+    and s0, s4, a2
+    xor s0, s0, a5
+    and a3, s4, s10
+    xor s0, s0, a3
+    and s3, t3, s10
+    xor s0, s3, s0
+    and a2, t3, a2
+    xor s0, a2, s0
+    and a2, t1, t2
+    xor a2, a2, s11
+    and a3, t1, s8
+    xor a2, a2, a3
+    and s3, s5, s8
+    xor a2, s3, a2
+    and t2, s5, t2
+    xor t2, t2, a2
+    xor a2, t0, s4                      /* sbox.duo:75 */
+    and a3, a2, a0                      /* circuits.duo:8 */
+    xor a3, s0, a3
+    and s3, s7, a2
+    xor a3, a3, s3
+    xor s3, s4, a1                      /* sbox.duo:74 */
+    xor s4, s9, t3                      /* sbox.duo:75 */
+    and s7, s4, s7                      /* circuits.duo:8 */
+    xor a3, a3, s7
+    and a0, a0, s4
+    xor a0, a3, a0
+    xor a3, t3, a5                      /* sbox.duo:74 */
+    and t3, a2, s6                      /* circuits.duo:8 */
+    xor s7, s10, t3
+    mv t3, zero                         /* clear */
+    and t3, t5, a2
+    xor s7, s7, t3
+    xor a2, t1, a2                      /* sbox.duo:77 */
+    mv t3, zero                         /* clear circuits.duo:8 */
+    and t3, s4, t5
+    xor s7, s7, t3
+    xor t3, t5, t4                      /* sbox.duo:76 */
+    mv t5, zero                         /* clear circuits.duo:8 */
+    and t5, s4, s6
+    xor s7, s7, t5
+    xor s0, s7, s0                      /* sbox.duo:86 */
+    xor s4, s5, s4                      /* sbox.duo:77 */
+    xor s6, s6, a7                      /* sbox.duo:76 */
+    and t5, s6, t1                      /* circuits.duo:8 */
+    xor t5, s8, t5
+    and s6, s5, s6
+    xor s6, t5, s6
+    and s5, t3, s5
+    xor s5, s6, s5
+    and s6, t1, t3
+    lw t5, 80(sp)                       /* spill */
+    xor s5, s5, s6
+    xor s0, s0, s5                      /* sbox.duo:87 */
+    xor t1, t1, a1                      /* sbox.duo:75 */
+    and s6, a7, a2                      /* circuits.duo:8 */
+    lw t3, 60(sp)                       /* spill sbox.duo:78 */
+    xor s6, a4, s6                      /* circuits.duo:8 */
+    and a7, s4, a7
+    xor a7, s6, a7
+    and s6, t4, s4
+    xor a7, a7, s6
+    and t4, a2, t4
+    xor a7, a7, t4
+    and s6, s2, s3
+    xor s6, a7, s6
+    and s2, a3, s2
+    xor s2, s6, s2
+    and s6, s1, a3
+    xor s2, s2, s6
+    and s1, s3, s1
+    xor s1, s2, s1
+    xor s2, a2, s3                      /* sbox.duo:78 */
+    and s6, s2, t6                      /* circuits.duo:8 */
+    xor a7, a7, s6
+    and t4, t5, s2
+    xor a7, a7, t4
+    and s6, t3, a2
+    xor s6, t2, s6
+    and t3, s4, t3
+    xor s6, s6, t3
+    xor t3, s4, a3                      /* sbox.duo:78 */
+    lw t4, 56(sp)                       /* spill circuits.duo:8 */
+    and t5, t3, t5
+    xor a7, a7, t5
+    and t6, t6, t3
+    lw t5, 64(sp)                       /* spill */
+    xor a7, a7, t6
+    xor s5, a7, s5                      /* sbox.duo:87 */
+    lw t6, 76(sp)                       /* spill circuits.duo:8 */
+    and s4, t5, s4
+    xor s4, s6, s4
+    and a2, a2, t5
+    lw s6, 72(sp)                       /* spill */
+    xor a2, s4, a2
+    and s4, t4, s3
+    xor s4, t2, s4
+    and t4, a3, t4
+    lw t5, 32(sp)                       /* spill */
+    xor s4, s4, t4
     and a3, t6, a3
-    xor a3, s5, a3
-    and s5, s0, t6
-    xor a3, s5, a3
-    and a1, s0, a1
-    xor a1, a3, a1
-    xor a6, a6, a1                      /* sbox.duo:82 */
-    lw a3, 48(sp)                       /* spill circuits.duo:8 */
-    and s5, s6, t1
-    xor a1, a1, s5
-    and s6, t5, s6
-    xor a1, a1, s6
-    lw s5, 12(sp)                       /* spill sbox.duo:84 */
-    xor s9, t6, s11                     /* sbox.duo:82 */
-    xor s6, s0, t6                      /* sbox.duo:80 */
-    and t6, s9, t5                      /* circuits.duo:8 */
-    xor a1, a1, t6
-    and s9, t1, s9
-    xor s9, a1, s9
-    and a1, t3, t1
-    xor s1, s1, a1
-    and t1, a3, t1
-    lw a1, 44(sp)                       /* spill */
-    xor s9, s3, s9                      /* sbox.duo:84 */
-    lw t6, 8(sp)                        /* spill circuits.duo:8 */
-    and t3, t5, t3
-    xor s1, s1, t3
-    and a3, a3, t5
-    xor s1, s1, a3
-    and a3, s5, s4
-    xor t1, s1, t1
-    xor t1, a6, t1                      /* sbox.duo:83 */
-    xor t2, t2, t1
-    xor t2, t2, s3                      /* sbox.duo:84 */
+    lw t4, 68(sp)                       /* spill */
+    xor a3, s4, a3
+    and s3, s3, t6
+    xor a3, a3, s3
+    lw s4, 28(sp)                       /* spill */
+    and s3, s6, s2
+    xor s3, s3, t5
+    and t6, s6, t3
+    xor s3, t6, s3
+    and t3, t3, t4
+    xor s6, s6, s4                      /* sbox.duo:82 */
+    lw t6, 24(sp)                       /* spill */
+    and s2, s2, t4                      /* circuits.duo:8 */
+    xor s3, s3, t3
+    xor s2, s2, s3
+    and t3, t1, t6
+    xor a2, s2, a2                      /* sbox.duo:80 */
+    and t6, s11, t6                     /* circuits.duo:8 */
+    xor a3, s2, a3                      /* sbox.duo:81 */
+    lw s2, 44(sp)                       /* spill sbox.duo:80 */
+    lw s3, 20(sp)                       /* spill circuits.duo:8 */
+    xor t3, t3, s1
+    xor t3, t3, t6
+    mv t6, zero                         /* clear */
+    and t6, s3, s11
+    xor t3, t3, t6
+    and s3, t1, s3
+    xor s3, t3, s3
+    and t3, t1, s4
+    xor t3, t4, t3
+    and t1, t5, t1
+    xor t1, t3, t1
+    and t3, s11, t5
+    xor t1, t3, t1
+    and s4, s11, s4
+    xor t1, s4, t1
+    lw s4, 52(sp)                       /* spill */
+    xor a3, t1, a3                      /* sbox.duo:82 */
+    and t3, s6, t0                      /* circuits.duo:8 */
+    xor t1, t1, t3
+    and s6, s9, s6
+    xor t1, t1, s6
+    xor s6, s11, t5                     /* sbox.duo:80 */
+    xor t5, t5, t4                      /* sbox.duo:82 */
+    and t6, t5, s9                      /* circuits.duo:8 */
+    xor t1, t1, t6
+    and t5, t0, t5
+    xor t1, t1, t5
+    lw t3, 16(sp)                       /* spill sbox.duo:84 */
+    and t5, s2, t0                      /* circuits.duo:8 */
+    xor s1, s1, t5
+    and t0, s4, t0
+    lw t5, 48(sp)                       /* spill */
+    xor t1, a6, t1                      /* sbox.duo:84 */
+    lw t6, 12(sp)                       /* spill circuits.duo:8 */
+    and s2, s9, s2
+    xor s1, s1, s2
+    and s4, s4, s9
+    xor s1, s1, s4
+    xor t0, t0, s1
+    xor t0, t0, a3                      /* sbox.duo:83 */
+    xor t2, t2, t0
+    xor t2, t2, a6                      /* sbox.duo:84 */
     xor t2, t2, a0
     xor s1, a2, t2                      /* sbox.duo:85 */
-    xor t2, s9, t2
-    xor t1, t4, t1                      /* sbox.duo:86 */
-    xor t1, t1, s2                      /* sbox.duo:87 */
-    xor a0, s9, a3                      /* circuits.duo:8 */
-    and a2, s7, s5
-    xor a0, a0, a2
-    and s2, t6, s7
-    xor a0, a0, s2
-    and s3, s4, t6
-    xor a2, a0, s3
-    xor a0, s8, a2                      /* sbox.duo:88 */
-    xor a0, a0, t0
-    and a3, s4, a1                      /* circuits.duo:8 */
-    xor a3, a2, a3
-    and s3, a4, s4
-    xor a3, a3, s3
-    and s2, s7, a4
-    xor a3, s2, a3
-    and a1, s7, a1
-    xor a1, a3, a1
-    xor t0, t0, a1                      /* sbox.duo:88 */
-    xor a2, a2, t0                      /* sbox.duo:89 */
-    xor t0, t2, t0
-    xor t2, t2, t1                      /* sbox.duo:90 */
-    xor a1, a7, a1                      /* sbox.duo:89 */
+    xor t2, t1, t2
+    xor t0, s7, t0                      /* sbox.duo:86 */
+    xor t0, t0, a7                      /* sbox.duo:87 */
+    and a2, t3, a1                      /* circuits.duo:8 */
+    xor t1, t1, a2
+    and a6, a5, t3
+    xor t1, t1, a6
+    and a7, t6, a5
+    xor t1, t1, a7
+    and s2, a1, t6
+    xor t1, t1, s2
+    xor a0, s5, t1                      /* sbox.duo:88 */
+    xor a0, a0, s0
+    and a2, a1, t5                      /* circuits.duo:8 */
+    xor a2, t1, a2
+    and a1, a4, a1
+    xor a1, a2, a1
+    and a2, a5, a4
+    xor a1, a2, a1
+    and a6, a5, t5
+    xor a1, a6, a1
+    xor s0, a1, s0                      /* sbox.duo:88 */
+    xor t1, s0, t1                      /* sbox.duo:89 */
+    xor s0, t2, s0
+    xor t2, t2, t0                      /* sbox.duo:90 */
+    xor a1, s3, a1                      /* sbox.duo:89 */
     xor t2, t2, a1                      /* sbox.duo:90 */
-    xor a3, s6, s11                     /* sbox.duo:82 */
-    xor a7, t5, s11                     /* sbox.duo:84 */
-    xor s2, a4, a3                      /* sbox.duo:83 */
-    xor s0, s0, s2
-    xor s0, s0, t5                      /* sbox.duo:84 */
-    xor s0, s0, s7
-    xor s3, s6, s0                      /* sbox.duo:85 */
-    xor s0, a7, s0
-    xor s4, a5, s7                      /* sbox.duo:86 */
-    xor s4, s4, s10                     /* sbox.duo:87 */
-    xor s5, a4, s10
-    xor s5, s5, a7                      /* sbox.duo:88 */
-    xor s5, s5, s4
-    xor s4, a7, s4
-    xor a5, a5, s2                      /* sbox.duo:86 */
-    xor a5, a5, a4                      /* sbox.duo:87 */
-    xor a4, a4, a7                      /* sbox.duo:89 */
-    xor a7, a7, s4
-    xor s2, s0, s4
-    xor s0, s0, a5                      /* sbox.duo:90 */
-    xor s0, s0, a4
-    lw s4, 4(sp)                        /* spill */
-    jr s4                               /* control */
+    xor a2, s6, t4                      /* sbox.duo:82 */
+    xor a6, s9, t4                      /* sbox.duo:84 */
+    xor a7, a4, a2                      /* sbox.duo:83 */
+    xor s2, s11, a7
+    xor s2, s2, s9                      /* sbox.duo:84 */
+    xor s2, s2, a5
+    xor s3, s6, s2                      /* sbox.duo:85 */
+    xor s2, a6, s2
+    xor a5, s10, a5                     /* sbox.duo:86 */
+    xor a5, a5, s8                      /* sbox.duo:87 */
+    xor s4, a4, s8
+    xor s4, s4, a6                      /* sbox.duo:88 */
+    xor s4, s4, a5
+    xor a5, a6, a5
+    xor a7, s10, a7                     /* sbox.duo:86 */
+    xor a7, a7, a4                      /* sbox.duo:87 */
+    xor a4, a4, a6                      /* sbox.duo:89 */
+    xor a6, a6, a5
+    xor a5, s2, a5
+    xor s2, s2, a7                      /* sbox.duo:90 */
+    xor s2, s2, a4
+    lw s5, 8(sp)                        /* spill */
+    jr s5                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3889,33 +4165,62 @@ duo_inverse_sub_bytes.18:
     .balign 4
     .type duo_inverse_round.19, %function
 duo_inverse_round.19:
-    sw t0, 80(sp)                       /* spill */
-    sw t1, 84(sp)                       /* spill */
-    sw t2, 88(sp)                       /* spill */
-    sw a0, 92(sp)                       /* spill */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    sw t0, 84(sp)                       /* spill */
+    sw t1, 88(sp)                       /* spill */
+    sw t2, 92(sp)                       /* spill */
+    sw a0, 96(sp)                       /* spill */
     jal t0, duo_inverse_sub_bytes.18    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s4, 88(sp)                       /* spill */
+    lw s5, 92(sp)                       /* spill */
     lui s6, 0xf0f0f                     /* control fixsliced.duo:72 */
     addi s6, s6, 240                    /* control */
-    lw s7, 92(sp)                       /* spill */
-    lw s8, 0(s4)                        /* memory fixsliced.duo:102 */
-    lw s9, 48(s4)                       /* memory */
-    lw s10, 56(s4)                      /* memory */
-    lw s11, 40(s4)                      /* memory */
-    xor t1, t1, s8
-    xor a6, a6, s9
-    and s8, a6, s6                      /* fixsliced.duo:72 */
+    lw s7, 96(sp)                       /* spill */
+    lw s8, 0(s5)                        /* memory fixsliced.duo:102 */
+    lw s9, 48(s5)                       /* memory */
+    lw s10, 56(s5)                      /* memory */
+    lw s11, 40(s5)                      /* memory */
+    xor t0, t0, s8
+    xor a3, a3, s9
+    and s8, a3, s6                      /* fixsliced.duo:72 */
     lui s9, 0xf0f1                      /* control */
     addi s9, s9, -241                   /* control */
-    and t3, a6, s9
+    and t3, a3, s9
     rori t3, t3, 24
     xor s8, s8, t3
     rori s8, s8, 20
-    xor s8, a6, s8                      /* fixsliced.duo:103 */
-    xor t3, t1, s8
+    xor s8, a3, s8                      /* fixsliced.duo:103 */
+    xor t3, t0, s8
     slli t4, s7, 2                      /* control fixsliced.duo:71 */
     lui t5, %hi(duo_table.2)            /* control */
     addi t5, t5, %lo(duo_table.2)       /* control */
@@ -3929,395 +4234,422 @@ duo_inverse_round.19:
     rori t4, t4, 24
     xor s10, s10, t4
     ror s10, s10, s7
-    xor t0, t0, s11                     /* fixsliced.duo:102 */
-    and s11, t0, s6                     /* fixsliced.duo:72 */
-    and t4, t0, s9
+    xor s0, s0, s11                     /* fixsliced.duo:102 */
+    and s11, s0, s6                     /* fixsliced.duo:72 */
+    and t4, s0, s9
     rori t4, t4, 24
-    sw a6, 96(sp)                       /* spill */
-    lw t6, 84(sp)                       /* spill */
-    sw t0, 100(sp)                      /* spill fixsliced.duo:102 */
-    lw a6, 4(s4)                        /* memory */
+    sw a3, 100(sp)                      /* spill */
+    lw t6, 88(sp)                       /* spill */
+    sw s0, 104(sp)                      /* spill fixsliced.duo:102 */
+    lw a3, 4(s5)                        /* memory */
     xor s11, s11, t4                    /* fixsliced.duo:72 */
     rori s11, s11, 20
-    xor t0, t0, s11                     /* fixsliced.duo:103 */
-    xor t0, t2, t0
-    xor a5, a5, a6                      /* fixsliced.duo:102 */
-    lw s11, 52(s4)                      /* memory */
-    andn a6, t0, t5                     /* fixsliced.duo:72 */
-    and t4, t0, t5
+    xor s0, s0, s11                     /* fixsliced.duo:103 */
+    xor s0, t2, s0
+    xor a3, a7, a3                      /* fixsliced.duo:102 */
+    lw a7, 52(s5)                       /* memory */
+    andn s11, s0, t5                    /* fixsliced.duo:72 */
+    and t4, s0, t5
     rori t4, t4, 24
-    xor a6, a6, t4
-    ror a6, a6, s7
-    xor a3, a3, s11                     /* fixsliced.duo:102 */
-    lw t4, 60(s4)                       /* memory */
-    xor t0, t0, a6                      /* fixsliced.duo:84 */
-    xor s11, s10, t0                    /* fixsliced.duo:90 */
+    xor s11, s11, t4
+    ror s11, s11, s7
+    xor a2, a2, a7                      /* fixsliced.duo:102 */
+    lw t4, 60(s5)                       /* memory */
+    xor s0, s0, s11                     /* fixsliced.duo:84 */
+    xor a7, s10, s0                     /* fixsliced.duo:90 */
     xor s10, t3, s10                    /* fixsliced.duo:88 */
     and t3, s10, s6                     /* fixsliced.duo:72 */
-    sw a6, 92(sp)                       /* spill */
-    sw s5, 108(sp)                      /* spill fixsliced.duo:102 */
-    lw a6, 44(s4)                       /* memory */
-    and s5, s10, s9                     /* fixsliced.duo:72 */
-    rori s5, s5, 24
-    xor s5, t3, s5
-    rori s5, s5, 20
-    xor s5, s11, s5                     /* fixsliced.duo:90 */
-    sw s5, 0(t6)                        /* memory */
-    and s5, a3, s6                      /* fixsliced.duo:72 */
-    and s11, a3, s9
-    rori s11, s11, 24
-    xor s5, s5, s11
-    rori s5, s5, 20
-    xor s5, a3, s5                      /* fixsliced.duo:103 */
-    xor s11, a5, s5
-    andn t3, s11, t5                    /* fixsliced.duo:72 */
-    sw a3, 104(sp)                      /* spill */
-    and a3, s11, t5
-    rori a3, a3, 24
-    xor a3, t3, a3
-    ror a3, a3, s7
-    xor s0, s0, t4                      /* fixsliced.duo:102 */
-    xor a6, s2, a6
-    and s2, a6, s6                      /* fixsliced.duo:72 */
-    and t3, a6, s9
-    rori t3, t3, 24
-    xor s2, s2, t3
-    rori s2, s2, 20
-    xor s2, a6, s2                      /* fixsliced.duo:103 */
-    xor s2, s0, s2
-    sw a6, 116(sp)                      /* spill fixsliced.duo:102 */
-    lw t3, 8(s4)                        /* memory */
-    andn a6, s2, t5                     /* fixsliced.duo:72 */
-    and t4, s2, t5
-    rori t4, t4, 24
-    xor a6, a6, t4
-    ror a6, a6, s7
-    xor s2, s2, a6                      /* fixsliced.duo:84 */
-    xor t4, a3, s2                      /* fixsliced.duo:90 */
-    xor a3, s11, a3                     /* fixsliced.duo:88 */
-    and s11, a3, s6                     /* fixsliced.duo:72 */
-    sw a6, 112(sp)                      /* spill */
-    and a6, a3, s9
-    rori a6, a6, 24
-    xor a6, s11, a6
-    rori a6, a6, 20
-    xor a6, t4, a6                      /* fixsliced.duo:90 */
-    sw a6, 4(t6)                        /* memory */
-    xor s1, s1, t3                      /* fixsliced.duo:102 */
-    and a6, t2, s6                      /* fixsliced.duo:72 */
-    and s11, t2, s9
-    rori s11, s11, 24
-    xor a6, a6, s11
-    rori a6, a6, 20
-    xor t2, t2, a6                      /* fixsliced.duo:103 */
-    xor a6, t2, s8                      /* fixsliced.duo:77 */
-    xor a6, s1, a6                      /* fixsliced.duo:103 */
-    andn s11, a6, t5                    /* fixsliced.duo:72 */
-    and t3, a6, t5
-    rori t3, t3, 24
-    xor s11, s11, t3
-    ror s11, s11, s7
-    xor s10, s10, t0                    /* fixsliced.duo:89 */
-    xor s10, s11, s10                   /* fixsliced.duo:90 */
-    xor a6, a6, s11                     /* fixsliced.duo:88 */
-    and s11, a6, s6                     /* fixsliced.duo:72 */
-    and t3, a6, s9
-    rori t3, t3, 24
-    xor s11, s11, t3
-    rori s11, s11, 20
-    xor s10, s10, s11                   /* fixsliced.duo:90 */
-    lw t3, 16(s4)                       /* memory fixsliced.duo:102 */
-    lw t4, 12(s4)                       /* memory */
-    sw s10, 8(t6)                       /* memory fixsliced.duo:90 */
-    and s10, s0, s6                     /* fixsliced.duo:72 */
-    and s11, s0, s9
-    xor s3, s3, t4                      /* fixsliced.duo:102 */
-    rori s11, s11, 24                   /* fixsliced.duo:72 */
-    xor s10, s10, s11
-    rori s10, s10, 20
-    xor s0, s0, s10                     /* fixsliced.duo:103 */
-    xor s10, s0, s5                     /* fixsliced.duo:77 */
-    xor s10, s3, s10                    /* fixsliced.duo:103 */
-    andn s11, s10, t5                   /* fixsliced.duo:72 */
-    and t4, s10, t5
-    rori t4, t4, 24
-    xor s11, s11, t4
-    ror s11, s11, s7
-    xor a3, a3, s2                      /* fixsliced.duo:89 */
-    xor a3, s11, a3                     /* fixsliced.duo:90 */
-    xor s10, s10, s11                   /* fixsliced.duo:88 */
-    and s11, s10, s6                    /* fixsliced.duo:72 */
-    and t4, s10, s9
-    rori t4, t4, 24
-    xor s11, s11, t4
-    rori s11, s11, 20
-    xor a3, a3, s11                     /* fixsliced.duo:90 */
-    lw t4, 20(s4)                       /* memory fixsliced.duo:102 */
-    xor a2, a2, t3
-    and s11, t1, s6                     /* fixsliced.duo:72 */
-    and t3, t1, s9
-    rori t3, t3, 24
-    xor s11, s11, t3
-    rori s11, s11, 20
-    xor t1, t1, s11                     /* fixsliced.duo:103 */
-    xor t1, t1, t2                      /* fixsliced.duo:77 */
-    xor t1, a2, t1                      /* fixsliced.duo:103 */
-    andn s11, t1, t5                    /* fixsliced.duo:72 */
-    and t3, t1, t5
-    rori t3, t3, 24
-    xor s11, s11, t3
-    ror s11, s11, s7
-    xor a6, s11, a6                     /* fixsliced.duo:90 */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 12(t6)                       /* memory */
-    xor t1, t1, s11                     /* fixsliced.duo:88 */
-    and a3, t1, s6                      /* fixsliced.duo:72 */
-    and s11, t1, s9
-    rori s11, s11, 24
-    xor a3, a3, s11
-    lw t3, 24(s4)                       /* memory fixsliced.duo:102 */
-    rori a3, a3, 20                     /* fixsliced.duo:72 */
-    xor a3, a6, a3                      /* fixsliced.duo:90 */
-    sw a3, 16(t6)                       /* memory */
-    xor a3, a7, t4                      /* fixsliced.duo:102 */
-    and a6, a5, s6                      /* fixsliced.duo:72 */
-    and a7, a5, s9
-    rori a7, a7, 24
-    xor a6, a6, a7
-    rori a6, a6, 20
-    xor a5, a5, a6                      /* fixsliced.duo:103 */
-    xor a5, a5, s0                      /* fixsliced.duo:77 */
-    xor a5, a3, a5                      /* fixsliced.duo:103 */
-    andn a6, a5, t5                     /* fixsliced.duo:72 */
-    and a7, a5, t5
-    rori a7, a7, 24
-    xor a6, a6, a7
-    ror a6, a6, s7
-    xor a7, a6, s10                     /* fixsliced.duo:90 */
-    xor a5, a5, a6                      /* fixsliced.duo:88 */
-    and a6, a5, s6                      /* fixsliced.duo:72 */
-    and s10, a5, s9
-    rori s10, s10, 24
-    xor a6, a6, s10
-    rori a6, a6, 20
-    xor a6, a7, a6                      /* fixsliced.duo:90 */
-    xor a1, a1, t3                      /* fixsliced.duo:102 */
-    and a7, s1, s6                      /* fixsliced.duo:72 */
-    and s10, s1, s9
-    rori s10, s10, 24
-    xor a7, a7, s10
+    sw s11, 96(sp)                      /* spill */
+    sw s4, 112(sp)                      /* spill fixsliced.duo:102 */
+    lw s11, 44(s5)                      /* memory */
+    and s4, s10, s9                     /* fixsliced.duo:72 */
+    rori s4, s4, 24
+    xor s4, t3, s4
+    rori s4, s4, 20
+    xor a7, a7, s4                      /* fixsliced.duo:90 */
+    sw a7, 0(t6)                        /* memory */
+    and a7, a2, s6                      /* fixsliced.duo:72 */
+    and s4, a2, s9
+    rori s4, s4, 24
+    xor a7, a7, s4
     rori a7, a7, 20
-    xor s1, s1, a7                      /* fixsliced.duo:103 */
+    xor a7, a2, a7                      /* fixsliced.duo:103 */
+    xor s4, a3, a7
+    andn t3, s4, t5                     /* fixsliced.duo:72 */
+    sw a2, 108(sp)                      /* spill */
+    and a2, s4, t5
+    rori a2, a2, 24
+    xor a2, t3, a2
+    ror a2, a2, s7
+    xor s2, s2, t4                      /* fixsliced.duo:102 */
+    xor a5, a5, s11
+    and s11, a5, s6                     /* fixsliced.duo:72 */
+    and t3, a5, s9
+    rori t3, t3, 24
+    xor s11, s11, t3
+    rori s11, s11, 20
+    xor s11, a5, s11                    /* fixsliced.duo:103 */
+    xor s11, s2, s11
+    sw a5, 120(sp)                      /* spill fixsliced.duo:102 */
+    lw t3, 8(s5)                        /* memory */
+    andn a5, s11, t5                    /* fixsliced.duo:72 */
+    and t4, s11, t5
+    rori t4, t4, 24
+    xor a5, a5, t4
+    ror a5, a5, s7
+    xor s11, s11, a5                    /* fixsliced.duo:84 */
+    xor t4, a2, s11                     /* fixsliced.duo:90 */
+    xor a2, s4, a2                      /* fixsliced.duo:88 */
+    and s4, a2, s6                      /* fixsliced.duo:72 */
+    sw a5, 116(sp)                      /* spill */
+    and a5, a2, s9
+    rori a5, a5, 24
+    xor a5, s4, a5
+    rori a5, a5, 20
+    xor a5, t4, a5                      /* fixsliced.duo:90 */
+    sw a5, 4(t6)                        /* memory */
+    xor s1, s1, t3                      /* fixsliced.duo:102 */
+    and a5, t2, s6                      /* fixsliced.duo:72 */
+    and s4, t2, s9
+    rori s4, s4, 24
+    xor a5, a5, s4
+    rori a5, a5, 20
+    xor t2, t2, a5                      /* fixsliced.duo:103 */
+    xor a5, t2, s8                      /* fixsliced.duo:77 */
+    xor a5, s1, a5                      /* fixsliced.duo:103 */
+    andn s4, a5, t5                     /* fixsliced.duo:72 */
+    and t3, a5, t5
+    rori t3, t3, 24
+    xor s4, s4, t3
+    ror s4, s4, s7
+    xor s10, s10, s0                    /* fixsliced.duo:89 */
+    xor s10, s4, s10                    /* fixsliced.duo:90 */
+    xor a5, a5, s4                      /* fixsliced.duo:88 */
+    and s4, a5, s6                      /* fixsliced.duo:72 */
+    and t3, a5, s9
+    rori t3, t3, 24
+    xor s4, s4, t3
+    rori s4, s4, 20
+    xor s4, s10, s4                     /* fixsliced.duo:90 */
+    lw s10, 16(s5)                      /* memory fixsliced.duo:102 */
+    lw t3, 12(s5)                       /* memory */
+    sw s4, 8(t6)                        /* memory fixsliced.duo:90 */
+    and s4, s2, s6                      /* fixsliced.duo:72 */
+    and t4, s2, s9
+    xor s3, s3, t3                      /* fixsliced.duo:102 */
+    rori t3, t4, 24                     /* fixsliced.duo:72 */
+    xor s4, s4, t3
+    rori s4, s4, 20
+    xor s2, s2, s4                      /* fixsliced.duo:103 */
+    xor s4, s2, a7                      /* fixsliced.duo:77 */
+    xor s4, s3, s4                      /* fixsliced.duo:103 */
+    andn t3, s4, t5                     /* fixsliced.duo:72 */
+    and t4, s4, t5
+    rori t4, t4, 24
+    xor t3, t3, t4
+    ror t3, t3, s7
+    xor a2, a2, s11                     /* fixsliced.duo:89 */
+    xor a2, t3, a2                      /* fixsliced.duo:90 */
+    xor s4, s4, t3                      /* fixsliced.duo:88 */
+    and t3, s4, s6                      /* fixsliced.duo:72 */
+    and t4, s4, s9
+    rori t4, t4, 24
+    xor t3, t3, t4
+    rori t3, t3, 20
+    xor a2, a2, t3                      /* fixsliced.duo:90 */
+    lw t4, 20(s5)                       /* memory fixsliced.duo:102 */
+    xor t1, t1, s10
+    and s10, t0, s6                     /* fixsliced.duo:72 */
+    and t3, t0, s9
+    rori t3, t3, 24
+    xor s10, s10, t3
+    rori s10, s10, 20
+    xor t0, t0, s10                     /* fixsliced.duo:103 */
+    xor t0, t0, t2                      /* fixsliced.duo:77 */
+    xor t0, t1, t0                      /* fixsliced.duo:103 */
+    andn s10, t0, t5                    /* fixsliced.duo:72 */
+    and t3, t0, t5
+    rori t3, t3, 24
+    xor s10, s10, t3
+    ror s10, s10, s7
+    xor a5, s10, a5                     /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw a2, 12(t6)                       /* memory */
+    xor t0, t0, s10                     /* fixsliced.duo:88 */
+    and a2, t0, s6                      /* fixsliced.duo:72 */
+    and s10, t0, s9
+    rori s10, s10, 24
+    xor a2, a2, s10
+    lw t3, 24(s5)                       /* memory fixsliced.duo:102 */
+    rori a2, a2, 20                     /* fixsliced.duo:72 */
+    xor a2, a5, a2                      /* fixsliced.duo:90 */
+    sw a2, 16(t6)                       /* memory */
+    and a2, a3, s6                      /* fixsliced.duo:72 */
+    xor a6, a6, t4                      /* fixsliced.duo:102 */
+    and a5, a3, s9                      /* fixsliced.duo:72 */
+    rori a5, a5, 24
+    xor a2, a2, a5
+    rori a2, a2, 20
+    xor a2, a3, a2                      /* fixsliced.duo:103 */
+    xor a2, a2, s2                      /* fixsliced.duo:77 */
+    xor a2, a6, a2                      /* fixsliced.duo:103 */
+    andn a3, a2, t5                     /* fixsliced.duo:72 */
+    and a5, a2, t5
+    rori a5, a5, 24
+    xor a3, a3, a5
+    ror a3, a3, s7
+    xor a5, a3, s4                      /* fixsliced.duo:90 */
+    xor a2, a2, a3                      /* fixsliced.duo:88 */
+    and a3, a2, s6                      /* fixsliced.duo:72 */
+    and s4, a2, s9
+    rori s4, s4, 24
+    xor a3, a3, s4
+    rori a3, a3, 20
+    xor a3, a5, a3                      /* fixsliced.duo:90 */
+    xor a1, a1, t3                      /* fixsliced.duo:102 */
+    and a5, s1, s6                      /* fixsliced.duo:72 */
+    and s4, s1, s9
+    rori s4, s4, 24
+    xor a5, a5, s4
+    rori a5, a5, 20
+    xor s1, s1, a5                      /* fixsliced.duo:103 */
     xor s1, s1, s8                      /* fixsliced.duo:77 */
     xor s1, a1, s1                      /* fixsliced.duo:103 */
-    andn a7, s1, t5                     /* fixsliced.duo:72 */
-    and s10, s1, t5
-    rori s10, s10, 24
-    xor a7, a7, s10
-    ror a7, a7, s7
-    xor t1, t1, t0                      /* fixsliced.duo:89 */
-    xor t1, a7, t1                      /* fixsliced.duo:90 */
-    sw zero, 0(sp)                      /* clear */
-    sw a6, 20(t6)                       /* memory */
-    xor s1, s1, a7                      /* fixsliced.duo:88 */
-    and a6, s1, s6                      /* fixsliced.duo:72 */
-    and a7, s1, s9
-    rori a7, a7, 24
-    xor a6, a6, a7
-    rori a6, a6, 20
-    lw s10, 32(s4)                      /* memory fixsliced.duo:102 */
-    lw s11, 28(s4)                      /* memory */
-    xor t1, t1, a6                      /* fixsliced.duo:90 */
-    sw t1, 24(t6)                       /* memory */
-    and t1, s3, s6                      /* fixsliced.duo:72 */
-    xor a4, a4, s11                     /* fixsliced.duo:102 */
-    and a6, s3, s9                      /* fixsliced.duo:72 */
-    rori a6, a6, 24
-    xor t1, t1, a6
-    rori t1, t1, 20
-    xor t1, s3, t1                      /* fixsliced.duo:103 */
-    xor t1, t1, s5                      /* fixsliced.duo:77 */
-    xor t1, a4, t1                      /* fixsliced.duo:103 */
-    andn a6, t1, t5                     /* fixsliced.duo:72 */
-    and a7, t1, t5
-    rori a7, a7, 24
-    xor a6, a6, a7
-    ror a6, a6, s7
-    xor a5, a5, s2                      /* fixsliced.duo:89 */
-    xor a5, a6, a5                      /* fixsliced.duo:90 */
-    xor t1, t1, a6                      /* fixsliced.duo:88 */
-    and a6, t1, s6                      /* fixsliced.duo:72 */
-    and a7, t1, s9
-    rori a7, a7, 24
-    xor a6, a6, a7
-    rori a6, a6, 20
-    lw s3, 108(sp)                      /* spill */
-    lw s11, 36(s4)                      /* memory fixsliced.duo:102 */
-    xor a5, a5, a6                      /* fixsliced.duo:90 */
-    xor a0, a0, s10                     /* fixsliced.duo:102 */
-    and a6, a2, s6                      /* fixsliced.duo:72 */
-    and a7, a2, s9
-    rori a7, a7, 24
-    xor a6, a6, a7
-    rori a6, a6, 20
-    xor a2, a2, a6                      /* fixsliced.duo:103 */
-    xor a2, a2, t2                      /* fixsliced.duo:77 */
-    xor a2, a2, s8
-    xor a2, a0, a2                      /* fixsliced.duo:103 */
-    andn a6, a2, t5                     /* fixsliced.duo:72 */
-    and a7, a2, t5
-    rori a7, a7, 24
-    xor a6, a6, a7
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a5, 28(t6)                       /* memory */
-    ror a5, a6, s7                      /* fixsliced.duo:72 */
-    xor s1, s1, t0                      /* fixsliced.duo:89 */
-    xor s1, a5, s1                      /* fixsliced.duo:90 */
-    xor a2, a2, a5                      /* fixsliced.duo:88 */
-    and a5, a2, s6                      /* fixsliced.duo:72 */
-    and a6, a2, s9
-    rori a6, a6, 24
-    xor a5, a5, a6
-    rori a5, a5, 20
-    xor s1, s1, a5                      /* fixsliced.duo:90 */
-    sw s1, 32(t6)                       /* memory */
-    xor s1, s3, s11                     /* fixsliced.duo:102 */
-    and a5, a3, s6                      /* fixsliced.duo:72 */
-    and a6, a3, s9
-    rori a6, a6, 24
-    xor a5, a5, a6
-    lw a7, 100(sp)                      /* spill */
-    rori a5, a5, 20
-    xor a3, a3, a5                      /* fixsliced.duo:103 */
-    xor a3, a3, s0                      /* fixsliced.duo:77 */
-    xor a3, a3, s5
-    xor a3, s1, a3                      /* fixsliced.duo:103 */
-    andn a5, a3, t5                     /* fixsliced.duo:72 */
-    and a6, a3, t5
-    rori a6, a6, 24
-    xor a5, a5, a6
+    andn a5, s1, t5                     /* fixsliced.duo:72 */
+    and s4, s1, t5
+    rori s4, s4, 24
+    xor a5, a5, s4
     ror a5, a5, s7
-    xor t1, t1, s2                      /* fixsliced.duo:89 */
-    xor t1, a5, t1                      /* fixsliced.duo:90 */
-    xor a3, a3, a5                      /* fixsliced.duo:88 */
-    and a5, a3, s6                      /* fixsliced.duo:72 */
-    and a6, a3, s9
+    xor t0, t0, s0                      /* fixsliced.duo:89 */
+    xor t0, a5, t0                      /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 20(t6)                       /* memory */
+    xor s1, s1, a5                      /* fixsliced.duo:88 */
+    and a3, s1, s6                      /* fixsliced.duo:72 */
+    and a5, s1, s9
+    rori a5, a5, 24
+    xor a3, a3, a5
+    rori a3, a3, 20
+    lw s4, 32(s5)                       /* memory fixsliced.duo:102 */
+    lw s10, 28(s5)                      /* memory */
+    xor t0, t0, a3                      /* fixsliced.duo:90 */
+    sw t0, 24(t6)                       /* memory */
+    and t0, s3, s6                      /* fixsliced.duo:72 */
+    xor a3, a4, s10                     /* fixsliced.duo:102 */
+    and a4, s3, s9                      /* fixsliced.duo:72 */
+    rori a4, a4, 24
+    xor t0, t0, a4
+    rori t0, t0, 20
+    xor t0, s3, t0                      /* fixsliced.duo:103 */
+    xor t0, t0, a7                      /* fixsliced.duo:77 */
+    xor t0, a3, t0                      /* fixsliced.duo:103 */
+    andn a4, t0, t5                     /* fixsliced.duo:72 */
+    and a5, t0, t5
+    rori a5, a5, 24
+    xor a4, a4, a5
+    ror a4, a4, s7
+    xor a2, a2, s11                     /* fixsliced.duo:89 */
+    xor a2, a4, a2                      /* fixsliced.duo:90 */
+    xor t0, t0, a4                      /* fixsliced.duo:88 */
+    and a4, t0, s6                      /* fixsliced.duo:72 */
+    and a5, t0, s9
+    rori a5, a5, 24
+    xor a4, a4, a5
+    rori a4, a4, 20
+    lw s3, 112(sp)                      /* spill */
+    lw s10, 36(s5)                      /* memory fixsliced.duo:102 */
+    xor a2, a2, a4                      /* fixsliced.duo:90 */
+    xor a0, a0, s4                      /* fixsliced.duo:102 */
+    and a4, t1, s6                      /* fixsliced.duo:72 */
+    and a5, t1, s9
+    rori a5, a5, 24
+    xor a4, a4, a5
+    rori a4, a4, 20
+    xor t1, t1, a4                      /* fixsliced.duo:103 */
+    xor t1, t1, t2                      /* fixsliced.duo:77 */
+    xor t1, t1, s8
+    xor t1, a0, t1                      /* fixsliced.duo:103 */
+    andn a4, t1, t5                     /* fixsliced.duo:72 */
+    and a5, t1, t5
+    rori a5, a5, 24
+    xor a4, a4, a5
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a2, 28(t6)                       /* memory */
+    ror a2, a4, s7                      /* fixsliced.duo:72 */
+    xor s1, s1, s0                      /* fixsliced.duo:89 */
+    xor s1, a2, s1                      /* fixsliced.duo:90 */
+    xor t1, t1, a2                      /* fixsliced.duo:88 */
+    and a2, t1, s6                      /* fixsliced.duo:72 */
+    and a4, t1, s9
+    rori a4, a4, 24
+    xor a2, a2, a4
+    rori a2, a2, 20
+    xor s1, s1, a2                      /* fixsliced.duo:90 */
+    sw s1, 32(t6)                       /* memory */
+    and s1, a6, s6                      /* fixsliced.duo:72 */
+    xor a2, s3, s10                     /* fixsliced.duo:102 */
+    and a4, a6, s9                      /* fixsliced.duo:72 */
+    rori a4, a4, 24
+    xor s1, s1, a4
+    lw a5, 104(sp)                      /* spill */
+    rori s1, s1, 20
+    xor s1, a6, s1                      /* fixsliced.duo:103 */
+    xor s1, s1, s2                      /* fixsliced.duo:77 */
+    xor s1, s1, a7
+    xor s1, a2, s1                      /* fixsliced.duo:103 */
+    andn a4, s1, t5                     /* fixsliced.duo:72 */
+    and a6, s1, t5
     rori a6, a6, 24
-    xor a5, a5, a6
-    rori a5, a5, 20
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
-    and a5, a1, s6                      /* fixsliced.duo:72 */
+    xor a4, a4, a6
+    ror a4, a4, s7
+    xor t0, t0, s11                     /* fixsliced.duo:89 */
+    xor t0, a4, t0                      /* fixsliced.duo:90 */
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    and a4, s1, s6                      /* fixsliced.duo:72 */
+    and a6, s1, s9
+    rori a6, a6, 24
+    xor a4, a4, a6
+    rori a4, a4, 20
+    xor t0, t0, a4                      /* fixsliced.duo:90 */
+    and a4, a1, s6                      /* fixsliced.duo:72 */
     and a6, a1, s9
     rori a6, a6, 24
-    xor a5, a5, a6
-    rori a5, a5, 20
-    xor a1, a1, a5                      /* fixsliced.duo:103 */
+    xor a4, a4, a6
+    rori a4, a4, 20
+    xor a1, a1, a4                      /* fixsliced.duo:103 */
     xor t2, a1, t2                      /* fixsliced.duo:77 */
-    xor t2, a7, t2                      /* fixsliced.duo:103 */
+    xor t2, a5, t2                      /* fixsliced.duo:103 */
     andn a1, t2, t5                     /* fixsliced.duo:72 */
-    and a5, t2, t5
-    rori a5, a5, 24
-    xor a1, a1, a5
+    and a4, t2, t5
+    rori a4, a4, 24
+    xor a1, a1, a4
     ror a1, a1, s7
-    xor a2, a1, a2                      /* fixsliced.duo:90 */
+    xor t1, a1, t1                      /* fixsliced.duo:90 */
     xor t2, t2, a1                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t1, 36(t6)                       /* memory */
-    and t1, t2, s6                      /* fixsliced.duo:72 */
+    sw t0, 36(t6)                       /* memory */
+    and t0, t2, s6                      /* fixsliced.duo:72 */
     and a1, t2, s9
     rori a1, a1, 24
+    xor t0, t0, a1
+    rori t0, t0, 20
+    xor t0, t1, t0                      /* fixsliced.duo:90 */
+    sw t0, 40(t6)                       /* memory */
+    and t0, a3, s6                      /* fixsliced.duo:72 */
+    and t1, a3, s9
+    lw a1, 100(sp)                      /* spill */
+    lw a6, 120(sp)                      /* spill fixsliced.duo:103 */
+    rori t1, t1, 24                     /* fixsliced.duo:72 */
+    xor t0, t0, t1
+    rori t0, t0, 20
+    xor t0, a3, t0                      /* fixsliced.duo:103 */
+    xor t0, t0, s2                      /* fixsliced.duo:77 */
+    xor t0, a6, t0                      /* fixsliced.duo:103 */
+    andn t1, t0, t5                     /* fixsliced.duo:72 */
+    and a3, t0, t5
+    rori a3, a3, 24
+    xor t1, t1, a3
+    ror t1, t1, s7
+    xor s1, t1, s1                      /* fixsliced.duo:90 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    and t1, t0, s6                      /* fixsliced.duo:72 */
+    and a3, t0, s9
+    rori a3, a3, 24
+    xor t1, t1, a3
+    rori t1, t1, 20
+    xor t1, s1, t1                      /* fixsliced.duo:90 */
+    and s1, a0, s6                      /* fixsliced.duo:72 */
+    and a3, a0, s9
+    rori a3, a3, 24
+    xor s1, s1, a3
+    rori s1, s1, 20
+    xor s1, a0, s1                      /* fixsliced.duo:103 */
+    xor s1, a1, s1
+    andn a0, s1, t5                     /* fixsliced.duo:72 */
+    and a1, s1, t5
+    rori a1, a1, 24
+    xor a0, a0, a1
+    ror a0, a0, s7
+    xor t2, a0, t2                      /* fixsliced.duo:90 */
+    xor s1, s1, a0                      /* fixsliced.duo:88 */
+    lw a3, 108(sp)                      /* spill fixsliced.duo:103 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t1, 44(t6)                       /* memory */
+    and t1, s1, s6                      /* fixsliced.duo:72 */
+    lw a0, 96(sp)                       /* spill */
+    and a1, s1, s9
+    rori a1, a1, 24
     xor t1, t1, a1
     rori t1, t1, 20
-    xor t1, a2, t1                      /* fixsliced.duo:90 */
-    sw t1, 40(t6)                       /* memory */
-    and t1, a4, s6                      /* fixsliced.duo:72 */
-    and a1, a4, s9
-    lw a2, 96(sp)                       /* spill */
-    lw a5, 116(sp)                      /* spill fixsliced.duo:103 */
-    rori a1, a1, 24                     /* fixsliced.duo:72 */
-    xor t1, t1, a1
+    xor t1, t2, t1                      /* fixsliced.duo:90 */
+    sw t1, 48(t6)                       /* memory */
+    and t1, a2, s6                      /* fixsliced.duo:72 */
+    and t2, a2, s9
+    rori t2, t2, 24
+    xor t1, t1, t2
     rori t1, t1, 20
-    xor t1, a4, t1                      /* fixsliced.duo:103 */
-    xor t1, t1, s0                      /* fixsliced.duo:77 */
-    xor t1, a5, t1                      /* fixsliced.duo:103 */
-    andn s0, t1, t5                     /* fixsliced.duo:72 */
+    xor t1, a2, t1                      /* fixsliced.duo:103 */
+    xor t1, a3, t1
+    andn t2, t1, t5                     /* fixsliced.duo:72 */
     and a1, t1, t5
     rori a1, a1, 24
-    xor s0, s0, a1
-    ror s0, s0, s7
-    xor a1, s0, a3                      /* fixsliced.duo:90 */
-    xor t1, t1, s0                      /* fixsliced.duo:88 */
-    and s0, t1, s6                      /* fixsliced.duo:72 */
-    and a3, t1, s9
-    rori a3, a3, 24
-    xor s0, s0, a3
-    rori s0, s0, 20
-    xor s0, a1, s0                      /* fixsliced.duo:90 */
-    and a1, a0, s6                      /* fixsliced.duo:72 */
-    and a3, a0, s9
-    rori a3, a3, 24
-    xor a1, a1, a3
-    rori a1, a1, 20
-    xor a0, a0, a1                      /* fixsliced.duo:103 */
-    xor a0, a2, a0
-    lw a1, 104(sp)                      /* spill */
-    andn a2, a0, t5                     /* fixsliced.duo:72 */
-    and a3, a0, t5
-    rori a3, a3, 24
-    xor a2, a2, a3
-    ror a2, a2, s7
-    xor t2, a2, t2                      /* fixsliced.duo:90 */
-    xor a0, a0, a2                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s0, 44(t6)                       /* memory */
-    lw a2, 92(sp)                       /* spill fixsliced.duo:72 */
-    and s0, a0, s6
-    and a3, a0, s9
-    rori a3, a3, 24
-    xor s0, s0, a3
+    xor t2, t2, a1
+    ror t2, t2, s7
+    xor t0, t2, t0                      /* fixsliced.duo:90 */
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    and t2, t1, s6                      /* fixsliced.duo:72 */
+    and a1, t1, s9
+    rori a1, a1, 24
+    xor t2, t2, a1
+    rori t2, t2, 20
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    xor t2, s1, a0
+    and s1, s0, s6                      /* fixsliced.duo:72 */
+    and s0, s0, s9
+    rori s0, s0, 24
+    xor s0, s1, s0
     rori s0, s0, 20
     xor t2, t2, s0                      /* fixsliced.duo:90 */
-    sw t2, 48(t6)                       /* memory */
-    and t2, s1, s6                      /* fixsliced.duo:72 */
-    and s0, s1, s9
-    rori s0, s0, 24
-    xor t2, t2, s0
-    rori t2, t2, 20
-    xor t2, s1, t2                      /* fixsliced.duo:103 */
-    xor t2, a1, t2
-    andn s0, t2, t5                     /* fixsliced.duo:72 */
-    and s1, t2, t5
-    rori s1, s1, 24
-    xor s0, s0, s1
-    ror s0, s0, s7
+    sw t2, 56(t6)                       /* memory */
+    sw t0, 52(t6)                       /* memory */
+    and t0, s11, s6                     /* fixsliced.duo:72 */
+    lw s0, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s0, 116(sp)                      /* spill */
+    and t2, s11, s9                     /* fixsliced.duo:72 */
+    rori t2, t2, 24
+    xor t0, t0, t2
     xor t1, s0, t1                      /* fixsliced.duo:90 */
-    xor t2, t2, s0                      /* fixsliced.duo:88 */
-    and s0, t2, s6                      /* fixsliced.duo:72 */
-    and s1, t2, s9
-    rori s1, s1, 24
-    xor s0, s0, s1
-    rori s0, s0, 20
-    xor t1, t1, s0                      /* fixsliced.duo:90 */
-    xor s0, a2, a0
-    and s1, t0, s6                      /* fixsliced.duo:72 */
-    and t0, t0, s9
-    rori t0, t0, 24
-    xor t0, s1, t0
-    rori t0, t0, 20
-    xor t0, s0, t0                      /* fixsliced.duo:90 */
-    sw t0, 56(t6)                       /* memory */
-    sw t1, 52(t6)                       /* memory */
-    and t0, s2, s6                      /* fixsliced.duo:72 */
-    lw t1, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t1, 112(sp)                      /* spill */
-    and s0, s2, s9                      /* fixsliced.duo:72 */
-    rori s0, s0, 24
-    xor t0, t0, s0
-    xor t1, t1, t2                      /* fixsliced.duo:90 */
     rori t0, t0, 20                     /* fixsliced.duo:72 */
     xor t0, t1, t0                      /* fixsliced.duo:90 */
     sw t0, 60(t6)                       /* memory */
-    lw t0, 80(sp)                       /* spill */
+    lw t0, 84(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4328,32 +4660,32 @@ duo_inverse_round.19:
     .balign 4
     .type duo_inverse_round.20, %function
 duo_inverse_round.20:
-    sw t0, 80(sp)                       /* spill */
-    sw t1, 84(sp)                       /* spill */
-    sw t2, 88(sp)                       /* spill */
-    sw a0, 92(sp)                       /* spill */
+    sw t0, 84(sp)                       /* spill */
+    sw t1, 88(sp)                       /* spill */
+    sw t2, 92(sp)                       /* spill */
+    sw a0, 96(sp)                       /* spill */
     jal t0, duo_inverse_sub_bytes.18    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s4, 88(sp)                       /* spill */
-    lw s6, 92(sp)                       /* spill fixsliced.duo:102 */
+    lw s5, 92(sp)                       /* spill */
+    lw s6, 96(sp)                       /* spill fixsliced.duo:102 */
     lui s7, %hi(duo_table.2)            /* control fixsliced.duo:71 */
     addi s7, s7, %lo(duo_table.2)       /* control */
-    lw s8, 0(s4)                        /* memory fixsliced.duo:102 */
-    lw s9, 48(s4)                       /* memory */
-    lw s10, 56(s4)                      /* memory */
-    lw s11, 40(s4)                      /* memory */
-    xor t1, t1, s8
-    xor a6, a6, s9
-    rori s8, a6, 16                     /* fixsliced.duo:70 */
+    lw s8, 0(s5)                        /* memory fixsliced.duo:102 */
+    lw s9, 48(s5)                       /* memory */
+    lw s10, 56(s5)                      /* memory */
+    lw s11, 40(s5)                      /* memory */
+    xor t0, t0, s8
+    xor a3, a3, s9
+    rori s8, a3, 16                     /* fixsliced.duo:70 */
     slli s9, s6, 2                      /* control fixsliced.duo:71 */
     add s7, s7, s9                      /* control */
     lw t3, 0(s7)                        /* memory */
-    lw s7, 84(sp)                       /* spill fixsliced.duo:90 */
-    lw t4, 4(s4)                        /* memory fixsliced.duo:102 */
-    xor s8, a6, s8                      /* fixsliced.duo:103 */
-    xor s9, t1, s8
+    lw s7, 88(sp)                       /* spill fixsliced.duo:90 */
+    lw t4, 4(s5)                        /* memory fixsliced.duo:102 */
+    xor s8, a3, s8                      /* fixsliced.duo:103 */
+    xor s9, t0, s8
     andn t5, s9, t3                     /* fixsliced.duo:72 */
     and t6, s9, t3
     rori t6, t6, 24
@@ -4362,54 +4694,54 @@ duo_inverse_round.20:
     addi s6, t6, 8                      /* control */
     ror t5, t5, s6
     xor t2, t2, s10                     /* fixsliced.duo:102 */
-    xor t0, t0, s11
-    rori s10, t0, 16                    /* fixsliced.duo:70 */
-    xor s10, t0, s10                    /* fixsliced.duo:103 */
-    xor a5, a5, t4                      /* fixsliced.duo:102 */
-    lw s11, 52(s4)                      /* memory */
+    xor s0, s0, s11
+    rori s10, s0, 16                    /* fixsliced.duo:70 */
+    xor s10, s0, s10                    /* fixsliced.duo:103 */
+    xor a7, a7, t4                      /* fixsliced.duo:102 */
+    lw s11, 52(s5)                      /* memory */
     xor s10, t2, s10                    /* fixsliced.duo:103 */
     andn t4, s10, t3                    /* fixsliced.duo:72 */
     and t6, s10, t3
     rori t6, t6, 24
     xor t4, t4, t6
-    xor a3, a3, s11                     /* fixsliced.duo:102 */
-    lw t6, 60(s4)                       /* memory */
-    sw a6, 100(sp)                      /* spill */
-    lw s11, 44(s4)                      /* memory */
-    ror a6, t4, s6                      /* fixsliced.duo:72 */
-    xor s10, s10, a6                    /* fixsliced.duo:84 */
+    xor a2, a2, s11                     /* fixsliced.duo:102 */
+    lw t6, 60(s5)                       /* memory */
+    sw a3, 104(sp)                      /* spill */
+    lw s11, 44(s5)                      /* memory */
+    ror a3, t4, s6                      /* fixsliced.duo:72 */
+    xor s10, s10, a3                    /* fixsliced.duo:84 */
     xor t4, t5, s10                     /* fixsliced.duo:90 */
     xor s9, s9, t5                      /* fixsliced.duo:88 */
-    sw a6, 92(sp)                       /* spill fixsliced.duo:70 */
-    rori a6, s9, 16
-    xor a6, t4, a6                      /* fixsliced.duo:90 */
-    sw a6, 0(s7)                        /* memory */
-    rori a6, a3, 16                     /* fixsliced.duo:70 */
-    xor a6, a3, a6                      /* fixsliced.duo:103 */
-    xor t4, a5, a6
-    andn t5, t4, t3                     /* fixsliced.duo:72 */
-    sw a3, 96(sp)                       /* spill */
-    and a3, t4, t3
-    rori a3, a3, 24
-    xor a3, t5, a3
-    ror a3, a3, s6
-    xor s0, s0, t6                      /* fixsliced.duo:102 */
-    xor s2, s2, s11
-    rori s11, s2, 16                    /* fixsliced.duo:70 */
-    xor s11, s2, s11                    /* fixsliced.duo:103 */
-    xor s11, s0, s11
-    andn t5, s11, t3                    /* fixsliced.duo:72 */
+    rori t5, s9, 16                     /* fixsliced.duo:70 */
+    xor t4, t4, t5                      /* fixsliced.duo:90 */
+    sw t4, 0(s7)                        /* memory */
+    sw a3, 96(sp)                       /* spill fixsliced.duo:70 */
+    rori a3, a2, 16
+    xor a3, a2, a3                      /* fixsliced.duo:103 */
+    xor t5, a7, a3
+    sw a2, 100(sp)                      /* spill fixsliced.duo:72 */
+    andn a2, t5, t3
+    and t4, t5, t3
+    rori t4, t4, 24
+    xor a2, a2, t4
+    ror a2, a2, s6
+    xor s2, s2, t6                      /* fixsliced.duo:102 */
+    xor a5, a5, s11
+    rori s11, a5, 16                    /* fixsliced.duo:70 */
+    xor s11, a5, s11                    /* fixsliced.duo:103 */
+    xor s11, s2, s11
+    andn t4, s11, t3                    /* fixsliced.duo:72 */
     and t6, s11, t3
     rori t6, t6, 24
-    xor t5, t5, t6
-    ror t5, t5, s6
-    xor s11, s11, t5                    /* fixsliced.duo:84 */
-    sw t5, 104(sp)                      /* spill fixsliced.duo:102 */
-    lw t6, 8(s4)                        /* memory */
-    xor t5, a3, s11                     /* fixsliced.duo:90 */
-    xor a3, t4, a3                      /* fixsliced.duo:88 */
-    rori t4, a3, 16                     /* fixsliced.duo:70 */
-    xor t4, t5, t4                      /* fixsliced.duo:90 */
+    xor t4, t4, t6
+    ror t4, t4, s6
+    xor s11, s11, t4                    /* fixsliced.duo:84 */
+    sw t4, 108(sp)                      /* spill fixsliced.duo:102 */
+    lw t6, 8(s5)                        /* memory */
+    xor t4, a2, s11                     /* fixsliced.duo:90 */
+    xor a2, t5, a2                      /* fixsliced.duo:88 */
+    rori t5, a2, 16                     /* fixsliced.duo:70 */
+    xor t4, t4, t5                      /* fixsliced.duo:90 */
     sw t4, 4(s7)                        /* memory */
     xor s1, s1, t6                      /* fixsliced.duo:102 */
     rori t4, t2, 16                     /* fixsliced.duo:70 */
@@ -4424,59 +4756,59 @@ duo_inverse_round.20:
     xor s9, s9, s10                     /* fixsliced.duo:89 */
     xor s9, t5, s9                      /* fixsliced.duo:90 */
     lw t6, 0(sp)                        /* clear fixsliced.duo:102 */
-    lw t6, 12(s4)                       /* memory */
+    lw t6, 12(s5)                       /* memory */
     xor t4, t4, t5                      /* fixsliced.duo:88 */
     rori t5, t4, 16                     /* fixsliced.duo:70 */
     xor s9, s9, t5                      /* fixsliced.duo:90 */
     sw s9, 8(s7)                        /* memory */
+    rori s9, s2, 16                     /* fixsliced.duo:70 */
     xor s3, s3, t6                      /* fixsliced.duo:102 */
-    rori s9, s0, 16                     /* fixsliced.duo:70 */
-    xor s0, s0, s9                      /* fixsliced.duo:103 */
-    xor s9, s0, a6                      /* fixsliced.duo:77 */
+    xor s2, s2, s9                      /* fixsliced.duo:103 */
+    xor s9, s2, a3                      /* fixsliced.duo:77 */
     xor s9, s3, s9                      /* fixsliced.duo:103 */
     andn t5, s9, t3                     /* fixsliced.duo:72 */
     and t6, s9, t3
     rori t6, t6, 24
     xor t5, t5, t6
     ror t5, t5, s6
-    xor a3, a3, s11                     /* fixsliced.duo:89 */
-    xor a3, t5, a3                      /* fixsliced.duo:90 */
-    lw t6, 16(s4)                       /* memory fixsliced.duo:102 */
+    xor a2, a2, s11                     /* fixsliced.duo:89 */
+    xor a2, t5, a2                      /* fixsliced.duo:90 */
+    lw t6, 16(s5)                       /* memory fixsliced.duo:102 */
     xor s9, s9, t5                      /* fixsliced.duo:88 */
     rori t5, s9, 16                     /* fixsliced.duo:70 */
-    xor a3, a3, t5                      /* fixsliced.duo:90 */
-    xor a2, a2, t6                      /* fixsliced.duo:102 */
-    rori t5, t1, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, t5                      /* fixsliced.duo:103 */
-    xor t1, t1, t2                      /* fixsliced.duo:77 */
-    xor t1, a2, t1                      /* fixsliced.duo:103 */
-    andn t5, t1, t3                     /* fixsliced.duo:72 */
-    and t6, t1, t3
+    xor a2, a2, t5                      /* fixsliced.duo:90 */
+    xor t1, t1, t6                      /* fixsliced.duo:102 */
+    rori t5, t0, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, t5                      /* fixsliced.duo:103 */
+    xor t0, t0, t2                      /* fixsliced.duo:77 */
+    xor t0, t1, t0                      /* fixsliced.duo:103 */
+    andn t5, t0, t3                     /* fixsliced.duo:72 */
+    and t6, t0, t3
     rori t6, t6, 24
     xor t5, t5, t6
     ror t5, t5, s6
     xor t4, t5, t4                      /* fixsliced.duo:90 */
-    xor t1, t1, t5                      /* fixsliced.duo:88 */
-    rori t5, t1, 16                     /* fixsliced.duo:70 */
-    lw t6, 24(s4)                       /* memory fixsliced.duo:102 */
+    xor t0, t0, t5                      /* fixsliced.duo:88 */
+    rori t5, t0, 16                     /* fixsliced.duo:70 */
+    lw t6, 24(s5)                       /* memory fixsliced.duo:102 */
     xor t4, t4, t5                      /* fixsliced.duo:90 */
     sw t4, 16(s7)                       /* memory */
-    sw a3, 12(s7)                       /* memory */
-    lw t4, 20(s4)                       /* memory fixsliced.duo:102 */
-    rori a3, a5, 16                     /* fixsliced.duo:70 */
-    xor a3, a5, a3                      /* fixsliced.duo:103 */
-    xor a3, a3, s0                      /* fixsliced.duo:77 */
-    xor a5, a7, t4                      /* fixsliced.duo:102 */
-    xor a3, a5, a3                      /* fixsliced.duo:103 */
-    andn a7, a3, t3                     /* fixsliced.duo:72 */
-    lw t4, 28(s4)                       /* memory fixsliced.duo:102 */
-    and t5, a3, t3                      /* fixsliced.duo:72 */
+    sw a2, 12(s7)                       /* memory */
+    lw t4, 20(s5)                       /* memory fixsliced.duo:102 */
+    rori a2, a7, 16                     /* fixsliced.duo:70 */
+    xor a2, a7, a2                      /* fixsliced.duo:103 */
+    xor a2, a2, s2                      /* fixsliced.duo:77 */
+    xor a6, a6, t4                      /* fixsliced.duo:102 */
+    xor a2, a6, a2                      /* fixsliced.duo:103 */
+    andn a7, a2, t3                     /* fixsliced.duo:72 */
+    lw t4, 28(s5)                       /* memory fixsliced.duo:102 */
+    and t5, a2, t3                      /* fixsliced.duo:72 */
     rori t5, t5, 24
     xor a7, a7, t5
     ror a7, a7, s6
     xor s9, a7, s9                      /* fixsliced.duo:90 */
-    xor a3, a3, a7                      /* fixsliced.duo:88 */
-    rori a7, a3, 16                     /* fixsliced.duo:70 */
+    xor a2, a2, a7                      /* fixsliced.duo:88 */
+    rori a7, a2, 16                     /* fixsliced.duo:70 */
     xor a7, s9, a7                      /* fixsliced.duo:90 */
     sw a7, 20(s7)                       /* memory */
     xor a1, a1, t6                      /* fixsliced.duo:102 */
@@ -4485,137 +4817,137 @@ duo_inverse_round.20:
     xor s1, s1, s8                      /* fixsliced.duo:77 */
     xor s1, a1, s1                      /* fixsliced.duo:103 */
     andn a7, s1, t3                     /* fixsliced.duo:72 */
-    lw s9, 32(s4)                       /* memory fixsliced.duo:102 */
+    lw s9, 32(s5)                       /* memory fixsliced.duo:102 */
     and t5, s1, t3                      /* fixsliced.duo:72 */
     rori t5, t5, 24
     xor a7, a7, t5
     ror a7, a7, s6
-    xor t1, t1, s10                     /* fixsliced.duo:89 */
-    xor t1, a7, t1                      /* fixsliced.duo:90 */
+    xor t0, t0, s10                     /* fixsliced.duo:89 */
+    xor t0, a7, t0                      /* fixsliced.duo:90 */
     xor s1, s1, a7                      /* fixsliced.duo:88 */
     rori a7, s1, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, a7                      /* fixsliced.duo:90 */
-    sw t1, 24(s7)                       /* memory */
-    xor t1, a4, t4                      /* fixsliced.duo:102 */
-    rori a4, s3, 16                     /* fixsliced.duo:70 */
-    xor a4, s3, a4                      /* fixsliced.duo:103 */
-    xor a4, a4, a6                      /* fixsliced.duo:77 */
-    xor a4, t1, a4                      /* fixsliced.duo:103 */
-    andn a7, a4, t3                     /* fixsliced.duo:72 */
-    and s3, a4, t3
+    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    sw t0, 24(s7)                       /* memory */
+    rori t0, s3, 16                     /* fixsliced.duo:70 */
+    xor a4, a4, t4                      /* fixsliced.duo:102 */
+    xor t0, s3, t0                      /* fixsliced.duo:103 */
+    xor t0, t0, a3                      /* fixsliced.duo:77 */
+    xor t0, a4, t0                      /* fixsliced.duo:103 */
+    andn a7, t0, t3                     /* fixsliced.duo:72 */
+    and s3, t0, t3
     rori s3, s3, 24
     xor a7, a7, s3
     ror a7, a7, s6
-    xor a3, a3, s11                     /* fixsliced.duo:89 */
-    xor a3, a7, a3                      /* fixsliced.duo:90 */
-    xor a4, a4, a7                      /* fixsliced.duo:88 */
-    rori a7, a4, 16                     /* fixsliced.duo:70 */
-    xor a3, a3, a7                      /* fixsliced.duo:90 */
+    xor a2, a2, s11                     /* fixsliced.duo:89 */
+    xor a2, a7, a2                      /* fixsliced.duo:90 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
+    rori a7, t0, 16                     /* fixsliced.duo:70 */
+    xor a2, a2, a7                      /* fixsliced.duo:90 */
     xor a0, a0, s9                      /* fixsliced.duo:102 */
-    rori a7, a2, 16                     /* fixsliced.duo:70 */
-    xor a2, a2, a7                      /* fixsliced.duo:103 */
-    xor a2, a2, t2                      /* fixsliced.duo:77 */
-    xor a2, a2, s8
-    xor a2, a0, a2                      /* fixsliced.duo:103 */
-    andn a7, a2, t3                     /* fixsliced.duo:72 */
-    and s3, a2, t3
+    rori a7, t1, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, a7                      /* fixsliced.duo:103 */
+    xor t1, t1, t2                      /* fixsliced.duo:77 */
+    xor t1, t1, s8
+    xor t1, a0, t1                      /* fixsliced.duo:103 */
+    andn a7, t1, t3                     /* fixsliced.duo:72 */
+    and s3, t1, t3
     rori s3, s3, 24
     xor a7, a7, s3
     ror a7, a7, s6
     xor s1, s1, s10                     /* fixsliced.duo:89 */
     xor s1, a7, s1                      /* fixsliced.duo:90 */
     lw s3, 0(sp)                        /* clear fixsliced.duo:102 */
-    lw s3, 36(s4)                       /* memory */
-    xor a2, a2, a7                      /* fixsliced.duo:88 */
-    rori a7, a2, 16                     /* fixsliced.duo:70 */
+    lw s3, 36(s5)                       /* memory */
+    xor t1, t1, a7                      /* fixsliced.duo:88 */
+    rori a7, t1, 16                     /* fixsliced.duo:70 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a3, 28(s7)                       /* memory */
+    sw a2, 28(s7)                       /* memory */
     xor s1, s1, a7
     sw s1, 32(s7)                       /* memory */
-    xor s1, s5, s3                      /* fixsliced.duo:102 */
-    rori a3, a5, 16                     /* fixsliced.duo:70 */
-    xor a3, a5, a3                      /* fixsliced.duo:103 */
-    xor a3, a3, s0                      /* fixsliced.duo:77 */
-    xor a3, a3, a6
-    xor a3, s1, a3                      /* fixsliced.duo:103 */
-    andn a5, a3, t3                     /* fixsliced.duo:72 */
-    and a6, a3, t3
+    rori s1, a6, 16                     /* fixsliced.duo:70 */
+    xor a2, s4, s3                      /* fixsliced.duo:102 */
+    xor s1, a6, s1                      /* fixsliced.duo:103 */
+    xor s1, s1, s2                      /* fixsliced.duo:77 */
+    xor s1, s1, a3
+    xor s1, a2, s1                      /* fixsliced.duo:103 */
+    andn a3, s1, t3                     /* fixsliced.duo:72 */
+    and a6, s1, t3
     rori a6, a6, 24
-    xor a5, a5, a6
-    ror a5, a5, s6
-    xor a4, a4, s11                     /* fixsliced.duo:89 */
-    xor a4, a5, a4                      /* fixsliced.duo:90 */
-    xor a3, a3, a5                      /* fixsliced.duo:88 */
-    rori a5, a3, 16                     /* fixsliced.duo:70 */
-    xor a4, a4, a5                      /* fixsliced.duo:90 */
-    rori a5, a1, 16                     /* fixsliced.duo:70 */
-    xor a1, a1, a5                      /* fixsliced.duo:103 */
+    xor a3, a3, a6
+    ror a3, a3, s6
+    xor t0, t0, s11                     /* fixsliced.duo:89 */
+    xor t0, a3, t0                      /* fixsliced.duo:90 */
+    xor s1, s1, a3                      /* fixsliced.duo:88 */
+    rori a3, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a3                      /* fixsliced.duo:90 */
+    rori a3, a1, 16                     /* fixsliced.duo:70 */
+    xor a1, a1, a3                      /* fixsliced.duo:103 */
     xor t2, a1, t2                      /* fixsliced.duo:77 */
-    lw a1, 100(sp)                      /* spill fixsliced.duo:88 */
-    xor t0, t0, t2                      /* fixsliced.duo:103 */
-    andn t2, t0, t3                     /* fixsliced.duo:72 */
-    and a5, t0, t3
-    rori a5, a5, 24
-    xor t2, t2, a5
-    ror t2, t2, s6
-    xor a2, t2, a2                      /* fixsliced.duo:90 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    rori t2, t0, 16                     /* fixsliced.duo:70 */
-    xor t2, a2, t2                      /* fixsliced.duo:90 */
-    sw t2, 40(s7)                       /* memory */
-    sw a4, 36(s7)                       /* memory */
-    rori t2, t1, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, t2                      /* fixsliced.duo:103 */
-    xor t1, t1, s0                      /* fixsliced.duo:77 */
-    xor t1, s2, t1                      /* fixsliced.duo:103 */
-    andn t2, t1, t3                     /* fixsliced.duo:72 */
-    and s0, t1, t3
-    rori s0, s0, 24
-    xor t2, t2, s0
-    ror t2, t2, s6
-    xor s0, t2, a3                      /* fixsliced.duo:90 */
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    rori t2, t1, 16                     /* fixsliced.duo:70 */
-    xor t2, s0, t2                      /* fixsliced.duo:90 */
-    rori s0, a0, 16                     /* fixsliced.duo:70 */
-    lw a2, 92(sp)                       /* spill fixsliced.duo:72 */
-    lw a3, 96(sp)                       /* spill fixsliced.duo:103 */
-    sw t2, 44(s7)                       /* memory fixsliced.duo:90 */
-    xor t2, a0, s0                      /* fixsliced.duo:103 */
-    xor t2, a1, t2
+    lw a1, 104(sp)                      /* spill fixsliced.duo:88 */
+    xor t2, s0, t2                      /* fixsliced.duo:103 */
     andn s0, t2, t3                     /* fixsliced.duo:72 */
-    and a0, t2, t3
+    and a3, t2, t3
+    rori a3, a3, 24
+    xor s0, s0, a3
+    ror s0, s0, s6
+    xor t1, s0, t1                      /* fixsliced.duo:90 */
+    xor t2, t2, s0                      /* fixsliced.duo:88 */
+    rori s0, t2, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, s0                      /* fixsliced.duo:90 */
+    sw t1, 40(s7)                       /* memory */
+    sw t0, 36(s7)                       /* memory */
+    rori t0, a4, 16                     /* fixsliced.duo:70 */
+    xor t0, a4, t0                      /* fixsliced.duo:103 */
+    xor t0, t0, s2                      /* fixsliced.duo:77 */
+    xor t0, a5, t0                      /* fixsliced.duo:103 */
+    andn s0, t0, t3                     /* fixsliced.duo:72 */
+    and t1, t0, t3
+    rori t1, t1, 24
+    xor t1, s0, t1
+    ror t1, t1, s6
+    xor s0, t1, s1                      /* fixsliced.duo:90 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    rori t1, t0, 16                     /* fixsliced.duo:70 */
+    xor t1, s0, t1                      /* fixsliced.duo:90 */
+    rori s0, a0, 16                     /* fixsliced.duo:70 */
+    lw s1, 96(sp)                       /* spill fixsliced.duo:72 */
+    lw a3, 100(sp)                      /* spill fixsliced.duo:103 */
+    sw t1, 44(s7)                       /* memory fixsliced.duo:90 */
+    xor t1, a0, s0                      /* fixsliced.duo:103 */
+    xor t1, a1, t1
+    andn s0, t1, t3                     /* fixsliced.duo:72 */
+    and a0, t1, t3
     rori a0, a0, 24
     xor s0, s0, a0
     ror s0, s0, s6
-    lw a0, 104(sp)                      /* spill fixsliced.duo:90 */
-    xor t0, s0, t0
+    lw a0, 108(sp)                      /* spill fixsliced.duo:90 */
+    xor t2, s0, t2
+    xor t1, t1, s0                      /* fixsliced.duo:88 */
+    rori s0, t1, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, s0                      /* fixsliced.duo:90 */
+    sw t2, 48(s7)                       /* memory */
+    rori t2, a2, 16                     /* fixsliced.duo:70 */
+    xor t2, a2, t2                      /* fixsliced.duo:103 */
+    xor t2, a3, t2
+    andn s0, t2, t3                     /* fixsliced.duo:72 */
+    and a2, t2, t3
+    rori a2, a2, 24
+    xor s0, s0, a2
+    ror s0, s0, s6
+    xor t0, s0, t0                      /* fixsliced.duo:90 */
     xor t2, t2, s0                      /* fixsliced.duo:88 */
     rori s0, t2, 16                     /* fixsliced.duo:70 */
     xor t0, t0, s0                      /* fixsliced.duo:90 */
-    sw t0, 48(s7)                       /* memory */
-    rori t0, s1, 16                     /* fixsliced.duo:70 */
-    xor t0, s1, t0                      /* fixsliced.duo:103 */
-    xor t0, a3, t0
-    andn s0, t0, t3                     /* fixsliced.duo:72 */
-    and s1, t0, t3
-    rori s1, s1, 24
-    xor s0, s0, s1
-    ror s0, s0, s6
-    xor t1, s0, t1                      /* fixsliced.duo:90 */
-    xor t0, t0, s0                      /* fixsliced.duo:88 */
-    rori s0, t0, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, s0                      /* fixsliced.duo:90 */
-    xor t2, a2, t2
+    xor t1, t1, s1
     rori s0, s10, 16                    /* fixsliced.duo:70 */
-    xor t2, t2, s0                      /* fixsliced.duo:90 */
-    sw t2, 56(s7)                       /* memory */
-    sw t1, 52(s7)                       /* memory */
-    xor t0, a0, t0
-    rori t1, s11, 16                    /* fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    xor t1, t1, s0                      /* fixsliced.duo:90 */
+    sw t1, 56(s7)                       /* memory */
+    sw t0, 52(s7)                       /* memory */
+    rori t0, s11, 16                    /* fixsliced.duo:70 */
+    xor t2, a0, t2                      /* fixsliced.duo:90 */
+    xor t0, t2, t0
     sw t0, 60(s7)                       /* memory */
-    lw t0, 80(sp)                       /* spill */
+    lw t0, 84(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4626,76 +4958,76 @@ duo_inverse_round.20:
     .balign 4
     .type duo_finish.21, %function
 duo_finish.21:
-    sw t0, 80(sp)                       /* spill */
-    sw a0, 84(sp)                       /* spill */
-    sw t2, 88(sp)                       /* spill */
+    sw t0, 84(sp)                       /* spill */
+    sw a0, 88(sp)                       /* spill */
+    sw t2, 92(sp)                       /* spill */
     jal t0, duo_inverse_sub_bytes.18    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s4, 88(sp)                       /* spill */
-    lw s6, 0(s4)                        /* memory fixsliced.duo:111 */
-    lw s7, 8(s4)                        /* memory */
-    lw s8, 32(s4)                       /* memory */
-    lw s9, 40(s4)                       /* memory */
-    lw s10, 48(s4)                      /* memory */
-    lw s11, 56(s4)                      /* memory */
-    xor t1, t1, s6
-    lw t3, 4(s4)                        /* memory */
-    lw s6, 12(s4)                       /* memory */
-    lw t4, 16(s4)                       /* memory */
-    lw t5, 24(s4)                       /* memory */
-    lw t6, 36(s4)                       /* memory */
+    lw s5, 92(sp)                       /* spill */
+    lw s6, 0(s5)                        /* memory fixsliced.duo:111 */
+    lw s7, 8(s5)                        /* memory */
+    lw s8, 32(s5)                       /* memory */
+    lw s9, 40(s5)                       /* memory */
+    lw s10, 48(s5)                      /* memory */
+    lw s11, 56(s5)                      /* memory */
+    xor t0, t0, s6
+    lw t3, 4(s5)                        /* memory */
+    lw s6, 12(s5)                       /* memory */
+    lw t4, 16(s5)                       /* memory */
+    lw t5, 24(s5)                       /* memory */
+    lw t6, 36(s5)                       /* memory */
     xor s1, s1, s7
-    lw s7, 20(s4)                       /* memory */
-    sw s1, 92(sp)                       /* spill */
-    lw s1, 28(s4)                       /* memory */
-    sw t1, 96(sp)                       /* spill */
-    lw t1, 44(s4)                       /* memory */
-    sw s0, 100(sp)                      /* spill */
-    lw s0, 52(s4)                       /* memory */
+    lw s7, 20(s5)                       /* memory */
+    sw s1, 96(sp)                       /* spill */
+    lw s1, 28(s5)                       /* memory */
+    sw t0, 100(sp)                      /* spill */
+    lw t0, 44(s5)                       /* memory */
+    sw s2, 104(sp)                      /* spill */
+    lw s2, 52(s5)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 88(sp)                       /* spill */
-    lw t2, 60(s4)                       /* memory */
-    xor a5, a5, t3
+    sw t2, 92(sp)                       /* spill */
+    lw t2, 60(s5)                       /* memory */
+    xor a7, a7, t3
     xor s3, s3, s6
-    xor a2, a2, t4
+    xor t1, t1, t4
     xor a1, a1, t5
-    xor a7, a7, s7
+    xor a6, a6, s7
     xor s1, a4, s1
     xor a0, a0, s8
-    lw a4, 88(sp)                       /* spill */
-    xor t0, t0, s9
-    xor s4, s5, t6
-    lw s5, 96(sp)                       /* spill */
-    lw s6, 100(sp)                      /* spill */
-    xor t1, s2, t1
-    lw s2, 92(sp)                       /* spill */
-    xor a6, a6, s10
+    lw a4, 92(sp)                       /* spill */
+    xor s0, s0, s9
+    xor s4, s4, t6
+    lw s5, 100(sp)                      /* spill */
+    lw s6, 104(sp)                      /* spill */
+    xor t0, a5, t0
+    lw a5, 96(sp)                       /* spill */
+    xor a3, a3, s10
     xor a4, a4, s11
-    xor s0, a3, s0
+    xor a2, a2, s2
     xor t2, s6, t2
 duo_reveal.8:
-    xor a3, s5, a5                      /* boundary.duo:10 */
+    xor a7, s5, a7                      /* boundary.duo:10 */
 duo_reveal.9:
-    xor a5, s2, s3
+    xor a5, a5, s3
 duo_reveal.10:
-    xor a2, a2, a7
+    xor t1, t1, a6
 duo_reveal.11:
     xor a1, a1, s1
 duo_reveal.12:
     xor s1, a0, s4
 duo_reveal.13:
-    xor t0, t0, t1
+    xor t0, s0, t0
 duo_reveal.14:
-    xor t1, a6, s0
+    xor s0, a3, a2
 duo_reveal.15:
     xor t2, a4, t2
-    mv a0, a2                           /* spill */
+    mv a0, t1                           /* spill */
+    mv t1, a7                           /* spill */
     mv a2, s1                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a3                           /* spill */
     mv a3, t0                           /* spill */
+    mv a4, s0                           /* spill */
     mv t0, t2                           /* spill */
     mv t2, a5                           /* spill */
     mv a5, t0                           /* spill */
@@ -4703,7 +5035,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 84(sp)                       /* spill */
+    lw t0, 88(sp)                       /* spill */
     sw t1, 0(t0)                        /* memory fixsliced.duo:111 */
     sw a0, 4(t0)                        /* memory */
     sw a2, 8(t0)                        /* memory */
@@ -4712,7 +5044,7 @@ duo_reveal.15:
     sw a1, 20(t0)                       /* memory */
     sw a3, 24(t0)                       /* memory */
     sw a5, 28(t0)                       /* memory */
-    lw t0, 80(sp)                       /* spill */
+    lw t0, 84(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4720,9 +5052,10 @@ duo_reveal.15:
     .size duo_finish.21, . - duo_finish.21
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 8993 modelled cycles, 272 stack bytes, 6664 code bytes
- * 8551 instructions run: 6762 logic, 654 spill, 529 memory, 357 clear, 249 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9317 modelled cycles, 288 stack bytes, 6972 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 8887 instructions run: 6762 logic, 661 clear, 654 spill, 529 memory, 281 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
@@ -4730,20 +5063,47 @@ duo_reveal.15:
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    addi sp, sp, -272                   /* control duo_aes.duo:29 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -288                   /* control duo_aes.duo:29 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4766,41 +5126,11 @@ duo_aes128_decrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_decrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, a2, 640                    /* control fixsliced.duo:128 */
-    sw a0, 120(sp)                      /* spill */
-    sw a2, 124(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    sw a2, 128(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 144                    /* control */
+    addi a1, sp, 148                    /* control */
     mv a0, t0                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.17                /* control */
@@ -4808,7 +5138,7 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 124(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     addi t2, zero, 1                    /* control */
 .Lduo_aes128_decrypt_batch_1:
     slli s0, t2, 1                      /* control fixsliced.duo:130 */
@@ -4817,28 +5147,28 @@ duo_aes128_decrypt_batch:
     addi s1, s0, 1                      /* control fixsliced.duo:131 */
     andi a0, s1, 3                      /* control */
     addi s1, t1, 576                    /* control */
-    sw t0, 128(sp)                      /* spill */
-    sw t1, 132(sp)                      /* spill */
-    sw t2, 136(sp)                      /* spill */
-    sw s0, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 132(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill */
+    sw t2, 140(sp)                      /* spill */
+    sw s0, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     mv t2, s1                           /* spill */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     andi a0, t0, 3                      /* control fixsliced.duo:132 */
     addi t2, t1, 512                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
+    lw t2, 132(sp)                      /* spill */
     addi t0, t0, 1                      /* control fixsliced.duo:129 */
     addi t1, t1, -128                   /* control */
     addi t2, t2, -1                     /* control */
@@ -4849,50 +5179,23 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 124(sp)                      /* spill */
+    lw t0, 128(sp)                      /* spill */
     addi t2, t0, 64                     /* control fixsliced.duo:134 */
     addi a0, zero, 1                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 120(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
-    lw t2, 124(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
+    lw t2, 128(sp)                      /* spill */
     jal t0, duo_finish.21               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:29 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_decrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:29 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4920,21 +5223,45 @@ duo_aes128_decrypt_batch:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4945,8 +5272,7 @@ duo_aes128_decrypt_batch:
     .balign 4
     .type duo_start.23, %function
 duo_start.23:
-    lw a1, 0(sp)                        /* clear fixsliced.duo:35 */
-    lw a1, 0(t1)                        /* memory */
+    lw a1, 0(t1)                        /* memory fixsliced.duo:35 */
     lw a2, 32(t1)                       /* memory */
     lw a3, 16(t1)                       /* memory */
     lw a4, 48(t1)                       /* memory */
@@ -4996,9 +5322,9 @@ duo_start.23:
     xor a6, a6, a5                      /* fixsliced.duo:29 */
     xor a5, t6, a5                      /* fixsliced.duo:28 */
     xor s2, s5, s6                      /* fixsliced.duo:29 */
-    sw t0, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv t2, a2                           /* spill */
     mv a2, t5                           /* spill */
@@ -5018,7 +5344,7 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw s6, 0(t0)                        /* memory fixsliced.duo:107 */
     lw t3, 8(t0)                        /* memory */
     lw t4, 32(t0)                       /* memory */
@@ -5033,15 +5359,15 @@ duo_start.23:
     lw s11, 36(t0)                      /* memory */
     xor t2, t2, t3
     lw t3, 20(t0)                       /* memory */
-    sw t2, 16(sp)                       /* spill */
+    sw t2, 20(sp)                       /* spill */
     lw t2, 28(t0)                       /* memory */
-    sw t1, 20(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
     lw t1, 44(t0)                       /* memory */
-    sw s1, 24(sp)                       /* spill */
+    sw s1, 28(sp)                       /* spill */
     lw s1, 52(t0)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s5, 12(sp)                       /* spill */
-    lw s5, 60(t0)                       /* memory */
+    sw s2, 16(sp)                       /* spill */
+    lw s2, 60(t0)                       /* memory */
     xor t0, a0, s8
     xor a0, a1, s6
     xor a1, a2, s9
@@ -5049,35 +5375,35 @@ duo_start.23:
     xor a3, a4, t3
     xor t2, a5, t2
     xor a4, a6, t4
-    lw a5, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
     xor a6, a7, t5
-    xor a7, s3, s11
-    lw s3, 8(sp)                        /* spill */
-    lw s6, 24(sp)                       /* spill */
-    lw s8, 20(sp)                       /* spill */
-    xor t1, s2, t1
-    xor s2, s4, t6
-    lw s4, 16(sp)                       /* spill */
+    xor a7, s5, s11
+    lw s5, 12(sp)                       /* spill */
+    lw s6, 28(sp)                       /* spill */
+    lw s8, 24(sp)                       /* spill */
+    xor t1, s4, t1
+    xor s3, s3, t6
+    lw s4, 20(sp)                       /* spill */
     xor a5, a5, s7
     xor s0, s0, s1
-    xor s1, s6, s5
-    sw s8, 0(s3)                        /* memory */
-    sw s4, 8(s3)                        /* memory */
-    sw t0, 4(s3)                        /* memory */
-    sw a0, 12(s3)                       /* memory */
-    sw a1, 16(s3)                       /* memory */
-    sw a2, 24(s3)                       /* memory */
-    sw a3, 20(s3)                       /* memory */
-    sw t2, 28(s3)                       /* memory */
-    sw a4, 32(s3)                       /* memory */
-    sw a6, 40(s3)                       /* memory */
-    sw a7, 36(s3)                       /* memory */
-    sw t1, 44(s3)                       /* memory */
-    sw s2, 48(s3)                       /* memory */
-    sw a5, 56(s3)                       /* memory */
-    sw s0, 52(s3)                       /* memory */
-    sw s1, 60(s3)                       /* memory */
-    lw t0, 4(sp)                        /* spill */
+    xor s1, s6, s2
+    sw s8, 0(s5)                        /* memory */
+    sw s4, 8(s5)                        /* memory */
+    sw t0, 4(s5)                        /* memory */
+    sw a0, 12(s5)                       /* memory */
+    sw a1, 16(s5)                       /* memory */
+    sw a2, 24(s5)                       /* memory */
+    sw a3, 20(s5)                       /* memory */
+    sw t2, 28(s5)                       /* memory */
+    sw a4, 32(s5)                       /* memory */
+    sw a6, 40(s5)                       /* memory */
+    sw a7, 36(s5)                       /* memory */
+    sw t1, 44(s5)                       /* memory */
+    sw s3, 48(s5)                       /* memory */
+    sw a5, 56(s5)                       /* memory */
+    sw s0, 52(s5)                       /* memory */
+    sw s1, 60(s5)                       /* memory */
+    lw t0, 8(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5088,85 +5414,88 @@ duo_start.23:
     .balign 4
     .type duo_finish.24, %function
 duo_finish.24:
-    sw t0, 80(sp)                       /* spill */
-    sw a0, 84(sp)                       /* spill */
-    sw t2, 88(sp)                       /* spill */
+    sw t0, 84(sp)                       /* spill */
+    sw a0, 88(sp)                       /* spill */
+    sw t2, 92(sp)                       /* spill */
     jal t0, duo_inverse_sub_bytes.18    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s4, 88(sp)                       /* spill */
-    lw s6, 0(s4)                        /* memory fixsliced.duo:111 */
-    lw s7, 8(s4)                        /* memory */
-    lw s8, 32(s4)                       /* memory */
-    lw s9, 40(s4)                       /* memory */
-    lw s10, 48(s4)                      /* memory */
-    lw s11, 56(s4)                      /* memory */
-    xor t1, t1, s6
-    lw t3, 4(s4)                        /* memory */
-    lw s6, 12(s4)                       /* memory */
-    lw t4, 16(s4)                       /* memory */
-    lw t5, 24(s4)                       /* memory */
-    lw t6, 36(s4)                       /* memory */
+    lw s5, 92(sp)                       /* spill */
+    lw s6, 0(s5)                        /* memory fixsliced.duo:111 */
+    lw s7, 8(s5)                        /* memory */
+    lw s8, 32(s5)                       /* memory */
+    lw s9, 40(s5)                       /* memory */
+    lw s10, 48(s5)                      /* memory */
+    lw s11, 56(s5)                      /* memory */
+    xor t0, t0, s6
+    lw t3, 4(s5)                        /* memory */
+    lw s6, 12(s5)                       /* memory */
+    lw t4, 16(s5)                       /* memory */
+    lw t5, 24(s5)                       /* memory */
+    lw t6, 36(s5)                       /* memory */
     xor s1, s1, s7
-    lw s7, 20(s4)                       /* memory */
-    sw t1, 92(sp)                       /* spill */
-    lw t1, 28(s4)                       /* memory */
-    sw s1, 96(sp)                       /* spill */
-    lw s1, 44(s4)                       /* memory */
-    sw s0, 100(sp)                      /* spill */
-    lw s0, 52(s4)                       /* memory */
+    lw s7, 20(s5)                       /* memory */
+    sw t0, 96(sp)                       /* spill */
+    lw t0, 28(s5)                       /* memory */
+    sw s1, 100(sp)                      /* spill */
+    lw s1, 44(s5)                       /* memory */
+    sw s2, 104(sp)                      /* spill */
+    lw s2, 52(s5)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 88(sp)                       /* spill */
-    lw t2, 60(s4)                       /* memory */
-    xor a5, a5, t3
+    sw t2, 92(sp)                       /* spill */
+    lw t2, 60(s5)                       /* memory */
+    xor a7, a7, t3
     xor s3, s3, s6
-    xor a2, a2, t4
+    xor t1, t1, t4
     xor a1, a1, t5
-    xor a7, a7, s7
-    xor t1, a4, t1
+    xor a6, a6, s7
+    xor t0, a4, t0
     xor a0, a0, s8
-    lw a4, 88(sp)                       /* spill */
-    xor t0, t0, s9
-    xor t3, s5, t6
-    xor t4, s2, s1
-    xor t5, a6, s10
+    lw a4, 92(sp)                       /* spill */
+    xor s0, s0, s9
+    xor t3, s4, t6
+    xor t4, a5, s1
+    xor t5, a3, s10
     xor t6, a4, s11
-    xor s0, a3, s0
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 100(sp)                      /* spill */
-    xor s1, s1, t2
-    lw t2, 96(sp)                       /* spill */
-    mv a4, a7                           /* spill */
+    xor s1, a2, s2
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 104(sp)                      /* spill */
+    xor t2, a2, t2
+    mv a2, t1                           /* spill */
+    lw t1, 96(sp)                       /* spill */
     mv a3, a1                           /* spill */
     mv a1, s3                           /* spill */
+    mv a4, a6                           /* spill */
+    mv a5, t0                           /* spill */
     mv a6, a0                           /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, t1                           /* spill */
-    lw t1, 92(sp)                       /* spill */
-    mv a7, t0                           /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, s0                           /* spill */
+    mv s0, s1                           /* spill */
+    mv s1, t2                           /* spill */
+    lw t2, 100(sp)                      /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 84(sp)                       /* spill */
+    lw t0, 88(sp)                       /* spill */
     sw t1, 0(t0)                        /* memory */
     sw a2, 8(t0)                        /* memory */
     sw a0, 4(t0)                        /* memory */
     sw a4, 12(t0)                       /* memory */
     sw a6, 16(t0)                       /* memory */
-    sw s4, 24(t0)                       /* memory */
-    sw s3, 20(t0)                       /* memory */
+    sw s3, 24(t0)                       /* memory */
+    sw s5, 20(t0)                       /* memory */
     sw s0, 28(t0)                       /* memory */
     sw t2, 32(t0)                       /* memory */
     sw a3, 40(t0)                       /* memory */
     sw a1, 36(t0)                       /* memory */
     sw a5, 44(t0)                       /* memory */
     sw a7, 48(t0)                       /* memory */
-    sw s5, 56(t0)                       /* memory */
-    sw s2, 52(t0)                       /* memory */
+    sw s2, 56(t0)                       /* memory */
+    sw s4, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
-    lw t0, 80(sp)                       /* spill */
+    lw t0, 84(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5174,9 +5503,10 @@ duo_finish.24:
     .size duo_finish.24, . - duo_finish.24
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9157 modelled cycles, 272 stack bytes, 7032 code bytes
- * 8715 instructions run: 6906 logic, 662 spill, 537 memory, 361 clear, 249 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9457 modelled cycles, 288 stack bytes, 7252 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 9030 instructions run: 6906 logic, 665 spill, 643 clear, 537 memory, 279 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
@@ -5184,20 +5514,47 @@ duo_finish.24:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -272                   /* control duo_aes.duo:34 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -288                   /* control duo_aes.duo:34 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_decrypt_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_decrypt_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5221,47 +5578,17 @@ duo_aes128_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_decrypt_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_decrypt_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t2, a1, 640                    /* control fixsliced.duo:128 */
-    sw a0, 120(sp)                      /* spill */
-    sw a1, 124(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    sw a1, 128(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 144                    /* control */
+    addi a0, sp, 148                    /* control */
     jal t0, duo_start.23                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 124(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     addi t2, zero, 1                    /* control */
 .Lduo_aes128_decrypt_shares_1:
     slli s0, t2, 1                      /* control fixsliced.duo:130 */
@@ -5270,28 +5597,28 @@ duo_aes128_decrypt_shares:
     addi s1, s0, 1                      /* control fixsliced.duo:131 */
     andi a0, s1, 3                      /* control */
     addi s1, t1, 576                    /* control */
-    sw t0, 128(sp)                      /* spill */
-    sw t1, 132(sp)                      /* spill */
-    sw t2, 136(sp)                      /* spill */
-    sw s0, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 132(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill */
+    sw t2, 140(sp)                      /* spill */
+    sw s0, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     mv t2, s1                           /* spill */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     andi a0, t0, 3                      /* control fixsliced.duo:132 */
     addi t2, t1, 512                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
+    lw t2, 132(sp)                      /* spill */
     addi t0, t0, 1                      /* control fixsliced.duo:129 */
     addi t1, t1, -128                   /* control */
     addi t2, t2, -1                     /* control */
@@ -5302,50 +5629,23 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 124(sp)                      /* spill */
+    lw t0, 128(sp)                      /* spill */
     addi t2, t0, 64                     /* control fixsliced.duo:134 */
     addi a0, zero, 1                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 120(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
-    lw t2, 124(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
+    lw t2, 128(sp)                      /* spill */
     jal t0, duo_finish.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:34 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes128_decrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_decrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:34 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5373,21 +5673,45 @@ duo_aes128_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes128_decrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_decrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5395,9 +5719,10 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
- * verdict: proved (bit by bit, exactly)
- * 13092 modelled cycles, 688 stack bytes, 4460 code bytes
- * 11862 instructions run: 6476 logic, 1709 control, 1484 memory, 1266 clear, 927 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13758 modelled cycles, 704 stack bytes, 4632 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 12505 instructions run: 6604 logic, 1789 control, 1677 clear, 1484 memory, 951 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
@@ -5405,20 +5730,46 @@ duo_aes128_decrypt_shares:
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -688                   /* control duo_aes.duo:38 */
-    sw s0, 624(sp)                      /* control */
-    sw s1, 628(sp)                      /* control */
-    sw s2, 632(sp)                      /* control */
-    sw s3, 636(sp)                      /* control */
-    sw s4, 640(sp)                      /* control */
-    sw s5, 644(sp)                      /* control */
-    sw s6, 648(sp)                      /* control */
-    sw s7, 652(sp)                      /* control */
-    sw s8, 656(sp)                      /* control */
-    sw s9, 660(sp)                      /* control */
-    sw s10, 664(sp)                     /* control */
-    sw s11, 668(sp)                     /* control */
-    sw ra, 672(sp)                      /* control */
+    addi sp, sp, -704                   /* control duo_aes.duo:38 */
+    sw s0, 640(sp)                      /* control */
+    sw s1, 644(sp)                      /* control */
+    sw s2, 648(sp)                      /* control */
+    sw s3, 652(sp)                      /* control */
+    sw s4, 656(sp)                      /* control */
+    sw s5, 660(sp)                      /* control */
+    sw s6, 664(sp)                      /* control */
+    sw s7, 668(sp)                      /* control */
+    sw s8, 672(sp)                      /* control */
+    sw s9, 676(sp)                      /* control */
+    sw s10, 680(sp)                     /* control */
+    sw s11, 684(sp)                     /* control */
+    sw ra, 688(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 13                   /* control */
+.Lduo_aes192_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_expand_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5442,49 +5793,10 @@ duo_aes192_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    addi t1, sp, 48                     /* control */
-    addi ra, zero, 9                    /* control */
-.Lduo_aes192_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, zero, 6                    /* control */
-    addi t1, sp, 192                    /* control */
+    addi t1, sp, 196                    /* control */
 .Lduo_aes192_expand_1:
-    lw t2, 0(sp)                        /* clear schedule.duo:34 */
-    lw t2, 0(a1)                        /* memory */
+    lw t2, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -5498,7 +5810,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 192                    /* control */
+    addi t1, sp, 196                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
 .Lduo_aes192_expand_3:
@@ -5507,14 +5819,15 @@ duo_aes192_expand:
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 44(t1)                       /* memory */
+    nop                                 /* clear */
     rori a1, a1, 8
     nop                                 /* clear */
     rori a3, a3, 8
-    sw a0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    sw t0, 180(sp)                      /* spill */
-    sw t2, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    sw t0, 184(sp)                      /* spill */
+    sw t2, 188(sp)                      /* spill */
+    sw t1, 192(sp)                      /* spill */
     mv t2, a3                           /* spill */
     nop                                 /* clear */
     mv t1, a1                           /* spill */
@@ -5522,18 +5835,18 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 184(sp)                      /* spill */
-    lw s0, 0(t2)                        /* memory */
+    lw t1, 188(sp)                      /* spill */
+    lw s0, 0(t1)                        /* memory */
     lui s1, 0x63636                     /* control */
     addi s1, s1, 867                    /* control */
     xor s0, s0, s1                      /* control */
     xor t0, t0, s0
     addi s0, zero, 6                    /* control */
-    lw s1, 188(sp)                      /* spill */
+    lw s1, 192(sp)                      /* spill */
     mv a0, s1                           /* spill */
-    lw a1, 180(sp)                      /* spill */
-    lw a2, 172(sp)                      /* spill */
-    lw a3, 176(sp)                      /* spill */
+    lw a1, 184(sp)                      /* spill */
+    lw a2, 176(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
 .Lduo_aes192_expand_4:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
@@ -5542,43 +5855,70 @@ duo_aes192_expand:
     xor t0, t0, a4
     sw t0, 48(s1)                       /* memory schedule.duo:26 */
     addi s0, s0, -1                     /* control */
-    xor t1, t1, a5                      /* schedule.duo:25 */
+    xor t2, t2, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t1, 52(s1)                       /* memory */
+    sw t2, 52(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
     bnez s0, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, a0, 48                     /* control schedule.duo:35 */
-    addi t2, t2, 4                      /* control */
-    addi t0, a1, -1                     /* control */
+    addi t0, a0, 48                     /* control schedule.duo:35 */
+    addi t2, t1, 4                      /* control */
+    addi t1, a1, -1                     /* control */
     mv a0, a2                           /* spill */
     mv a2, a3                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
     bnez t0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 13                   /* control */
     mv t1, zero                         /* spill */
-    addi t2, sp, 192                    /* control */
+    addi t2, sp, 196                    /* control */
 .Lduo_aes192_expand_5:
-    sw t0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    sw t2, 180(sp)                      /* spill */
-    sw a0, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
+    sw t0, 176(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    sw t2, 184(sp)                      /* spill */
+    sw a0, 188(sp)                      /* spill */
+    sw t1, 192(sp)                      /* spill */
     mv a1, a0                           /* spill */
     mv a0, a2                           /* spill */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 188(sp)                      /* spill */
-    lw a1, 184(sp)                      /* spill */
-    lw t2, 180(sp)                      /* spill */
-    lw a0, 176(sp)                      /* spill */
-    lw t0, 172(sp)                      /* spill */
+    lw t1, 192(sp)                      /* spill */
+    lw a1, 188(sp)                      /* spill */
+    lw t2, 184(sp)                      /* spill */
+    lw a0, 180(sp)                      /* spill */
+    lw t0, 176(sp)                      /* spill */
     addi t1, t1, 1                      /* control schedule.duo:41 */
     addi s0, a1, 64                     /* control */
     addi t2, t2, 32                     /* control */
@@ -5589,20 +5929,39 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:38 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:38 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    addi t1, sp, 48                     /* control */
-    addi ra, zero, 9                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5618,56 +5977,26 @@ duo_aes192_expand:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 672(sp)                      /* control */
-    lw s11, 668(sp)                     /* control */
-    lw s10, 664(sp)                     /* control */
-    lw s9, 660(sp)                      /* control */
-    lw s8, 656(sp)                      /* control */
-    lw s7, 652(sp)                      /* control */
-    lw s6, 648(sp)                      /* control */
-    lw s5, 644(sp)                      /* control */
-    lw s4, 640(sp)                      /* control */
-    lw s3, 636(sp)                      /* control */
-    lw s2, 632(sp)                      /* control */
-    lw s1, 628(sp)                      /* control */
-    lw s0, 624(sp)                      /* control */
-    addi sp, sp, 688                    /* control */
+    lw ra, 688(sp)                      /* control */
+    lw s11, 684(sp)                     /* control */
+    lw s10, 680(sp)                     /* control */
+    lw s9, 676(sp)                      /* control */
+    lw s8, 672(sp)                      /* control */
+    lw s7, 668(sp)                      /* control */
+    lw s6, 664(sp)                      /* control */
+    lw s5, 660(sp)                      /* control */
+    lw s4, 656(sp)                      /* control */
+    lw s3, 652(sp)                      /* control */
+    lw s2, 648(sp)                      /* control */
+    lw s1, 644(sp)                      /* control */
+    lw s0, 640(sp)                      /* control */
+    addi sp, sp, 704                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5678,83 +6007,84 @@ duo_aes192_expand:
     .balign 4
     .type duo_finish.27, %function
 duo_finish.27:
-    sw t0, 104(sp)                      /* spill */
-    sw a0, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a7, 112(sp)                      /* spill */
-    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a7)                        /* memory */
-    lw s7, 32(a7)                       /* memory */
-    lw s8, 40(a7)                       /* memory */
-    lw s9, 48(a7)                       /* memory */
-    lw s10, 56(a7)                      /* memory */
-    xor a0, a0, s4
-    lw s11, 4(a7)                       /* memory */
-    lw s4, 12(a7)                       /* memory */
-    lw t4, 16(a7)                       /* memory */
-    lw t5, 24(a7)                       /* memory */
-    lw t6, 36(a7)                       /* memory */
-    xor t1, t1, s5
-    lw s5, 20(a7)                       /* memory */
-    sw t1, 116(sp)                      /* spill */
-    lw t1, 28(a7)                       /* memory */
+    lw s3, 116(sp)                      /* spill */
+    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(s3)                        /* memory */
+    lw s7, 32(s3)                       /* memory */
+    lw s8, 40(s3)                       /* memory */
+    lw s9, 48(s3)                       /* memory */
+    lw s10, 56(s3)                      /* memory */
+    xor a7, a7, s4
+    lw s11, 4(s3)                       /* memory */
+    lw s4, 12(s3)                       /* memory */
+    lw t4, 16(s3)                       /* memory */
+    lw t5, 24(s3)                       /* memory */
+    lw t6, 36(s3)                       /* memory */
+    xor a0, a0, s5
+    lw s5, 20(s3)                       /* memory */
     sw a0, 120(sp)                      /* spill */
-    lw a0, 44(a7)                       /* memory */
-    sw a1, 124(sp)                      /* spill */
-    lw a1, 52(a7)                       /* memory */
+    lw a0, 28(s3)                       /* memory */
+    sw a7, 124(sp)                      /* spill */
+    lw a7, 44(s3)                       /* memory */
+    sw a4, 128(sp)                      /* spill */
+    lw a4, 52(s3)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 112(sp)                      /* spill */
-    lw s1, 60(a7)                       /* memory */
-    xor a7, s2, s11
-    xor s2, t3, s4
-    xor a3, a3, t4
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 60(s3)                       /* memory */
+    xor a5, a5, s11
+    xor s3, t3, s4
+    xor s1, s1, t4
     xor t0, t0, t5
     xor s4, s6, s5
-    xor t1, t2, t1
-    xor t2, a2, s7
-    lw a2, 112(sp)                      /* spill */
-    xor s0, s0, s8
-    xor a5, a5, t6
-    lw s5, 120(sp)                      /* spill */
-    lw s6, 124(sp)                      /* spill */
-    xor a0, a4, a0
-    lw a4, 116(sp)                      /* spill */
-    xor a6, a6, s9
-    xor a2, a2, s10
-    xor a1, s3, a1
-    xor s1, s6, s1
+    xor a0, a1, a0
+    xor s0, s0, s7
+    lw a1, 116(sp)                      /* spill */
+    xor t2, t2, s8
+    xor s2, s2, t6
+    lw s5, 124(sp)                      /* spill */
+    lw s6, 128(sp)                      /* spill */
+    xor a2, a2, a7
+    lw a7, 120(sp)                      /* spill */
+    xor a3, a3, s9
+    xor a1, a1, s10
+    xor a4, a6, a4
+    xor t1, s6, t1
 duo_reveal.16:
-    xor a7, s5, a7                      /* boundary.duo:10 */
+    xor a5, s5, a5                      /* boundary.duo:10 */
 duo_reveal.17:
-    xor a4, a4, s2
+    xor a6, a7, s3
 duo_reveal.18:
-    xor a3, a3, s4
+    xor s1, s1, s4
 duo_reveal.19:
-    xor t0, t0, t1
+    xor t0, t0, a0
 duo_reveal.20:
-    xor t1, t2, a5
+    xor s0, s0, s2
 duo_reveal.21:
-    xor t2, s0, a0
+    xor t2, t2, a2
 duo_reveal.22:
-    xor s0, a6, a1
+    xor a4, a3, a4
 duo_reveal.23:
-    xor a5, a2, s1
-    mv a0, a3                           /* spill */
+    xor t1, a1, t1
+    mv a0, s1                           /* spill */
     mv a1, t0                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, a7                           /* spill */
+    mv a2, s0                           /* spill */
     mv a3, t2                           /* spill */
-    mv t2, a4                           /* spill */
-    mv a4, s0                           /* spill */
+    mv t2, a6                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a5                           /* spill */
+    mv a5, t0                           /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 108(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
     sw t1, 0(t0)                        /* memory fixsliced.duo:111 */
     sw a0, 4(t0)                        /* memory */
     sw a2, 8(t0)                        /* memory */
@@ -5763,7 +6093,7 @@ duo_reveal.23:
     sw a1, 20(t0)                       /* memory */
     sw a3, 24(t0)                       /* memory */
     sw a5, 28(t0)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
+    lw t0, 108(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5771,9 +6101,10 @@ duo_reveal.23:
     .size duo_finish.27, . - duo_finish.27
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 9367 modelled cycles, 272 stack bytes, 7644 code bytes
- * 8853 instructions run: 6822 logic, 758 spill, 616 memory, 448 clear, 209 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9788 modelled cycles, 288 stack bytes, 8196 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 9280 instructions run: 6822 logic, 838 clear, 759 spill, 616 memory, 245 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
@@ -5781,49 +6112,23 @@ duo_reveal.23:
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
-    addi sp, sp, -272                   /* control duo_aes.duo:42 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:42 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes192_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5838,19 +6143,42 @@ duo_aes192_encrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 128(sp)                      /* spill */
-    sw a2, 132(sp)                      /* spill */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 132(sp)                      /* spill */
+    sw a2, 136(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 144                    /* control */
+    addi a1, sp, 148                    /* control */
     mv a0, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.7                 /* control */
@@ -5858,39 +6186,39 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 132(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
 .Lduo_aes192_encrypt_batch_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 140(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 136(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 140(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -5900,64 +6228,37 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 640                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 704                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 768                    /* control fixsliced.duo:122 */
-    lw a0, 128(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    lw a0, 132(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_finish.27               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:42 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes192_encrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:42 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5985,21 +6286,45 @@ duo_aes192_encrypt_batch:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes192_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6010,88 +6335,90 @@ duo_aes192_encrypt_batch:
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
-    sw t0, 104(sp)                      /* spill */
-    sw a0, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a7, 112(sp)                      /* spill */
-    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a7)                        /* memory */
-    lw s7, 32(a7)                       /* memory */
-    lw s8, 40(a7)                       /* memory */
-    lw s9, 48(a7)                       /* memory */
-    lw s10, 56(a7)                      /* memory */
-    xor a0, a0, s4
-    lw s11, 4(a7)                       /* memory */
-    lw s4, 12(a7)                       /* memory */
-    lw t4, 16(a7)                       /* memory */
-    lw t5, 24(a7)                       /* memory */
-    lw t6, 36(a7)                       /* memory */
-    xor t1, t1, s5
-    lw s5, 20(a7)                       /* memory */
-    sw t1, 116(sp)                      /* spill */
-    lw t1, 28(a7)                       /* memory */
+    lw s3, 116(sp)                      /* spill */
+    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(s3)                        /* memory */
+    lw s7, 32(s3)                       /* memory */
+    lw s8, 40(s3)                       /* memory */
+    lw s9, 48(s3)                       /* memory */
+    lw s10, 56(s3)                      /* memory */
+    xor a7, a7, s4
+    lw s11, 4(s3)                       /* memory */
+    lw s4, 12(s3)                       /* memory */
+    lw t4, 16(s3)                       /* memory */
+    lw t5, 24(s3)                       /* memory */
+    lw t6, 36(s3)                       /* memory */
+    xor a0, a0, s5
+    lw s5, 20(s3)                       /* memory */
     sw a0, 120(sp)                      /* spill */
-    lw a0, 44(a7)                       /* memory */
-    sw a1, 124(sp)                      /* spill */
-    lw a1, 52(a7)                       /* memory */
+    lw a0, 28(s3)                       /* memory */
+    sw a7, 124(sp)                      /* spill */
+    lw a7, 44(s3)                       /* memory */
+    sw a4, 128(sp)                      /* spill */
+    lw a4, 52(s3)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 112(sp)                      /* spill */
-    lw s1, 60(a7)                       /* memory */
-    xor a7, s2, s11
-    xor s2, t3, s4
-    xor a3, a3, t4
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 60(s3)                       /* memory */
+    xor a5, a5, s11
+    xor s3, t3, s4
+    xor s1, s1, t4
     xor t0, t0, t5
     xor s4, s6, s5
-    xor t1, t2, t1
-    xor t2, a2, s7
-    lw a2, 112(sp)                      /* spill */
-    xor s0, s0, s8
-    xor t3, a5, t6
-    xor t4, a4, a0
-    xor t5, a6, s9
-    xor t6, a2, s10
-    xor a0, s3, a1
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 124(sp)                      /* spill */
-    xor s1, a1, s1
-    mv a1, s2                           /* spill */
-    mv a2, a3                           /* spill */
+    xor a0, a1, a0
+    xor s0, s0, s7
+    lw a1, 116(sp)                      /* spill */
+    xor t2, t2, s8
+    xor t3, s2, t6
+    xor t4, a2, a7
+    xor t5, a3, s9
+    xor t6, a1, s10
+    xor a1, a6, a4
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 128(sp)                      /* spill */
+    xor t1, a2, t1
+    mv a2, s1                           /* spill */
     mv a3, t0                           /* spill */
     mv a4, s4                           /* spill */
-    mv a5, t1                           /* spill */
-    lw t1, 120(sp)                      /* spill */
-    mv a6, t2                           /* spill */
-    lw t2, 116(sp)                      /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a7                           /* spill */
-    mv a7, s0                           /* spill */
-    mv s0, t0                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a7, t2                           /* spill */
+    lw t2, 120(sp)                      /* spill */
+    mv s0, a1                           /* spill */
+    mv a1, s3                           /* spill */
+    mv s1, t1                           /* spill */
+    lw t1, 124(sp)                      /* spill */
+    nop                                 /* clear */
+    mv t0, a5                           /* spill */
+    mv a5, a0                           /* spill */
+    mv a0, t0                           /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 108(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
     sw t1, 0(t0)                        /* memory */
     sw a2, 8(t0)                        /* memory */
     sw a0, 4(t0)                        /* memory */
     sw a4, 12(t0)                       /* memory */
     sw a6, 16(t0)                       /* memory */
-    sw s4, 24(t0)                       /* memory */
-    sw s3, 20(t0)                       /* memory */
+    sw s3, 24(t0)                       /* memory */
+    sw s5, 20(t0)                       /* memory */
     sw s0, 28(t0)                       /* memory */
     sw t2, 32(t0)                       /* memory */
     sw a3, 40(t0)                       /* memory */
     sw a1, 36(t0)                       /* memory */
     sw a5, 44(t0)                       /* memory */
     sw a7, 48(t0)                       /* memory */
-    sw s5, 56(t0)                       /* memory */
-    sw s2, 52(t0)                       /* memory */
+    sw s2, 56(t0)                       /* memory */
+    sw s4, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
+    lw t0, 108(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6099,9 +6426,10 @@ duo_finish.29:
     .size duo_finish.29, . - duo_finish.29
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9519 modelled cycles, 272 stack bytes, 7964 code bytes
- * 9005 instructions run: 6950 logic, 770 spill, 624 memory, 452 clear, 209 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9914 modelled cycles, 288 stack bytes, 8420 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 9409 instructions run: 6950 logic, 821 clear, 771 spill, 624 memory, 243 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
@@ -6109,50 +6437,23 @@ duo_finish.29:
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
-    addi sp, sp, -272                   /* control duo_aes.duo:47 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:47 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes192_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6167,58 +6468,82 @@ duo_aes192_encrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 128(sp)                      /* spill */
-    sw a1, 132(sp)                      /* spill */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 132(sp)                      /* spill */
+    sw a1, 136(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 144                    /* control */
+    addi a0, sp, 148                    /* control */
     mv t2, a1                           /* spill */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 132(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
 .Lduo_aes192_encrypt_shares_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 140(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 136(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 140(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -6228,64 +6553,37 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 640                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 704                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 768                    /* control fixsliced.duo:122 */
-    lw a0, 128(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    lw a0, 132(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:47 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes192_encrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:47 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6313,21 +6611,45 @@ duo_aes192_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes192_encrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_encrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6335,9 +6657,10 @@ duo_aes192_encrypt_shares:
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10704 modelled cycles, 272 stack bytes, 6588 code bytes
- * 10188 instructions run: 8102 logic, 780 spill, 627 memory, 394 clear, 285 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11083 modelled cycles, 288 stack bytes, 6896 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 10584 instructions run: 8102 logic, 780 spill, 754 clear, 627 memory, 321 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
@@ -6345,49 +6668,23 @@ duo_aes192_encrypt_shares:
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
-    addi sp, sp, -272                   /* control duo_aes.duo:51 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:51 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes192_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6402,20 +6699,43 @@ duo_aes192_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     addi t0, a2, 768                    /* control fixsliced.duo:128 */
-    sw a0, 120(sp)                      /* spill */
-    sw a2, 124(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    sw a2, 128(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 144                    /* control */
+    addi a1, sp, 148                    /* control */
     mv a0, t0                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.7                 /* control */
@@ -6423,7 +6743,7 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 5                    /* control */
-    lw t1, 124(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     addi t2, zero, 1                    /* control */
 .Lduo_aes192_decrypt_batch_1:
     slli s0, t2, 1                      /* control fixsliced.duo:130 */
@@ -6432,28 +6752,28 @@ duo_aes192_decrypt_batch:
     addi s1, s0, 1                      /* control fixsliced.duo:131 */
     andi a0, s1, 3                      /* control */
     addi s1, t1, 704                    /* control */
-    sw t0, 128(sp)                      /* spill */
-    sw t1, 132(sp)                      /* spill */
-    sw t2, 136(sp)                      /* spill */
-    sw s0, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 132(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill */
+    sw t2, 140(sp)                      /* spill */
+    sw s0, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     mv t2, s1                           /* spill */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     andi a0, t0, 3                      /* control fixsliced.duo:132 */
     addi t2, t1, 640                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
+    lw t2, 132(sp)                      /* spill */
     addi t0, t0, 1                      /* control fixsliced.duo:129 */
     addi t1, t1, -128                   /* control */
     addi t2, t2, -1                     /* control */
@@ -6464,50 +6784,23 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 124(sp)                      /* spill */
+    lw t0, 128(sp)                      /* spill */
     addi t2, t0, 64                     /* control fixsliced.duo:134 */
     addi a0, zero, 1                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 120(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
-    lw t2, 124(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
+    lw t2, 128(sp)                      /* spill */
     jal t0, duo_finish.21               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:51 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes192_decrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:51 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6535,21 +6828,45 @@ duo_aes192_decrypt_batch:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes192_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6557,9 +6874,10 @@ duo_aes192_decrypt_batch:
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10851 modelled cycles, 272 stack bytes, 6888 code bytes
- * 10335 instructions run: 8230 logic, 787 spill, 635 memory, 398 clear, 285 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11206 modelled cycles, 288 stack bytes, 7108 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 10710 instructions run: 8230 logic, 790 spill, 736 clear, 635 memory, 319 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
@@ -6567,50 +6885,23 @@ duo_aes192_decrypt_batch:
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    addi sp, sp, -272                   /* control duo_aes.duo:56 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:56 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes192_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6625,26 +6916,50 @@ duo_aes192_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     addi t2, a1, 768                    /* control fixsliced.duo:128 */
-    sw a0, 120(sp)                      /* spill */
-    sw a1, 124(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    sw a1, 128(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 144                    /* control */
+    addi a0, sp, 148                    /* control */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 5                    /* control */
-    lw t1, 124(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     addi t2, zero, 1                    /* control */
 .Lduo_aes192_decrypt_shares_1:
     slli s0, t2, 1                      /* control fixsliced.duo:130 */
@@ -6653,28 +6968,28 @@ duo_aes192_decrypt_shares:
     addi s1, s0, 1                      /* control fixsliced.duo:131 */
     andi a0, s1, 3                      /* control */
     addi s1, t1, 704                    /* control */
-    sw t0, 128(sp)                      /* spill */
-    sw t1, 132(sp)                      /* spill */
-    sw t2, 136(sp)                      /* spill */
-    sw s0, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 132(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill */
+    sw t2, 140(sp)                      /* spill */
+    sw s0, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     mv t2, s1                           /* spill */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     andi a0, t0, 3                      /* control fixsliced.duo:132 */
     addi t2, t1, 640                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
+    lw t2, 132(sp)                      /* spill */
     addi t0, t0, 1                      /* control fixsliced.duo:129 */
     addi t1, t1, -128                   /* control */
     addi t2, t2, -1                     /* control */
@@ -6685,50 +7000,23 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 124(sp)                      /* spill */
+    lw t0, 128(sp)                      /* spill */
     addi t2, t0, 64                     /* control fixsliced.duo:134 */
     addi a0, zero, 1                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 120(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
-    lw t2, 124(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
+    lw t2, 128(sp)                      /* spill */
     jal t0, duo_finish.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:56 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes192_decrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_decrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:56 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6756,21 +7044,45 @@ duo_aes192_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes192_decrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_decrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6778,9 +7090,10 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
- * verdict: proved (bit by bit, exactly)
- * 17918 modelled cycles, 768 stack bytes, 4524 code bytes
- * 16365 instructions run: 9558 logic, 2012 control, 1879 memory, 1548 clear, 1368 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 18825 modelled cycles, 784 stack bytes, 4916 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 17289 instructions run: 9782 logic, 2152 clear, 2108 control, 1879 memory, 1368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
@@ -6788,45 +7101,22 @@ duo_aes192_decrypt_shares:
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    addi sp, sp, -768                   /* control duo_aes.duo:60 */
-    sw s0, 704(sp)                      /* control */
-    sw s1, 708(sp)                      /* control */
-    sw s2, 712(sp)                      /* control */
-    sw s3, 716(sp)                      /* control */
-    sw s4, 720(sp)                      /* control */
-    sw s5, 724(sp)                      /* control */
-    sw s6, 728(sp)                      /* control */
-    sw s7, 732(sp)                      /* control */
-    sw s8, 736(sp)                      /* control */
-    sw s9, 740(sp)                      /* control */
-    sw s10, 744(sp)                     /* control */
-    sw s11, 748(sp)                     /* control */
-    sw ra, 752(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    addi t1, sp, 0                      /* control */
+    addi sp, sp, -784                   /* control duo_aes.duo:60 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 11                   /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
@@ -6851,11 +7141,37 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 192                    /* control */
+    addi t1, sp, 196                    /* control */
 .Lduo_aes256_expand_1:
-    lw t2, 0(sp)                        /* clear schedule.duo:34 */
-    lw t2, 0(a1)                        /* memory */
+    lw t2, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -6869,7 +7185,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 7                    /* control */
-    addi t1, sp, 192                    /* control */
+    addi t1, sp, 196                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
 .Lduo_aes256_expand_4:
@@ -6878,14 +7194,15 @@ duo_aes256_expand:
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 60(t1)                       /* memory */
+    nop                                 /* clear */
     rori a1, a1, 8
     nop                                 /* clear */
     rori a3, a3, 8
-    sw a0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    sw t0, 180(sp)                      /* spill */
-    sw t2, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    sw t0, 184(sp)                      /* spill */
+    sw t2, 188(sp)                      /* spill */
+    sw t1, 192(sp)                      /* spill */
     mv t2, a3                           /* spill */
     nop                                 /* clear */
     mv t1, a1                           /* spill */
@@ -6893,18 +7210,18 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 184(sp)                      /* spill */
-    lw s0, 0(t2)                        /* memory */
+    lw t1, 188(sp)                      /* spill */
+    lw s0, 0(t1)                        /* memory */
     lui s1, 0x63636                     /* control */
     addi s1, s1, 867                    /* control */
     xor s0, s0, s1                      /* control */
     xor t0, t0, s0
     addi s0, zero, 4                    /* control */
-    lw s1, 188(sp)                      /* spill */
+    lw s1, 192(sp)                      /* spill */
     mv a0, s1                           /* spill */
-    lw a1, 180(sp)                      /* spill */
-    lw a2, 172(sp)                      /* spill */
-    lw a3, 176(sp)                      /* spill */
+    lw a1, 184(sp)                      /* spill */
+    lw a2, 176(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
 .Lduo_aes256_expand_5:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
@@ -6913,39 +7230,65 @@ duo_aes256_expand:
     xor t0, t0, a4
     sw t0, 64(s1)                       /* memory schedule.duo:26 */
     addi s0, s0, -1                     /* control */
-    xor t1, t1, a5                      /* schedule.duo:25 */
+    xor t2, t2, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t1, 68(s1)                       /* memory */
+    sw t2, 68(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
     bnez s0, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear schedule.duo:39 */
-    lw t1, 88(a0)                       /* memory */
-    lw t0, 0(sp)                        /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-    lw t0, 92(a0)                       /* memory */
-    sw a2, 172(sp)                      /* spill */
-    sw a3, 176(sp)                      /* spill */
-    sw a1, 180(sp)                      /* spill */
-    sw t2, 184(sp)                      /* spill */
-    sw a0, 188(sp)                      /* spill */
-    mv t2, t0                           /* spill */
+    lw t0, 88(a0)                       /* memory schedule.duo:39 */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 92(a0)                       /* memory */
+    sw a2, 176(sp)                      /* spill */
+    sw a3, 180(sp)                      /* spill */
+    sw a1, 184(sp)                      /* spill */
+    sw t1, 188(sp)                      /* spill */
+    sw a0, 192(sp)                      /* spill */
+    nop                                 /* clear */
+    mv t1, t0                           /* spill */
     jal t0, duo_sub_word.2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui t2, 0x63636                     /* control */
-    addi t2, t2, 867                    /* control */
-    xor t0, t0, t2
-    addi t2, zero, 4                    /* control */
-    lw s0, 188(sp)                      /* spill */
+    lui t1, 0x63636                     /* control */
+    addi t1, t1, 867                    /* control */
+    xor t0, t0, t1
+    addi t1, zero, 4                    /* control */
+    lw s0, 192(sp)                      /* spill */
     mv s1, s0                           /* spill */
-    lw a0, 184(sp)                      /* spill */
-    lw a1, 180(sp)                      /* spill */
-    lw a2, 172(sp)                      /* spill */
-    lw a3, 176(sp)                      /* spill */
+    lw a0, 188(sp)                      /* spill */
+    lw a1, 184(sp)                      /* spill */
+    lw a2, 176(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
 .Lduo_aes256_expand_6:
     lw a4, 32(s0)                       /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
@@ -6953,12 +7296,12 @@ duo_aes256_expand:
     lw a5, 36(s0)                       /* memory */
     xor t0, t0, a4
     sw t0, 96(s0)                       /* memory schedule.duo:26 */
-    addi t2, t2, -1                     /* control */
-    xor t1, t1, a5                      /* schedule.duo:25 */
+    addi t1, t1, -1                     /* control */
+    xor t2, t2, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t1, 100(s0)                      /* memory */
+    sw t2, 100(s0)                      /* memory */
     addi s0, s0, 8                      /* control schedule.duo:24 */
-    bnez t2, .Lduo_aes256_expand_6      /* control */
+    bnez t1, .Lduo_aes256_expand_6      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6966,6 +7309,30 @@ duo_aes256_expand:
     addi t2, a0, 4                      /* control */
     addi t0, a1, -1                     /* control */
     mv a0, a2                           /* spill */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv a2, a3                           /* spill */
     bnez t0, .Lduo_aes256_expand_4      /* control */
     nop                                 /* clear */
@@ -6973,24 +7340,24 @@ duo_aes256_expand:
     nop                                 /* clear */
     addi t0, zero, 15                   /* control */
     mv t1, zero                         /* spill */
-    addi t2, sp, 192                    /* control */
+    addi t2, sp, 196                    /* control */
 .Lduo_aes256_expand_7:
-    sw t0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    sw t2, 180(sp)                      /* spill */
-    sw a0, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
+    sw t0, 176(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    sw t2, 184(sp)                      /* spill */
+    sw a0, 188(sp)                      /* spill */
+    sw t1, 192(sp)                      /* spill */
     mv a1, a0                           /* spill */
     mv a0, a2                           /* spill */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 188(sp)                      /* spill */
-    lw a1, 184(sp)                      /* spill */
-    lw t2, 180(sp)                      /* spill */
-    lw a0, 176(sp)                      /* spill */
-    lw t0, 172(sp)                      /* spill */
+    lw t1, 192(sp)                      /* spill */
+    lw a1, 188(sp)                      /* spill */
+    lw t2, 184(sp)                      /* spill */
+    lw a0, 180(sp)                      /* spill */
+    lw t0, 176(sp)                      /* spill */
     addi t1, t1, 1                      /* control schedule.duo:41 */
     addi s0, a1, 64                     /* control */
     addi t2, t2, 32                     /* control */
@@ -7001,8 +7368,44 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, sp, 0                      /* control duo_aes.duo:60 */
-    addi ra, zero, 11                   /* control */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:60 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    addi t1, sp, 32                     /* control */
+    addi ra, zero, 13                   /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7017,57 +7420,26 @@ duo_aes256_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 752(sp)                      /* control */
-    lw s11, 748(sp)                     /* control */
-    lw s10, 744(sp)                     /* control */
-    lw s9, 740(sp)                      /* control */
-    lw s8, 736(sp)                      /* control */
-    lw s7, 732(sp)                      /* control */
-    lw s6, 728(sp)                      /* control */
-    lw s5, 724(sp)                      /* control */
-    lw s4, 720(sp)                      /* control */
-    lw s3, 716(sp)                      /* control */
-    lw s2, 712(sp)                      /* control */
-    lw s1, 708(sp)                      /* control */
-    lw s0, 704(sp)                      /* control */
-    addi sp, sp, 768                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7075,9 +7447,10 @@ duo_aes256_expand:
     .size duo_aes256_expand, . - duo_aes256_expand
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10833 modelled cycles, 272 stack bytes, 7660 code bytes
- * 10248 instructions run: 7928 logic, 882 spill, 712 memory, 492 clear, 234 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11318 modelled cycles, 288 stack bytes, 8212 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 10741 instructions run: 7928 logic, 944 clear, 883 spill, 712 memory, 274 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
@@ -7085,49 +7458,23 @@ duo_aes256_expand:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    addi sp, sp, -272                   /* control duo_aes.duo:64 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:64 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes256_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7142,19 +7489,42 @@ duo_aes256_encrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 128(sp)                      /* spill */
-    sw a2, 132(sp)                      /* spill */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 132(sp)                      /* spill */
+    sw a2, 136(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 144                    /* control */
+    addi a1, sp, 148                    /* control */
     mv a0, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.7                 /* control */
@@ -7162,39 +7532,39 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 3                    /* control */
-    lw t1, 132(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
 .Lduo_aes256_encrypt_batch_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 140(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 136(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 140(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -7204,50 +7574,23 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 832                    /* control fixsliced.duo:121 */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 896                    /* control fixsliced.duo:122 */
-    lw a0, 128(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    lw a0, 132(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_finish.12               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:64 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes256_encrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:64 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -7275,21 +7618,45 @@ duo_aes256_encrypt_batch:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes256_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7297,9 +7664,10 @@ duo_aes256_encrypt_batch:
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 11002 modelled cycles, 272 stack bytes, 8048 code bytes
- * 10417 instructions run: 8072 logic, 894 spill, 720 memory, 497 clear, 234 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11461 modelled cycles, 288 stack bytes, 8504 code bytes
+ * interrupts wait for at most 839 modelled cycles
+ * 10887 instructions run: 8072 logic, 928 clear, 895 spill, 720 memory, 272 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
@@ -7307,50 +7675,23 @@ duo_aes256_encrypt_batch:
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    addi sp, sp, -272                   /* control duo_aes.duo:69 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:69 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes256_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7365,58 +7706,82 @@ duo_aes256_encrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 128(sp)                      /* spill */
-    sw a1, 132(sp)                      /* spill */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 132(sp)                      /* spill */
+    sw a1, 136(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 144                    /* control */
+    addi a0, sp, 148                    /* control */
     mv t2, a1                           /* spill */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 3                    /* control */
-    lw t1, 132(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 140(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 136(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 140(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -7426,50 +7791,23 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 832                    /* control fixsliced.duo:121 */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 132(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     addi t2, t0, 896                    /* control fixsliced.duo:122 */
-    lw a0, 128(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    lw a0, 132(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_finish.15               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:69 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes256_encrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:69 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -7497,21 +7835,45 @@ duo_aes256_encrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes256_encrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_encrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7519,9 +7881,10 @@ duo_aes256_encrypt_shares:
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 12453 modelled cycles, 272 stack bytes, 6664 code bytes
- * 11863 instructions run: 9474 logic, 908 spill, 725 memory, 431 clear, 325 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12887 modelled cycles, 288 stack bytes, 6972 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 12319 instructions run: 9474 logic, 908 spill, 847 clear, 725 memory, 365 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
@@ -7529,49 +7892,23 @@ duo_aes256_encrypt_shares:
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    addi sp, sp, -272                   /* control duo_aes.duo:73 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:73 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes256_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7586,20 +7923,43 @@ duo_aes256_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     addi t0, a2, 896                    /* control fixsliced.duo:128 */
-    sw a0, 120(sp)                      /* spill */
-    sw a2, 124(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    sw a2, 128(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 144                    /* control */
+    addi a1, sp, 148                    /* control */
     mv a0, t0                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.17                /* control */
@@ -7607,7 +7967,7 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 6                    /* control */
-    lw t1, 124(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     addi t2, zero, 1                    /* control */
 .Lduo_aes256_decrypt_batch_1:
     slli s0, t2, 1                      /* control fixsliced.duo:130 */
@@ -7616,28 +7976,28 @@ duo_aes256_decrypt_batch:
     addi s1, s0, 1                      /* control fixsliced.duo:131 */
     andi a0, s1, 3                      /* control */
     addi s1, t1, 832                    /* control */
-    sw t0, 128(sp)                      /* spill */
-    sw t1, 132(sp)                      /* spill */
-    sw t2, 136(sp)                      /* spill */
-    sw s0, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 132(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill */
+    sw t2, 140(sp)                      /* spill */
+    sw s0, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     mv t2, s1                           /* spill */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     andi a0, t0, 3                      /* control fixsliced.duo:132 */
     addi t2, t1, 768                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
+    lw t2, 132(sp)                      /* spill */
     addi t0, t0, 1                      /* control fixsliced.duo:129 */
     addi t1, t1, -128                   /* control */
     addi t2, t2, -1                     /* control */
@@ -7648,50 +8008,23 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 124(sp)                      /* spill */
+    lw t0, 128(sp)                      /* spill */
     addi t2, t0, 64                     /* control fixsliced.duo:134 */
     addi a0, zero, 1                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 120(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
-    lw t2, 124(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
+    lw t2, 128(sp)                      /* spill */
     jal t0, duo_finish.21               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:73 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes256_decrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:73 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -7719,21 +8052,45 @@ duo_aes256_decrypt_batch:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes256_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7741,9 +8098,10 @@ duo_aes256_decrypt_batch:
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 12617 modelled cycles, 272 stack bytes, 7032 code bytes
- * 12027 instructions run: 9618 logic, 916 spill, 733 memory, 435 clear, 325 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13027 modelled cycles, 288 stack bytes, 7252 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 12462 instructions run: 9618 logic, 919 spill, 829 clear, 733 memory, 363 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
@@ -7751,50 +8109,23 @@ duo_aes256_decrypt_batch:
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    addi sp, sp, -272                   /* control duo_aes.duo:78 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -288                   /* control duo_aes.duo:78 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_aes256_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7809,26 +8140,50 @@ duo_aes256_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     addi t2, a1, 896                    /* control fixsliced.duo:128 */
-    sw a0, 120(sp)                      /* spill */
-    sw a1, 124(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    sw a1, 128(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 144                    /* control */
+    addi a0, sp, 148                    /* control */
     jal t0, duo_start.23                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 6                    /* control */
-    lw t1, 124(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     addi t2, zero, 1                    /* control */
 .Lduo_aes256_decrypt_shares_1:
     slli s0, t2, 1                      /* control fixsliced.duo:130 */
@@ -7837,28 +8192,28 @@ duo_aes256_decrypt_shares:
     addi s1, s0, 1                      /* control fixsliced.duo:131 */
     andi a0, s1, 3                      /* control */
     addi s1, t1, 832                    /* control */
-    sw t0, 128(sp)                      /* spill */
-    sw t1, 132(sp)                      /* spill */
-    sw t2, 136(sp)                      /* spill */
-    sw s0, 140(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
+    sw t0, 132(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill */
+    sw t2, 140(sp)                      /* spill */
+    sw s0, 144(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
     mv t2, s1                           /* spill */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     andi a0, t0, 3                      /* control fixsliced.duo:132 */
     addi t2, t1, 768                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
+    lw t2, 132(sp)                      /* spill */
     addi t0, t0, 1                      /* control fixsliced.duo:129 */
     addi t1, t1, -128                   /* control */
     addi t2, t2, -1                     /* control */
@@ -7869,50 +8224,23 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 124(sp)                      /* spill */
+    lw t0, 128(sp)                      /* spill */
     addi t2, t0, 64                     /* control fixsliced.duo:134 */
     addi a0, zero, 1                    /* control */
-    addi t1, sp, 144                    /* control */
+    addi t1, sp, 148                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 120(sp)                      /* spill */
-    addi t1, sp, 144                    /* control */
-    lw t2, 124(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    addi t1, sp, 148                    /* control */
+    lw t2, 128(sp)                      /* spill */
     jal t0, duo_finish.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_aes.duo:78 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_aes256_decrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_decrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:78 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -7940,21 +8268,45 @@ duo_aes256_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 4                    /* control */
+.Lduo_aes256_decrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_decrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 891 modelled cycles, 80 stack bytes, 596 code bytes
- * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 884 modelled cycles, 80 stack bytes, 608 code bytes
+ * interrupts wait for at most 849 modelled cycles
+ * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
@@ -27,9 +29,10 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 13062 modelled cycles, 608 stack bytes, 4428 code bytes
- * 11922 instructions run: 6900 logic, 1497 control, 1362 memory, 1162 clear, 1001 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13757 modelled cycles, 624 stack bytes, 4644 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 12616 instructions run: 7060 logic, 1594 clear, 1569 control, 1362 memory, 1031 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -38,9 +41,10 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 7872 modelled cycles, 272 stack bytes, 7660 code bytes
- * 7431 instructions run: 5684 logic, 640 spill, 520 memory, 400 clear, 187 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8232 modelled cycles, 288 stack bytes, 8212 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 7794 instructions run: 5684 logic, 730 clear, 641 spill, 520 memory, 219 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -50,9 +54,10 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8041 modelled cycles, 272 stack bytes, 8048 code bytes
- * 7600 instructions run: 5828 logic, 652 spill, 528 memory, 405 clear, 187 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8375 modelled cycles, 288 stack bytes, 8504 code bytes
+ * interrupts wait for at most 839 modelled cycles
+ * 7940 instructions run: 5828 logic, 714 clear, 653 spill, 528 memory, 217 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -61,9 +66,10 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 8993 modelled cycles, 272 stack bytes, 6664 code bytes
- * 8551 instructions run: 6762 logic, 654 spill, 529 memory, 357 clear, 249 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9317 modelled cycles, 288 stack bytes, 6972 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 8887 instructions run: 6762 logic, 661 clear, 654 spill, 529 memory, 281 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -73,9 +79,10 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9157 modelled cycles, 272 stack bytes, 7032 code bytes
- * 8715 instructions run: 6906 logic, 662 spill, 537 memory, 361 clear, 249 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9457 modelled cycles, 288 stack bytes, 7252 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 9030 instructions run: 6906 logic, 665 spill, 643 clear, 537 memory, 279 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -84,9 +91,10 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
- * verdict: proved (bit by bit, exactly)
- * 13092 modelled cycles, 688 stack bytes, 4460 code bytes
- * 11862 instructions run: 6476 logic, 1709 control, 1484 memory, 1266 clear, 927 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13758 modelled cycles, 704 stack bytes, 4632 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 12505 instructions run: 6604 logic, 1789 control, 1677 clear, 1484 memory, 951 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -95,9 +103,10 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 9367 modelled cycles, 272 stack bytes, 7644 code bytes
- * 8853 instructions run: 6822 logic, 758 spill, 616 memory, 448 clear, 209 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9788 modelled cycles, 288 stack bytes, 8196 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 9280 instructions run: 6822 logic, 838 clear, 759 spill, 616 memory, 245 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -107,9 +116,10 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9519 modelled cycles, 272 stack bytes, 7964 code bytes
- * 9005 instructions run: 6950 logic, 770 spill, 624 memory, 452 clear, 209 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9914 modelled cycles, 288 stack bytes, 8420 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 9409 instructions run: 6950 logic, 821 clear, 771 spill, 624 memory, 243 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -118,9 +128,10 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10704 modelled cycles, 272 stack bytes, 6588 code bytes
- * 10188 instructions run: 8102 logic, 780 spill, 627 memory, 394 clear, 285 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11083 modelled cycles, 288 stack bytes, 6896 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 10584 instructions run: 8102 logic, 780 spill, 754 clear, 627 memory, 321 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -130,9 +141,10 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10851 modelled cycles, 272 stack bytes, 6888 code bytes
- * 10335 instructions run: 8230 logic, 787 spill, 635 memory, 398 clear, 285 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11206 modelled cycles, 288 stack bytes, 7108 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 10710 instructions run: 8230 logic, 790 spill, 736 clear, 635 memory, 319 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -141,9 +153,10 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
- * verdict: proved (bit by bit, exactly)
- * 17918 modelled cycles, 768 stack bytes, 4524 code bytes
- * 16365 instructions run: 9558 logic, 2012 control, 1879 memory, 1548 clear, 1368 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 18825 modelled cycles, 784 stack bytes, 4916 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 17289 instructions run: 9782 logic, 2152 clear, 2108 control, 1879 memory, 1368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -152,9 +165,10 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10833 modelled cycles, 272 stack bytes, 7660 code bytes
- * 10248 instructions run: 7928 logic, 882 spill, 712 memory, 492 clear, 234 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11318 modelled cycles, 288 stack bytes, 8212 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 10741 instructions run: 7928 logic, 944 clear, 883 spill, 712 memory, 274 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -164,9 +178,10 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 11002 modelled cycles, 272 stack bytes, 8048 code bytes
- * 10417 instructions run: 8072 logic, 894 spill, 720 memory, 497 clear, 234 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11461 modelled cycles, 288 stack bytes, 8504 code bytes
+ * interrupts wait for at most 839 modelled cycles
+ * 10887 instructions run: 8072 logic, 928 clear, 895 spill, 720 memory, 272 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -175,9 +190,10 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 12453 modelled cycles, 272 stack bytes, 6664 code bytes
- * 11863 instructions run: 9474 logic, 908 spill, 725 memory, 431 clear, 325 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12887 modelled cycles, 288 stack bytes, 6972 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 12319 instructions run: 9474 logic, 908 spill, 847 clear, 725 memory, 365 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -187,9 +203,10 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 12617 modelled cycles, 272 stack bytes, 7032 code bytes
- * 12027 instructions run: 9618 logic, 916 spill, 733 memory, 435 clear, 325 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13027 modelled cycles, 288 stack bytes, 7252 code bytes
+ * interrupts wait for at most 928 modelled cycles
+ * 12462 instructions run: 9618 logic, 919 spill, 829 clear, 733 memory, 363 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

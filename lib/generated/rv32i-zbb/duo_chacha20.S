@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 90 modelled cycles, 32 stack bytes, 344 code bytes
- * 83 instructions run: 40 memory, 22 clear, 16 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 93 modelled cycles, 32 stack bytes, 356 code bytes
+ * interrupts wait for at most 80 modelled cycles
+ * 86 instructions run: 40 memory, 21 clear, 16 logic, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -23,6 +83,11 @@
 duo_chacha20_remask:
     addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -30,10 +95,7 @@ duo_chacha20_remask:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear stored.duo:18 */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 0(a1)                        /* memory */
     lw a2, 4(a1)                        /* memory */
@@ -90,7 +152,8 @@ duo_chacha20_remask:
     sw t1, 56(a0)                       /* memory */
     sw a1, 52(a0)                       /* memory */
     sw t2, 60(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:8 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:8 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -100,7 +163,7 @@ duo_chacha20_remask:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -266,10 +329,10 @@ duo_step.2:
     xor s0, t3, s0
     and s8, s0, s2
     andn s5, a5, s0
-    and s6, s7, a5
-    or t3, s2, s7
-    xor s6, t3, s6
-    xor s5, s8, s5
+    and s6, a5, s7
+    or t3, s7, s2
+    xor s6, s6, t3
+    xor s5, s5, s8
     xor a4, s4, a4
     xor s3, s3, s5
     slli s4, t4, 4
@@ -288,54 +351,55 @@ duo_step.2:
     and a3, a5, s5
     xor a3, s3, a3
     and s5, s7, s5
-    xor s5, s5, a3
-    slli a3, s5, 4
-    and s5, a5, a3
-    xor s5, s3, s5
-    and a3, s7, a3
     xor a3, a3, s5
+    slli a3, a3, 4
+    and t4, a5, a3
+    xor s5, s3, t4
+    and a3, s7, a3
+    xor a3, s5, a3
     slli a3, a3, 4
     and s5, a5, a3
     xor s5, s3, s5
     and a3, s7, a3
-    xor a3, a3, s5
+    xor a3, s5, a3
     slli a3, a3, 4
     and s5, a5, a3
     xor s5, s3, s5
     and a3, s7, a3
-    xor a3, a3, s5
+    xor a3, s5, a3
     slli a3, a3, 4
     and s5, a5, a3
     xor s5, s3, s5
     and a3, s7, a3
-    xor a3, a3, s5
+    xor a3, s5, a3
     slli a3, a3, 4
     and a5, a5, a3
     xor a5, s3, a5
     and a3, s7, a3
     xor a3, a3, a5
+    xor a5, s7, s4
     slli a3, a3, 4
-    xor a5, t6, a3
-    and s3, a3, t6
+    xor s3, t6, a3
     lw s5, 0(a0)                        /* memory sliced.duo:10 */
     lw s6, 8(a0)                        /* memory */
-    orn t4, t6, s4                      /* sliced.duo:8 */
+    and t5, a3, t6                      /* sliced.duo:8 */
     lw s8, 4(a0)                        /* memory sliced.duo:10 */
     lw t3, 12(a0)                       /* memory */
-    lw t5, 16(a0)                       /* memory */
-    lw t6, 24(a0)                       /* memory */
-    xor s3, s3, t4                      /* sliced.duo:8 */
-    xor t2, s3, t2
-    lw s3, 20(a0)                       /* memory sliced.duo:10 */
-    xor s9, s7, s4                      /* sliced.duo:8 */
-    lw t4, 28(a0)                       /* memory sliced.duo:10 */
-    orn s10, s7, s4                     /* sliced.duo:8 */
-    and s7, a3, s7
-    xor s7, s7, s10
+    lw t4, 16(a0)                       /* memory */
+    lw s9, 24(a0)                       /* memory */
+    orn t6, t6, s4                      /* sliced.duo:8 */
+    xor t5, t5, t6
+    lw s10, 20(a0)                      /* memory sliced.duo:10 */
+    xor t2, t2, t5                      /* sliced.duo:8 */
+    lw t6, 28(a0)                       /* memory sliced.duo:10 */
+    and s11, a3, s7                     /* sliced.duo:8 */
+    orn s7, s7, s4
+    xor s7, s11, s7
     xor t2, t2, s7
-    and s11, a3, s1
+    xor s11, t3, a6                     /* sliced.duo:10 */
+    and t3, a3, s1                      /* sliced.duo:8 */
     orn s1, s1, s4
-    xor s1, s11, s1
+    xor s1, t3, s1
     xor s1, s1, a2
     xor s1, s1, s7
     and a2, a3, a4
@@ -343,41 +407,40 @@ duo_step.2:
     xor a2, a2, a4
     xor s0, s0, a2
     xor s0, s7, s0
-    sw a5, 0(t1)                        /* memory sliced.duo:9 */
+    sw s3, 0(t1)                        /* memory sliced.duo:9 */
     sw zero, 8(t1)                      /* clear */
     sw t2, 8(t1)                        /* memory */
-    sw s9, 4(t1)                        /* memory */
+    sw a5, 4(t1)                        /* memory */
     sw a6, 12(t1)                       /* memory */
     sw zero, 16(t1)                     /* clear */
     sw s1, 16(t1)                       /* memory */
     sw zero, 24(t1)                     /* clear */
     sw s0, 24(t1)                       /* memory */
-    xor a2, s5, a5                      /* sliced.duo:10 */
+    xor a2, s5, s3                      /* sliced.duo:10 */
     sw a7, 20(t1)                       /* memory sliced.duo:9 */
     xor t2, s6, t2                      /* sliced.duo:10 */
-    xor a3, s8, s9
+    xor a3, s8, a5
     sw s2, 28(t1)                       /* memory sliced.duo:9 */
-    xor a4, t3, a6                      /* sliced.duo:10 */
-    xor s1, t5, s1
-    xor s0, t6, s0
-    xor a5, s3, a7
-    xor a6, t4, s2
+    xor s1, t4, s1                      /* sliced.duo:10 */
+    xor s0, s9, s0
+    xor a4, s10, a7
+    xor a5, t6, s2
     ror a2, a2, a1
     ror t2, t2, a1
     ror a3, a3, a1
-    ror a4, a4, a1
+    ror a6, s11, a1
     ror s1, s1, a1
     ror s0, s0, a1
+    ror a4, a4, a1
     ror a5, a5, a1
-    ror a6, a6, a1
     sw a2, 0(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw a3, 4(a0)                        /* memory */
-    sw a4, 12(a0)                       /* memory */
+    sw a6, 12(a0)                       /* memory */
     sw s1, 16(a0)                       /* memory */
     sw s0, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    sw a6, 28(a0)                       /* memory */
+    sw a4, 20(a0)                       /* memory */
+    sw a5, 28(a0)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -390,24 +453,53 @@ duo_step.2:
 duo_mix.3:
     addi t2, t1, 32                     /* control sliced.duo:19 */
     addi a0, t1, 96                     /* control */
-    sw t0, 4(sp)                        /* spill */
-    sw t1, 8(sp)                        /* spill */
+    sw t0, 12(sp)                       /* spill */
+    sw t1, 16(sp)                       /* spill */
     addi a1, zero, 16                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 16(sp)                       /* spill */
     addi t0, t1, 64                     /* control sliced.duo:20 */
     addi t2, t1, 96                     /* control */
     addi a0, t1, 32                     /* control */
     addi a1, zero, 20                   /* control */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t1, t0                           /* spill */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 16(sp)                       /* spill */
     addi t2, t1, 32                     /* control sliced.duo:21 */
     addi a0, t1, 96                     /* control */
     addi a1, zero, 24                   /* control */
@@ -415,7 +507,7 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 16(sp)                       /* spill */
     addi t0, t1, 64                     /* control sliced.duo:22 */
     addi t2, t1, 96                     /* control */
     addi a0, t1, 32                     /* control */
@@ -425,7 +517,7 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 12(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -433,9 +525,10 @@ duo_mix.3:
     .size duo_mix.3, . - duo_mix.3
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
- * verdict: proved (bit by bit, exactly)
- * 23309 modelled cycles, 352 stack bytes, 4052 code bytes
- * 21594 instructions run: 14792 logic, 4652 memory, 1081 clear, 811 control, 258 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 24462 modelled cycles, 368 stack bytes, 4516 code bytes
+ * interrupts wait for at most 917 modelled cycles
+ * 22781 instructions run: 14792 logic, 4652 memory, 2158 clear, 921 control, 258 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -443,20 +536,46 @@ duo_mix.3:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -352                   /* control duo_chacha20.duo:13 */
-    sw s0, 288(sp)                      /* control */
-    sw s1, 292(sp)                      /* control */
-    sw s2, 296(sp)                      /* control */
-    sw s3, 300(sp)                      /* control */
-    sw s4, 304(sp)                      /* control */
-    sw s5, 308(sp)                      /* control */
-    sw s6, 312(sp)                      /* control */
-    sw s7, 316(sp)                      /* control */
-    sw s8, 320(sp)                      /* control */
-    sw s9, 324(sp)                      /* control */
-    sw s10, 328(sp)                     /* control */
-    sw s11, 332(sp)                     /* control */
-    sw ra, 336(sp)                      /* control */
+    addi sp, sp, -368                   /* control duo_chacha20.duo:13 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_chacha20_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -479,39 +598,6 @@ duo_chacha20_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    addi t1, sp, 28                     /* control */
-    addi ra, zero, 4                    /* control */
-.Lduo_chacha20_block_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_block_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     lw t0, 0(a3)                        /* memory sliced.duo:36 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
@@ -528,18 +614,18 @@ duo_chacha20_block:
     lui t3, 0x6b206                     /* control */
     addi t3, t3, 1396                   /* control */
     xor t3, a4, t3
-    sw a5, 28(sp)                       /* memory */
-    sw t0, 32(sp)                       /* memory */
-    sw a6, 36(sp)                       /* memory */
-    sw t1, 40(sp)                       /* memory */
+    sw a5, 36(sp)                       /* memory */
+    sw t0, 40(sp)                       /* memory */
+    sw a6, 44(sp)                       /* memory */
+    sw t1, 48(sp)                       /* memory */
     lw t0, 0(a1)                        /* memory sliced.duo:37 */
     lw t1, 8(a1)                        /* memory */
-    sw a7, 44(sp)                       /* memory sliced.duo:36 */
-    sw t2, 48(sp)                       /* memory */
-    sw t3, 52(sp)                       /* memory */
-    sw a4, 56(sp)                       /* memory */
-    sw t0, 60(sp)                       /* memory sliced.duo:37 */
-    sw t1, 68(sp)                       /* memory */
+    sw a7, 52(sp)                       /* memory sliced.duo:36 */
+    sw t2, 56(sp)                       /* memory */
+    sw t3, 60(sp)                       /* memory */
+    sw a4, 64(sp)                       /* memory */
+    sw t0, 68(sp)                       /* memory sliced.duo:37 */
+    sw t1, 76(sp)                       /* memory */
     lw t0, 32(a1)                       /* memory sliced.duo:38 */
     lw t1, 40(a1)                       /* memory */
     lw t2, 48(a1)                       /* memory */
@@ -551,59 +637,59 @@ duo_chacha20_block:
     lw t3, 12(a1)                       /* memory */
     lw t4, 20(a1)                       /* memory */
     lw t5, 28(a1)                       /* memory */
-    sw a7, 64(sp)                       /* memory */
-    sw t3, 72(sp)                       /* memory */
+    sw a7, 72(sp)                       /* memory */
+    sw t3, 80(sp)                       /* memory */
     lw a7, 36(a1)                       /* memory sliced.duo:38 */
     lw t3, 44(a1)                       /* memory */
     lw t6, 52(a1)                       /* memory */
     lw s0, 60(a1)                       /* memory */
-    sw a5, 76(sp)                       /* memory sliced.duo:37 */
-    sw a6, 84(sp)                       /* memory */
-    sw t4, 80(sp)                       /* memory */
-    sw t5, 88(sp)                       /* memory */
-    sw t0, 92(sp)                       /* memory sliced.duo:38 */
-    sw t1, 100(sp)                      /* memory */
-    sw a7, 96(sp)                       /* memory */
-    sw t3, 104(sp)                      /* memory */
+    sw a5, 84(sp)                       /* memory sliced.duo:37 */
+    sw a6, 92(sp)                       /* memory */
+    sw t4, 88(sp)                       /* memory */
+    sw t5, 96(sp)                       /* memory */
+    sw t0, 100(sp)                      /* memory sliced.duo:38 */
+    sw t1, 108(sp)                      /* memory */
+    sw a7, 104(sp)                      /* memory */
+    sw t3, 112(sp)                      /* memory */
     lw t0, 0(a2)                        /* memory sliced.duo:39 */
     lw t1, 16(a3)                       /* memory */
-    sw t2, 108(sp)                      /* memory sliced.duo:38 */
+    sw t2, 116(sp)                      /* memory sliced.duo:38 */
     lw t2, 4(a2)                        /* memory sliced.duo:39 */
     lw a1, 20(a3)                       /* memory */
     lw a5, 8(a2)                        /* memory */
     lw a6, 24(a3)                       /* memory */
-    sw a4, 116(sp)                      /* memory sliced.duo:38 */
-    sw t6, 112(sp)                      /* memory */
+    sw a4, 124(sp)                      /* memory sliced.duo:38 */
+    sw t6, 120(sp)                      /* memory */
     lw a4, 12(a2)                       /* memory sliced.duo:39 */
     lw a2, 28(a3)                       /* memory */
-    sw s0, 120(sp)                      /* memory sliced.duo:38 */
+    sw s0, 128(sp)                      /* memory sliced.duo:38 */
     xor t0, t0, t1                      /* sliced.duo:39 */
     xor t2, t2, a1
     xor s0, a5, a6
     xor a4, a4, a2
-    sw t0, 124(sp)                      /* memory */
-    sw t1, 128(sp)                      /* memory */
-    sw t2, 132(sp)                      /* memory */
-    sw a1, 136(sp)                      /* memory */
-    sw s0, 140(sp)                      /* memory */
-    sw a6, 144(sp)                      /* memory */
-    sw a4, 148(sp)                      /* memory */
-    sw a2, 152(sp)                      /* memory */
+    sw t0, 132(sp)                      /* memory */
+    sw t1, 136(sp)                      /* memory */
+    sw t2, 140(sp)                      /* memory */
+    sw a1, 144(sp)                      /* memory */
+    sw s0, 148(sp)                      /* memory */
+    sw a6, 152(sp)                      /* memory */
+    sw a4, 156(sp)                      /* memory */
+    sw a2, 160(sp)                      /* memory */
     addi t0, a3, 32                     /* control */
-    sw a0, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     addi t1, zero, 4                    /* control */
-    addi t2, sp, 28                     /* control */
+    addi t2, sp, 36                     /* control */
 .Lduo_chacha20_block_1:
-    sw t1, 16(sp)                       /* spill */
-    sw t0, 20(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
+    sw t0, 28(sp)                       /* spill */
+    sw t2, 32(sp)                       /* spill */
     mv t1, t2                           /* spill */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 24(sp)                       /* spill */
-    lw t0, 20(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    lw t0, 28(sp)                       /* spill */
     lw t2, 0(t1)                        /* memory sliced.duo:42 */
     lw s0, 8(t1)                        /* memory */
     lw a0, 16(t1)                       /* memory */
@@ -629,7 +715,7 @@ duo_chacha20_block:
     sw a1, 132(t1)                      /* memory */
     sw a2, 140(t1)                      /* memory */
     sw a0, 144(t1)                      /* memory */
-    lw t2, 16(sp)                       /* spill */
+    lw t2, 24(sp)                       /* spill */
     sw a4, 152(t1)                      /* memory */
     sw a3, 148(t1)                      /* memory */
     sw a5, 156(t1)                      /* memory */
@@ -645,35 +731,63 @@ duo_chacha20_block:
     nop                                 /* clear */
     addi t0, zero, 10                   /* control */
 .Lduo_chacha20_block_2:
-    sw t0, 16(sp)                       /* spill */
-    addi t1, sp, 156                    /* control */
+    sw t0, 24(sp)                       /* spill */
+    addi t1, sp, 164                    /* control */
     jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* memory sliced.duo:28 */
-    lw t1, 204(sp)                      /* memory */
-    lw t2, 212(sp)                      /* memory */
-    lw s0, 188(sp)                      /* memory */
-    nop                                 /* clear */
-    lw s1, 200(sp)                      /* memory */
-    lw a0, 208(sp)                      /* memory */
-    lw a1, 216(sp)                      /* memory */
+    mv s1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw a2, 192(sp)                      /* memory */
-    rori s0, s0, 4
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 204(sp)                      /* memory sliced.duo:28 */
+    lw t1, 212(sp)                      /* memory */
+    lw t2, 220(sp)                      /* memory */
+    lw s0, 196(sp)                      /* memory */
+    nop                                 /* clear */
+    lw s1, 208(sp)                      /* memory */
+    lw a0, 216(sp)                      /* memory */
+    lw a1, 224(sp)                      /* memory */
+    lw a2, 200(sp)                      /* memory */
     lui a3, 0x11111                     /* control */
     addi a3, a3, 273                    /* control */
-    rori a2, a2, 4
-    mv a4, zero                         /* clear */
+    rori s0, s0, 4
     and a4, t0, a3
     xor t0, t0, a4
-    rori a4, a4, 28
-    and a5, a3, s1
+    rori a2, a2, 4
+    and a5, s1, a3
     xor s1, s1, a5
     rori a5, a5, 28
     xor s1, s1, a5
     and a5, t1, a3
+    rori a4, a4, 28
     xor t0, t0, a4
     rori t0, t0, 1
     and a4, a0, a3
@@ -682,183 +796,210 @@ duo_chacha20_block:
     xor t1, t1, a5
     rori a5, a5, 28
     xor t1, t1, a5
-    rori t1, t1, 1
+    and a5, t2, a3
     rori a4, a4, 28
     xor a0, a0, a4
-    rori a0, a0, 1
     and a4, a1, a3
+    rori t1, t1, 1
+    xor t2, t2, a5
+    lw a6, 228(sp)                      /* memory sliced.duo:29 */
+    rori a5, a5, 28                     /* sliced.duo:28 */
+    rori a0, a0, 1
     xor a1, a1, a4
-    lw a5, 220(sp)                      /* memory sliced.duo:29 */
-    mv a6, zero                         /* clear sliced.duo:28 */
-    and a6, t2, a3
-    xor t2, t2, a6
-    rori a6, a6, 28
-    xor t2, t2, a6
-    rori t2, t2, 1
     rori a4, a4, 28
     xor a1, a1, a4
     and a4, s0, a3
+    xor t2, t2, a5
+    rori t2, t2, 1
     xor s0, s0, a4
     rori a1, a1, 1
-    and a6, a2, a3
-    xor a2, a2, a6
-    lw a3, 228(sp)                      /* memory sliced.duo:29 */
-    lw a7, 224(sp)                      /* memory */
+    and a5, a2, a3
+    xor a2, a2, a5
+    lw a3, 236(sp)                      /* memory sliced.duo:29 */
+    lw a7, 232(sp)                      /* memory */
     rori a4, a4, 28                     /* sliced.duo:28 */
-    lw s2, 232(sp)                      /* memory sliced.duo:29 */
+    lw s2, 240(sp)                      /* memory sliced.duo:29 */
     xor s0, s0, a4                      /* sliced.duo:28 */
     rori s0, s0, 1
-    rori a6, a6, 28
-    xor a2, a2, a6
-    rori a2, a2, 1
-    sw t0, 188(sp)                      /* memory */
-    sw t1, 196(sp)                      /* memory */
-    sw s1, 192(sp)                      /* memory */
-    sw a0, 200(sp)                      /* memory */
-    lw t0, 236(sp)                      /* memory sliced.duo:29 */
-    sw t2, 204(sp)                      /* memory sliced.duo:28 */
-    sw s0, 212(sp)                      /* memory */
-    lui t1, 0x33333                     /* control sliced.duo:29 */
-    addi t2, t1, 819                    /* control */
-    sw a1, 208(sp)                      /* memory sliced.duo:28 */
-    and s0, a5, t2                      /* sliced.duo:29 */
-    xor s1, a5, s0
-    sw a2, 216(sp)                      /* memory sliced.duo:28 */
-    and a0, a7, t2                      /* sliced.duo:29 */
-    xor a1, a7, a0
-    lw a2, 244(sp)                      /* memory */
-    rori s0, s0, 28
-    lw a4, 240(sp)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 248(sp)                      /* memory */
-    rori s0, s0, 2
-    rori a0, a0, 28
-    xor a0, a1, a0
-    rori a0, a0, 2
-    and a1, a3, t2
-    xor a3, a3, a1
-    rori a1, a1, 28
-    and a5, t2, s2
-    xor a6, s2, a5
-    rori a5, a5, 28
-    xor a5, a6, a5
-    and a6, t0, t2
-    xor a1, a3, a1
-    rori a1, a1, 2
-    and a3, a4, t2
-    lw a7, 252(sp)                      /* memory sliced.duo:30 */
-    xor a4, a4, a3                      /* sliced.duo:29 */
-    rori a5, a5, 2
-    xor t0, t0, a6
-    rori a6, a6, 28
-    xor t0, t0, a6
-    rori t0, t0, 2
-    rori a3, a3, 28
-    xor a3, a4, a3
-    and a4, a2, t2
-    xor a2, a2, a4
-    rori a3, a3, 2
-    and a6, s1, t2
-    xor s1, s1, a6
-    lw s2, 260(sp)                      /* memory sliced.duo:30 */
-    lw t1, 256(sp)                      /* memory */
-    rori a4, a4, 28                     /* sliced.duo:29 */
-    lw t2, 264(sp)                      /* memory sliced.duo:30 */
-    xor a2, a2, a4                      /* sliced.duo:29 */
-    rori a2, a2, 2
-    rori a6, a6, 28
-    xor s1, s1, a6
-    rori s1, s1, 2
+    sw t0, 196(sp)                      /* memory */
+    rori t0, a5, 28
+    xor t0, a2, t0
+    rori t0, t0, 1
+    sw t1, 204(sp)                      /* memory */
+    sw s1, 200(sp)                      /* memory */
+    sw a0, 208(sp)                      /* memory */
+    lw t1, 244(sp)                      /* memory sliced.duo:29 */
+    sw t2, 212(sp)                      /* memory sliced.duo:28 */
     sw s0, 220(sp)                      /* memory */
-    sw a1, 228(sp)                      /* memory */
-    sw a0, 224(sp)                      /* memory */
-    sw a5, 232(sp)                      /* memory */
-    lw s0, 268(sp)                      /* memory sliced.duo:30 */
-    sw t0, 236(sp)                      /* memory sliced.duo:29 */
-    sw a2, 244(sp)                      /* memory */
-    lui t0, 0x77777                     /* control sliced.duo:30 */
-    addi a0, t0, 1911                   /* control */
-    sw a3, 240(sp)                      /* memory sliced.duo:29 */
+    lui t2, 0x33333                     /* control sliced.duo:29 */
+    addi s0, t2, 819                    /* control */
+    sw a1, 216(sp)                      /* memory sliced.duo:28 */
+    and s1, a6, s0                      /* sliced.duo:29 */
+    xor a0, a6, s1
+    sw t0, 224(sp)                      /* memory sliced.duo:28 */
+    and t0, a7, s0                      /* sliced.duo:29 */
+    rori a1, t0, 28
+    xor t0, a7, t0
+    lw a2, 252(sp)                      /* memory */
+    lw a4, 248(sp)                      /* memory */
+    rori s1, s1, 28
+    lw a5, 256(sp)                      /* memory */
+    xor s1, a0, s1
+    rori s1, s1, 2
+    and a0, a3, s0
+    xor t0, t0, a1
+    and a1, s2, s0
+    xor a6, s2, a1
+    rori t0, t0, 2
+    xor a3, a3, a0
+    rori a0, a0, 28
+    xor a0, a3, a0
+    and a3, t1, s0
+    rori a1, a1, 28
+    xor a1, a6, a1
+    and a6, a4, s0
+    rori a0, a0, 2
+    xor t1, t1, a3
+    lw a7, 260(sp)                      /* memory sliced.duo:30 */
+    rori a3, a3, 28                     /* sliced.duo:29 */
+    rori a1, a1, 2
+    xor a4, a4, a6
+    rori a6, a6, 28
+    xor a4, a4, a6
+    and a6, a2, s0
+    xor t1, t1, a3
+    rori t1, t1, 2
+    xor a2, a2, a6
+    rori a3, a4, 2
+    and a4, a5, s0
+    xor a5, a5, a4
+    lw s2, 268(sp)                      /* memory sliced.duo:30 */
+    lw t2, 264(sp)                      /* memory */
+    rori a6, a6, 28                     /* sliced.duo:29 */
+    lw s0, 272(sp)                      /* memory sliced.duo:30 */
+    xor a2, a2, a6                      /* sliced.duo:29 */
+    rori a2, a2, 2
+    sw s1, 228(sp)                      /* memory */
+    rori s1, a4, 28
+    xor s1, a5, s1
+    rori s1, s1, 2
+    sw a0, 236(sp)                      /* memory */
+    sw t0, 232(sp)                      /* memory */
+    sw a1, 240(sp)                      /* memory */
+    lw t0, 276(sp)                      /* memory sliced.duo:30 */
+    sw t1, 244(sp)                      /* memory sliced.duo:29 */
+    sw a2, 252(sp)                      /* memory */
+    lui t1, 0x77777                     /* control sliced.duo:30 */
+    addi a0, t1, 1911                   /* control */
+    sw a3, 248(sp)                      /* memory sliced.duo:29 */
     and a1, a7, a0                      /* sliced.duo:30 */
     xor a2, a7, a1
-    sw s1, 248(sp)                      /* memory sliced.duo:29 */
-    and s1, t1, a0                      /* sliced.duo:30 */
-    xor t1, t1, s1
-    lw a3, 276(sp)                      /* memory */
+    sw s1, 256(sp)                      /* memory sliced.duo:29 */
+    and s1, t2, a0                      /* sliced.duo:30 */
+    rori a3, s1, 28
+    xor t2, t2, s1
+    lw a4, 284(sp)                      /* memory */
+    lw a5, 280(sp)                      /* memory */
     rori a1, a1, 28
-    lw a4, 272(sp)                      /* memory */
+    lw a6, 288(sp)                      /* memory */
     xor a1, a2, a1
-    lw a2, 280(sp)                      /* memory */
-    rori a1, a1, 3
-    rori s1, s1, 28
-    xor t1, t1, s1
-    rori t1, t1, 3
-    and s1, s2, a0
-    xor a5, s2, s1
-    rori s1, s1, 28
-    and a6, a0, t2
-    xor t2, t2, a6
-    rori a6, a6, 28
-    xor t2, t2, a6
-    and a6, s0, a0
-    xor s1, a5, s1
-    rori s1, s1, 3
-    and a5, a4, a0
-    xor a4, a4, a5
+    rori s1, a1, 3
+    and a1, s2, a0
+    xor t2, t2, a3
+    and a2, s0, a0
+    xor s0, s0, a2
     rori t2, t2, 3
-    xor s0, s0, a6
-    rori a6, a6, 28
-    xor s0, s0, a6
+    xor a3, s2, a1
+    rori a1, a1, 28
+    xor a1, a3, a1
+    and a3, t0, a0
+    rori a2, a2, 28
+    xor s0, s0, a2
+    and a2, a5, a0
+    rori a1, a1, 3
+    xor t0, t0, a3
+    rori a3, a3, 28
     rori s0, s0, 3
-    rori a5, a5, 28
-    and a6, a3, a0
-    xor a4, a4, a5
-    and a5, a2, a0
-    xor a2, a2, a5
-    rori a4, a4, 3
-    xor a3, a3, a6
-    rori a6, a6, 28
-    xor a3, a3, a6
-    rori a3, a3, 3
-    rori a5, a5, 28
-    xor a2, a2, a5
+    xor a5, a5, a2
+    rori a2, a2, 28
+    xor a2, a5, a2
+    and a5, a4, a0
+    xor t0, t0, a3
+    rori t0, t0, 3
+    and a3, a6, a0
+    xor a6, a6, a3
     rori a2, a2, 3
-    sw a1, 252(sp)                      /* memory */
+    xor a4, a4, a5
+    rori a5, a5, 28
+    xor a4, a4, a5
+    rori a4, a4, 3
     sw s1, 260(sp)                      /* memory */
-    sw t1, 256(sp)                      /* memory */
+    rori s1, a3, 28
+    xor s1, a6, s1
+    rori s1, s1, 3
+    sw a1, 268(sp)                      /* memory */
     sw t2, 264(sp)                      /* memory */
-    sw s0, 268(sp)                      /* memory */
-    sw a3, 276(sp)                      /* memory */
-    sw a4, 272(sp)                      /* memory */
+    sw s0, 272(sp)                      /* memory */
+    sw t0, 276(sp)                      /* memory */
+    sw a4, 284(sp)                      /* memory */
     sw a2, 280(sp)                      /* memory */
-    addi t1, sp, 156                    /* control */
+    sw s1, 288(sp)                      /* memory */
+    addi t1, sp, 164                    /* control */
     jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* memory sliced.duo:28 */
-    lw t1, 204(sp)                      /* memory */
-    lw t2, 212(sp)                      /* memory */
-    lw s0, 188(sp)                      /* memory */
-    nop                                 /* clear */
-    lw s1, 200(sp)                      /* memory */
-    lw a0, 208(sp)                      /* memory */
-    lw a1, 216(sp)                      /* memory */
+    mv s1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw a2, 192(sp)                      /* memory */
-    rori s0, s0, 4
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 204(sp)                      /* memory sliced.duo:28 */
+    lw t1, 212(sp)                      /* memory */
+    lw t2, 220(sp)                      /* memory */
+    lw s0, 196(sp)                      /* memory */
+    nop                                 /* clear */
+    lw s1, 208(sp)                      /* memory */
+    lw a0, 216(sp)                      /* memory */
+    lw a1, 224(sp)                      /* memory */
+    lw a2, 200(sp)                      /* memory */
     lui a3, 0x77777                     /* control */
     addi a3, a3, 1911                   /* control */
-    rori a2, a2, 4
-    mv a4, zero                         /* clear */
+    rori s0, s0, 4
     and a4, t0, a3
     xor t0, t0, a4
-    rori a4, a4, 28
-    and a5, a3, s1
+    rori a2, a2, 4
+    and a5, s1, a3
     xor s1, s1, a5
     rori a5, a5, 28
     xor s1, s1, a5
     and a5, t1, a3
+    rori a4, a4, 28
     xor t0, t0, a4
     rori t0, t0, 3
     and a4, a0, a3
@@ -867,169 +1008,207 @@ duo_chacha20_block:
     xor t1, t1, a5
     rori a5, a5, 28
     xor t1, t1, a5
-    rori t1, t1, 3
+    and a5, t2, a3
     rori a4, a4, 28
     xor a0, a0, a4
-    rori a0, a0, 3
     and a4, a1, a3
+    rori t1, t1, 3
+    xor t2, t2, a5
+    lw a6, 228(sp)                      /* memory sliced.duo:29 */
+    rori a5, a5, 28                     /* sliced.duo:28 */
+    rori a0, a0, 3
     xor a1, a1, a4
-    lw a5, 220(sp)                      /* memory sliced.duo:29 */
-    mv a6, zero                         /* clear sliced.duo:28 */
-    and a6, t2, a3
-    xor t2, t2, a6
-    rori a6, a6, 28
-    xor t2, t2, a6
-    rori t2, t2, 3
     rori a4, a4, 28
     xor a1, a1, a4
     and a4, s0, a3
+    xor t2, t2, a5
+    rori t2, t2, 3
     xor s0, s0, a4
     rori a1, a1, 3
-    and a6, a2, a3
-    xor a2, a2, a6
-    lw a3, 228(sp)                      /* memory sliced.duo:29 */
-    lw a7, 224(sp)                      /* memory */
+    and a5, a2, a3
+    xor a2, a2, a5
+    lw a3, 236(sp)                      /* memory sliced.duo:29 */
+    lw a7, 232(sp)                      /* memory */
     rori a4, a4, 28                     /* sliced.duo:28 */
-    lw s2, 232(sp)                      /* memory sliced.duo:29 */
+    lw s2, 240(sp)                      /* memory sliced.duo:29 */
     xor s0, s0, a4                      /* sliced.duo:28 */
     rori s0, s0, 3
-    rori a6, a6, 28
-    xor a2, a2, a6
-    rori a2, a2, 3
-    sw t0, 188(sp)                      /* memory */
-    sw t1, 196(sp)                      /* memory */
-    sw s1, 192(sp)                      /* memory */
-    sw a0, 200(sp)                      /* memory */
-    lw t0, 236(sp)                      /* memory sliced.duo:29 */
-    sw t2, 204(sp)                      /* memory sliced.duo:28 */
-    sw s0, 212(sp)                      /* memory */
-    lui t1, 0x33333                     /* control sliced.duo:29 */
-    addi t2, t1, 819                    /* control */
-    sw a1, 208(sp)                      /* memory sliced.duo:28 */
-    and s0, a5, t2                      /* sliced.duo:29 */
-    xor s1, a5, s0
-    sw a2, 216(sp)                      /* memory sliced.duo:28 */
-    and a0, a7, t2                      /* sliced.duo:29 */
-    xor a1, a7, a0
-    lw a2, 244(sp)                      /* memory */
-    rori s0, s0, 28
-    lw a4, 240(sp)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 248(sp)                      /* memory */
-    rori s0, s0, 2
-    rori a0, a0, 28
-    xor a0, a1, a0
-    rori a0, a0, 2
-    and a1, a3, t2
-    xor a3, a3, a1
-    rori a1, a1, 28
-    and a5, t2, s2
-    xor a6, s2, a5
-    rori a5, a5, 28
-    xor a5, a6, a5
-    and a6, t0, t2
-    xor a1, a3, a1
-    rori a1, a1, 2
-    and a3, a4, t2
-    lw a7, 252(sp)                      /* memory sliced.duo:30 */
-    xor a4, a4, a3                      /* sliced.duo:29 */
-    rori a5, a5, 2
-    xor t0, t0, a6
-    rori a6, a6, 28
-    xor t0, t0, a6
-    rori t0, t0, 2
-    rori a3, a3, 28
-    xor a3, a4, a3
-    and a4, a2, t2
-    xor a2, a2, a4
-    rori a3, a3, 2
-    and a6, s1, t2
-    xor s1, s1, a6
-    lw s2, 260(sp)                      /* memory sliced.duo:30 */
-    lw t1, 256(sp)                      /* memory */
-    rori a4, a4, 28                     /* sliced.duo:29 */
-    lw t2, 264(sp)                      /* memory sliced.duo:30 */
-    xor a2, a2, a4                      /* sliced.duo:29 */
-    rori a2, a2, 2
-    rori a6, a6, 28
-    xor s1, s1, a6
-    rori s1, s1, 2
+    sw t0, 196(sp)                      /* memory */
+    rori t0, a5, 28
+    xor t0, a2, t0
+    rori t0, t0, 3
+    sw t1, 204(sp)                      /* memory */
+    sw s1, 200(sp)                      /* memory */
+    sw a0, 208(sp)                      /* memory */
+    lw t1, 244(sp)                      /* memory sliced.duo:29 */
+    sw t2, 212(sp)                      /* memory sliced.duo:28 */
     sw s0, 220(sp)                      /* memory */
-    sw a1, 228(sp)                      /* memory */
-    sw a0, 224(sp)                      /* memory */
-    sw a5, 232(sp)                      /* memory */
-    lw s0, 268(sp)                      /* memory sliced.duo:30 */
-    sw t0, 236(sp)                      /* memory sliced.duo:29 */
-    sw a2, 244(sp)                      /* memory */
-    lui t0, 0x11111                     /* control sliced.duo:30 */
-    addi a0, t0, 273                    /* control */
-    sw a3, 240(sp)                      /* memory sliced.duo:29 */
+    lui t2, 0x33333                     /* control sliced.duo:29 */
+    addi s0, t2, 819                    /* control */
+    sw a1, 216(sp)                      /* memory sliced.duo:28 */
+    and s1, a6, s0                      /* sliced.duo:29 */
+    xor a0, a6, s1
+    sw t0, 224(sp)                      /* memory sliced.duo:28 */
+    and t0, a7, s0                      /* sliced.duo:29 */
+    rori a1, t0, 28
+    xor t0, a7, t0
+    lw a2, 252(sp)                      /* memory */
+    lw a4, 248(sp)                      /* memory */
+    rori s1, s1, 28
+    lw a5, 256(sp)                      /* memory */
+    xor s1, a0, s1
+    rori s1, s1, 2
+    and a0, a3, s0
+    xor t0, t0, a1
+    and a1, s2, s0
+    xor a6, s2, a1
+    rori t0, t0, 2
+    xor a3, a3, a0
+    rori a0, a0, 28
+    xor a0, a3, a0
+    and a3, t1, s0
+    rori a1, a1, 28
+    xor a1, a6, a1
+    and a6, a4, s0
+    rori a0, a0, 2
+    xor t1, t1, a3
+    lw a7, 260(sp)                      /* memory sliced.duo:30 */
+    rori a3, a3, 28                     /* sliced.duo:29 */
+    rori a1, a1, 2
+    xor a4, a4, a6
+    rori a6, a6, 28
+    xor a4, a4, a6
+    and a6, a2, s0
+    xor t1, t1, a3
+    rori t1, t1, 2
+    xor a2, a2, a6
+    rori a3, a4, 2
+    and a4, a5, s0
+    xor a5, a5, a4
+    lw s2, 268(sp)                      /* memory sliced.duo:30 */
+    lw t2, 264(sp)                      /* memory */
+    rori a6, a6, 28                     /* sliced.duo:29 */
+    lw s0, 272(sp)                      /* memory sliced.duo:30 */
+    xor a2, a2, a6                      /* sliced.duo:29 */
+    rori a2, a2, 2
+    sw s1, 228(sp)                      /* memory */
+    rori s1, a4, 28
+    xor s1, a5, s1
+    rori s1, s1, 2
+    sw a0, 236(sp)                      /* memory */
+    sw t0, 232(sp)                      /* memory */
+    sw a1, 240(sp)                      /* memory */
+    lw t0, 276(sp)                      /* memory sliced.duo:30 */
+    sw t1, 244(sp)                      /* memory sliced.duo:29 */
+    sw a2, 252(sp)                      /* memory */
+    lui t1, 0x11111                     /* control sliced.duo:30 */
+    addi a0, t1, 273                    /* control */
+    sw a3, 248(sp)                      /* memory sliced.duo:29 */
     and a1, a7, a0                      /* sliced.duo:30 */
     xor a2, a7, a1
-    sw s1, 248(sp)                      /* memory sliced.duo:29 */
-    and s1, t1, a0                      /* sliced.duo:30 */
-    xor t1, t1, s1
-    lw a3, 276(sp)                      /* memory */
+    sw s1, 256(sp)                      /* memory sliced.duo:29 */
+    and s1, t2, a0                      /* sliced.duo:30 */
+    rori a3, s1, 28
+    xor t2, t2, s1
+    lw a4, 284(sp)                      /* memory */
+    lw a5, 280(sp)                      /* memory */
     rori a1, a1, 28
-    lw a4, 272(sp)                      /* memory */
+    lw a6, 288(sp)                      /* memory */
     xor a1, a2, a1
-    lw a2, 280(sp)                      /* memory */
-    rori a1, a1, 1
-    rori s1, s1, 28
-    xor t1, t1, s1
-    rori t1, t1, 1
-    and s1, s2, a0
-    xor a5, s2, s1
-    rori s1, s1, 28
-    and a6, a0, t2
-    xor t2, t2, a6
-    rori a6, a6, 28
-    xor t2, t2, a6
-    and a6, s0, a0
-    xor s1, a5, s1
-    rori s1, s1, 1
-    lw a5, 16(sp)                       /* spill */
-    and a7, a4, a0
-    xor a4, a4, a7
+    rori s1, a1, 1
+    and a1, s2, a0
+    xor t2, t2, a3
+    and a2, s0, a0
+    xor s0, s0, a2
     rori t2, t2, 1
-    xor s0, s0, a6
-    rori a6, a6, 28
-    xor s0, s0, a6
+    xor a3, s2, a1
+    rori a1, a1, 28
+    xor a1, a3, a1
+    and a3, t0, a0
+    rori a2, a2, 28
+    xor s0, s0, a2
     rori s0, s0, 1
-    rori a7, a7, 28
-    and a6, a3, a0
-    xor a4, a4, a7
-    and a7, a2, a0
-    xor a2, a2, a7
-    rori a4, a4, 1
-    xor a3, a3, a6
-    rori a6, a6, 28
-    xor a3, a3, a6
-    rori a3, a3, 1
-    rori a7, a7, 28
-    xor a2, a2, a7
+    and a2, a5, a0
+    lw a7, 24(sp)                       /* spill */
+    xor t0, t0, a3
+    rori a3, a3, 28
+    rori a1, a1, 1
+    xor a5, a5, a2
+    rori a2, a2, 28
+    xor a2, a5, a2
+    and a5, a4, a0
+    xor t0, t0, a3
+    rori t0, t0, 1
+    and a3, a6, a0
+    xor a6, a6, a3
     rori a2, a2, 1
-    sw a1, 252(sp)                      /* memory */
+    xor a4, a4, a5
+    rori a5, a5, 28
+    xor a4, a4, a5
+    rori a4, a4, 1
     sw s1, 260(sp)                      /* memory */
-    sw t1, 256(sp)                      /* memory */
+    rori s1, a3, 28
+    xor s1, a6, s1
+    rori s1, s1, 1
+    sw a1, 268(sp)                      /* memory */
     sw t2, 264(sp)                      /* memory */
-    sw s0, 268(sp)                      /* memory */
-    sw a3, 276(sp)                      /* memory */
-    sw a4, 272(sp)                      /* memory */
+    sw s0, 272(sp)                      /* memory */
+    sw t0, 276(sp)                      /* memory */
+    sw a4, 284(sp)                      /* memory */
     sw a2, 280(sp)                      /* memory */
-    addi t0, a5, -1                     /* control */
+    sw s1, 288(sp)                      /* memory */
+    addi t0, a7, -1                     /* control */
     bnez t0, .Lduo_chacha20_block_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 12(sp)                       /* spill */
-    addi t2, sp, 28                     /* control */
+    lw t1, 20(sp)                       /* spill */
+    addi t2, sp, 36                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 3                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_block_3     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_chacha20_block_3_group:
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_chacha20_block_3:
     addi s0, t2, 128                    /* control sliced.duo:49 */
-    sw t0, 12(sp)                       /* spill */
-    sw t1, 16(sp)                       /* spill */
-    sw t2, 20(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
+    sw t2, 28(sp)                       /* spill */
     addi a1, zero, 16                   /* control */
     mv t1, s0                           /* spill */
     mv a0, t2                           /* spill */
@@ -1037,17 +1216,17 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 20(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
     addi t1, a0, 128                    /* control sliced.duo:50 */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 20(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
     lw t0, 128(a0)                      /* memory sliced.duo:51 */
     lw t1, 136(a0)                      /* memory */
     lw t2, 144(a0)                      /* memory */
-    lw s0, 16(sp)                       /* spill */
+    lw s0, 24(sp)                       /* spill */
     lw s1, 152(a0)                      /* memory */
     nop                                 /* clear */
     lw a1, 132(a0)                      /* memory */
@@ -1064,7 +1243,7 @@ duo_chacha20_block:
     sw a2, 12(s0)                       /* memory */
     sw zero, 16(s0)                     /* clear */
     sw t2, 16(s0)                       /* memory */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     sw zero, 24(s0)                     /* clear */
     sw s1, 24(s0)                       /* memory */
     sw zero, 20(s0)                     /* clear */
@@ -1078,38 +1257,16 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:13 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    addi t1, sp, 28                     /* control */
-    addi ra, zero, 4                    /* control */
-.Lduo_chacha20_block_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_block_leave /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_chacha20_block_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:13 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1137,21 +1294,45 @@ duo_chacha20_block:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 336(sp)                      /* control */
-    lw s11, 332(sp)                     /* control */
-    lw s10, 328(sp)                     /* control */
-    lw s9, 324(sp)                      /* control */
-    lw s8, 320(sp)                      /* control */
-    lw s7, 316(sp)                      /* control */
-    lw s6, 312(sp)                      /* control */
-    lw s5, 308(sp)                      /* control */
-    lw s4, 304(sp)                      /* control */
-    lw s3, 300(sp)                      /* control */
-    lw s2, 296(sp)                      /* control */
-    lw s1, 292(sp)                      /* control */
-    lw s0, 288(sp)                      /* control */
-    addi sp, sp, 352                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 5                    /* control */
+.Lduo_chacha20_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1159,9 +1340,10 @@ duo_chacha20_block:
     .size duo_chacha20_block, . - duo_chacha20_block
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 201 modelled cycles, 32 stack bytes, 272 code bytes
- * 158 instructions run: 64 memory, 36 clear, 32 logic, 26 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 201 modelled cycles, 32 stack bytes, 284 code bytes
+ * interrupts wait for at most 188 modelled cycles
+ * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -1171,6 +1353,11 @@ duo_chacha20_block:
 duo_chacha20_xor_block:
     addi sp, sp, -32                    /* control duo_chacha20.duo:18 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1181,12 +1368,9 @@ duo_chacha20_xor_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:22 */
-    lw t0, 0(a2)                        /* memory */
+    lw t0, 0(a2)                        /* memory duo_chacha20.duo:22 */
     lw t1, 8(a2)                        /* memory */
     lw t2, 0(a1)                        /* memory */
     lw a4, 4(a1)                        /* memory */
@@ -1223,7 +1407,8 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1235,7 +1420,7 @@ duo_reveal.3:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1292,6 +1477,19 @@ duo_transpose_in_place.6:
     bnez t2, .Lduo_transpose_in_place.6_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    nop                                 /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     addi t1, zero, 8                    /* control */
     mv t2, a0                           /* spill */
@@ -1396,409 +1594,297 @@ duo_transpose_in_place.6:
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_spread.7, %function
-duo_spread.7:
-    lw a0, 0(t1)                        /* memory bitsliced.duo:35 */
-    lw a1, 4(t1)                        /* memory */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 12(t1)                       /* memory */
-    srli a4, a0, 8
-    srli a5, a1, 8
-    xor a4, a2, a4
-    lui a6, 4080                        /* control */
-    addi a6, a6, 255                    /* control */
-    and a4, a4, a6
-    slli a7, a4, 8
-    xor a0, a0, a7
-    xor a2, a2, a4
-    xor a4, a3, a5
-    lw a5, 16(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 24(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    and t1, a4, a6
-    slli a4, t1, 8
-    xor a1, a1, a4
-    xor t1, a3, t1
-    srli a3, a5, 8
-    xor a3, t3, a3
-    and a3, a3, a6
-    slli a4, a3, 8
-    xor a4, a5, a4
-    xor a3, t3, a3
-    srli a5, a7, 8
-    xor a5, t4, a5
-    and a5, a5, a6
-    slli a6, a5, 8
-    xor a6, a7, a6
-    xor a5, t4, a5
-    srli a7, a0, 16
+    .type duo_gather.7, %function
+duo_gather.7:
+    lw a1, 0(t1)                        /* memory bitsliced.duo:34 */
+    lw a2, 4(t1)                        /* memory */
+    lw a3, 8(t1)                        /* memory */
+    lw a4, 12(t1)                       /* memory */
+    lui t1, 0x61708                     /* control */
+    addi t1, t1, -1947                  /* control */
+    xor t1, a1, t1
+    lui a5, 0x33206                     /* control */
+    addi a5, a5, 1134                   /* control */
+    xor a5, a2, a5
+    lui a6, 0x79623                     /* control */
+    addi a6, a6, -718                   /* control */
+    xor a6, a3, a6
+    lui a7, 0x6b206                     /* control */
+    addi a7, a7, 1396                   /* control */
     xor a7, a4, a7
-    lui t3, 16                          /* control */
-    addi t3, t3, -1                     /* control */
-    and a7, a7, t3
-    slli t4, a7, 16
-    xor a0, a0, t4
-    xor a4, a4, a7
-    srli a7, a1, 16
-    xor a7, a6, a7
-    and a7, a7, t3
-    slli t4, a7, 16
-    xor a1, a1, t4
-    xor a6, a6, a7
-    srli a7, a2, 16
-    xor a7, a3, a7
-    and a7, a7, t3
-    slli t4, a7, 16
-    xor a2, a2, t4
-    xor a3, a3, a7
-    srli a7, t1, 16
-    xor a7, a5, a7
-    and a7, a7, t3
-    slli t3, a7, 16
-    xor t1, t1, t3
-    xor a5, a5, a7
-    sw a0, 8(sp)                        /* memory */
-    sw a1, 12(sp)                       /* memory */
-    sw a2, 16(sp)                       /* memory */
-    sw t1, 20(sp)                       /* memory */
-    sw a4, 24(sp)                       /* memory */
-    sw a6, 28(sp)                       /* memory */
-    sw a3, 32(sp)                       /* memory */
-    sw a5, 36(sp)                       /* memory */
-    sw t0, 4(sp)                        /* spill */
-    addi t0, zero, 4                    /* control */
-    addi t1, sp, 8                      /* control */
-    lui a0, 0xf0f1                      /* control */
-    addi a0, a0, -241                   /* control */
-    lui a1, 0xf0f0f                     /* control */
-    addi a1, a1, 240                    /* control */
-    lui a2, 0x33333                     /* control */
-    addi a2, a2, 819                    /* control */
-    lui a3, 0xccccd                     /* control */
-    addi a3, a3, -820                   /* control */
-    lui a4, 0x55555                     /* control */
-    addi a4, a4, 1365                   /* control */
-    lui a5, 0xaaaab                     /* control */
-    addi a5, a5, -1366                  /* control */
-.Lduo_spread.7_1:
-    lw s0, 0(t1)                        /* memory bitsliced.duo:36 */
-    lw s1, 4(t1)                        /* memory */
-    and a6, s0, a0
-    and a7, s1, a0
-    and s0, s0, a1
-    and s1, s1, a1
-    slli s2, a6, 4
-    slli s3, a7, 4
-    xor a6, a6, s2
-    xor a7, a7, s3
-    and s2, a6, a2
-    and s3, a7, a2
-    and a6, a6, a3
-    and a7, a7, a3
-    slli s4, s2, 2
-    slli s5, s3, 2
-    xor s2, s2, s4
-    xor s3, s3, s5
-    and s4, s2, a4
-    and s5, s3, a4
-    and s2, s2, a5
-    and s3, s3, a5
-    slli s6, s4, 1
-    slli s7, s5, 1
-    xor s4, s4, s6
-    xor s5, s5, s7
-    srli s6, s2, 1
-    srli s7, s3, 1
-    xor s2, s2, s6
-    xor s3, s3, s7
-    srli s6, a6, 2
-    srli s7, a7, 2
-    xor a6, a6, s6
-    xor a7, a7, s7
-    and s6, a6, a4
-    and s7, a7, a4
-    and a6, a6, a5
-    and a7, a7, a5
-    slli s8, s6, 1
-    slli s9, s7, 1
-    xor s6, s6, s8
-    xor s7, s7, s9
-    srli s8, a6, 1
-    srli s9, a7, 1
-    xor a6, a6, s8
-    xor a7, a7, s9
-    srli s8, s0, 4
-    srli s9, s1, 4
-    xor s0, s0, s8
-    xor s1, s1, s9
-    and s8, s0, a2
-    and s9, s1, a2
-    and s0, s0, a3
-    and s1, s1, a3
-    slli s10, s8, 2
-    slli s11, s9, 2
-    xor s8, s8, s10
-    xor s9, s9, s11
-    and s10, s8, a4
-    and s11, s9, a4
-    and s8, s8, a5
-    and s9, s9, a5
-    slli t3, s10, 1
-    slli t4, s11, 1
-    xor s10, s10, t3
-    xor s11, s11, t4
-    srli t3, s8, 1
-    srli t4, s9, 1
-    xor s8, s8, t3
-    xor s9, s9, t4
-    srli t3, s0, 2
-    srli t4, s1, 2
-    xor s0, s0, t3
-    xor s1, s1, t4
-    and t3, s0, a4
-    and t4, s1, a4
-    and s0, s0, a5
-    and s1, s1, a5
-    slli t5, t3, 1
-    slli t6, t4, 1
-    xor t3, t3, t5
-    xor t4, t4, t6
-    srli t5, s0, 1
-    srli t6, s1, 1
-    xor s0, s0, t5
-    xor s1, s1, t6
-    sw s4, 0(t2)                        /* memory */
-    sw s5, 4(t2)                        /* memory */
-    sw s2, 8(t2)                        /* memory */
-    sw s3, 12(t2)                       /* memory */
-    sw s6, 16(t2)                       /* memory */
-    sw s7, 20(t2)                       /* memory */
-    sw a6, 24(t2)                       /* memory */
-    sw a7, 28(t2)                       /* memory */
-    sw s10, 32(t2)                      /* memory */
-    sw s11, 36(t2)                      /* memory */
-    sw s8, 40(t2)                       /* memory */
-    sw s9, 44(t2)                       /* memory */
-    sw t3, 48(t2)                       /* memory */
-    sw t4, 52(t2)                       /* memory */
-    sw s0, 56(t2)                       /* memory */
-    sw s1, 60(t2)                       /* memory */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, 64                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_spread.7_1           /* control */
+    sw t1, 0(t2)                        /* memory */
+    sw a1, 4(t2)                        /* memory */
+    sw a5, 8(t2)                        /* memory */
+    sw a2, 12(t2)                       /* memory */
+    sw a6, 16(t2)                       /* memory */
+    sw a3, 20(t2)                       /* memory */
+    sw a7, 24(t2)                       /* memory */
+    sw a4, 28(t2)                       /* memory */
+    addi t1, zero, 8                    /* control */
+.Lduo_gather.7_1:
+    lw a1, 0(a0)                        /* memory bitsliced.duo:35 */
+    addi t1, t1, -1                     /* control */
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 4(a0)                        /* memory */
+    sw a1, 32(t2)                       /* memory */
+    addi a0, a0, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw a2, 36(t2)                       /* memory */
+    addi t2, t2, 8                      /* control */
+    bnez t1, .Lduo_gather.7_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_spread.7, . - duo_spread.7
+    .size duo_gather.7, . - duo_gather.7
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
     .type duo_spread.8, %function
 duo_spread.8:
-    lw a0, 0(t1)                        /* memory bitsliced.duo:35 */
-    lw a1, 8(t1)                        /* memory */
-    lw a2, 16(t1)                       /* memory */
-    lw a3, 24(t1)                       /* memory */
-    srli a4, a0, 8
-    lw a5, 4(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 28(t1)                       /* memory */
+    lw a1, 0(t1)                        /* memory bitsliced.duo:42 */
+    lw a2, 8(t1)                        /* memory */
+    lw a3, 16(t1)                       /* memory */
+    lw a4, 24(t1)                       /* memory */
+    srli a5, a1, 8
+    lw a6, 4(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
+    lw t3, 20(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
     lui t1, 4080                        /* control */
     addi t1, t1, 255                    /* control */
-    xor a4, a1, a4
-    and a4, a4, t1
-    slli t4, a4, 8
-    xor a1, a1, a4
-    xor a0, t4, a0
-    srli a4, a5, 8
-    xor a4, a6, a4
-    and a4, a4, t1
-    slli t5, a4, 8
-    xor a5, a5, t5
-    xor a4, a6, a4
-    srli a6, a2, 8
-    xor a6, a3, a6
-    and a6, a6, t1
-    slli t4, a6, 8
-    xor a3, a3, a6
+    xor a5, a2, a5
+    and a5, a5, t1
+    slli t5, a5, 8
+    xor a2, a2, a5
+    xor a1, t5, a1
+    srli a5, a6, 8
+    xor a5, a7, a5
+    and a5, a5, t1
+    slli t6, a5, 8
+    xor a6, a6, t6
+    xor a5, a7, a5
+    srli a7, a3, 8
+    xor a7, a4, a7
+    and a7, a7, t1
+    slli t5, a7, 8
+    xor a4, a4, a7
+    xor a3, t5, a3
+    srli a7, t3, 8
+    xor a7, t4, a7
+    and a7, a7, t1
+    slli t6, a7, 8
+    xor t3, t3, t6
+    xor a7, t4, a7
+    srli t4, a1, 16
+    xor t4, a3, t4
+    lui t5, 16                          /* control */
+    addi t6, t5, -1                     /* control */
+    and t4, t4, t6
+    slli t1, t4, 16
+    xor a3, a3, t4
+    xor t1, a1, t1
+    lw a1, 0(t2)                        /* memory bitsliced.duo:43 */
+    srli t4, a6, 16                     /* bitsliced.duo:42 */
+    lw t5, 4(t2)                        /* memory bitsliced.duo:43 */
+    xor t4, t3, t4                      /* bitsliced.duo:42 */
+    and t4, t4, t6
+    slli t2, t4, 16
+    xor t2, a6, t2
+    xor a6, t3, t4
+    srli t3, a2, 16
+    xor t3, a4, t3
+    and t3, t3, t6
+    slli t4, t3, 16
+    xor a4, a4, t3
     xor a2, t4, a2
-    srli a6, a7, 8
-    xor a6, t3, a6
-    and a6, a6, t1
-    slli t5, a6, 8
-    xor a7, a7, t5
-    xor a6, t3, a6
-    srli t3, a0, 16
-    xor t3, a2, t3
-    lui t4, 16                          /* control */
-    addi t5, t4, -1                     /* control */
-    and t3, t3, t5
-    slli t1, t3, 16
-    xor a2, a2, t3
-    xor t1, t1, a0
-    srli a0, a5, 16
-    xor a0, a7, a0
-    and a0, a0, t5
-    slli t3, a0, 16
-    xor a5, a5, t3
-    xor a0, a7, a0
-    srli a7, a1, 16
-    xor a7, a3, a7
-    and a7, a7, t5
-    slli t3, a7, 16
-    xor a3, a3, a7
-    xor a1, t3, a1
-    srli a7, a4, 16
-    xor a7, a6, a7
-    and a7, a7, t5
-    slli t4, a7, 16
-    xor a4, a4, t4
-    xor a6, a6, a7
-    sw t1, 8(sp)                        /* memory */
-    sw a1, 16(sp)                       /* memory */
-    sw a5, 12(sp)                       /* memory */
-    sw a4, 20(sp)                       /* memory */
+    srli t3, a5, 16
+    xor t3, a7, t3
+    and t3, t3, t6
+    slli t6, t3, 16
+    xor a5, a5, t6
+    xor a7, a7, t3
+    sw t1, 16(sp)                       /* memory */
     sw a2, 24(sp)                       /* memory */
+    sw t2, 20(sp)                       /* memory */
+    sw a5, 28(sp)                       /* memory */
     sw a3, 32(sp)                       /* memory */
-    sw a0, 28(sp)                       /* memory */
+    sw a4, 40(sp)                       /* memory */
     sw a6, 36(sp)                       /* memory */
-    addi t1, zero, 4                    /* control */
-    addi a0, sp, 8                      /* control */
-    lui a1, 0xf0f1                      /* control */
-    addi a1, a1, -241                   /* control */
+    sw a7, 44(sp)                       /* memory */
+    sw t0, 12(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    addi t1, sp, 16                     /* control */
+    lui t2, 0xf0f1                      /* control */
+    addi t2, t2, -241                   /* control */
     lui a2, 0xf0f0f                     /* control */
     addi a2, a2, 240                    /* control */
     lui a3, 0x33333                     /* control */
     addi a3, a3, 819                    /* control */
     lui a4, 0xccccd                     /* control */
     addi a4, a4, -820                   /* control */
-    lui a5, 0x55555                     /* control */
-    addi a5, a5, 1365                   /* control */
+.Lduo_spread.8_1:
+    lw s0, 4(t1)                        /* memory bitsliced.duo:44 */
+    lui s1, 0x55555                     /* control */
+    addi s1, s1, 1365                   /* control */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 0(t1)                        /* memory */
     lui a6, 0xaaaab                     /* control */
     addi a6, a6, -1366                  /* control */
-.Lduo_spread.8_1:
-    lw s0, 0(a0)                        /* memory bitsliced.duo:36 */
-    lw s1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw s1, 4(a0)                        /* memory */
-    nop                                 /* clear */
-    and a7, s0, a1
+    and a7, s0, t2
+    and s2, a2, a5
+    and a5, a5, t2
+    slli s3, a5, 4
+    xor a5, s3, a5
     and s0, s0, a2
-    and s2, a1, s1
-    slli s3, a7, 4
-    xor a7, s3, a7
-    and s1, s1, a2
-    slli s4, s2, 4
-    xor s2, s2, s4
-    and s4, s2, a3
-    and s3, a4, a7
-    and a7, a7, a3
-    slli s5, a7, 2
-    xor a7, s5, a7
-    and s2, s2, a4
+    slli s4, a7, 4
+    xor a7, a7, s4
+    and s4, a7, a3
+    and s3, a4, a5
+    and a5, a5, a3
+    slli s5, a5, 2
+    xor a5, s5, a5
+    and a7, a7, a4
     slli s6, s4, 2
     xor s4, s4, s6
-    and s6, s4, a5
-    and s5, a6, a7
-    and a7, a7, a5
-    slli s7, a7, 1
+    and s6, s4, s1
+    and s5, a6, a5
+    and a5, a5, s1
+    slli s7, a5, 1
     and s4, a6, s4
     slli s8, s6, 1
     xor s6, s6, s8
     srli s8, s5, 1
-    xor a7, a7, s7
+    xor a5, a5, s7
     srli s7, s4, 1
     xor s4, s4, s7
     srli s7, s3, 2
     xor s3, s3, s7
     xor s5, s5, s8
-    srli s8, s2, 2
-    xor s2, s2, s8
-    and s8, s2, a5
+    srli s8, a7, 2
+    xor a7, a7, s8
+    and s8, a7, s1
     and s7, a6, s3
-    and s3, s3, a5
+    and s3, s3, s1
     slli s9, s3, 1
-    and s2, a6, s2
+    and a7, a6, a7
     slli s10, s8, 1
     xor s8, s8, s10
     srli s10, s7, 1
     xor s3, s3, s9
-    srli s9, s2, 1
+    srli s9, a7, 1
+    xor a7, a7, s9
+    srli s9, s2, 4
     xor s2, s2, s9
-    srli s9, s0, 4
-    xor s0, s0, s9
     xor s7, s7, s10
-    srli s10, s1, 4
-    xor s1, s1, s10
-    and s10, s1, a3
-    and s9, a4, s0
-    and s0, s0, a3
-    slli s11, s0, 2
-    xor s0, s11, s0
-    and s1, s1, a4
+    srli s10, s0, 4
+    xor s0, s0, s10
+    and s10, s0, a3
+    and s9, a4, s2
+    and s2, s2, a3
+    slli s11, s2, 2
+    xor s2, s11, s2
+    and s0, s0, a4
     slli t3, s10, 2
     xor s10, s10, t3
-    and t3, s10, a5
-    and s11, a6, s0
-    and s0, s0, a5
-    slli t4, s0, 1
+    and t3, s10, s1
+    and s11, a6, s2
+    and s2, s2, s1
+    slli t4, s2, 1
     and s10, a6, s10
-    slli t5, t3, 1
-    xor t3, t3, t5
-    srli t5, s11, 1
-    xor s0, s0, t4
+    slli t6, t3, 1
+    xor t3, t3, t6
+    srli t6, s11, 1
+    xor s2, s2, t4
     srli t4, s10, 1
     xor s10, s10, t4
     srli t4, s9, 2
     xor s9, s9, t4
-    xor s11, s11, t5
-    srli t5, s1, 2
-    xor s1, s1, t5
-    and t5, s1, a5
-    and t4, a6, s9
-    and s9, s9, a5
-    slli t6, s9, 1
-    and s1, a6, s1
-    sw t0, 4(sp)                        /* spill */
-    slli t0, t5, 1
-    xor t0, t5, t0
-    srli t5, t4, 1
-    xor t4, t4, t5
+    xor s11, s11, t6
+    srli t6, s0, 2
+    xor s0, s0, t6
+    and t6, s0, s1
+    and s0, a6, s0
+    and t4, s9, s1
+    slli s1, t4, 1
+    and s9, a6, s9
+    slli a6, t6, 1
+    xor a6, t6, a6
+    srli t6, s9, 1
+    xor s1, t4, s1
+    srli t4, s0, 1
+    xor s0, s0, t4
+    xor a5, a5, a1
     xor s9, s9, t6
-    srli t6, s1, 1
-    xor s1, s1, t6
-    sw a7, 0(t2)                        /* memory */
-    sw s5, 8(t2)                        /* memory */
-    sw s6, 4(t2)                        /* memory */
-    sw s4, 12(t2)                       /* memory */
-    sw s3, 16(t2)                       /* memory */
-    sw s7, 24(t2)                       /* memory */
-    sw s8, 20(t2)                       /* memory */
-    sw s2, 28(t2)                       /* memory */
-    sw s0, 32(t2)                       /* memory */
-    sw s11, 40(t2)                      /* memory */
-    sw t3, 36(t2)                       /* memory */
-    sw s10, 44(t2)                      /* memory */
-    sw s9, 48(t2)                       /* memory */
-    sw t4, 56(t2)                       /* memory */
-    sw t0, 52(t2)                       /* memory */
-    sw s1, 60(t2)                       /* memory */
-    addi a0, a0, 8                      /* control */
-    addi t2, t2, 64                     /* control */
-    addi t1, t1, -1                     /* control */
-    lw t0, 4(sp)                        /* spill */
-    bnez t1, .Lduo_spread.8_1           /* control */
+    xor s6, s6, a1
+    xor s5, s5, t5
+    xor s3, s3, a1
+    xor s4, s4, t5
+    xor s8, s8, a1
+    xor s7, s7, t5
+    xor s2, s2, a1
+    xor a7, a7, t5
+    xor t3, t3, a1
+    xor s11, s11, t5
+    xor s1, s1, a1
+    xor s10, s10, t5
+    xor s9, s9, t5
+    xor a6, a6, a1
+    xor s0, s0, t5
+    sw a5, 0(a0)                        /* memory */
+    sw s5, 8(a0)                        /* memory */
+    sw s6, 4(a0)                        /* memory */
+    sw s4, 12(a0)                       /* memory */
+    sw s3, 16(a0)                       /* memory */
+    sw s7, 24(a0)                       /* memory */
+    sw s8, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
+    sw s2, 32(a0)                       /* memory */
+    sw s11, 40(a0)                      /* memory */
+    sw t3, 36(a0)                       /* memory */
+    sw s10, 44(a0)                      /* memory */
+    sw s1, 48(a0)                       /* memory */
+    sw s9, 56(a0)                       /* memory */
+    sw a6, 52(a0)                       /* memory */
+    sw s0, 60(a0)                       /* memory */
+    addi t1, t1, 8                      /* control */
+    addi a0, a0, 64                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_spread.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv a1, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1809,28 +1895,26 @@ duo_spread.8:
     .balign 4
     .type duo_mask_row.9, %function
 duo_mask_row.9:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:44 */
+    lw a1, 0(t1)                        /* memory bitsliced.duo:52 */
     lw a2, 4(t1)                        /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 12(t1)                       /* memory */
     addi t1, zero, 8                    /* control */
 .Lduo_mask_row.9_1:
-    lw a5, 0(t2)                        /* memory bitsliced.duo:45 */
-    lw a6, 4(t2)                        /* memory */
-    lw a7, 8(t2)                        /* memory */
-    lw t3, 12(t2)                       /* memory */
+    lw a3, 0(t2)                        /* memory bitsliced.duo:53 */
+    lw a4, 4(t2)                        /* memory */
+    lw a5, 8(t2)                        /* memory */
+    lw a6, 12(t2)                       /* memory */
+    xor a3, a1, a3
+    xor a4, a2, a4
     xor a5, a1, a5
     xor a6, a2, a6
-    xor a7, a3, a7
-    xor t3, a4, t3
-    sw a5, 0(a0)                        /* memory */
+    sw a3, 0(a0)                        /* memory */
     sw a1, 4(a0)                        /* memory */
-    sw a6, 8(a0)                        /* memory */
+    sw a4, 8(a0)                        /* memory */
     sw a2, 12(a0)                       /* memory */
-    sw a7, 16(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw t3, 24(a0)                       /* memory */
-    sw a4, 28(a0)                       /* memory */
+    sw a5, 16(a0)                       /* memory */
+    sw a1, 20(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a2, 28(a0)                       /* memory */
     addi t2, t2, 16                     /* control */
     addi a0, a0, 32                     /* control */
     addi t1, t1, -1                     /* control */
@@ -1850,35 +1934,36 @@ duo_mask_row.9:
 duo_refresh_row.10:
     addi a0, zero, 8                    /* control */
 .Lduo_refresh_row.10_1:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:40 */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 0(t2)                        /* memory */
+    lw a1, 0(t1)                        /* memory bitsliced.duo:48 */
+    lw a2, 0(t2)                        /* memory */
+    lw a3, 8(t1)                        /* memory */
     lw a4, 4(t2)                        /* memory */
-    lw a5, 16(t1)                       /* memory */
+    lw a5, 8(t2)                        /* memory */
     nop                                 /* clear */
     lw a6, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
-    lw t3, 8(t2)                        /* memory */
+    lw a7, 20(t1)                       /* memory */
+    lw t3, 12(t1)                       /* memory */
+    xor a1, a1, a2
     mv t4, zero                         /* clear */
-    lw t4, 24(t1)                       /* memory */
-    lw t5, 20(t1)                       /* memory */
-    xor a1, a1, a3
-    lw t6, 28(t1)                       /* memory */
-    lw s0, 12(t2)                       /* memory */
-    xor a2, a2, a4
-    xor a3, a6, a3
-    xor a4, a7, a4
-    xor a5, a5, t3
-    xor a6, t4, s0
-    xor a7, t5, t3
-    xor s0, t6, s0
+    lw t4, 16(t1)                       /* memory */
+    mv t5, zero                         /* clear */
+    lw t5, 24(t1)                       /* memory */
+    lw t6, 12(t2)                       /* memory */
+    xor a3, a3, a4
+    lw s0, 28(t1)                       /* memory */
+    xor a2, a6, a2
+    xor a4, t3, a4
+    xor a6, t4, a5
+    xor t3, t5, t6
+    xor a5, a7, a5
+    xor s0, s0, t6
     sw a1, 0(t1)                        /* memory */
-    sw a2, 8(t1)                        /* memory */
-    sw a3, 4(t1)                        /* memory */
+    sw a3, 8(t1)                        /* memory */
+    sw a2, 4(t1)                        /* memory */
     sw a4, 12(t1)                       /* memory */
-    sw a5, 16(t1)                       /* memory */
-    sw a6, 24(t1)                       /* memory */
-    sw a7, 20(t1)                       /* memory */
+    sw a6, 16(t1)                       /* memory */
+    sw t3, 24(t1)                       /* memory */
+    sw a5, 20(t1)                       /* memory */
     sw s0, 28(t1)                       /* memory */
     addi t1, t1, 32                     /* control */
     addi t2, t2, 16                     /* control */
@@ -2685,912 +2770,937 @@ duo_step.11:
     .balign 4
     .type duo_step.12, %function
 duo_step.12:
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw a2, 0(t1)                        /* memory bitsliced.duo:16 */
     lw a3, 0(t2)                        /* memory */
     lw a4, 256(t2)                      /* memory bitsliced.duo:21 */
-    lw a5, 8(t1)                        /* memory bitsliced.duo:16 */
-    rori a2, a2, 8
-    lw a6, 4(t1)                        /* memory */
+    andi a5, a1, 31                     /* control bitsliced.duo:20 */
+    lw a6, 4(t1)                        /* memory bitsliced.duo:16 */
     lw a7, 4(t2)                        /* memory */
     lw t3, 260(t2)                      /* memory bitsliced.duo:21 */
-    lw t4, 8(t2)                        /* memory bitsliced.duo:16 */
-    xor s0, a3, a2
-    sw s0, 0(a0)                        /* memory bitsliced.duo:17 */
-    lw s1, 12(t1)                       /* memory bitsliced.duo:16 */
-    rori s0, s0, 8                      /* bitsliced.duo:21 */
-    xor s0, a4, s0
-    andi a4, a1, 31                     /* control bitsliced.duo:20 */
-    slli a4, a4, 3                      /* control bitsliced.duo:21 */
+    lw t4, 8(t1)                        /* memory bitsliced.duo:16 */
+    lw s0, 8(t2)                        /* memory */
+    nop                                 /* clear */
+    rori a2, a2, 8
+    xor s1, a3, a2
+    sw s1, 0(a0)                        /* memory bitsliced.duo:17 */
+    lw s2, 12(t1)                       /* memory bitsliced.duo:16 */
+    rori s1, s1, 8                      /* bitsliced.duo:21 */
+    xor s1, a4, s1
+    slli a4, a5, 3                      /* control */
     add a4, a0, a4                      /* control */
-    lw s2, 264(t2)                      /* memory */
-    sw s0, 256(a4)                      /* memory */
-    rori s0, a6, 8                      /* bitsliced.duo:16 */
-    lw a6, 12(t2)                       /* memory */
-    xor s3, a7, s0
-    sw s3, 4(a0)                        /* memory bitsliced.duo:17 */
-    rori s3, s3, 8                      /* bitsliced.duo:21 */
-    and s4, a2, a3                      /* bitsliced.duo:16 */
-    xor s3, t3, s3                      /* bitsliced.duo:21 */
-    sw s3, 260(a4)                      /* memory */
-    and a3, s0, a3                      /* bitsliced.duo:16 */
-    lw s3, 268(t2)                      /* memory bitsliced.duo:21 */
-    or t3, a7, s0                       /* bitsliced.duo:16 */
-    and a2, a2, a7
-    lw s5, 16(t1)                       /* memory */
-    xor a2, a7, a2
-    lw a7, 16(t2)                       /* memory */
-    xor a2, s4, a2
-    lw s4, 20(t1)                       /* memory */
-    xor a3, a3, t3
-    rori a5, a5, 8
-    xor a2, a3, a2
-    xor a3, a5, t4
-    rori s1, s1, 8
-    xor a2, s1, a2
-    xor t3, s1, a3
-    xor s0, s0, a2
-    xor a2, a3, s0
-    lw a3, 272(t2)                      /* memory bitsliced.duo:21 */
-    sw a2, 8(a0)                        /* memory bitsliced.duo:17 */
-    rori a2, a2, 8                      /* bitsliced.duo:21 */
-    lw t4, 20(t2)                       /* memory bitsliced.duo:16 */
-    xor a2, s2, a2                      /* bitsliced.duo:21 */
-    sw a2, 264(a4)                      /* memory */
-    sw a6, 12(a0)                       /* memory bitsliced.duo:17 */
-    and a2, a6, a5                      /* bitsliced.duo:16 */
-    or a5, a5, t3
-    xor a2, a2, a5
-    rori a5, a6, 8                      /* bitsliced.duo:21 */
-    lw s2, 276(t2)                      /* memory */
-    and a6, s0, a6                      /* bitsliced.duo:16 */
-    andn s0, t3, s0
-    lw t3, 24(t1)                       /* memory */
+    lw a5, 264(t2)                      /* memory */
+    sw s1, 256(a4)                      /* memory */
+    rori s1, a6, 8                      /* bitsliced.duo:16 */
+    xor a6, a7, s1
+    lw s3, 12(t2)                       /* memory */
+    sw a6, 4(a0)                        /* memory bitsliced.duo:17 */
+    rori a6, a6, 8                      /* bitsliced.duo:21 */
+    xor a6, t3, a6
+    sw a6, 260(a4)                      /* memory */
+    and a6, a2, a7                      /* bitsliced.duo:16 */
+    xor a6, a7, a6
+    lw t3, 268(t2)                      /* memory bitsliced.duo:21 */
+    and a2, a3, a2                      /* bitsliced.duo:16 */
+    xor a2, a2, a6
+    lw s4, 16(t1)                       /* memory */
+    rori a6, t4, 8
+    lw t4, 16(t2)                       /* memory */
+    and a3, a3, s1
+    lw s5, 20(t1)                       /* memory */
+    or a7, s1, a7
+    xor a3, a3, a7
     xor s0, a6, s0
-    lw a6, 24(t2)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s3, a5                      /* bitsliced.duo:21 */
-    rori a5, s5, 8                      /* bitsliced.duo:16 */
-    lw s3, 28(t1)                       /* memory */
-    sw a2, 268(a4)                      /* memory bitsliced.duo:21 */
-    xor a2, a5, a7                      /* bitsliced.duo:16 */
+    xor a2, a3, a2
+    rori a3, s2, 8
+    xor a2, a3, a2
+    xor a7, a3, s0
+    xor s1, s1, a2
+    xor s0, s0, s1
+    lw a2, 272(t2)                      /* memory bitsliced.duo:21 */
+    sw s0, 8(a0)                        /* memory bitsliced.duo:17 */
+    rori s0, s0, 8                      /* bitsliced.duo:21 */
+    lw s2, 20(t2)                       /* memory bitsliced.duo:16 */
+    xor s0, a5, s0                      /* bitsliced.duo:21 */
+    sw s0, 264(a4)                      /* memory */
+    sw s3, 12(a0)                       /* memory bitsliced.duo:17 */
+    and s0, s3, a6                      /* bitsliced.duo:16 */
+    or a5, a6, a7
+    andn a7, a7, s1
+    and s1, s1, s3
+    lw a6, 276(t2)                      /* memory bitsliced.duo:21 */
+    xor s1, a7, s1                      /* bitsliced.duo:16 */
     rori a7, s4, 8
-    xor s0, a7, s0
-    xor s4, a7, a2
-    lw s5, 280(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, s0
-    rori a2, s1, 8                      /* bitsliced.duo:21 */
-    xor a2, a3, a2
-    lw a3, 28(t2)                       /* memory bitsliced.duo:16 */
-    sw s1, 16(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 272(a4)                      /* memory bitsliced.duo:21 */
-    sw t4, 20(a0)                       /* memory bitsliced.duo:17 */
-    and a2, t4, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s4
-    xor a2, a2, a5
-    lw s1, 284(t2)                      /* memory bitsliced.duo:21 */
-    rori a5, t4, 8
-    and t4, s0, t4                      /* bitsliced.duo:16 */
-    andn s0, s4, s0
-    lw s4, 32(t1)                       /* memory */
-    xor s0, t4, s0
-    lw t4, 32(t2)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s2, a5                      /* bitsliced.duo:21 */
-    rori a5, t3, 8                      /* bitsliced.duo:16 */
-    lw s2, 36(t1)                       /* memory */
-    sw a2, 276(a4)                      /* memory bitsliced.duo:21 */
-    xor a2, a5, a6                      /* bitsliced.duo:16 */
-    rori a6, s3, 8
-    xor s0, a6, s0
-    xor s3, a6, a2
-    lw t3, 288(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a7, s0                      /* bitsliced.duo:16 */
-    xor a2, a2, s0
-    rori a7, a2, 8                      /* bitsliced.duo:21 */
-    xor a7, s5, a7
-    lw s5, 36(t2)                       /* memory bitsliced.duo:16 */
-    sw a2, 24(a0)                       /* memory bitsliced.duo:17 */
-    sw a7, 280(a4)                      /* memory bitsliced.duo:21 */
-    sw a3, 28(a0)                       /* memory bitsliced.duo:17 */
-    and a7, a3, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    andn s3, s3, s0
-    and s0, s0, a3
-    lw a2, 292(t2)                      /* memory bitsliced.duo:21 */
-    rori a3, a3, 8
-    xor a5, a7, a5                      /* bitsliced.duo:16 */
-    lw a7, 40(t1)                       /* memory */
-    xor s0, s0, s3
-    lw s6, 40(t2)                       /* memory */
+    lw s4, 24(t1)                       /* memory */
     xor s0, a5, s0
-    lw a5, 44(t1)                       /* memory */
-    xor s1, s1, a3                      /* bitsliced.duo:21 */
-    sw s1, 284(a4)                      /* memory */
-    rori s1, s4, 8                      /* bitsliced.duo:16 */
-    xor a3, s1, t4
-    rori s2, s2, 8
-    xor s0, s2, s0
-    xor s3, s2, a3
+    lw a5, 24(t2)                       /* memory */
+    xor s0, s1, s0
+    lw s1, 28(t1)                       /* memory */
+    rori s3, s3, 8                      /* bitsliced.duo:21 */
+    xor s3, t3, s3
+    sw s3, 268(a4)                      /* memory */
+    xor s3, t4, a7                      /* bitsliced.duo:16 */
+    rori s5, s5, 8
+    xor s0, s5, s0
+    xor t3, s5, s3
+    lw t4, 280(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a3, s0                      /* bitsliced.duo:16 */
+    xor a3, s3, s0
+    rori s3, a3, 8                      /* bitsliced.duo:21 */
+    xor a2, s3, a2
+    lw s3, 28(t2)                       /* memory bitsliced.duo:16 */
+    sw a3, 16(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 272(a4)                      /* memory bitsliced.duo:21 */
+    sw s2, 20(a0)                       /* memory bitsliced.duo:17 */
+    and a2, s2, a7                      /* bitsliced.duo:16 */
+    or a7, a7, t3
+    xor a2, a2, a7
+    rori a3, s4, 8
+    lw s4, 284(t2)                      /* memory bitsliced.duo:21 */
+    andn a7, t3, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s2
+    lw t3, 32(t1)                       /* memory */
+    xor s0, a7, s0
+    lw a7, 32(t2)                       /* memory */
+    xor s0, a2, s0
+    lw a2, 36(t1)                       /* memory */
+    rori s2, s2, 8                      /* bitsliced.duo:21 */
+    xor a6, a6, s2
+    sw a6, 276(a4)                      /* memory */
+    xor a5, a5, a3                      /* bitsliced.duo:16 */
+    rori s1, s1, 8
+    xor s0, s1, s0
+    xor a6, s1, a5
+    lw s2, 288(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s5, s0                      /* bitsliced.duo:16 */
+    xor a5, a5, s0
+    rori s5, a5, 8                      /* bitsliced.duo:21 */
+    xor s5, t4, s5
+    lw t4, 36(t2)                       /* memory bitsliced.duo:16 */
+    sw a5, 24(a0)                       /* memory bitsliced.duo:17 */
+    sw s5, 280(a4)                      /* memory bitsliced.duo:21 */
+    sw s3, 28(a0)                       /* memory bitsliced.duo:17 */
+    and s5, s3, a3                      /* bitsliced.duo:16 */
+    or a3, a3, a6
+    xor a3, s5, a3
+    rori a5, t3, 8
+    lw s5, 292(t2)                      /* memory bitsliced.duo:21 */
+    andn a6, a6, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s3
+    lw t3, 40(t1)                       /* memory */
+    xor s0, a6, s0
+    lw a6, 40(t2)                       /* memory */
+    xor s0, a3, s0
+    lw a3, 44(t1)                       /* memory */
+    rori s3, s3, 8                      /* bitsliced.duo:21 */
+    xor s3, s4, s3
+    sw s3, 284(a4)                      /* memory */
+    xor a7, a7, a5                      /* bitsliced.duo:16 */
+    rori a2, a2, 8
+    xor s0, a2, s0
+    xor s3, a2, a7
     lw s4, 296(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a6, s0                      /* bitsliced.duo:16 */
-    xor a3, a3, s0
-    lw a6, 44(t2)                       /* memory */
-    sw a3, 32(a0)                       /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, t3, a3
-    sw a3, 288(a4)                      /* memory */
-    sw s5, 36(a0)                       /* memory bitsliced.duo:17 */
-    and a3, s5, s1                      /* bitsliced.duo:16 */
-    or s1, s1, s3
-    xor s1, a3, s1
-    rori a3, s5, 8                      /* bitsliced.duo:21 */
-    lw t3, 300(t2)                      /* memory */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a7, s0
+    rori a7, s1, 8                      /* bitsliced.duo:21 */
+    xor a7, s2, a7
+    lw s2, 44(t2)                       /* memory bitsliced.duo:16 */
+    sw s1, 32(a0)                       /* memory bitsliced.duo:17 */
+    sw a7, 288(a4)                      /* memory bitsliced.duo:21 */
+    sw t4, 36(a0)                       /* memory bitsliced.duo:17 */
+    and a7, t4, a5                      /* bitsliced.duo:16 */
+    or a5, a5, s3
+    xor a5, a7, a5
+    rori s1, t3, 8
+    lw a7, 300(t2)                      /* memory bitsliced.duo:21 */
     andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s5
-    lw t4, 48(t1)                       /* memory */
+    and s0, s0, t4
+    lw t3, 48(t1)                       /* memory */
     xor s0, s3, s0
     lw s3, 48(t2)                       /* memory */
+    xor s0, a5, s0
+    lw a5, 52(t1)                       /* memory */
+    rori t4, t4, 8                      /* bitsliced.duo:21 */
+    xor s5, s5, t4
+    sw s5, 292(a4)                      /* memory */
+    xor a6, a6, s1                      /* bitsliced.duo:16 */
+    rori a3, a3, 8
+    xor s0, a3, s0
+    xor s5, a3, a6
+    lw t4, 304(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    xor a2, a6, s0
+    rori a6, a2, 8                      /* bitsliced.duo:21 */
+    xor a6, s4, a6
+    lw s4, 52(t2)                       /* memory bitsliced.duo:16 */
+    sw a2, 40(a0)                       /* memory bitsliced.duo:17 */
+    sw a6, 296(a4)                      /* memory bitsliced.duo:21 */
+    sw s2, 44(a0)                       /* memory bitsliced.duo:17 */
+    and a6, s2, s1                      /* bitsliced.duo:16 */
+    or s1, s1, s5
+    xor s1, a6, s1
+    rori a2, t3, 8
+    lw a6, 308(t2)                      /* memory bitsliced.duo:21 */
+    andn s5, s5, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s2
+    lw t3, 56(t1)                       /* memory */
+    xor s0, s5, s0
+    lw s5, 56(t2)                       /* memory */
     xor s0, s1, s0
-    lw s1, 52(t1)                       /* memory */
-    xor a2, a2, a3                      /* bitsliced.duo:21 */
-    sw a2, 292(a4)                      /* memory */
-    rori a2, a7, 8                      /* bitsliced.duo:16 */
-    xor a3, a2, s6
+    lw s1, 60(t1)                       /* memory */
+    rori s2, s2, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, s2
+    sw a7, 300(a4)                      /* memory */
+    xor a7, s3, a2                      /* bitsliced.duo:16 */
     rori a5, a5, 8
     xor s0, a5, s0
-    xor a7, a5, a3
-    lw s5, 304(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s2, s0                      /* bitsliced.duo:16 */
-    xor a3, a3, s0
-    lw s2, 52(t2)                       /* memory */
-    sw a3, 40(a0)                       /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, s4, a3
-    sw a3, 296(a4)                      /* memory */
-    sw a6, 44(a0)                       /* memory bitsliced.duo:17 */
-    and a3, a6, a2                      /* bitsliced.duo:16 */
-    or a2, a2, a7
-    xor a2, a3, a2
-    rori a3, a6, 8                      /* bitsliced.duo:21 */
-    lw s4, 308(t2)                      /* memory */
-    andn a7, a7, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
-    lw s6, 56(t1)                       /* memory */
-    xor s0, a7, s0
-    lw a6, 56(t2)                       /* memory */
+    xor s2, a5, a7
+    lw s3, 312(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a3, s0                      /* bitsliced.duo:16 */
+    xor a3, a7, s0
+    rori a7, a3, 8                      /* bitsliced.duo:21 */
+    xor a7, t4, a7
+    lw t4, 60(t2)                       /* memory bitsliced.duo:16 */
+    sw a3, 48(a0)                       /* memory bitsliced.duo:17 */
+    sw a7, 304(a4)                      /* memory bitsliced.duo:21 */
+    sw s4, 52(a0)                       /* memory bitsliced.duo:17 */
+    and a7, s4, a2                      /* bitsliced.duo:16 */
+    or a2, a2, s2
+    xor a2, a7, a2
+    rori a3, t3, 8
+    lw a7, 316(t2)                      /* memory bitsliced.duo:21 */
+    andn s2, s2, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s4
+    lw t3, 64(t1)                       /* memory */
+    xor s0, s2, s0
+    lw s2, 64(t2)                       /* memory */
     xor s0, a2, s0
-    lw a2, 60(t1)                       /* memory */
-    xor a3, t3, a3                      /* bitsliced.duo:21 */
-    sw a3, 300(a4)                      /* memory */
-    rori a3, t4, 8                      /* bitsliced.duo:16 */
-    xor a7, a3, s3
+    lw a2, 68(t1)                       /* memory */
+    rori s4, s4, 8                      /* bitsliced.duo:21 */
+    xor a6, a6, s4
+    sw a6, 308(a4)                      /* memory */
+    xor a6, s5, a3                      /* bitsliced.duo:16 */
     rori s1, s1, 8
     xor s0, s1, s0
-    xor t3, s1, a7
-    lw s3, 312(t2)                      /* memory bitsliced.duo:21 */
+    xor s4, s1, a6
+    lw s5, 320(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a5, s0                      /* bitsliced.duo:16 */
-    xor a5, a7, s0
-    lw a7, 60(t2)                       /* memory */
-    sw a5, 48(a0)                       /* memory bitsliced.duo:17 */
-    rori a5, a5, 8                      /* bitsliced.duo:21 */
-    xor a5, s5, a5
-    sw a5, 304(a4)                      /* memory */
-    sw s2, 52(a0)                       /* memory bitsliced.duo:17 */
-    and a5, s2, a3                      /* bitsliced.duo:16 */
-    or a3, a3, t3
-    xor a3, a5, a3
-    rori a5, s2, 8                      /* bitsliced.duo:21 */
-    lw s5, 316(t2)                      /* memory */
-    andn t3, t3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    lw t4, 64(t1)                       /* memory */
-    xor s0, t3, s0
-    lw s2, 64(t2)                       /* memory */
-    xor s0, a3, s0
-    lw a3, 68(t1)                       /* memory */
-    xor a5, s4, a5                      /* bitsliced.duo:21 */
-    sw a5, 308(a4)                      /* memory */
-    rori a5, s6, 8                      /* bitsliced.duo:16 */
-    xor a6, a5, a6
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor s4, a2, a6
-    lw s6, 320(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a6, s0
-    lw a6, 68(t2)                       /* memory */
-    sw s1, 56(a0)                       /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s3, s1
-    sw s1, 312(a4)                      /* memory */
-    sw a7, 60(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a7, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s4
-    xor s1, s1, a5
-    rori a5, a7, 8                      /* bitsliced.duo:21 */
-    lw s3, 324(t2)                      /* memory */
+    xor a5, a6, s0
+    rori a6, a5, 8                      /* bitsliced.duo:21 */
+    xor a6, s3, a6
+    lw s3, 68(t2)                       /* memory bitsliced.duo:16 */
+    sw a5, 56(a0)                       /* memory bitsliced.duo:17 */
+    sw a6, 312(a4)                      /* memory bitsliced.duo:21 */
+    sw t4, 60(a0)                       /* memory bitsliced.duo:17 */
+    and a6, t4, a3                      /* bitsliced.duo:16 */
+    or a3, a3, s4
+    xor a3, a6, a3
+    rori a5, t3, 8
+    lw a6, 324(t2)                      /* memory bitsliced.duo:21 */
     andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
+    and s0, s0, t4
     lw t3, 72(t1)                       /* memory */
     xor s0, s4, s0
-    lw a7, 72(t2)                       /* memory */
-    xor s0, s1, s0
-    lw s1, 76(t1)                       /* memory */
-    xor a5, s5, a5                      /* bitsliced.duo:21 */
-    sw a5, 316(a4)                      /* memory */
-    rori a5, t4, 8                      /* bitsliced.duo:16 */
-    xor s2, a5, s2
-    rori a3, a3, 8
+    lw s4, 72(t2)                       /* memory */
     xor s0, a3, s0
-    xor s4, a3, s2
-    lw s5, 328(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, s2, s0
-    lw s2, 76(t2)                       /* memory */
-    sw a2, 64(a0)                       /* memory bitsliced.duo:17 */
-    rori a2, a2, 8                      /* bitsliced.duo:21 */
-    xor a2, s6, a2
-    sw a2, 320(a4)                      /* memory */
-    sw a6, 68(a0)                       /* memory bitsliced.duo:17 */
-    and a2, a6, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s4
-    xor a2, a2, a5
-    rori a5, a6, 8                      /* bitsliced.duo:21 */
-    lw s6, 332(t2)                      /* memory */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
+    lw a3, 76(t1)                       /* memory */
+    rori t4, t4, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, t4
+    sw a7, 316(a4)                      /* memory */
+    xor a7, s2, a5                      /* bitsliced.duo:16 */
+    rori a2, a2, 8
+    xor s0, a2, s0
+    xor t4, a2, a7
+    lw s2, 328(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a7, s0
+    rori a7, s1, 8                      /* bitsliced.duo:21 */
+    xor a7, s5, a7
+    lw s5, 76(t2)                       /* memory bitsliced.duo:16 */
+    sw s1, 64(a0)                       /* memory bitsliced.duo:17 */
+    sw a7, 320(a4)                      /* memory bitsliced.duo:21 */
+    sw s3, 68(a0)                       /* memory bitsliced.duo:17 */
+    and a7, s3, a5                      /* bitsliced.duo:16 */
+    or a5, a5, t4
+    xor a5, a7, a5
+    rori s1, t3, 8
+    lw a7, 332(t2)                      /* memory bitsliced.duo:21 */
+    andn t3, t4, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s3
     lw t4, 80(t1)                       /* memory */
-    xor s0, s4, s0
-    lw a6, 80(t2)                       /* memory */
-    xor s0, a2, s0
-    lw a2, 84(t1)                       /* memory */
-    xor a5, s3, a5                      /* bitsliced.duo:21 */
-    sw a5, 324(a4)                      /* memory */
-    rori a5, t3, 8                      /* bitsliced.duo:16 */
-    xor a7, a5, a7
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s3, s1, a7
-    lw s4, 336(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a7, s0
-    lw a7, 84(t2)                       /* memory */
-    sw a3, 72(a0)                       /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, s5, a3
-    sw a3, 328(a4)                      /* memory */
-    sw s2, 76(a0)                       /* memory bitsliced.duo:17 */
-    and a3, s2, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor a3, a3, a5
-    rori a5, s2, 8                      /* bitsliced.duo:21 */
-    lw s5, 340(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    lw t3, 88(t1)                       /* memory */
-    xor s0, s3, s0
-    lw s2, 88(t2)                       /* memory */
-    xor s0, a3, s0
-    lw a3, 92(t1)                       /* memory */
-    xor a5, s6, a5                      /* bitsliced.duo:21 */
-    sw a5, 332(a4)                      /* memory */
-    rori a5, t4, 8                      /* bitsliced.duo:16 */
-    xor a6, a5, a6
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor s3, a2, a6
-    lw s6, 344(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a6, s0
-    lw a6, 92(t2)                       /* memory */
-    sw s1, 80(a0)                       /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s4, s1
-    sw s1, 336(a4)                      /* memory */
-    sw a7, 84(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a7, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor s1, s1, a5
-    rori a5, a7, 8                      /* bitsliced.duo:21 */
-    lw s4, 348(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
-    lw t4, 96(t1)                       /* memory */
-    xor s0, s3, s0
-    lw a7, 96(t2)                       /* memory */
-    xor s0, s1, s0
-    lw s1, 100(t1)                      /* memory */
-    xor a5, s5, a5                      /* bitsliced.duo:21 */
-    sw a5, 340(a4)                      /* memory */
-    rori a5, t3, 8                      /* bitsliced.duo:16 */
-    xor s2, a5, s2
+    xor s0, t3, s0
+    lw t3, 80(t2)                       /* memory */
+    xor s0, a5, s0
+    lw a5, 84(t1)                       /* memory */
+    rori s3, s3, 8                      /* bitsliced.duo:21 */
+    xor a6, a6, s3
+    sw a6, 324(a4)                      /* memory */
+    xor a6, s4, s1                      /* bitsliced.duo:16 */
     rori a3, a3, 8
     xor s0, a3, s0
-    xor s3, a3, s2
-    lw s5, 352(t2)                      /* memory bitsliced.duo:21 */
+    xor s3, a3, a6
+    lw s4, 336(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, s2, s0
-    lw s2, 100(t2)                      /* memory */
-    sw a2, 88(a0)                       /* memory bitsliced.duo:17 */
-    rori a2, a2, 8                      /* bitsliced.duo:21 */
-    xor a2, s6, a2
-    sw a2, 344(a4)                      /* memory */
-    sw a6, 92(a0)                       /* memory bitsliced.duo:17 */
-    and a2, a6, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor a2, a2, a5
-    rori a5, a6, 8                      /* bitsliced.duo:21 */
-    lw s6, 356(t2)                      /* memory */
+    xor a2, a6, s0
+    rori a6, a2, 8                      /* bitsliced.duo:21 */
+    xor a6, s2, a6
+    lw s2, 84(t2)                       /* memory bitsliced.duo:16 */
+    sw a2, 72(a0)                       /* memory bitsliced.duo:17 */
+    sw a6, 328(a4)                      /* memory bitsliced.duo:21 */
+    sw s5, 76(a0)                       /* memory bitsliced.duo:17 */
+    and a6, s5, s1                      /* bitsliced.duo:16 */
+    or s1, s1, s3
+    xor s1, a6, s1
+    rori a2, t4, 8
+    lw a6, 340(t2)                      /* memory bitsliced.duo:21 */
     andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
-    lw t3, 104(t1)                      /* memory */
+    and s0, s0, s5
+    lw t4, 88(t1)                       /* memory */
     xor s0, s3, s0
-    lw a6, 104(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 108(t1)                      /* memory */
-    xor a5, s4, a5                      /* bitsliced.duo:21 */
-    sw a5, 348(a4)                      /* memory */
-    rori a5, t4, 8                      /* bitsliced.duo:16 */
-    xor a7, a5, a7
-    rori s1, s1, 8
+    lw s3, 88(t2)                       /* memory */
     xor s0, s1, s0
-    xor s3, s1, a7
-    lw s4, 360(t2)                      /* memory bitsliced.duo:21 */
+    lw s1, 92(t1)                       /* memory */
+    rori s5, s5, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, s5
+    sw a7, 332(a4)                      /* memory */
+    xor a7, t3, a2                      /* bitsliced.duo:16 */
+    rori a5, a5, 8
+    xor s0, a5, s0
+    xor s5, a5, a7
+    lw t3, 344(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a3, s0                      /* bitsliced.duo:16 */
     xor a3, a7, s0
-    lw a7, 108(t2)                      /* memory */
-    sw a3, 96(a0)                       /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, s5, a3
-    sw a3, 352(a4)                      /* memory */
-    sw s2, 100(a0)                      /* memory bitsliced.duo:17 */
-    and a3, s2, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor a3, a3, a5
-    rori a5, s2, 8                      /* bitsliced.duo:21 */
-    lw s5, 364(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
+    rori a7, a3, 8                      /* bitsliced.duo:21 */
+    xor a7, s4, a7
+    lw s4, 92(t2)                       /* memory bitsliced.duo:16 */
+    sw a3, 80(a0)                       /* memory bitsliced.duo:17 */
+    sw a7, 336(a4)                      /* memory bitsliced.duo:21 */
+    sw s2, 84(a0)                       /* memory bitsliced.duo:17 */
+    and a7, s2, a2                      /* bitsliced.duo:16 */
+    or a2, a2, s5
+    xor a2, a7, a2
+    rori a3, t4, 8
+    lw a7, 348(t2)                      /* memory bitsliced.duo:21 */
+    andn s5, s5, s0                     /* bitsliced.duo:16 */
     and s0, s0, s2
-    lw t4, 112(t1)                      /* memory */
-    xor s0, s3, s0
-    lw s2, 112(t2)                      /* memory */
+    lw t4, 96(t1)                       /* memory */
+    xor s0, s5, s0
+    lw s5, 96(t2)                       /* memory */
+    xor s0, a2, s0
+    lw a2, 100(t1)                      /* memory */
+    rori s2, s2, 8                      /* bitsliced.duo:21 */
+    xor a6, a6, s2
+    sw a6, 340(a4)                      /* memory */
+    xor a6, s3, a3                      /* bitsliced.duo:16 */
+    rori s1, s1, 8
+    xor s0, s1, s0
+    xor s2, s1, a6
+    lw s3, 352(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, s0                      /* bitsliced.duo:16 */
+    xor a5, a6, s0
+    rori a6, a5, 8                      /* bitsliced.duo:21 */
+    xor a6, t3, a6
+    lw t3, 100(t2)                      /* memory bitsliced.duo:16 */
+    sw a5, 88(a0)                       /* memory bitsliced.duo:17 */
+    sw a6, 344(a4)                      /* memory bitsliced.duo:21 */
+    sw s4, 92(a0)                       /* memory bitsliced.duo:17 */
+    and a6, s4, a3                      /* bitsliced.duo:16 */
+    or a3, a3, s2
+    xor a3, a6, a3
+    rori a5, t4, 8
+    lw a6, 356(t2)                      /* memory bitsliced.duo:21 */
+    andn s2, s2, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s4
+    lw t4, 104(t1)                      /* memory */
+    xor s0, s2, s0
+    lw s2, 104(t2)                      /* memory */
     xor s0, a3, s0
-    lw a3, 116(t1)                      /* memory */
-    xor a5, s6, a5                      /* bitsliced.duo:21 */
-    sw a5, 356(a4)                      /* memory */
-    rori a5, t3, 8                      /* bitsliced.duo:16 */
-    xor a6, a5, a6
+    lw a3, 108(t1)                      /* memory */
+    rori s4, s4, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, s4
+    sw a7, 348(a4)                      /* memory */
+    xor a7, s5, a5                      /* bitsliced.duo:16 */
     rori a2, a2, 8
     xor s0, a2, s0
-    xor s3, a2, a6
-    lw s6, 368(t2)                      /* memory bitsliced.duo:21 */
+    xor s4, a2, a7
+    lw s5, 360(t2)                      /* memory bitsliced.duo:21 */
     xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a6, s0
-    lw a6, 116(t2)                      /* memory */
-    sw s1, 104(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s4, s1
-    sw s1, 360(a4)                      /* memory */
-    sw a7, 108(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a7, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor s1, s1, a5
-    rori a5, a7, 8                      /* bitsliced.duo:21 */
-    lw s4, 372(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
-    lw t3, 120(t1)                      /* memory */
-    xor s0, s3, s0
-    lw a7, 120(t2)                      /* memory */
+    xor s1, a7, s0
+    rori a7, s1, 8                      /* bitsliced.duo:21 */
+    xor a7, s3, a7
+    lw s3, 108(t2)                      /* memory bitsliced.duo:16 */
+    sw s1, 96(a0)                       /* memory bitsliced.duo:17 */
+    sw a7, 352(a4)                      /* memory bitsliced.duo:21 */
+    sw t3, 100(a0)                      /* memory bitsliced.duo:17 */
+    and a7, t3, a5                      /* bitsliced.duo:16 */
+    or a5, a5, s4
+    xor a5, a7, a5
+    rori s1, t4, 8
+    lw a7, 364(t2)                      /* memory bitsliced.duo:21 */
+    andn s4, s4, s0                     /* bitsliced.duo:16 */
+    and s0, s0, t3
+    lw t4, 112(t1)                      /* memory */
+    xor s0, s4, s0
+    lw s4, 112(t2)                      /* memory */
+    xor s0, a5, s0
+    lw a5, 116(t1)                      /* memory */
+    rori t3, t3, 8                      /* bitsliced.duo:21 */
+    xor a6, a6, t3
+    sw a6, 356(a4)                      /* memory */
+    xor a6, s2, s1                      /* bitsliced.duo:16 */
+    rori a3, a3, 8
+    xor s0, a3, s0
+    xor t3, a3, a6
+    lw s2, 368(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    xor a2, a6, s0
+    rori a6, a2, 8                      /* bitsliced.duo:21 */
+    xor a6, s5, a6
+    lw s5, 116(t2)                      /* memory bitsliced.duo:16 */
+    sw a2, 104(a0)                      /* memory bitsliced.duo:17 */
+    sw a6, 360(a4)                      /* memory bitsliced.duo:21 */
+    sw s3, 108(a0)                      /* memory bitsliced.duo:17 */
+    and a6, s3, s1                      /* bitsliced.duo:16 */
+    or s1, s1, t3
+    xor s1, a6, s1
+    rori a2, t4, 8
+    lw a6, 372(t2)                      /* memory bitsliced.duo:21 */
+    andn t3, t3, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s3
+    lw t4, 120(t1)                      /* memory */
+    xor s0, t3, s0
+    lw t3, 120(t2)                      /* memory */
     xor s0, s1, s0
     lw s1, 124(t1)                      /* memory */
-    xor a5, s5, a5                      /* bitsliced.duo:21 */
-    sw a5, 364(a4)                      /* memory */
-    rori a5, t4, 8                      /* bitsliced.duo:16 */
-    xor s2, a5, s2
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor s3, a3, s2
-    lw s5, 376(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, s2, s0
-    lw s2, 124(t2)                      /* memory */
-    sw a2, 112(a0)                      /* memory bitsliced.duo:17 */
-    rori a2, a2, 8                      /* bitsliced.duo:21 */
-    xor a2, s6, a2
-    sw a2, 368(a4)                      /* memory */
-    sw a6, 116(a0)                      /* memory bitsliced.duo:17 */
-    and a2, a6, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor a2, a2, a5
-    rori a5, a6, 8                      /* bitsliced.duo:21 */
-    lw s6, 380(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
-    lw t4, 128(t1)                      /* memory */
-    xor s0, s3, s0
-    lw a6, 128(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 132(t1)                      /* memory */
-    xor a5, s4, a5                      /* bitsliced.duo:21 */
-    sw a5, 372(a4)                      /* memory */
-    rori a5, t3, 8                      /* bitsliced.duo:16 */
-    xor a7, a5, a7
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s3, s1, a7
-    lw s4, 384(t2)                      /* memory bitsliced.duo:21 */
+    rori s3, s3, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, s3
+    sw a7, 364(a4)                      /* memory */
+    xor a7, s4, a2                      /* bitsliced.duo:16 */
+    rori a5, a5, 8
+    xor s0, a5, s0
+    xor s3, a5, a7
+    lw s4, 376(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a3, s0                      /* bitsliced.duo:16 */
     xor a3, a7, s0
-    sw a3, 120(a0)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, s5, a3
-    sw a3, 376(a4)                      /* memory */
-    lw a7, 132(t2)                      /* memory bitsliced.duo:16 */
+    rori a7, a3, 8                      /* bitsliced.duo:21 */
+    xor a7, s2, a7
+    lw s2, 124(t2)                      /* memory bitsliced.duo:16 */
+    sw a3, 112(a0)                      /* memory bitsliced.duo:17 */
+    sw a7, 368(a4)                      /* memory bitsliced.duo:21 */
+    sw s5, 116(a0)                      /* memory bitsliced.duo:17 */
+    and a7, s5, a2                      /* bitsliced.duo:16 */
+    or a2, a2, s3
+    xor a2, a7, a2
+    rori a3, t4, 8
+    lw a7, 380(t2)                      /* memory bitsliced.duo:21 */
+    andn s3, s3, s0                     /* bitsliced.duo:16 */
+    and s0, s0, s5
+    lw t4, 128(t1)                      /* memory */
+    xor s0, s3, s0
+    lw s3, 128(t2)                      /* memory */
+    xor s0, a2, s0
+    lw a2, 132(t1)                      /* memory */
+    rori s5, s5, 8                      /* bitsliced.duo:21 */
+    xor a6, a6, s5
+    sw a6, 372(a4)                      /* memory */
+    xor a6, t3, a3                      /* bitsliced.duo:16 */
+    rori s1, s1, 8
+    xor s0, s1, s0
+    xor s5, s1, a6
+    lw t3, 384(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, s0                      /* bitsliced.duo:16 */
+    xor a5, a6, s0
+    sw a5, 120(a0)                      /* memory bitsliced.duo:17 */
+    rori a5, a5, 8                      /* bitsliced.duo:21 */
+    xor a5, s4, a5
+    sw a5, 376(a4)                      /* memory */
+    lw a6, 132(t2)                      /* memory bitsliced.duo:16 */
     sw s2, 124(a0)                      /* memory bitsliced.duo:17 */
-    and a3, s2, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor a3, a3, a5
-    rori a5, s2, 8                      /* bitsliced.duo:21 */
-    and s2, s0, s2                      /* bitsliced.duo:16 */
-    andn s0, s3, s0
-    xor s0, s0, s2
-    lw s3, 388(t2)                      /* memory bitsliced.duo:21 */
+    and a5, s2, a3                      /* bitsliced.duo:16 */
+    or a3, a3, s5
+    xor a3, a5, a3
+    rori a5, t4, 8
+    andn s4, s5, s0
+    and s0, s0, s2
+    xor s0, s4, s0
+    lw s4, 388(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, s6, a5                      /* bitsliced.duo:21 */
-    rori a5, t4, 8                      /* bitsliced.duo:16 */
-    lw s2, 136(t1)                      /* memory */
-    sw a3, 380(a4)                      /* memory bitsliced.duo:21 */
-    lw s5, 136(t2)                      /* memory bitsliced.duo:16 */
-    xor a3, a5, a6
-    lw s6, 140(t1)                      /* memory */
+    xor a3, a5, s3
+    rori s2, s2, 8                      /* bitsliced.duo:21 */
+    lw s5, 136(t1)                      /* memory bitsliced.duo:16 */
+    xor a7, a7, s2                      /* bitsliced.duo:21 */
+    lw s3, 136(t2)                      /* memory bitsliced.duo:16 */
+    sw a7, 380(a4)                      /* memory bitsliced.duo:21 */
+    lw s2, 140(t1)                      /* memory bitsliced.duo:16 */
     rori a2, a2, 8
     xor s0, a2, s0
-    xor t3, a2, a3
+    xor a7, a2, a3
     xor s0, s1, s0
     xor s1, a3, s0
     sw s1, 128(a0)                      /* memory bitsliced.duo:17 */
     rori s1, s1, 8                      /* bitsliced.duo:21 */
     lw a3, 392(t2)                      /* memory */
-    xor s1, s4, s1
-    addi a6, a1, 16                     /* control bitsliced.duo:20 */
-    lw s4, 140(t2)                      /* memory bitsliced.duo:16 */
-    andi t4, a6, 31                     /* control bitsliced.duo:20 */
-    slli a4, t4, 3                      /* control bitsliced.duo:21 */
+    xor s1, t3, s1
+    addi t3, a1, 16                     /* control bitsliced.duo:20 */
+    lw t4, 140(t2)                      /* memory bitsliced.duo:16 */
+    andi a4, t3, 31                     /* control bitsliced.duo:20 */
+    slli a4, a4, 3                      /* control bitsliced.duo:21 */
     add a4, a0, a4                      /* control */
     sw s1, 256(a4)                      /* memory */
-    sw a7, 132(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a7, a5                      /* bitsliced.duo:16 */
-    or a5, a5, t3
+    sw a6, 132(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a6, a5                      /* bitsliced.duo:16 */
+    or a5, a5, a7
     xor s1, s1, a5
-    rori a5, a7, 8                      /* bitsliced.duo:21 */
-    lw a6, 396(t2)                      /* memory */
-    andn t3, t3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
-    lw t4, 144(t1)                      /* memory */
-    xor s0, t3, s0
+    rori a5, s5, 8
+    lw s5, 396(t2)                      /* memory bitsliced.duo:21 */
+    andn a7, a7, s0                     /* bitsliced.duo:16 */
+    and s0, s0, a6
+    lw t3, 144(t1)                      /* memory */
+    xor s0, a7, s0
     lw a7, 144(t2)                      /* memory */
     xor s0, s1, s0
     lw s1, 148(t1)                      /* memory */
-    xor a5, s3, a5                      /* bitsliced.duo:21 */
-    sw a5, 260(a4)                      /* memory */
-    rori a5, s2, 8                      /* bitsliced.duo:16 */
-    xor s2, a5, s5
-    rori s3, s6, 8
-    xor s0, s3, s0
-    xor s6, s3, s2
-    lw s5, 400(t2)                      /* memory bitsliced.duo:21 */
+    rori a6, a6, 8                      /* bitsliced.duo:21 */
+    xor a6, s4, a6
+    sw a6, 260(a4)                      /* memory */
+    xor a6, s3, a5                      /* bitsliced.duo:16 */
+    rori s2, s2, 8
+    xor s0, s2, s0
+    xor s4, s2, a6
+    lw s3, 400(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, s2, s0
-    lw s2, 148(t2)                      /* memory */
+    xor a2, a6, s0
+    rori a6, a2, 8                      /* bitsliced.duo:21 */
+    xor a3, a6, a3
+    lw a6, 148(t2)                      /* memory bitsliced.duo:16 */
     sw a2, 136(a0)                      /* memory bitsliced.duo:17 */
-    rori a2, a2, 8                      /* bitsliced.duo:21 */
-    xor a2, a3, a2
-    sw a2, 264(a4)                      /* memory */
-    sw s4, 140(a0)                      /* memory bitsliced.duo:17 */
-    and a2, s4, a5                      /* bitsliced.duo:16 */
-    or a3, a5, s6
-    xor a2, a2, a3
-    rori a3, s4, 8                      /* bitsliced.duo:21 */
-    lw a5, 404(t2)                      /* memory */
-    andn s6, s6, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s4
-    lw t3, 152(t1)                      /* memory */
-    xor s0, s6, s0
-    lw s4, 152(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 156(t1)                      /* memory */
-    xor a3, a6, a3                      /* bitsliced.duo:21 */
-    sw a3, 268(a4)                      /* memory */
-    rori a3, t4, 8                      /* bitsliced.duo:16 */
-    xor a6, a3, a7
+    sw a3, 264(a4)                      /* memory bitsliced.duo:21 */
+    sw t4, 140(a0)                      /* memory bitsliced.duo:17 */
+    and a3, t4, a5                      /* bitsliced.duo:16 */
+    or a5, a5, s4
+    xor a3, a3, a5
+    rori a2, t3, 8
+    lw t3, 404(t2)                      /* memory bitsliced.duo:21 */
+    andn a5, s4, s0                     /* bitsliced.duo:16 */
+    and s0, s0, t4
+    lw s4, 152(t1)                      /* memory */
+    xor s0, a5, s0
+    lw a5, 152(t2)                      /* memory */
+    xor s0, a3, s0
+    lw a3, 156(t1)                      /* memory */
+    rori t4, t4, 8                      /* bitsliced.duo:21 */
+    xor s5, s5, t4
+    sw s5, 268(a4)                      /* memory */
+    xor a7, a7, a2                      /* bitsliced.duo:16 */
     rori s1, s1, 8
     xor s0, s1, s0
-    xor s6, s1, a6
-    lw a7, 408(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s3, s0                      /* bitsliced.duo:16 */
-    xor a6, a6, s0
-    lw s3, 156(t2)                      /* memory */
-    sw a6, 144(a0)                      /* memory bitsliced.duo:17 */
-    rori a6, a6, 8                      /* bitsliced.duo:21 */
-    xor a6, s5, a6
-    sw a6, 272(a4)                      /* memory */
-    sw s2, 148(a0)                      /* memory bitsliced.duo:17 */
-    and a6, s2, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s6
-    xor a3, a6, a3
-    rori a6, s2, 8                      /* bitsliced.duo:21 */
-    lw s5, 412(t2)                      /* memory */
-    andn s6, s6, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    lw t4, 160(t1)                      /* memory */
-    xor s0, s6, s0
-    lw s2, 160(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 164(t1)                      /* memory */
-    xor a5, a5, a6                      /* bitsliced.duo:21 */
-    sw a5, 276(a4)                      /* memory */
-    rori a5, t3, 8                      /* bitsliced.duo:16 */
-    xor a6, a5, s4
-    rori a2, a2, 8
+    xor s5, s1, a7
+    lw t4, 408(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s2, s0                      /* bitsliced.duo:16 */
+    xor a7, a7, s0
+    rori s2, a7, 8                      /* bitsliced.duo:21 */
+    xor s2, s3, s2
+    lw s3, 156(t2)                      /* memory bitsliced.duo:16 */
+    sw a7, 144(a0)                      /* memory bitsliced.duo:17 */
+    sw s2, 272(a4)                      /* memory bitsliced.duo:21 */
+    sw a6, 148(a0)                      /* memory bitsliced.duo:17 */
+    and s2, a6, a2                      /* bitsliced.duo:16 */
+    or a2, a2, s5
+    xor a2, s2, a2
+    rori a7, s4, 8
+    lw s2, 412(t2)                      /* memory bitsliced.duo:21 */
+    andn s4, s5, s0                     /* bitsliced.duo:16 */
+    and s0, s0, a6
+    lw s5, 160(t1)                      /* memory */
+    xor s0, s4, s0
+    lw s4, 160(t2)                      /* memory */
     xor s0, a2, s0
-    xor s6, a2, a6
-    lw s4, 416(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a6, s0
-    sw s1, 152(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, a7, s1
-    sw s1, 280(a4)                      /* memory */
-    lw a6, 164(t2)                      /* memory bitsliced.duo:16 */
-    sw s3, 156(a0)                      /* memory bitsliced.duo:17 */
-    and s1, s3, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s6
-    xor s1, s1, a5
-    rori a5, s3, 8                      /* bitsliced.duo:21 */
-    and a7, s0, s3                      /* bitsliced.duo:16 */
-    andn s0, s6, s0
-    xor s0, s0, a7
-    lw s3, 420(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, s5, a5                      /* bitsliced.duo:21 */
-    rori a5, t4, 8                      /* bitsliced.duo:16 */
-    lw a7, 168(t1)                      /* memory */
-    sw s1, 284(a4)                      /* memory bitsliced.duo:21 */
-    lw s5, 168(t2)                      /* memory bitsliced.duo:16 */
-    xor s1, a5, s2
-    lw s6, 172(t1)                      /* memory */
+    lw a2, 164(t1)                      /* memory */
+    rori a6, a6, 8                      /* bitsliced.duo:21 */
+    xor a6, t3, a6
+    sw a6, 276(a4)                      /* memory */
+    xor a5, a5, a7                      /* bitsliced.duo:16 */
     rori a3, a3, 8
     xor s0, a3, s0
-    xor t3, a3, s1
+    xor a6, a3, a5
+    lw t3, 416(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a5, s0
+    sw s1, 152(a0)                      /* memory bitsliced.duo:17 */
+    rori s1, s1, 8                      /* bitsliced.duo:21 */
+    xor s1, t4, s1
+    sw s1, 280(a4)                      /* memory */
+    lw a5, 164(t2)                      /* memory bitsliced.duo:16 */
+    sw s3, 156(a0)                      /* memory bitsliced.duo:17 */
+    and s1, s3, a7                      /* bitsliced.duo:16 */
+    or a7, a7, a6
+    xor s1, s1, a7
+    rori a7, s5, 8
+    andn a6, a6, s0
+    and s0, s0, s3
+    xor s0, a6, s0
+    lw a6, 420(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a7, s4
+    rori s3, s3, 8                      /* bitsliced.duo:21 */
+    lw s5, 168(t1)                      /* memory bitsliced.duo:16 */
+    xor s2, s2, s3                      /* bitsliced.duo:21 */
+    lw s4, 168(t2)                      /* memory bitsliced.duo:16 */
+    sw s2, 284(a4)                      /* memory bitsliced.duo:21 */
+    lw s3, 172(t1)                      /* memory bitsliced.duo:16 */
+    rori a2, a2, 8
     xor s0, a2, s0
+    xor s2, a2, s1
+    xor s0, a3, s0
     xor s1, s1, s0
     sw s1, 160(a0)                      /* memory bitsliced.duo:17 */
     rori s1, s1, 8                      /* bitsliced.duo:21 */
-    lw a2, 424(t2)                      /* memory */
-    xor s1, s4, s1
-    addi s2, a1, 20                     /* control bitsliced.duo:20 */
-    lw s4, 172(t2)                      /* memory bitsliced.duo:16 */
-    andi t4, s2, 31                     /* control bitsliced.duo:20 */
-    slli a4, t4, 3                      /* control bitsliced.duo:21 */
+    lw a3, 424(t2)                      /* memory */
+    xor s1, t3, s1
+    addi t3, a1, 20                     /* control bitsliced.duo:20 */
+    lw t4, 172(t2)                      /* memory bitsliced.duo:16 */
+    andi a4, t3, 31                     /* control bitsliced.duo:20 */
+    slli a4, a4, 3                      /* control bitsliced.duo:21 */
     add a4, a0, a4                      /* control */
     sw s1, 256(a4)                      /* memory */
-    sw a6, 164(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a6, a5                      /* bitsliced.duo:16 */
-    or a5, a5, t3
-    xor s1, s1, a5
-    rori a5, a6, 8                      /* bitsliced.duo:21 */
-    lw s2, 428(t2)                      /* memory */
-    andn t3, t3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
-    lw t4, 176(t1)                      /* memory */
-    xor s0, t3, s0
-    lw a6, 176(t2)                      /* memory */
+    sw a5, 164(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a5, a7                      /* bitsliced.duo:16 */
+    or a7, a7, s2
+    xor s1, s1, a7
+    rori a7, s5, 8
+    lw s5, 428(t2)                      /* memory bitsliced.duo:21 */
+    andn s2, s2, s0                     /* bitsliced.duo:16 */
+    and s0, s0, a5
+    lw t3, 176(t1)                      /* memory */
+    xor s0, s2, s0
+    lw s2, 176(t2)                      /* memory */
     xor s0, s1, s0
     lw s1, 180(t1)                      /* memory */
-    xor a5, s3, a5                      /* bitsliced.duo:21 */
-    sw a5, 260(a4)                      /* memory */
-    rori a5, a7, 8                      /* bitsliced.duo:16 */
-    xor a7, a5, s5
-    rori s3, s6, 8
-    xor s0, s3, s0
-    xor s6, s3, a7
-    lw s5, 432(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a7, s0
-    lw a7, 180(t2)                      /* memory */
-    sw a3, 168(a0)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a2, a2, a3
-    sw a2, 264(a4)                      /* memory */
-    sw s4, 172(a0)                      /* memory bitsliced.duo:17 */
-    and a2, s4, a5                      /* bitsliced.duo:16 */
-    or a3, a5, s6
-    xor a2, a2, a3
-    rori a3, s4, 8                      /* bitsliced.duo:21 */
-    lw a5, 436(t2)                      /* memory */
-    andn s6, s6, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s4
-    lw t3, 184(t1)                      /* memory */
-    xor s0, s6, s0
-    lw s4, 184(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 188(t1)                      /* memory */
-    xor a3, s2, a3                      /* bitsliced.duo:21 */
-    sw a3, 268(a4)                      /* memory */
-    rori a3, t4, 8                      /* bitsliced.duo:16 */
-    xor a6, a3, a6
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s2, s1, a6
-    lw s6, 440(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s3, s0                      /* bitsliced.duo:16 */
-    xor a6, a6, s0
-    lw s3, 188(t2)                      /* memory */
-    sw a6, 176(a0)                      /* memory bitsliced.duo:17 */
-    rori a6, a6, 8                      /* bitsliced.duo:21 */
-    xor a6, s5, a6
-    sw a6, 272(a4)                      /* memory */
-    sw a7, 180(a0)                      /* memory bitsliced.duo:17 */
-    and a6, a7, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s2
-    xor a3, a6, a3
-    rori a6, a7, 8                      /* bitsliced.duo:21 */
-    lw s5, 444(t2)                      /* memory */
-    andn s2, s2, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
-    lw t4, 192(t1)                      /* memory */
-    xor s0, s2, s0
-    lw a7, 192(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 196(t1)                      /* memory */
-    xor a5, a5, a6                      /* bitsliced.duo:21 */
-    sw a5, 276(a4)                      /* memory */
-    rori a5, t3, 8                      /* bitsliced.duo:16 */
-    xor a6, a5, s4
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor s2, a2, a6
-    lw s4, 448(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a6, s0
-    sw s1, 184(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s6, s1
-    sw s1, 280(a4)                      /* memory */
-    sw s3, 188(a0)                      /* memory bitsliced.duo:17 */
-    and s1, s3, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s2
-    andn s2, s2, s0
-    lw a6, 196(t2)                      /* memory */
-    and s0, s3, s0
-    xor s0, s0, s2
-    rori s2, s3, 8                      /* bitsliced.duo:21 */
-    xor s1, s1, a5                      /* bitsliced.duo:16 */
-    xor a5, s5, s2                      /* bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw a5, 284(a4)                      /* memory bitsliced.duo:21 */
-    rori s1, t4, 8                      /* bitsliced.duo:16 */
-    xor a5, s1, a7
-    lw s2, 452(t2)                      /* memory bitsliced.duo:21 */
-    rori a3, a3, 8                      /* bitsliced.duo:16 */
-    xor s0, a3, s0
-    lw a7, 200(t1)                      /* memory */
-    xor s3, a3, a5
-    lw s5, 200(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 204(t1)                      /* memory */
-    xor a5, a5, s0
-    sw a5, 192(a0)                      /* memory bitsliced.duo:17 */
     rori a5, a5, 8                      /* bitsliced.duo:21 */
-    xor a5, s4, a5
-    addi s4, a1, 24                     /* control bitsliced.duo:20 */
-    andi s6, s4, 31                     /* control */
-    slli t3, s6, 3                      /* control bitsliced.duo:21 */
-    lw t4, 456(t2)                      /* memory */
-    add a4, a0, t3                      /* control */
-    sw a5, 256(a4)                      /* memory */
-    lw s4, 204(t2)                      /* memory bitsliced.duo:16 */
-    addi a5, a1, 25                     /* control bitsliced.duo:20 */
-    andi a1, a5, 31                     /* control */
-    slli a1, a1, 3                      /* control bitsliced.duo:21 */
-    sw a6, 196(a0)                      /* memory bitsliced.duo:17 */
-    and a5, a6, s1                      /* bitsliced.duo:16 */
-    or s1, s1, s3
-    xor s1, a5, s1
-    add a5, a0, a1                      /* control bitsliced.duo:21 */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    lw a1, 460(t2)                      /* memory bitsliced.duo:21 */
-    and s0, a6, s0                      /* bitsliced.duo:16 */
-    xor s0, s0, s3
-    lw s6, 208(t1)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 208(t2)                      /* memory */
-    rori a6, a6, 8                      /* bitsliced.duo:21 */
-    lw s3, 212(t1)                      /* memory bitsliced.duo:16 */
-    xor a6, s2, a6                      /* bitsliced.duo:21 */
-    sw a6, 260(a4)                      /* memory */
-    rori a6, a7, 8                      /* bitsliced.duo:16 */
-    xor a7, a6, s5
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor s2, a2, a7
-    lw s5, 464(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a7, s0
-    lw a7, 212(t2)                      /* memory */
-    sw a3, 200(a0)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, t4, a3
-    sw a3, 256(a5)                      /* memory */
-    sw s4, 204(a0)                      /* memory bitsliced.duo:17 */
-    and a3, s4, a6                      /* bitsliced.duo:16 */
-    or a6, a6, s2
-    xor a3, a3, a6
-    rori a6, s4, 8                      /* bitsliced.duo:21 */
-    lw t4, 468(t2)                      /* memory */
-    andn s2, s2, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s4
-    lw a4, 216(t1)                      /* memory */
-    xor s0, s2, s0
-    lw s2, 216(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 220(t1)                      /* memory */
-    xor a1, a1, a6                      /* bitsliced.duo:21 */
-    sw a1, 260(a5)                      /* memory */
-    rori a1, s6, 8                      /* bitsliced.duo:16 */
-    xor s1, a1, s1
+    xor a5, a6, a5
+    sw a5, 260(a4)                      /* memory */
+    xor a5, s4, a7                      /* bitsliced.duo:16 */
     rori a6, s3, 8
     xor s0, a6, s0
-    xor s3, a6, s1
-    lw s4, 472(t2)                      /* memory bitsliced.duo:21 */
+    xor s3, a6, a5
+    lw s4, 432(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a2, s0                      /* bitsliced.duo:16 */
+    xor a2, a5, s0
+    rori a5, a2, 8                      /* bitsliced.duo:21 */
+    xor a3, a5, a3
+    lw a5, 180(t2)                      /* memory bitsliced.duo:16 */
+    sw a2, 168(a0)                      /* memory bitsliced.duo:17 */
+    sw a3, 264(a4)                      /* memory bitsliced.duo:21 */
+    sw t4, 172(a0)                      /* memory bitsliced.duo:17 */
+    and a3, t4, a7                      /* bitsliced.duo:16 */
+    or a7, a7, s3
+    xor a3, a3, a7
+    rori a2, t3, 8
+    lw t3, 436(t2)                      /* memory bitsliced.duo:21 */
+    andn a7, s3, s0                     /* bitsliced.duo:16 */
+    and s0, s0, t4
+    lw s3, 184(t1)                      /* memory */
+    xor s0, a7, s0
+    lw a7, 184(t2)                      /* memory */
+    xor s0, a3, s0
+    lw a3, 188(t1)                      /* memory */
+    rori t4, t4, 8                      /* bitsliced.duo:21 */
+    xor s5, s5, t4
+    sw s5, 268(a4)                      /* memory */
+    xor s2, s2, a2                      /* bitsliced.duo:16 */
+    rori s1, s1, 8
+    xor s0, s1, s0
+    xor s5, s1, s2
+    lw t4, 440(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a6, s0                      /* bitsliced.duo:16 */
+    xor a6, s2, s0
+    rori s2, a6, 8                      /* bitsliced.duo:21 */
+    xor s2, s4, s2
+    lw s4, 188(t2)                      /* memory bitsliced.duo:16 */
+    sw a6, 176(a0)                      /* memory bitsliced.duo:17 */
+    sw s2, 272(a4)                      /* memory bitsliced.duo:21 */
+    sw a5, 180(a0)                      /* memory bitsliced.duo:17 */
+    and s2, a5, a2                      /* bitsliced.duo:16 */
+    or a2, a2, s5
+    xor a2, s2, a2
+    rori a6, s3, 8
+    lw s2, 444(t2)                      /* memory bitsliced.duo:21 */
+    andn s3, s5, s0                     /* bitsliced.duo:16 */
+    and s0, s0, a5
+    lw s5, 192(t1)                      /* memory */
+    xor s0, s3, s0
+    lw s3, 192(t2)                      /* memory */
+    xor s0, a2, s0
+    lw a2, 196(t1)                      /* memory */
+    rori a5, a5, 8                      /* bitsliced.duo:21 */
+    xor a5, t3, a5
+    sw a5, 276(a4)                      /* memory */
+    xor a5, a7, a6                      /* bitsliced.duo:16 */
+    rori a3, a3, 8
+    xor s0, a3, s0
+    xor t3, a3, a5
+    lw a7, 448(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a5, s0
+    sw s1, 184(a0)                      /* memory bitsliced.duo:17 */
+    rori s1, s1, 8                      /* bitsliced.duo:21 */
+    xor s1, t4, s1
+    sw s1, 280(a4)                      /* memory */
+    sw s4, 188(a0)                      /* memory bitsliced.duo:17 */
+    and s1, s4, a6                      /* bitsliced.duo:16 */
+    or a6, a6, t3
+    andn t3, t3, s0
+    lw a5, 196(t2)                      /* memory */
+    and s0, s4, s0
+    rori s4, s4, 8                      /* bitsliced.duo:21 */
+    xor s2, s4, s2
+    xor s1, s1, a6                      /* bitsliced.duo:16 */
+    sw s2, 284(a4)                      /* memory bitsliced.duo:21 */
+    xor s0, s0, t3                      /* bitsliced.duo:16 */
+    rori a6, s5, 8
+    xor s0, s1, s0
+    xor s1, a6, s3
+    lw s2, 452(t2)                      /* memory bitsliced.duo:21 */
+    rori a2, a2, 8                      /* bitsliced.duo:16 */
+    xor s0, a2, s0
+    lw s3, 200(t1)                      /* memory */
+    xor s4, a2, s1
+    lw s5, 200(t2)                      /* memory */
+    xor s0, a3, s0
+    lw a3, 204(t1)                      /* memory */
     xor s1, s1, s0
-    lw a2, 220(t2)                      /* memory */
+    sw s1, 192(a0)                      /* memory bitsliced.duo:17 */
+    rori s1, s1, 8                      /* bitsliced.duo:21 */
+    xor s1, a7, s1
+    addi a7, a1, 24                     /* control bitsliced.duo:20 */
+    andi t3, a7, 31                     /* control */
+    slli t4, t3, 3                      /* control bitsliced.duo:21 */
+    lw a4, 456(t2)                      /* memory */
+    add a7, a0, t4                      /* control */
+    sw s1, 256(a7)                      /* memory */
+    lw t3, 204(t2)                      /* memory bitsliced.duo:16 */
+    addi s1, a1, 25                     /* control bitsliced.duo:20 */
+    andi s1, s1, 31                     /* control */
+    slli s1, s1, 3                      /* control bitsliced.duo:21 */
+    sw a5, 196(a0)                      /* memory bitsliced.duo:17 */
+    and a1, a5, a6                      /* bitsliced.duo:16 */
+    or a6, a6, s4
+    xor a1, a1, a6
+    add a6, a0, s1                      /* control bitsliced.duo:21 */
+    andn s4, s4, s0                     /* bitsliced.duo:16 */
+    lw s1, 460(t2)                      /* memory bitsliced.duo:21 */
+    and s0, a5, s0                      /* bitsliced.duo:16 */
+    xor s0, s0, s4
+    lw t4, 208(t1)                      /* memory */
+    xor s0, a1, s0
+    lw a1, 208(t2)                      /* memory */
+    rori a5, a5, 8                      /* bitsliced.duo:21 */
+    xor a5, s2, a5
+    rori s2, s3, 8                      /* bitsliced.duo:16 */
+    lw s3, 212(t1)                      /* memory */
+    sw a5, 260(a7)                      /* memory bitsliced.duo:21 */
+    xor a5, s5, s2                      /* bitsliced.duo:16 */
+    rori a3, a3, 8
+    xor s0, a3, s0
+    xor s4, a3, a5
+    lw s5, 464(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    xor a2, a5, s0
+    rori a5, a2, 8                      /* bitsliced.duo:21 */
+    xor a4, a4, a5
+    lw a7, 212(t2)                      /* memory bitsliced.duo:16 */
+    sw a2, 200(a0)                      /* memory bitsliced.duo:17 */
+    sw a4, 256(a6)                      /* memory bitsliced.duo:21 */
+    sw t3, 204(a0)                      /* memory bitsliced.duo:17 */
+    and a4, t3, s2                      /* bitsliced.duo:16 */
+    or s2, s2, s4
+    xor a4, a4, s2
+    rori a2, t4, 8
+    lw a5, 468(t2)                      /* memory bitsliced.duo:21 */
+    andn s2, s4, s0                     /* bitsliced.duo:16 */
+    and s0, s0, t3
+    lw s4, 216(t1)                      /* memory */
+    xor s0, s2, s0
+    lw s2, 216(t2)                      /* memory */
+    xor s0, a4, s0
+    lw a4, 220(t1)                      /* memory */
+    rori t3, t3, 8                      /* bitsliced.duo:21 */
+    xor s1, s1, t3
+    sw s1, 260(a6)                      /* memory */
+    xor s1, a1, a2                      /* bitsliced.duo:16 */
+    rori a1, s3, 8
+    xor s0, a1, s0
+    xor s3, a1, s1
+    lw t3, 472(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a3, s0                      /* bitsliced.duo:16 */
+    xor s1, s1, s0
+    lw a3, 220(t2)                      /* memory */
     sw s1, 208(a0)                      /* memory bitsliced.duo:17 */
     rori s1, s1, 8                      /* bitsliced.duo:21 */
     xor s1, s5, s1
-    sw s1, 264(a5)                      /* memory */
+    sw s1, 264(a6)                      /* memory */
     sw a7, 212(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a7, a1                      /* bitsliced.duo:16 */
-    or a1, a1, s3
-    xor s1, s1, a1
-    rori a1, a7, 8                      /* bitsliced.duo:21 */
-    lw s5, 476(t2)                      /* memory */
+    and s1, a7, a2                      /* bitsliced.duo:16 */
+    or a2, a2, s3
+    xor s1, s1, a2
+    rori a2, s4, 8
+    lw s4, 476(t2)                      /* memory bitsliced.duo:21 */
     andn s3, s3, s0                     /* bitsliced.duo:16 */
     and s0, s0, a7
-    lw s6, 224(t1)                      /* memory */
+    lw s5, 224(t1)                      /* memory */
     xor s0, s3, s0
-    lw a7, 224(t2)                      /* memory */
+    lw s3, 224(t2)                      /* memory */
     xor s0, s1, s0
     lw s1, 228(t1)                      /* memory */
-    xor a1, t4, a1                      /* bitsliced.duo:21 */
-    sw a1, 268(a5)                      /* memory */
-    rori a1, a4, 8                      /* bitsliced.duo:16 */
-    xor a4, a1, s2
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor s3, a3, a4
+    rori a7, a7, 8                      /* bitsliced.duo:21 */
+    xor a5, a5, a7
+    sw a5, 268(a6)                      /* memory */
+    xor a5, s2, a2                      /* bitsliced.duo:16 */
+    rori a4, a4, 8
+    xor s0, a4, s0
+    xor a7, a4, a5
     lw s2, 480(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a6, s0                      /* bitsliced.duo:16 */
-    xor a4, a4, s0
-    lw a6, 228(t2)                      /* memory */
-    sw a4, 216(a0)                      /* memory bitsliced.duo:17 */
-    rori a4, a4, 8                      /* bitsliced.duo:21 */
-    xor a4, s4, a4
-    sw a4, 272(a5)                      /* memory */
-    sw a2, 220(a0)                      /* memory bitsliced.duo:17 */
-    and a4, a2, a1                      /* bitsliced.duo:16 */
-    or a1, a1, s3
-    xor a1, a4, a1
-    rori a4, a2, 8                      /* bitsliced.duo:21 */
-    lw s4, 484(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a2
-    lw t4, 232(t1)                      /* memory */
-    xor s0, s3, s0
-    lw a2, 232(t2)                      /* memory */
+    xor s0, a1, s0                      /* bitsliced.duo:16 */
+    xor a1, a5, s0
+    lw a5, 228(t2)                      /* memory */
+    sw a1, 216(a0)                      /* memory bitsliced.duo:17 */
+    rori a1, a1, 8                      /* bitsliced.duo:21 */
+    xor a1, t3, a1
+    sw a1, 272(a6)                      /* memory */
+    sw a3, 220(a0)                      /* memory bitsliced.duo:17 */
+    and a1, a3, a2                      /* bitsliced.duo:16 */
+    or a2, a2, a7
+    xor a1, a1, a2
+    rori a2, s5, 8
+    lw s5, 484(t2)                      /* memory bitsliced.duo:21 */
+    andn a7, a7, s0                     /* bitsliced.duo:16 */
+    and s0, s0, a3
+    lw t3, 232(t1)                      /* memory */
+    xor s0, a7, s0
+    lw a7, 232(t2)                      /* memory */
     xor s0, a1, s0
     lw a1, 236(t1)                      /* memory */
-    xor a4, s5, a4                      /* bitsliced.duo:21 */
-    sw a4, 276(a5)                      /* memory */
-    rori a4, s6, 8                      /* bitsliced.duo:16 */
-    xor a7, a4, a7
+    rori a3, a3, 8                      /* bitsliced.duo:21 */
+    xor a3, s4, a3
+    sw a3, 276(a6)                      /* memory */
+    xor a3, s3, a2                      /* bitsliced.duo:16 */
     rori s1, s1, 8
     xor s0, s1, s0
-    xor s3, s1, a7
-    lw s5, 488(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a7, s0
-    lw a7, 236(t2)                      /* memory */
+    xor s4, s1, a3
+    lw s3, 488(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, s0                      /* bitsliced.duo:16 */
+    xor a3, a3, s0
+    lw a4, 236(t2)                      /* memory */
     sw a3, 224(a0)                      /* memory bitsliced.duo:17 */
     rori a3, a3, 8                      /* bitsliced.duo:21 */
     xor a3, s2, a3
-    sw a3, 280(a5)                      /* memory */
-    sw a6, 228(a0)                      /* memory bitsliced.duo:17 */
-    and a3, a6, a4                      /* bitsliced.duo:16 */
-    or a4, a4, s3
-    xor a3, a3, a4
-    rori a4, a6, 8                      /* bitsliced.duo:21 */
-    lw s2, 492(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
-    lw s6, 240(t1)                      /* memory */
-    xor s0, s3, s0
-    lw a6, 240(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 244(t1)                      /* memory */
-    xor a4, s4, a4                      /* bitsliced.duo:21 */
-    sw a4, 284(a5)                      /* memory */
-    rori a4, t4, 8                      /* bitsliced.duo:16 */
-    xor a2, a4, a2
+    sw a3, 280(a6)                      /* memory */
+    sw a5, 228(a0)                      /* memory bitsliced.duo:17 */
+    and a3, a5, a2                      /* bitsliced.duo:16 */
+    or a2, a2, s4
+    xor a2, a3, a2
+    rori a3, t3, 8
+    lw s2, 492(t2)                      /* memory bitsliced.duo:21 */
+    andn s4, s4, s0                     /* bitsliced.duo:16 */
+    and s0, s0, a5
+    lw t3, 240(t1)                      /* memory */
+    xor s0, s4, s0
+    lw s4, 240(t2)                      /* memory */
+    xor s0, a2, s0
+    lw a2, 244(t1)                      /* memory */
+    rori a5, a5, 8                      /* bitsliced.duo:21 */
+    xor a5, s5, a5
+    sw a5, 284(a6)                      /* memory */
+    xor a5, a7, a3                      /* bitsliced.duo:16 */
     rori a1, a1, 8
     xor s0, a1, s0
-    xor s3, a1, a2
-    lw s4, 496(t2)                      /* memory bitsliced.duo:21 */
+    xor s5, a1, a5
+    lw a7, 496(t2)                      /* memory bitsliced.duo:21 */
     xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, s0
-    lw a2, 244(t2)                      /* memory */
+    xor s1, a5, s0
+    lw a5, 244(t2)                      /* memory */
     sw s1, 232(a0)                      /* memory bitsliced.duo:17 */
     rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s5, s1
-    sw s1, 288(a5)                      /* memory */
-    sw a7, 236(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a7, a4                      /* bitsliced.duo:16 */
-    or a4, a4, s3
-    xor s1, s1, a4
-    rori a4, a7, 8                      /* bitsliced.duo:21 */
-    lw s5, 500(t2)                      /* memory */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
-    lw t4, 248(t1)                      /* memory */
-    xor s0, s3, s0
-    lw a7, 248(t2)                      /* memory */
+    xor s1, s3, s1
+    sw s1, 288(a6)                      /* memory */
+    sw a4, 236(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a4, a3                      /* bitsliced.duo:16 */
+    or a3, a3, s5
+    xor s1, s1, a3
+    rori a3, t3, 8
+    lw s3, 500(t2)                      /* memory bitsliced.duo:21 */
+    andn s5, s5, s0                     /* bitsliced.duo:16 */
+    and s0, s0, a4
+    lw t3, 248(t1)                      /* memory */
+    xor s0, s5, s0
+    lw s5, 248(t2)                      /* memory */
     xor s0, s1, s0
     lw s1, 252(t1)                      /* memory */
-    xor a4, s2, a4                      /* bitsliced.duo:21 */
-    sw a4, 292(a5)                      /* memory */
-    rori a4, s6, 8                      /* bitsliced.duo:16 */
-    xor a6, a4, a6
-    rori a3, a3, 8
+    rori a4, a4, 8                      /* bitsliced.duo:21 */
+    xor a4, s2, a4
+    sw a4, 292(a6)                      /* memory */
+    xor a4, s4, a3                      /* bitsliced.duo:16 */
+    rori a2, a2, 8
     lw s2, 252(t2)                      /* memory */
-    xor s0, a3, s0
-    xor s3, a3, a6
-    lw s6, 508(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0
+    xor t4, a2, a4
+    lw s4, 508(t2)                      /* memory bitsliced.duo:21 */
     xor s0, a1, s0                      /* bitsliced.duo:16 */
-    xor a1, a6, s0
+    xor a1, a4, s0
     sw a1, 240(a0)                      /* memory bitsliced.duo:17 */
     rori a1, a1, 8                      /* bitsliced.duo:21 */
-    xor a1, s4, a1
-    sw a1, 296(a5)                      /* memory */
-    sw a2, 244(a0)                      /* memory bitsliced.duo:17 */
-    and a1, a2, a4                      /* bitsliced.duo:16 */
-    or a4, a4, s3
-    xor a1, a1, a4
-    rori a4, a2, 8                      /* bitsliced.duo:21 */
-    and a2, s0, a2                      /* bitsliced.duo:16 */
-    andn s0, s3, s0
-    xor s0, s0, a2
-    xor a2, s5, a4                      /* bitsliced.duo:21 */
-    xor s0, a1, s0                      /* bitsliced.duo:16 */
-    sw a2, 300(a5)                      /* memory bitsliced.duo:21 */
-    rori a1, t4, 8                      /* bitsliced.duo:16 */
-    xor a1, a1, a7
+    xor a1, a7, a1
+    sw a1, 296(a6)                      /* memory */
+    sw a5, 244(a0)                      /* memory bitsliced.duo:17 */
+    and a1, a5, a3                      /* bitsliced.duo:16 */
+    or a3, a3, t4
+    andn a7, t4, s0
+    and s0, s0, a5
+    rori a4, a5, 8                      /* bitsliced.duo:21 */
+    xor a4, a4, s3
+    xor a1, a1, a3                      /* bitsliced.duo:16 */
+    sw a4, 300(a6)                      /* memory bitsliced.duo:21 */
+    xor s0, s0, a7                      /* bitsliced.duo:16 */
+    rori a3, t3, 8
+    xor s0, a1, s0
+    xor a1, s5, a3
     rori s1, s1, 8
     xor s0, s1, s0
-    xor s0, a3, s0
+    rori s1, s2, 8                      /* bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
     xor s0, a1, s0
     sw s0, 248(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 0(sp)                        /* clear bitsliced.duo:21 */
-    lw s1, 504(t2)                      /* memory */
-    rori a1, s2, 8
-    xor a1, s6, a1
-    sw a1, 308(a5)                      /* memory */
+    lw a1, 0(sp)                        /* clear bitsliced.duo:21 */
+    lw a1, 504(t2)                      /* memory */
+    xor s1, s4, s1
+    sw s1, 308(a6)                      /* memory */
     sw s2, 252(a0)                      /* memory bitsliced.duo:17 */
     rori s0, s0, 8                      /* bitsliced.duo:21 */
-    xor s0, s1, s0
-    sw s0, 304(a5)                      /* memory */
+    xor s0, a1, s0
+    sw s0, 304(a6)                      /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3608,80 +3718,83 @@ duo_add.13:
     lw s0, 4(a0)                        /* memory bitsliced.duo:28 */
     lw s1, 0(t2)                        /* memory */
     lw a3, 8(t2)                        /* memory */
+    mv a4, zero                         /* clear */
     lw a4, 8(a0)                        /* memory */
     xor a1, s0, a1
-    lw a5, 4(t2)                        /* memory */
-    lw a6, 0(a0)                        /* memory */
+    lw a5, 0(a0)                        /* memory */
+    lw a6, 4(t2)                        /* memory */
     lw a7, 12(t2)                       /* memory */
     lw s2, 12(a0)                       /* memory */
     lw s3, 16(t2)                       /* memory */
+    nop                                 /* clear */
     mv t3, zero                         /* clear */
     lw t3, 16(a0)                       /* memory */
-    xor s1, a6, s1
-    xor t4, s1, s0
-    lw t5, 20(t2)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
-    or s4, a6, t4
-    and a6, a5, a6
-    xor a6, a6, s4
+    xor s1, a5, s1
+    lw t4, 20(t2)                       /* memory */
+    lw t5, 20(a0)                       /* memory */
+    xor t6, s1, s0
+    or s4, a5, t6
+    and a5, a6, a5
+    xor a5, a5, s4
     xor a1, a2, a1
-    and a2, a1, a5
-    andn s4, t4, a1
+    and a2, a1, a6
+    andn s4, t6, a1
     xor a2, s4, a2
     lw s4, 24(t2)                       /* memory */
-    xor a2, a6, a2
-    lw a6, 24(a0)                       /* memory */
-    xor a3, a4, a3
-    lw t4, 28(t2)                       /* memory */
-    xor s5, a3, s2
-    xor a2, a2, s2
-    xor s0, a2, s0
+    xor a2, a5, a2
+    lw a5, 24(a0)                       /* memory */
+    xor s1, s1, a1
+    lw t6, 28(t2)                       /* memory */
+    xor a1, a2, s2
     lw a2, 28(a0)                       /* memory */
-    xor s1, a1, s1
-    and a1, a7, a4
-    or a4, a4, s5
-    xor a1, a1, a4
-    xor a4, t3, s3
-    and s3, s0, a7
+    xor a3, a4, a3
+    xor s5, a3, s2
+    mv s6, zero                         /* clear */
+    or s6, a4, s5
+    and a4, a7, a4
+    xor a4, a4, s6
+    xor s0, s0, a1
+    and a1, s0, a7
     andn s5, s5, s0
-    xor s3, s5, s3
-    xor s5, a4, t6
-    xor a1, a1, s3
-    xor a1, a1, t6
-    xor s0, a3, s0
-    and a3, t5, t3
-    or s3, t3, s5
-    xor a3, a3, s3
+    xor a1, s5, a1
+    xor s3, t3, s3
+    xor a1, a4, a1
+    xor a4, s3, t5
+    xor s0, s0, a3
+    xor a1, t5, a1
+    and a3, t4, t3
+    or s5, t3, a4
+    xor a3, a3, s5
     xor a1, s2, a1
-    and s2, a1, t5
-    andn s3, s5, a1
-    xor s2, s3, s2
-    xor s3, a6, s4
-    xor a3, a3, s2
-    xor s2, s3, a2
-    xor a4, a1, a4
+    and s2, a1, t4
+    andn a4, a4, a1
+    xor a4, a4, s2
+    xor s2, a5, s4
+    xor a3, a3, a4
+    xor a4, s2, a2
+    xor s3, a1, s3
     xor a1, a2, a3
-    and a3, t4, a6
-    or a6, a6, s2
-    xor a3, a3, a6
-    xor s4, t6, a1
-    and a1, s4, t4
-    andn a6, s2, s4
-    xor a1, a6, a1
+    and a3, t6, a5
+    or a5, a5, a4
+    xor a3, a3, a5
+    xor s4, t5, a1
+    and a1, s4, t6
+    andn a4, a4, s4
+    xor a1, a4, a1
     sw zero, 0(t2)                      /* clear */
     sw s1, 0(t2)                        /* memory */
     xor a1, a3, a1
     sw zero, 8(t2)                      /* clear */
     sw s0, 8(t2)                        /* memory */
-    xor s0, s3, s4
-    sw a5, 4(t2)                        /* memory */
+    xor s0, s2, s4
+    sw a6, 4(t2)                        /* memory */
     sw a7, 12(t2)                       /* memory */
     sw zero, 16(t2)                     /* clear */
-    sw a4, 16(t2)                       /* memory */
+    sw s3, 16(t2)                       /* memory */
     sw zero, 24(t2)                     /* clear */
     sw s0, 24(t2)                       /* memory */
-    sw t5, 20(t2)                       /* memory */
-    sw t4, 28(t2)                       /* memory */
+    sw t4, 20(t2)                       /* memory */
+    sw t6, 28(t2)                       /* memory */
     addi t2, t2, 32                     /* control bitsliced.duo:27 */
     addi a0, a0, 32                     /* control */
     addi t1, t1, -1                     /* control */
@@ -3781,6 +3894,32 @@ duo_transpose_in_place.14:
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     lui s1, 16                          /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi s1, s1, -1                     /* control */
 .Lduo_transpose_in_place.14_2:
     lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
@@ -3856,6 +3995,34 @@ duo_transpose_in_place.14:
     addi t1, zero, 4                    /* control */
     lui s0, 0xf0f1                      /* control */
     addi s0, s0, -241                   /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_transpose_in_place.14_3:
     lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
     lw a0, 36(t2)                       /* memory */
@@ -3949,10 +4116,11 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
- * verdict: proved (bit by bit, exactly)
- * 91328 modelled cycles, 1840 stack bytes, 12636 code bytes
- * 87306 instructions run: 48900 logic, 30140 memory, 4760 control, 1775 clear, 1731 spill
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 95956 modelled cycles, 1824 stack bytes, 13272 code bytes
+ * interrupts wait for at most 965 modelled cycles
+ * 91908 instructions run: 49288 logic, 30227 memory, 5336 clear, 5280 control, 1777 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -3960,21 +4128,50 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -1840                  /* control duo_chacha20.duo:30 */
-    sw s0, 1776(sp)                     /* control */
-    sw s1, 1780(sp)                     /* control */
-    sw s2, 1784(sp)                     /* control */
-    sw s3, 1788(sp)                     /* control */
-    sw s4, 1792(sp)                     /* control */
-    sw s5, 1796(sp)                     /* control */
-    sw s6, 1800(sp)                     /* control */
-    sw s7, 1804(sp)                     /* control */
-    sw s8, 1808(sp)                     /* control */
-    sw s9, 1812(sp)                     /* control */
-    sw s10, 1816(sp)                    /* control */
-    sw s11, 1820(sp)                    /* control */
-    sw ra, 1824(sp)                     /* control */
-    mv t0, zero                         /* clear */
+    addi sp, sp, -1824                  /* control duo_chacha20.duo:30 */
+    sw s0, 1760(sp)                     /* control */
+    sw s1, 1764(sp)                     /* control */
+    sw s2, 1768(sp)                     /* control */
+    sw s3, 1772(sp)                     /* control */
+    sw s4, 1776(sp)                     /* control */
+    sw s5, 1780(sp)                     /* control */
+    sw s6, 1784(sp)                     /* control */
+    sw s7, 1788(sp)                     /* control */
+    sw s8, 1792(sp)                     /* control */
+    sw s9, 1796(sp)                     /* control */
+    sw s10, 1800(sp)                    /* control */
+    sw s11, 1804(sp)                    /* control */
+    sw ra, 1808(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 29                   /* control */
+.Lduo_chacha20_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -3994,48 +4191,10 @@ duo_chacha20_xor_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    addi t1, sp, 48                     /* control */
-    addi ra, zero, 27                   /* control */
-.Lduo_chacha20_xor_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 80                     /* control */
+    addi t1, sp, 88                     /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t2, 0(a3)                        /* memory bitsliced.duo:50 */
+    lw t2, 0(a3)                        /* memory bitsliced.duo:58 */
     lw a6, 0(a4)                        /* memory */
     lw a7, 4(a4)                        /* memory */
     lw t3, 8(a4)                        /* memory */
@@ -4050,119 +4209,162 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a1, 40(sp)                       /* spill */
-    sw a0, 44(sp)                       /* spill */
-    sw a5, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    addi t1, sp, 80                     /* control */
+    sw a1, 48(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
+    sw a5, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    addi t1, sp, 88                     /* control */
     jal t0, duo_transpose_in_place.6    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 48(sp)                       /* spill */
-    lw t0, 0(a5)                        /* memory bitsliced.duo:53 */
-    lw t1, 4(a5)                        /* memory */
-    lw t2, 8(a5)                        /* memory */
-    lw a0, 12(a5)                       /* memory */
-    lui a1, 0x61708                     /* control */
-    addi a1, a1, -1947                  /* control */
-    xor a1, t0, a1
-    lui a2, 0x33206                     /* control */
-    addi a2, a2, 1134                   /* control */
-    xor a2, t1, a2
-    lui a3, 0x79623                     /* control */
-    addi a3, a3, -718                   /* control */
-    xor a3, t2, a3
-    lui a4, 0x6b206                     /* control */
-    addi a4, a4, 1396                   /* control */
-    xor a4, a0, a4
-    sw a1, 208(sp)                      /* memory */
-    sw t0, 212(sp)                      /* memory */
-    sw a2, 216(sp)                      /* memory */
-    sw t1, 220(sp)                      /* memory */
-    sw a3, 224(sp)                      /* memory */
-    sw t2, 228(sp)                      /* memory */
-    sw a4, 232(sp)                      /* memory */
-    sw a0, 236(sp)                      /* memory */
-    addi t2, sp, 240                    /* control */
-    addi t1, sp, 208                    /* control */
-    jal t0, duo_spread.7                /* control */
+    addi t2, sp, 1240                   /* control */
+    lw a0, 60(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 1008                   /* control */
-    lw t1, 52(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    addi t2, t1, 16                     /* control */
+    addi a0, sp, 216                    /* control */
+    addi t1, sp, 1240                   /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 52(sp)                       /* spill */
-    addi t0, t1, 32                     /* control bitsliced.duo:59 */
-    addi t2, sp, 752                    /* control */
+    lw t1, 56(sp)                       /* spill */
+    addi t2, t1, 24                     /* control */
+    addi a0, sp, 984                    /* control */
+    addi t1, sp, 1272                   /* control */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 56(sp)                       /* spill */
+    addi t2, t1, 32                     /* control */
+    addi a0, sp, 728                    /* control */
+    addi t1, sp, 1304                   /* control */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 56(sp)                       /* spill */
+    addi t0, t1, 40                     /* control */
+    addi a0, sp, 472                    /* control */
+    addi t2, sp, 88                     /* control */
     mv t1, t0                           /* spill */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a5, 48(sp)                       /* spill */
-    addi t1, a5, 16                     /* control */
-    addi a0, sp, 496                    /* control */
-    addi t2, sp, 80                     /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 48(sp)                       /* spill */
-    addi t0, a5, 32                     /* control */
+    lw t1, 56(sp)                       /* spill */
+    addi t0, t1, 48                     /* control */
     addi t1, zero, 4                    /* control */
-    lw t2, 44(sp)                       /* spill */
+    lw t2, 48(sp)                       /* spill */
     mv s0, zero                         /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t1, zero, 2                    /* control */
+.Lduo_chacha20_xor_batch_2_group:
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_chacha20_xor_batch_2:
-    srli s1, s0, 1                      /* control bitsliced.duo:61 */
+    srli s1, s0, 1                      /* control bitsliced.duo:68 */
     slli s1, s1, 9                      /* control */
-    addi a0, sp, 80                     /* control */
+    addi a0, sp, 88                     /* control */
     add s1, a0, s1                      /* control */
     andi a0, s0, 1                      /* control */
     slli a0, a0, 8                      /* control */
     add s1, s1, a0                      /* control */
-    addi s1, s1, 160                    /* control */
-    sw t2, 44(sp)                       /* spill */
-    sw t1, 56(sp)                       /* spill */
-    sw t0, 60(sp)                       /* spill */
-    sw s0, 64(sp)                       /* spill */
+    addi s1, s1, 128                    /* control */
+    sw t2, 48(sp)                       /* spill */
+    sw t1, 64(sp)                       /* spill */
+    sw t0, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
     mv t1, s1                           /* spill */
     mv t2, t0                           /* spill */
     jal t0, duo_refresh_row.10          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 64(sp)                       /* spill */
-    lw t2, 60(sp)                       /* spill */
-    lw t1, 56(sp)                       /* spill */
+    lw t0, 72(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     addi s0, t0, 1                      /* control */
     addi t0, t2, 128                    /* control */
     addi t1, t1, -1                     /* control */
-    lw t2, 44(sp)                       /* spill */
+    lw t2, 48(sp)                       /* spill */
     bnez t1, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 60(sp)                     /* spill */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t1, zero, 2                    /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_2_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 68(sp)                     /* spill */
     addi t0, zero, 2                    /* control */
-    sw t0, 56(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
     addi t1, zero, 1                    /* control */
-    sw t1, 64(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
     addi t0, zero, 10                   /* control */
 .Lduo_chacha20_xor_batch_5:
-    sw t0, 68(sp)                       /* spill */
+    sw t0, 76(sp)                       /* spill */
     addi t0, zero, 4                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_6:
-    lw s0, 56(sp)                       /* spill */
-    lw s1, 60(sp)                       /* spill */
-    lw a2, 64(sp)                       /* spill */
-    addi t2, sp, 80                     /* control bitsliced.duo:66 */
+    lw s0, 64(sp)                       /* spill */
+    lw s1, 68(sp)                       /* spill */
+    lw a2, 72(sp)                       /* spill */
+    addi t2, sp, 88                     /* control bitsliced.duo:73 */
     slli a0, s0, 9                      /* control */
     add a0, t2, a0                      /* control */
     lw a1, 0(t1)                        /* memory */
@@ -4170,28 +4372,52 @@ duo_chacha20_xor_batch:
     add a3, t2, a3                      /* control */
     slli a4, a2, 9                      /* control */
     add t2, t2, a4                      /* control */
-    addi a0, a0, 160                    /* control */
-    addi a3, a3, 160                    /* control */
-    addi t2, t2, 416                    /* control */
-    sw t0, 72(sp)                       /* spill */
-    sw t1, 76(sp)                       /* spill */
+    addi a0, a0, 128                    /* control */
+    addi a3, a3, 128                    /* control */
+    addi t2, t2, 384                    /* control */
+    sw t0, 80(sp)                       /* spill */
+    sw t1, 84(sp)                       /* spill */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t1, a3                           /* spill */
     jal t0, duo_step.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:65 */
+    lw t0, 84(sp)                       /* spill */
+    lw t1, 80(sp)                       /* spill */
+    addi t0, t0, 4                      /* control bitsliced.duo:72 */
     addi t1, t1, -1                     /* control */
-    lw t2, 60(sp)                       /* spill */
-    lw s0, 56(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    lw s0, 64(sp)                       /* spill */
+    sw s0, 80(sp)                       /* spill */
+    sw t2, 64(sp)                       /* spill */
+    lw s1, 72(sp)                       /* spill */
+    sw s1, 84(sp)                       /* spill */
     sw s0, 72(sp)                       /* spill */
-    sw t2, 56(sp)                       /* spill */
-    lw s1, 64(sp)                       /* spill */
-    sw s1, 76(sp)                       /* spill */
-    sw s0, 64(sp)                       /* spill */
-    sw s1, 60(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, a0                           /* spill */
@@ -4203,10 +4429,10 @@ duo_chacha20_xor_batch:
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_7:
-    lw s0, 56(sp)                       /* spill */
-    lw s1, 60(sp)                       /* spill */
-    lw a2, 64(sp)                       /* spill */
-    addi t2, sp, 80                     /* control bitsliced.duo:66 */
+    lw s0, 64(sp)                       /* spill */
+    lw s1, 68(sp)                       /* spill */
+    lw a2, 72(sp)                       /* spill */
+    addi t2, sp, 88                     /* control bitsliced.duo:73 */
     slli a0, s0, 9                      /* control */
     add a0, t2, a0                      /* control */
     lw a1, 0(t1)                        /* memory */
@@ -4214,141 +4440,273 @@ duo_chacha20_xor_batch:
     add a3, t2, a3                      /* control */
     slli a4, a2, 9                      /* control */
     add a4, t2, a4                      /* control */
-    addi a0, a0, 160                    /* control */
-    addi t2, a3, 160                    /* control */
-    addi a3, a4, 416                    /* control */
-    sw t0, 72(sp)                       /* spill */
-    sw t1, 76(sp)                       /* spill */
+    addi a0, a0, 128                    /* control */
+    addi t2, a3, 128                    /* control */
+    addi a3, a4, 384                    /* control */
+    sw t0, 80(sp)                       /* spill */
+    sw t1, 84(sp)                       /* spill */
     mv t1, a3                           /* spill */
     jal t0, duo_step.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:65 */
+    lw t0, 84(sp)                       /* spill */
+    lw t1, 80(sp)                       /* spill */
+    addi t0, t0, 4                      /* control bitsliced.duo:72 */
     addi t1, t1, -1                     /* control */
-    lw t2, 60(sp)                       /* spill */
-    lw s0, 56(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    lw s0, 64(sp)                       /* spill */
+    sw s0, 80(sp)                       /* spill */
+    sw t2, 64(sp)                       /* spill */
+    lw s1, 72(sp)                       /* spill */
+    sw s1, 84(sp)                       /* spill */
     sw s0, 72(sp)                       /* spill */
-    sw t2, 56(sp)                       /* spill */
-    lw s1, 64(sp)                       /* spill */
-    sw s1, 76(sp)                       /* spill */
-    sw s0, 64(sp)                       /* spill */
-    sw s1, 60(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t1, a0                           /* spill */
     bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 68(sp)                       /* spill */
+    lw t0, 76(sp)                       /* spill */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 752                    /* control */
-    addi t1, sp, 208                    /* control */
-    jal t0, duo_spread.7                /* control */
+    lw t0, 56(sp)                       /* spill */
+    addi t1, t0, 560                    /* control */
+    addi t2, sp, 984                    /* control */
+    lw a0, 60(sp)                       /* spill */
+    jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 48(sp)                       /* spill */
-    addi t1, t0, 544                    /* control */
-    addi t2, sp, 1264                   /* control */
-    addi a0, sp, 752                    /* control */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t2, sp, 1008                   /* control */
-    lw t1, 52(sp)                       /* spill */
+    lw t0, 56(sp)                       /* spill */
+    addi t1, t0, 576                    /* control */
+    addi t0, zero, 3                    /* control */
+    addi t2, sp, 88                     /* control */
+    lui s0, %hi(duo_table.1)            /* control */
+    addi s0, s0, %lo(duo_table.1)       /* control */
+    mv s1, zero                         /* spill */
+.Lduo_chacha20_xor_batch_8:
+    addi a0, t2, 896                    /* control bitsliced.duo:82 */
+    sw t0, 60(sp)                       /* spill */
+    sw t1, 64(sp)                       /* spill */
+    sw s0, 68(sp)                       /* spill */
+    sw t2, 72(sp)                       /* spill */
+    sw s1, 76(sp)                       /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    addi a0, sp, 728                    /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 48(sp)                       /* spill */
-    addi t1, t0, 548                    /* control */
-    addi t2, sp, 496                    /* control */
-    addi a0, sp, 1008                   /* control */
+    lw t0, 68(sp)                       /* spill */
+    lw t1, 76(sp)                       /* spill */
+    lw t2, 0(t0)                        /* memory bitsliced.duo:83 */
+    andi s0, t1, 1                      /* control */
+    lw s1, 64(sp)                       /* spill */
+    slli s0, s0, 8                      /* control */
+    slli t2, t2, 9                      /* control */
+    addi a0, sp, 88                     /* control */
+    add t2, a0, t2                      /* control */
+    add t2, t2, s0                      /* control */
+    addi t2, t2, 128                    /* control */
+    addi s0, s1, 8                      /* control */
+    addi a0, sp, 728                    /* control */
+    mv t1, s0                           /* spill */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 52(sp)                       /* spill */
-    addi t1, t1, 32                     /* control bitsliced.duo:75 */
-    addi t2, sp, 752                    /* control */
-    jal t0, duo_spread.8                /* control */
+    lw t0, 76(sp)                       /* spill */
+    lw t1, 72(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    lw s0, 64(sp)                       /* spill */
+    lw s1, 60(sp)                       /* spill */
+    addi t0, t0, 1                      /* control bitsliced.duo:81 */
+    addi t1, t1, 32                     /* control */
+    addi t2, t2, 4                      /* control */
+    addi s0, s0, 12                     /* control */
+    addi s1, s1, -1                     /* control */
+    mv a0, t0                           /* spill */
+    mv t0, s1                           /* spill */
+    mv s1, a0                           /* spill */
+    mv a0, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    mv s0, t2                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    mv t2, a0                           /* spill */
+    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 48(sp)                       /* spill */
-    addi t1, t0, 552                    /* control */
-    addi t2, sp, 240                    /* control */
-    addi a0, sp, 752                    /* control */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 48(sp)                       /* spill */
-    addi t1, t0, 556                    /* control */
-    addi a0, sp, 1008                   /* control */
-    addi t2, sp, 80                     /* control */
+    lw t0, 56(sp)                       /* spill */
+    addi t1, t0, 612                    /* control */
+    addi a0, sp, 728                    /* control */
+    addi t2, sp, 88                     /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 48(sp)                       /* spill */
-    addi t1, t0, 572                    /* control */
-    addi t2, sp, 1520                   /* control */
-    addi a0, sp, 1008                   /* control */
+    lw t0, 56(sp)                       /* spill */
+    addi t1, t0, 620                    /* control */
+    addi t2, sp, 1496                   /* control */
+    addi a0, sp, 728                    /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 40(sp)                       /* spill */
-    lw t2, 44(sp)                       /* spill */
+    lw t1, 48(sp)                       /* spill */
+    lw t2, 52(sp)                       /* spill */
     lui s0, %hi(duo_table.1)            /* control */
     addi s0, s0, %lo(duo_table.1)       /* control */
     mv s1, zero                         /* spill */
-    addi a0, sp, 80                     /* control */
-.Lduo_chacha20_xor_batch_9:
-    lw a1, 0(s0)                        /* memory bitsliced.duo:78 */
+    addi a0, sp, 88                     /* control */
+.Lduo_chacha20_xor_batch_10:
+    lw a1, 0(s0)                        /* memory bitsliced.duo:88 */
     andi a2, s1, 1                      /* control */
-    slli a3, a2, 8                      /* control bitsliced.duo:79 */
+    slli a3, a2, 8                      /* control bitsliced.duo:89 */
     slli a4, a1, 9                      /* control */
     add a0, a0, a4                      /* control */
     add a0, a0, a3                      /* control */
-    addi a0, a0, 160                    /* control */
-    sw t0, 40(sp)                       /* spill */
-    sw t2, 44(sp)                       /* spill */
-    sw t1, 48(sp)                       /* spill */
-    sw s0, 52(sp)                       /* spill */
-    sw s1, 56(sp)                       /* spill */
-    sw a2, 60(sp)                       /* spill */
-    sw a1, 64(sp)                       /* spill */
+    addi a0, a0, 128                    /* control */
+    sw t0, 48(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill */
+    sw s0, 60(sp)                       /* spill */
+    sw s1, 64(sp)                       /* spill */
+    sw a2, 68(sp)                       /* spill */
+    sw a1, 72(sp)                       /* spill */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t1, a0                           /* spill */
     jal t0, duo_transpose_in_place.14   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 64(sp)                       /* spill */
-    lw t2, 60(sp)                       /* spill */
-    lw s0, 48(sp)                       /* spill */
-    lw s1, 44(sp)                       /* spill */
-    lw a0, 56(sp)                       /* spill */
-    lw a1, 52(sp)                       /* spill */
+    lw t1, 72(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    lw s0, 56(sp)                       /* spill */
+    lw s1, 52(sp)                       /* spill */
+    lw a0, 64(sp)                       /* spill */
+    lw a1, 60(sp)                       /* spill */
     mv a2, s0                           /* spill */
     mv a3, s1                           /* spill */
-    lw a4, 40(sp)                       /* spill */
-    addi a5, sp, 80                     /* control */
+    lw a4, 48(sp)                       /* spill */
+    addi a5, sp, 88                     /* control */
     mv a6, zero                         /* spill */
-.Lduo_chacha20_xor_batch_10:
-    slli a7, t1, 9                      /* control bitsliced.duo:82 */
+.Lduo_chacha20_xor_batch_11:
+    slli a7, t1, 9                      /* control bitsliced.duo:92 */
     lw s2, 0(s0)                        /* memory */
     lw s3, 4(s0)                        /* memory */
     lw s4, 8(s0)                        /* memory */
@@ -4358,24 +4716,24 @@ duo_chacha20_xor_batch:
     add a7, a7, s6                      /* control */
     slli s6, a6, 3                      /* control */
     add s6, a7, s6                      /* control */
-    lw s7, 160(s6)                      /* memory */
+    lw s7, 128(s6)                      /* memory */
     addi s8, a6, 8                      /* control */
     slli s8, s8, 3                      /* control */
     add s8, a7, s8                      /* control */
-    lw s9, 160(s8)                      /* memory */
-    lw s10, 164(s6)                     /* memory */
+    lw s9, 128(s8)                      /* memory */
+    lw s10, 132(s6)                     /* memory */
     addi s6, a6, 16                     /* control */
-    lw s11, 164(s8)                     /* memory */
+    lw s11, 132(s8)                     /* memory */
     slli s6, s6, 3                      /* control */
     add s6, a7, s6                      /* control */
-    lw s8, 160(s6)                      /* memory */
+    lw s8, 128(s6)                      /* memory */
     addi t3, a6, 24                     /* control */
     slli t3, t3, 3                      /* control */
     add a7, a7, t3                      /* control */
-    lw t4, 160(a7)                      /* memory */
-    lw t5, 164(s6)                      /* memory */
+    lw t4, 128(a7)                      /* memory */
+    lw t5, 132(s6)                      /* memory */
     xor s2, s7, s2
-    lw s7, 164(a7)                      /* memory */
+    lw s7, 132(a7)                      /* memory */
     xor s3, s9, s3
     xor s4, s8, s4
     xor s5, t4, s5
@@ -4391,62 +4749,26 @@ duo_reveal.7:
     sw s3, 4(s1)                        /* memory */
     sw s4, 8(s1)                        /* memory */
     sw s5, 12(s1)                       /* memory */
-    addi a6, a6, 1                      /* control bitsliced.duo:80 */
+    addi a6, a6, 1                      /* control bitsliced.duo:90 */
     addi s0, s0, 64                     /* control */
     addi s1, s1, 64                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_10 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_11 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s1, a0, 1                      /* control bitsliced.duo:77 */
+    addi s1, a0, 1                      /* control bitsliced.duo:87 */
     addi s0, a1, 4                      /* control */
     addi t1, a2, 16                     /* control */
     addi t2, a3, 16                     /* control */
     addi t0, a4, -1                     /* control */
     mv a0, a5                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_9 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_10 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:30 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    addi t1, sp, 48                     /* control */
-    addi ra, zero, 27                   /* control */
-.Lduo_chacha20_xor_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv t0, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:30 */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -4473,21 +4795,46 @@ duo_reveal.7:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1824(sp)                     /* control */
-    lw s11, 1820(sp)                    /* control */
-    lw s10, 1816(sp)                    /* control */
-    lw s9, 1812(sp)                     /* control */
-    lw s8, 1808(sp)                     /* control */
-    lw s7, 1804(sp)                     /* control */
-    lw s6, 1800(sp)                     /* control */
-    lw s5, 1796(sp)                     /* control */
-    lw s4, 1792(sp)                     /* control */
-    lw s3, 1788(sp)                     /* control */
-    lw s2, 1784(sp)                     /* control */
-    lw s1, 1780(sp)                     /* control */
-    lw s0, 1776(sp)                     /* control */
-    addi sp, sp, 1840                   /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 29                   /* control */
+.Lduo_chacha20_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1808(sp)                     /* control */
+    lw s11, 1804(sp)                    /* control */
+    lw s10, 1800(sp)                    /* control */
+    lw s9, 1796(sp)                     /* control */
+    lw s8, 1792(sp)                     /* control */
+    lw s7, 1788(sp)                     /* control */
+    lw s6, 1784(sp)                     /* control */
+    lw s5, 1780(sp)                     /* control */
+    lw s4, 1776(sp)                     /* control */
+    lw s3, 1772(sp)                     /* control */
+    lw s2, 1768(sp)                     /* control */
+    lw s1, 1764(sp)                     /* control */
+    lw s0, 1760(sp)                     /* control */
+    addi sp, sp, 1824                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4495,9 +4842,10 @@ duo_reveal.7:
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
@@ -4507,11 +4855,13 @@ duo_reveal.7:
 duo_chacha20_xor_byte_0:
     addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 4(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:41 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 0(a1)                        /* memory */
@@ -4523,11 +4873,12 @@ duo_chacha20_xor_byte_0:
 duo_reveal.8:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -4537,9 +4888,10 @@ duo_reveal.8:
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
@@ -4549,11 +4901,13 @@ duo_reveal.8:
 duo_chacha20_xor_byte_1:
     addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 4(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 0(a1)                        /* memory */
@@ -4566,11 +4920,12 @@ duo_chacha20_xor_byte_1:
 duo_reveal.9:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -4580,9 +4935,10 @@ duo_reveal.9:
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
@@ -4592,11 +4948,13 @@ duo_reveal.9:
 duo_chacha20_xor_byte_2:
     addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 4(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 0(a1)                        /* memory */
@@ -4609,11 +4967,12 @@ duo_chacha20_xor_byte_2:
 duo_reveal.10:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -4623,9 +4982,10 @@ duo_reveal.10:
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
@@ -4635,11 +4995,13 @@ duo_reveal.10:
 duo_chacha20_xor_byte_3:
     addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 0(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:44 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 4(a1)                        /* memory */
@@ -4651,11 +5013,12 @@ duo_chacha20_xor_byte_3:
 duo_reveal.11:
     xor t0, t0, t1
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */

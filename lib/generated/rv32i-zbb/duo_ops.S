@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 47 modelled cycles, 32 stack bytes, 172 code bytes
- * 40 instructions run: 17 clear, 11 logic, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 50 modelled cycles, 32 stack bytes, 184 code bytes
+ * interrupts wait for at most 37 modelled cycles
+ * 43 instructions run: 16 clear, 11 logic, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -23,12 +83,14 @@
 duo_ops_b2a:
     addi sp, sp, -32                    /* control duo_ops.duo:5 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
@@ -50,6 +112,7 @@ duo_ops_b2a:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -57,7 +120,7 @@ duo_ops_b2a:
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -67,9 +130,10 @@ duo_ops_b2a:
     .size duo_ops_b2a, . - duo_ops_b2a
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 171 modelled cycles, 32 stack bytes, 672 code bytes
- * 165 instructions run: 120 logic, 31 clear, 7 control, 7 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 178 modelled cycles, 32 stack bytes, 696 code bytes
+ * interrupts wait for at most 165 modelled cycles
+ * 171 instructions run: 120 logic, 35 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -78,12 +142,15 @@ duo_ops_b2a:
     .type duo_ops_a2b, %function
 duo_ops_a2b:
     addi sp, sp, -32                    /* control duo_ops.duo:6 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -92,141 +159,144 @@ duo_ops_a2b:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(a2)                        /* memory */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lw s0, 8(a2)                        /* memory */
-    slli a2, t0, 1
-    lw a3, 4(a1)                        /* memory */
-    xnor a1, t2, t1
-    and a4, t2, t0
-    xnor a5, t0, t1
-    and a1, a3, a1
-    xor a1, t0, a1
-    and a6, t2, a3
-    xor a1, a1, a6
-    slli a6, a1, 1
-    xor a5, a3, a5
-    xor a6, a6, t2
-    xor a6, a6, a2
-    and a7, a5, a6
-    xor a7, s0, a7
-    and t3, t2, a5
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 4(a2)                        /* memory */
+    nop                                 /* clear */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    lw a3, 8(a2)                        /* memory */
+    xnor a2, t1, t0
+    and a2, t2, a2
+    xor a2, a1, a2
+    and a4, t1, t2
+    xor a2, a2, a4
+    slli a4, a2, 1
+    xor a4, a4, t1
+    slli a5, a1, 1
+    xor a4, a4, a5
+    and a6, a1, a4
+    xnor a7, a1, t0
+    xor a7, t2, a7
+    and a4, a7, a4
+    xor a4, a3, a4
+    and t3, t1, a7
+    xor a4, t3, a4
+    xor a4, a4, a6
+    and t4, t1, a1
+    xor a4, a4, t4
+    xor a2, a2, a4
+    xor a2, a3, a2
+    slli a4, a7, 1
+    xor a4, a4, t1
+    xor a4, a4, a5
+    and a7, a7, a4
+    xor a6, a7, a3
+    xor a6, a6, t3
+    slli t5, a1, 2
+    and a4, a1, a4
+    xor a4, a6, a4
+    xor a4, t4, a4
+    xor a4, a4, a1
+    xor a4, a4, a3
+    slli a6, a2, 2
+    xor a6, a6, t1
+    xor a6, a6, t5
+    and t6, a4, a6
+    xor a7, a3, t6
+    and a6, a1, a6
+    mv t3, zero                         /* clear */
+    and t3, t1, a4
     xor a7, a7, t3
-    slli t4, a5, 1
-    and a6, a6, t0
     xor a6, a6, a7
+    xor a6, a6, t4
+    slli a7, a4, 2
+    xor a7, a7, t1
+    xor a7, a7, t5
+    and a4, a4, a7
+    xor a2, a6, a2
+    and a6, a1, a7
+    xor a4, a3, a4
+    xor a2, a2, a3
+    xor a4, t3, a4
+    xor a4, a4, a6
+    xor a4, t4, a4
+    xor a4, a4, a1
+    slli a7, a2, 4
+    xor a4, a4, a3
+    slli t5, a4, 4
+    xor t5, t5, t1
+    slli a6, a1, 4
+    xor t5, t5, a6
+    xor a7, a7, t1
+    xor a6, a7, a6
+    and a7, a1, a6
+    mv t3, zero                         /* clear */
+    and t3, a4, t5
+    xor t3, t3, a3
+    and a6, a4, a6
+    xor a6, a3, a6
+    and a4, t1, a4
     xor a6, a6, a4
-    xor a1, a1, a6
-    xor a1, s0, a1
-    xor a6, t4, t2
-    xor a6, a6, a2
-    and a5, a5, a6
-    xor a5, a5, s0
-    xor a5, a5, t3
-    slli a7, a1, 2
-    and a6, a6, t0
-    xor a5, a5, a6
-    xor a5, a4, a5
-    xor a5, a5, t0
-    xor a5, a5, s0
-    slli a6, t0, 2
-    xor a7, a7, t2
-    xor a7, a7, a6
-    and t4, a5, a7
-    xor t3, s0, t4
-    and t5, t2, a5
-    xor t3, t3, t5
-    slli t4, a5, 2
-    and a7, a7, t0
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor a1, a7, a1
-    xor a1, a1, s0
-    xor a7, t4, t2
     xor a6, a7, a6
-    and a5, a5, a6
-    xor a5, a5, s0
-    xor a5, a5, t5
-    slli a7, a1, 4
-    and a6, a6, t0
-    xor a5, a5, a6
-    xor a5, a4, a5
-    xor a5, a5, t0
-    xor a5, a5, s0
-    slli a6, t0, 4
-    xor a7, a7, t2
-    xor a7, a7, a6
-    and t3, a5, a7
-    xor t3, s0, t3
-    and t4, t2, a5
-    xor t3, t3, t4
-    slli t5, a5, 4
-    and a7, a7, t0
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor a1, a7, a1
-    xor a1, a1, s0
-    xor a7, t5, t2
-    xor a6, a7, a6
-    and a5, a5, a6
-    xor a5, a5, s0
-    xor a5, a5, t4
+    xor a6, a6, t4
+    and t5, t5, a1
+    xor a2, a2, a6
+    xor a2, a3, a2
+    xor a4, t3, a4
+    slli a6, a2, 8
+    xor a6, a6, t1
     slli a7, a1, 8
-    and a6, a6, t0
-    xor a5, a5, a6
-    xor a5, a4, a5
-    xor a5, a5, t0
-    xor a5, a5, s0
-    slli a6, t0, 8
-    xor a7, a7, t2
-    xor a7, a7, a6
-    and t3, a5, a7
-    xor t3, s0, t3
-    and t5, t2, a5
-    xor t3, t3, t5
-    slli t4, a5, 8
-    and a7, a7, t0
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor a1, a7, a1
-    xor a1, a1, s0
-    xor a7, t4, t2
     xor a6, a7, a6
-    and a5, a5, a6
-    xor a5, a5, s0
-    xor a5, a5, t5
-    slli a7, a1, 16
-    and a6, a6, t0
-    xor a5, a5, a6
-    xor a5, a4, a5
-    xor a5, a5, t0
-    xor a5, a5, s0
-    slli a6, t0, 16
-    xor a7, a7, t2
-    xor a6, a7, a6
-    and a7, a5, a6
-    xor a7, s0, a7
-    and t2, t2, a5
-    xor t2, t2, a7
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
-    and t0, t0, a6
-    xor t0, t2, t0
-    xor t0, a4, t0
-    xor t0, t0, a1
-    xor t0, t0, s0
-    slli t0, t0, 1
-    xor t0, t1, t0
-    xor t0, a2, t0
+    xor a4, t5, a4
+    and t3, a1, a6
+    xor a4, t4, a4
+    xor a4, a4, a1
+    xor a4, a4, a3
+    and a6, a4, a6
+    xor a6, a3, a6
+    mv t5, zero                         /* clear */
+    and t5, t1, a4
+    xor a6, t5, a6
+    xor a6, a6, t3
+    xor a6, t4, a6
+    xor a2, a6, a2
+    xor a2, a2, a3
+    slli a6, a4, 8
+    xor a6, a6, t1
+    xor a6, a6, a7
+    and a4, a4, a6
+    xor a4, a3, a4
+    slli a7, a2, 16
+    xor a4, a4, t5
+    slli t3, a1, 16
+    and a6, a1, a6
+    xor a4, a6, a4
+    xor a4, a4, t4
+    xor a7, a7, t1
+    xor a7, a7, t3
+    and t3, a1, a7
+    xor a1, a4, a1
+    xor a1, a1, a3
+    and a4, a1, a7
+    xor a4, a3, a4
+    and t1, t1, a1
+    xor t1, t1, a4
+    xor t1, t1, t3
+    xor t1, t4, t1
+    xor t1, t1, a2
+    xor t1, t1, a3
+    slli t1, t1, 1
+    xor t0, t0, t1
+    xor t0, a5, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -237,9 +307,9 @@ duo_ops_a2b:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -248,9 +318,10 @@ duo_ops_a2b:
     .size duo_ops_a2b, . - duo_ops_a2b
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 26 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 8 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 18 modelled cycles
+ * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_mask, "ax", %progbits
@@ -260,8 +331,12 @@ duo_ops_a2b:
 duo_ops_b_mask:
     addi sp, sp, -32                    /* control duo_ops.duo:8 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a2)                        /* memory */
     lw a2, 0(a1)                        /* memory */
     sw zero, 4(a0)                      /* clear */
@@ -269,10 +344,11 @@ duo_ops_b_mask:
     xor t0, a2, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -282,9 +358,10 @@ duo_ops_b_mask:
     .size duo_ops_b_mask, . - duo_ops_b_mask
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 32 stack bytes, 100 code bytes
+ * interrupts wait for at most 19 modelled cycles
+ * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_unmask, "ax", %progbits
@@ -294,9 +371,12 @@ duo_ops_b_mask:
 duo_ops_b_unmask:
     addi sp, sp, -32                    /* control duo_ops.duo:9 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -304,10 +384,11 @@ duo_ops_b_unmask:
 duo_reveal.0:
     xor t0, t0, a2
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -317,9 +398,10 @@ duo_reveal.0:
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 28 instructions run: 12 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_remask, "ax", %progbits
@@ -329,10 +411,12 @@ duo_reveal.0:
 duo_ops_b_remask:
     addi sp, sp, -32                    /* control duo_ops.duo:10 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -344,11 +428,12 @@ duo_ops_b_remask:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -358,9 +443,10 @@ duo_ops_b_remask:
     .size duo_ops_b_remask, . - duo_ops_b_remask
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 29 modelled cycles, 32 stack bytes, 100 code bytes
- * 22 instructions run: 12 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 20 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_not, "ax", %progbits
@@ -370,9 +456,12 @@ duo_ops_b_remask:
 duo_ops_b_not:
     addi sp, sp, -32                    /* control duo_ops.duo:11 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -383,10 +472,11 @@ duo_ops_b_not:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -396,9 +486,10 @@ duo_ops_b_not:
     .size duo_ops_b_not, . - duo_ops_b_not
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 184 code bytes
- * 43 instructions run: 20 clear, 10 logic, 8 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 53 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_and, "ax", %progbits
@@ -408,12 +499,14 @@ duo_ops_b_not:
 duo_ops_b_and:
     addi sp, sp, -32                    /* control duo_ops.duo:12 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -437,6 +530,7 @@ duo_ops_b_and:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a4, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -445,7 +539,7 @@ duo_ops_b_and:
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -455,9 +549,10 @@ duo_ops_b_and:
     .size duo_ops_b_and, . - duo_ops_b_and
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 184 code bytes
- * 43 instructions run: 20 clear, 10 logic, 8 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 53 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_ior, "ax", %progbits
@@ -467,12 +562,14 @@ duo_ops_b_and:
 duo_ops_b_ior:
     addi sp, sp, -32                    /* control duo_ops.duo:13 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -496,6 +593,7 @@ duo_ops_b_ior:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a4, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -504,7 +602,7 @@ duo_ops_b_ior:
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -514,9 +612,10 @@ duo_ops_b_ior:
     .size duo_ops_b_ior, . - duo_ops_b_ior
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 41 modelled cycles, 32 stack bytes, 148 code bytes
- * 34 instructions run: 18 clear, 7 memory, 5 control, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 44 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 31 modelled cycles
+ * 37 instructions run: 17 clear, 9 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_xor, "ax", %progbits
@@ -526,11 +625,13 @@ duo_ops_b_ior:
 duo_ops_b_xor:
     addi sp, sp, -32                    /* control duo_ops.duo:14 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t2, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -548,13 +649,14 @@ duo_ops_b_xor:
     xor t1, a2, t1
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -564,9 +666,10 @@ duo_ops_b_xor:
     .size duo_ops_b_xor, . - duo_ops_b_xor
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 138 modelled cycles, 32 stack bytes, 536 code bytes
- * 131 instructions run: 89 logic, 30 clear, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 139 modelled cycles, 32 stack bytes, 540 code bytes
+ * interrupts wait for at most 126 modelled cycles
+ * 132 instructions run: 81 logic, 35 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_add, "ax", %progbits
@@ -576,6 +679,11 @@ duo_ops_b_xor:
 duo_ops_b_add:
     addi sp, sp, -32                    /* control duo_ops.duo:15 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -584,8 +692,7 @@ duo_ops_b_add:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    mv t4, zero                         /* clear */
     lw t0, 4(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -598,97 +705,92 @@ duo_ops_b_add:
     lw a2, 0(a1)                        /* memory */
     xor a1, t2, t0
     xor t1, a3, t1
-    and a4, t1, t0
-    xor a4, a4, t0
-    or t0, t0, t2
-    and a5, t2, a2
-    xor t0, t0, a5
     slli a3, t2, 1
-    xor a6, a2, t1
-    and t1, a2, t1
-    xor t1, t1, a4
-    slli a2, a6, 1
-    and a7, a6, a3
-    slli a4, t2, 2
-    xor t0, t0, t1
-    slli t1, t0, 1
-    xor t0, t0, a7
-    and t3, a1, a3
+    xor a2, a2, t1
+    and a4, a2, t1
+    andn a5, t2, a2
+    or a6, a1, t2
+    xor a5, a6, a5
+    xor t0, t0, a2
+    andn a7, a3, a2
+    or a6, a1, a3
+    xor a6, a6, a7
+    slli t0, t0, 1
+    andn t3, t0, a2
+    or t0, a1, t0
+    or t1, t1, a1
+    xor t1, a4, t1
+    nop                                 /* clear */
+    xor t1, t1, a5
+    slli a5, t1, 1
+    xor t1, a6, t1
+    andn t4, a5, a2
+    or a5, a1, a5
+    xor a5, a5, t4
+    xor t1, t1, a5
+    slli a5, t2, 2
     xor t0, t0, t3
-    mv a5, zero                         /* clear */
-    and a5, a6, t1
-    xor t0, t0, a5
-    and t1, a1, t1
-    slli a5, a1, 1
-    xor t1, t1, t0
-    and t0, a2, a6
-    orn a7, a6, a5
-    xor t0, t0, a7
-    and a7, t0, a4
-    xor a7, t1, a7
-    and a2, a2, a1
-    orn a5, a1, a5
-    xor a2, a2, a5
-    and a4, a2, a4
-    xor a4, a7, a4
+    xor a7, t2, t0
+    xor a7, a6, a7
+    andn t5, a5, t0
+    or a5, a6, a5
+    xor a5, a5, t5
+    xor t3, t1, a5
     slli t1, t1, 2
-    and a7, t0, t1
-    xor a4, a4, a7
-    slli a5, t0, 2
-    and t1, t1, a2
-    slli a7, a2, 2
-    xor t1, a4, t1
-    orn a4, t0, a7
-    and t0, a5, t0
-    xor t0, t0, a4
-    slli a4, t2, 4
-    and t3, t0, a4
-    xor t3, t3, t1
-    orn a7, a2, a7
-    and a2, a5, a2
-    xor a2, a2, a7
-    and a4, a2, a4
-    xor a4, t3, a4
-    slli t1, t1, 4
-    and t3, t0, t1
-    xor a4, a4, t3
-    and t1, a2, t1
-    slli a5, a2, 4
-    xor t1, a4, t1
-    slli a4, t0, 4
-    and t3, a4, t0
-    orn t0, t0, a5
-    xor t0, t3, t0
-    slli t2, t2, 8
-    and a7, t0, t2
-    xor a7, t1, a7
-    and a4, a4, a2
-    orn a2, a2, a5
-    xor a2, a4, a2
-    and t2, t2, a2
-    xor t2, a7, t2
-    slli t1, t1, 8
-    and a7, t0, t1
-    xor a4, t2, a7
-    and t1, a2, t1
+    mv a4, zero                         /* clear */
+    andn a4, t1, t0
+    or t1, a6, t1
     xor t1, t1, a4
+    xor t1, t3, t1
+    slli a7, a7, 2
+    andn t0, a7, t0
+    or a6, a6, a7
+    xor t0, a6, t0
+    xor a4, t0, t2
+    xor a4, a4, a5
+    slli a7, t2, 4
+    andn t3, a7, t0
+    or a7, a5, a7
+    xor a7, a7, t3
+    xor a6, t1, a7
+    slli t1, t1, 4
+    mv t3, zero                         /* clear */
+    andn t3, t1, t0
+    or t1, a5, t1
+    xor t1, t1, t3
+    xor t1, a6, t1
+    slli a4, a4, 4
+    andn t0, a4, t0
+    or a4, a5, a4
+    xor t0, a4, t0
+    slli t2, t2, 8
+    and a6, t0, t2
+    xor a4, t1, a6
+    and t2, a7, t2
+    xor t2, a4, t2
     slli t1, t1, 8
     and a4, t0, t1
     xor a4, t2, a4
-    and t1, a2, t1
-    xor t1, t1, a4
+    and t1, a7, t1
+    xor t1, a4, t1
+    slli t1, t1, 8
+    and a4, t0, t1
+    xor a4, t2, a4
+    and t1, a7, t1
+    xor t1, a4, t1
     slli t1, t1, 8
     and t0, t0, t1
     xor t0, t2, t0
-    and t1, a2, t1
-    xor t1, t0, t1
-    xor t0, a1, a3
-    slli t1, t1, 1
-    xor t1, a6, t1
+    and t1, a7, t1
+    xor t0, t0, t1
+    xor t2, a1, a3
+    slli t0, t0, 1
+    xor t0, a2, t0
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -701,7 +803,9 @@ duo_ops_b_add:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -711,9 +815,10 @@ duo_ops_b_add:
     .size duo_ops_b_add, . - duo_ops_b_add
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 139 modelled cycles, 32 stack bytes, 540 code bytes
- * 132 instructions run: 90 logic, 30 clear, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 140 modelled cycles, 32 stack bytes, 544 code bytes
+ * interrupts wait for at most 127 modelled cycles
+ * 133 instructions run: 82 logic, 35 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
@@ -723,6 +828,11 @@ duo_ops_b_add:
 duo_ops_b_sub:
     addi sp, sp, -32                    /* control duo_ops.duo:16 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -731,112 +841,106 @@ duo_ops_b_sub:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 0(a1)                        /* memory */
+    mv t4, zero                         /* clear */
+    lw t0, 4(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
     lw t2, 4(a2)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a3, 4(a1)                        /* memory */
+    lw a3, 0(a2)                        /* memory */
     xor t2, t2, t1
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 0(a2)                        /* memory */
-    xor a2, a3, t2
-    or a4, a3, t2
-    andn a5, t2, t0
-    xor a4, a4, a5
-    slli a5, t2, 1
-    xor t1, a1, t1
-    xnor a1, t1, t0
-    andn t0, t1, t0
-    and a6, a5, a1
-    slli a7, a2, 1
-    and t1, t1, a3
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 0(a1)                        /* memory */
+    xor a1, t2, t0
     xor t1, a3, t1
-    slli a3, a1, 1
-    xor t0, t0, t1
+    slli a3, t2, 1
+    xnor a2, a2, t1
+    and a4, a2, t1
+    andn a5, t2, a2
+    or a6, a1, t2
+    xor a5, a6, a5
+    xor t0, t0, a2
+    andn a7, a3, a2
+    or a6, a1, a3
+    xor a6, a6, a7
+    slli t0, t0, 1
+    andn t3, t0, a2
+    or t0, a1, t0
+    or t1, t1, a1
+    xor t1, a4, t1
     nop                                 /* clear */
-    xor t0, a4, t0
-    slli t1, t2, 2
-    xor a6, a6, t0
-    and t3, a5, a2
-    xor a4, a6, t3
-    slli t0, t0, 1
-    and a6, a1, t0
-    xor a4, a4, a6
-    and t0, a2, t0
-    xor t0, t0, a4
-    and a4, a3, a1
-    orn a6, a1, a7
-    xor a4, a4, a6
-    and a6, a4, t1
-    xor a6, t0, a6
-    and a3, a3, a2
-    orn a7, a2, a7
-    xor a3, a3, a7
-    and t1, a3, t1
+    xor t1, t1, a5
+    slli a5, t1, 1
     xor t1, a6, t1
-    slli t0, t0, 2
-    and a6, a4, t0
-    xor t1, t1, a6
-    and t0, a3, t0
-    slli a6, a3, 2
-    xor t0, t1, t0
-    slli t1, a4, 2
-    and t3, t1, a4
-    orn a4, a4, a6
-    xor a4, t3, a4
+    andn t4, a5, a2
+    or a5, a1, a5
+    xor a5, a5, t4
+    xor t1, t1, a5
+    slli a5, t2, 2
+    xor t0, t0, t3
+    xor a7, t2, t0
+    xor a7, a6, a7
+    andn t5, a5, t0
+    or a5, a6, a5
+    xor a5, a5, t5
+    xor t3, t1, a5
+    slli t1, t1, 2
+    mv a4, zero                         /* clear */
+    andn a4, t1, t0
+    or t1, a6, t1
+    xor t1, t1, a4
+    xor t1, t3, t1
+    slli a7, a7, 2
+    andn t0, a7, t0
+    or a6, a6, a7
+    xor t0, a6, t0
+    xor a4, t0, t2
+    xor a4, a4, a5
     slli a7, t2, 4
-    orn a6, a3, a6
-    and t1, t1, a3
-    xor t1, t1, a6
-    and a3, t1, a7
-    slli a6, t1, 4
-    and a7, a7, a4
-    xor a7, a7, t0
-    xor a3, a7, a3
-    slli t0, t0, 4
-    and a7, a4, t0
-    xor a3, a3, a7
-    and t0, t1, t0
-    xor t0, a3, t0
-    slli a3, a4, 4
-    and a7, a3, a4
-    orn a4, a4, a6
-    xor a4, a7, a4
+    andn t3, a7, t0
+    or a7, a5, a7
+    xor a7, a7, t3
+    xor a6, t1, a7
+    slli t1, t1, 4
+    mv t3, zero                         /* clear */
+    andn t3, t1, t0
+    or t1, a5, t1
+    xor t1, t1, t3
+    xor t1, a6, t1
+    slli a4, a4, 4
+    andn t0, a4, t0
+    or a4, a5, a4
+    xor t0, a4, t0
     slli t2, t2, 8
-    and t3, a4, t2
-    xor a7, t3, t0
-    orn a6, t1, a6
-    and t1, a3, t1
-    xor t1, t1, a6
-    and t2, t1, t2
-    xor t2, a7, t2
-    slli t0, t0, 8
-    and a7, a4, t0
-    xor a3, t2, a7
-    and t0, t1, t0
-    xor t0, t0, a3
-    slli t0, t0, 8
-    and a3, a4, t0
-    xor a3, t2, a3
-    and t0, t1, t0
-    xor t0, t0, a3
-    slli t0, t0, 8
-    and a3, a4, t0
-    xor t2, t2, a3
-    and t0, t1, t0
+    and a6, t0, t2
+    xor a4, t1, a6
+    and t2, a7, t2
+    xor t2, a4, t2
+    slli t1, t1, 8
+    and a4, t0, t1
+    xor a4, t2, a4
+    and t1, a7, t1
+    xor t1, a4, t1
+    slli t1, t1, 8
+    and a4, t0, t1
+    xor a4, t2, a4
+    and t1, a7, t1
+    xor t1, a4, t1
+    slli t1, t1, 8
+    and t0, t0, t1
     xor t0, t2, t0
-    xor t1, a2, a5
+    and t1, a7, t1
+    xor t0, t0, t1
+    xor t2, a1, a3
     slli t0, t0, 1
-    xor t0, a1, t0
+    xor t0, a2, t0
     not t0, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    sw t2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -849,7 +953,9 @@ duo_ops_b_sub:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -859,9 +965,10 @@ duo_ops_b_sub:
     .size duo_ops_b_sub, . - duo_ops_b_sub
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_1, "ax", %progbits
@@ -871,10 +978,12 @@ duo_ops_b_sub:
 duo_ops_b_slli_1:
     addi sp, sp, -32                    /* control duo_ops.duo:19 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -887,11 +996,12 @@ duo_ops_b_slli_1:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -901,9 +1011,10 @@ duo_ops_b_slli_1:
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_2, "ax", %progbits
@@ -913,10 +1024,12 @@ duo_ops_b_slli_1:
 duo_ops_b_slli_2:
     addi sp, sp, -32                    /* control duo_ops.duo:20 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -929,11 +1042,12 @@ duo_ops_b_slli_2:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -943,9 +1057,10 @@ duo_ops_b_slli_2:
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_4, "ax", %progbits
@@ -955,10 +1070,12 @@ duo_ops_b_slli_2:
 duo_ops_b_slli_4:
     addi sp, sp, -32                    /* control duo_ops.duo:21 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -971,11 +1088,12 @@ duo_ops_b_slli_4:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -985,9 +1103,10 @@ duo_ops_b_slli_4:
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_8, "ax", %progbits
@@ -997,10 +1116,12 @@ duo_ops_b_slli_4:
 duo_ops_b_slli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:22 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1013,11 +1134,12 @@ duo_ops_b_slli_8:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1027,9 +1149,10 @@ duo_ops_b_slli_8:
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_16, "ax", %progbits
@@ -1039,10 +1162,12 @@ duo_ops_b_slli_8:
 duo_ops_b_slli_16:
     addi sp, sp, -32                    /* control duo_ops.duo:23 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1055,11 +1180,12 @@ duo_ops_b_slli_16:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1069,9 +1195,10 @@ duo_ops_b_slli_16:
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_1, "ax", %progbits
@@ -1081,10 +1208,12 @@ duo_ops_b_slli_16:
 duo_ops_b_srli_1:
     addi sp, sp, -32                    /* control duo_ops.duo:24 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1097,11 +1226,12 @@ duo_ops_b_srli_1:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1111,9 +1241,10 @@ duo_ops_b_srli_1:
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_2, "ax", %progbits
@@ -1123,10 +1254,12 @@ duo_ops_b_srli_1:
 duo_ops_b_srli_2:
     addi sp, sp, -32                    /* control duo_ops.duo:25 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1139,11 +1272,12 @@ duo_ops_b_srli_2:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1153,9 +1287,10 @@ duo_ops_b_srli_2:
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_4, "ax", %progbits
@@ -1165,10 +1300,12 @@ duo_ops_b_srli_2:
 duo_ops_b_srli_4:
     addi sp, sp, -32                    /* control duo_ops.duo:26 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1181,11 +1318,12 @@ duo_ops_b_srli_4:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1195,9 +1333,10 @@ duo_ops_b_srli_4:
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_8, "ax", %progbits
@@ -1207,10 +1346,12 @@ duo_ops_b_srli_4:
 duo_ops_b_srli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:27 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1223,11 +1364,12 @@ duo_ops_b_srli_8:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1237,9 +1379,10 @@ duo_ops_b_srli_8:
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_16, "ax", %progbits
@@ -1249,10 +1392,12 @@ duo_ops_b_srli_8:
 duo_ops_b_srli_16:
     addi sp, sp, -32                    /* control duo_ops.duo:28 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1265,11 +1410,12 @@ duo_ops_b_srli_16:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1279,9 +1425,10 @@ duo_ops_b_srli_16:
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_1, "ax", %progbits
@@ -1291,24 +1438,29 @@ duo_ops_b_srli_16:
 duo_ops_b_rori_1:
     addi sp, sp, -32                    /* control duo_ops.duo:29 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a2, 4(a1)                        /* memory */
+    nop                                 /* clear */
     rori t0, t0, 1
+    nop                                 /* clear */
+    rori a2, a2, 1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    mv t0, zero                         /* clear */
-    rori t0, a2, 1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1318,9 +1470,10 @@ duo_ops_b_rori_1:
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_2, "ax", %progbits
@@ -1330,24 +1483,29 @@ duo_ops_b_rori_1:
 duo_ops_b_rori_2:
     addi sp, sp, -32                    /* control duo_ops.duo:30 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a2, 4(a1)                        /* memory */
+    nop                                 /* clear */
     rori t0, t0, 2
+    nop                                 /* clear */
+    rori a2, a2, 2
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    mv t0, zero                         /* clear */
-    rori t0, a2, 2
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1357,9 +1515,10 @@ duo_ops_b_rori_2:
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_4, "ax", %progbits
@@ -1369,24 +1528,29 @@ duo_ops_b_rori_2:
 duo_ops_b_rori_4:
     addi sp, sp, -32                    /* control duo_ops.duo:31 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a2, 4(a1)                        /* memory */
+    nop                                 /* clear */
     rori t0, t0, 4
+    nop                                 /* clear */
+    rori a2, a2, 4
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    mv t0, zero                         /* clear */
-    rori t0, a2, 4
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1396,9 +1560,10 @@ duo_ops_b_rori_4:
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_8, "ax", %progbits
@@ -1408,24 +1573,29 @@ duo_ops_b_rori_4:
 duo_ops_b_rori_8:
     addi sp, sp, -32                    /* control duo_ops.duo:32 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a2, 4(a1)                        /* memory */
+    nop                                 /* clear */
     rori t0, t0, 8
+    nop                                 /* clear */
+    rori a2, a2, 8
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    mv t0, zero                         /* clear */
-    rori t0, a2, 8
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1435,9 +1605,10 @@ duo_ops_b_rori_8:
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 30 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_16, "ax", %progbits
@@ -1447,24 +1618,29 @@ duo_ops_b_rori_8:
 duo_ops_b_rori_16:
     addi sp, sp, -32                    /* control duo_ops.duo:33 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a2, 4(a1)                        /* memory */
+    nop                                 /* clear */
     rori t0, t0, 16
+    nop                                 /* clear */
+    rori a2, a2, 16
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    mv t0, zero                         /* clear */
-    rori t0, a2, 16
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1474,9 +1650,10 @@ duo_ops_b_rori_16:
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 10 clear, 5 control, 5 memory, 3 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 27 instructions run: 10 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_mask, "ax", %progbits
@@ -1486,9 +1663,12 @@ duo_ops_b_rori_16:
 duo_ops_a_mask:
     addi sp, sp, -32                    /* control duo_ops.duo:36 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 4(a2)                        /* memory */
     lw a1, 0(a2)                        /* memory */
@@ -1499,11 +1679,12 @@ duo_ops_a_mask:
     sub t0, t0, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a1, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1513,9 +1694,10 @@ duo_ops_a_mask:
     .size duo_ops_a_mask, . - duo_ops_a_mask
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 32 stack bytes, 100 code bytes
+ * interrupts wait for at most 19 modelled cycles
+ * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_unmask, "ax", %progbits
@@ -1525,9 +1707,12 @@ duo_ops_a_mask:
 duo_ops_a_unmask:
     addi sp, sp, -32                    /* control duo_ops.duo:37 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1535,10 +1720,11 @@ duo_ops_a_unmask:
 duo_reveal.1:
     sub t0, t0, a2
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1548,9 +1734,10 @@ duo_reveal.1:
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 12 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 21 modelled cycles
+ * 27 instructions run: 11 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_remask, "ax", %progbits
@@ -1560,10 +1747,12 @@ duo_reveal.1:
 duo_ops_a_remask:
     addi sp, sp, -32                    /* control duo_ops.duo:38 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1574,11 +1763,12 @@ duo_ops_a_remask:
     sub t0, t0, a2
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1588,10 +1778,11 @@ duo_ops_a_remask:
     .size duo_ops_a_remask, . - duo_ops_a_remask
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 188 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_add, "ax", %progbits
     .balign 4
@@ -1600,12 +1791,14 @@ duo_ops_a_remask:
 duo_ops_a_add:
     addi sp, sp, -32                    /* control duo_ops.duo:39 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -1622,12 +1815,13 @@ duo_ops_a_add:
     sw a4, 4(a0)                        /* memory */
     add a1, a1, t2
     sub a1, a1, a3
-    add t0, t0, a1
+    add t0, a1, t0
+    sub t0, t0, t2
     add t0, t0, a4
-    add t1, t1, t2
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1635,7 +1829,7 @@ duo_ops_a_add:
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1645,10 +1839,11 @@ duo_ops_a_add:
     .size duo_ops_a_add, . - duo_ops_a_add
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 188 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
     .balign 4
@@ -1657,12 +1852,14 @@ duo_ops_a_add:
 duo_ops_a_sub:
     addi sp, sp, -32                    /* control duo_ops.duo:40 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -1680,11 +1877,12 @@ duo_ops_a_sub:
     add a1, a1, t2
     sub a1, a1, a3
     sub t0, t0, a1
+    add t0, t2, t0
     add t0, t0, a4
-    sub t1, t1, t2
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1692,7 +1890,7 @@ duo_ops_a_sub:
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1702,9 +1900,10 @@ duo_ops_a_sub:
     .size duo_ops_a_sub, . - duo_ops_a_sub
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 111 modelled cycles, 32 stack bytes, 428 code bytes
- * 104 instructions run: 56 logic, 25 control, 19 clear, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 115 modelled cycles, 32 stack bytes, 444 code bytes
+ * interrupts wait for at most 102 modelled cycles
+ * 108 instructions run: 56 logic, 29 control, 19 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_sqr, "ax", %progbits
@@ -1714,96 +1913,100 @@ duo_ops_a_sub:
 duo_ops_f_sqr:
     addi sp, sp, -32                    /* control duo_ops.duo:42 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lui t1, 0x3030                      /* control */
     addi t1, t1, 771                    /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    rori a1, t0, 6
-    rori a2, t0, 5
-    and a1, a1, t1
+    lui a1, 0x2020                      /* control */
+    addi a1, a1, 514                    /* control */
+    rori a2, t0, 6
+    and a2, t1, a2
     rori a3, t2, 5
     rori a4, t2, 6
-    and a4, a4, t1
-    lui t1, 0x2020                      /* control */
-    addi t1, t1, 514                    /* control */
-    and a2, a2, t1
-    xor a1, a1, a2
-    and a3, a3, t1
-    rori a2, t0, 4
-    xor a3, a4, a3
-    rori a4, t2, 4
-    lui t1, 0x9091                      /* control */
-    addi t1, t1, -1783                  /* control */
-    and a2, a2, t1
-    xor a1, a1, a2
-    rori a2, t0, 3
-    and a4, a4, t1
-    xor a3, a3, a4
-    rori a4, t2, 3
-    lui t1, 0x1e1e2                     /* control */
-    addi t1, t1, -482                   /* control */
-    and a2, a2, t1
-    xor a1, a1, a2
-    rori a2, t0, 2
-    and a4, a4, t1
-    xor a3, a3, a4
-    rori a4, t2, 2
-    lui t1, 0x8081                      /* control */
-    addi t1, t1, -2040                  /* control */
-    and a2, a2, t1
-    xor a1, a1, a2
-    and a4, a4, t1
-    rori a2, t0, 1
-    xor a3, a3, a4
-    rori a4, t2, 1
-    lui t1, 0x28283                     /* control */
-    addi t1, t1, -2008                  /* control */
-    and a2, a2, t1
-    xor a1, a1, a2
-    lui a2, 0xb1b1b                     /* control */
-    addi a2, a2, 433                    /* control */
-    and a4, a4, t1
-    and t1, t0, a2
-    xor a3, a3, a4
-    and a4, t2, a2
-    xor a3, a3, a4
-    rori a4, t0, 31
+    and a4, t1, a4
+    rori t1, t0, 5
+    and t1, t1, a1
+    xor t1, t1, a2
+    and a2, a1, a3
+    rori a1, t0, 4
+    xor a2, a4, a2
+    rori a3, t2, 4
+    lui a4, 0x9091                      /* control */
+    addi a4, a4, -1783                  /* control */
+    and a1, a1, a4
+    xor t1, t1, a1
+    rori a1, t0, 3
+    and a3, a4, a3
+    xor a2, a2, a3
+    rori a3, t2, 3
+    lui a4, 0x1e1e2                     /* control */
+    addi a4, a4, -482                   /* control */
+    and a1, a1, a4
+    xor t1, t1, a1
+    rori a1, t0, 2
+    and a3, a4, a3
+    xor a2, a2, a3
+    rori a3, t2, 2
+    lui a4, 0x8081                      /* control */
+    addi a4, a4, -2040                  /* control */
+    and a1, a1, a4
     xor t1, a1, t1
-    rori a1, t2, 31
-    lui a2, 0xc4c4c                     /* control */
-    addi a2, a2, 1220                   /* control */
-    and a4, a4, a2
-    xor t1, t1, a4
-    rori a4, t0, 30
-    and a1, a1, a2
-    xor a1, a3, a1
+    and a3, a4, a3
+    rori a1, t0, 1
+    xor a2, a2, a3
+    rori a3, t2, 1
+    lui a4, 0x28283                     /* control */
+    addi a4, a4, -2008                  /* control */
+    and a3, a3, a4
+    xor a2, a2, a3
+    lui a3, 0xb1b1b                     /* control */
+    addi a3, a3, 433                    /* control */
+    and a1, a1, a4
+    xor t1, t1, a1
+    and a1, t0, a3
+    xor t1, t1, a1
+    rori a1, t0, 31
+    and a3, a3, t2
+    xor a2, a2, a3
+    rori a3, t2, 31
+    lui a4, 0xc4c4c                     /* control */
+    addi a4, a4, 1220                   /* control */
+    and a1, a1, a4
+    xor t1, t1, a1
+    rori a1, t0, 30
+    and a3, a4, a3
+    xor a2, a2, a3
     rori a3, t2, 30
-    lui a2, 0x10101                     /* control */
-    addi a2, a2, 16                     /* control */
-    and a4, a4, a2
-    xor t1, t1, a4
-    and a3, a3, a2
+    lui a4, 0x10101                     /* control */
+    addi a4, a4, 16                     /* control */
+    and a1, a1, a4
+    xor t1, t1, a1
     rori t0, t0, 29
-    xor a1, a1, a3
+    and a3, a4, a3
+    xor a2, a2, a3
     rori t2, t2, 29
-    lui a3, 0x40404                     /* control */
-    addi a4, a3, 64                     /* control */
-    and t0, t0, a4
+    lui a1, 0x40404                     /* control */
+    addi a3, a1, 64                     /* control */
+    and t0, t0, a3
     xor t0, t1, t0
-    and t1, t2, a4
-    xor t1, a1, t1
+    nop                                 /* clear */
+    and t1, t2, a3
+    xor t1, a2, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1812,7 +2015,7 @@ duo_ops_f_sqr:
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1822,9 +2025,10 @@ duo_ops_f_sqr:
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
- * verdict: proved (bit by bit, exactly)
- * 501 modelled cycles, 48 stack bytes, 1996 code bytes
- * 496 instructions run: 402 logic, 52 clear, 27 control, 15 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 520 modelled cycles, 48 stack bytes, 2072 code bytes
+ * interrupts wait for at most 495 modelled cycles
+ * 515 instructions run: 402 logic, 65 clear, 33 control, 15 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -1839,7 +2043,13 @@ duo_ops_f_mul:
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
     sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw ra, 44(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1852,12 +2062,10 @@ duo_ops_f_mul:
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a3)                        /* memory */
@@ -1872,434 +2080,447 @@ duo_ops_f_mul:
     xor a4, a4, a5
     slli a5, a4, 4
     xor a4, a4, a5
-    xor a4, a4, t1
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 4(a1)                        /* memory */
-    rori a1, s0, 7
-    and a7, s0, a4
-    rori s2, s0, 6
-    and a4, a4, a6
-    lw a5, 0(sp)                        /* clear */
+    xor a4, t1, a4
+    and a6, s0, a4
+    rori a7, s0, 7
+    and a7, a7, s1
+    lw s2, 0(sp)                        /* clear */
+    lw s2, 4(a1)                        /* memory */
+    lui a5, 0x2020                      /* control */
+    lw a1, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a5, 4(a2)                        /* memory */
-    lui a2, 0x2020                      /* control */
-    addi a2, a2, 514                    /* control */
-    and s2, s2, a2
-    and s3, s1, a5
-    slli s4, s3, 1
-    xor s3, s3, s4
-    slli s4, s3, 2
-    xor s3, s3, s4
-    slli s4, s3, 4
-    xor s3, s3, s4
-    xor t1, t1, s3
-    orn s5, s0, t1
-    xor a7, a7, s5
-    xor a7, a7, t2
-    orn t1, a6, t1
+    lw a1, 4(a2)                        /* memory */
+    nop                                 /* clear */
+    and a4, s2, a4
+    addi a2, a5, 514                    /* control */
+    and a5, a1, s1
+    slli s3, a5, 1
+    xor a5, a5, s3
+    slli s3, a5, 2
+    xor a5, a5, s3
+    slli s3, a5, 4
+    xor a5, a5, s3
+    xor t1, t1, a5
+    orn s4, s0, t1
+    xor a5, a6, s4
+    xor a5, a5, t2
+    orn t1, s2, t1
     xor t1, a4, t1
-    xor t1, a7, t1
-    rori a4, a6, 7
-    and a4, a4, s1
-    rori a7, a6, 6
-    and a1, a1, s1
-    and a7, a7, a2
-    xor a4, a4, a7
+    xor t1, a5, t1
+    rori a4, s2, 7
+    rori a5, s2, 6
+    and a4, s1, a4
+    rori a6, s0, 6
+    and a6, a6, a2
+    xor a6, a7, a6
     rori a7, s0, 4
-    xor a1, a1, s2
-    rori s2, a6, 4
+    and a5, a2, a5
+    xor a4, a4, a5
+    rori a5, s2, 4
     lui s3, 0x8081                      /* control */
     addi s4, s3, -2040                  /* control */
     and a7, a7, s4
-    xor a1, a1, a7
+    xor a6, a6, a7
     rori a7, s0, 3
-    and s2, s2, s4
-    xor a4, a4, s2
-    rori s2, a6, 3
-    lui s5, 0x10101                     /* control */
-    addi s3, s5, 16                     /* control */
+    and a5, s4, a5
+    xor a4, a4, a5
+    rori a5, s2, 3
+    lui s3, 0x10101                     /* control */
+    addi s3, s3, 16                     /* control */
     and a7, a7, s3
-    xor a1, a1, a7
+    xor a6, a6, a7
     lw s5, 8(a3)                        /* memory */
     rori s0, s0, 31
-    and s2, s2, s3
-    xor a4, a4, s2
-    rori a6, a6, 31
+    and a5, s3, a5
+    xor a4, a4, a5
+    rori a5, s2, 31
     lui a7, 0xfeff0                     /* control */
     addi s2, a7, -258                   /* control */
-    srli a7, a5, 1
-    and a7, a7, s1
-    slli t3, a7, 1
-    srli t4, t0, 1
-    and t4, t4, s1
-    slli t5, t4, 1
-    xor t4, t4, t5
-    slli t5, t4, 2
-    xor t4, t4, t5
-    slli t5, t4, 4
-    xor t4, t4, t5
-    xor t4, s5, t4
     and s0, s0, s2
-    xor s0, a1, s0
-    and a1, s0, t4
-    rori t6, s0, 7
-    and a6, s2, a6
-    xor a4, a4, a6
-    rori a6, a4, 7
-    and t4, a4, t4
-    and t5, t6, s1
-    rori t6, s0, 6
+    xor s0, a6, s0
+    mv a6, zero                         /* clear */
+    srli a6, a1, 1
     and a6, a6, s1
-    and t6, t6, a2
-    xor t5, t5, t6
+    slli a7, a6, 1
+    srli s6, t0, 1
+    and s6, s6, s1
+    slli t3, s6, 1
+    xor s6, s6, t3
+    slli t3, s6, 2
+    xor s6, s6, t3
+    slli t3, s6, 4
+    xor s6, s6, t3
+    xor s6, s5, s6
+    and a5, a5, s2
+    xor a4, a4, a5
+    and a5, a4, s6
+    rori t4, a4, 7
+    and t4, s1, t4
+    rori t5, s0, 6
+    and s6, s0, s6
+    rori t6, s0, 7
+    and t6, t6, s1
+    and t5, t5, a2
+    xor t5, t6, t5
     rori t6, s0, 4
     nop                                 /* clear */
-    xor a7, a7, t3
-    slli t3, a7, 2
-    xor a7, a7, t3
+    xor a6, a6, a7
+    slli a7, a6, 2
+    xor a6, a6, a7
+    slli a7, a6, 4
+    xor a6, a6, a7
+    xor a6, s5, a6
+    and s5, t6, s4
+    orn t6, s0, a6
+    xor a7, s6, t6
+    xor t1, a7, t1
+    orn a6, a4, a6
+    xor a5, a5, a6
+    xor t1, a5, t1
+    rori a5, a4, 6
+    and a5, a5, a2
+    xor a5, t4, a5
+    rori a6, a4, 4
+    and a6, a6, s4
+    xor a5, a5, a6
+    rori a6, a4, 3
+    xor a7, t5, s5
+    lw s6, 12(a3)                       /* memory */
+    rori s5, s0, 3
+    and s5, s5, s3
+    xor a7, a7, s5
+    rori s0, s0, 31
+    and a6, s3, a6
+    xor a5, a5, a6
+    rori a4, a4, 31
+    and a4, a4, s2
+    xor a4, a5, a4
+    mv a5, zero                         /* clear */
+    srli a5, t0, 2
+    and a5, a5, s1
+    slli t3, a5, 1
+    xor a5, a5, t3
+    slli t3, a5, 2
+    xor a5, a5, t3
+    slli t3, a5, 4
+    xor a5, a5, t3
+    xor a5, s6, a5
+    and s0, s0, s2
+    xor s0, a7, s0
+    and a7, s0, a5
+    rori a6, s0, 7
+    and a6, s1, a6
+    rori s5, a4, 6
+    and a5, a4, a5
+    rori t4, a4, 7
+    and t4, t4, s1
+    mv t3, zero                         /* clear */
+    srli t3, a1, 2
+    and t3, t3, s1
+    mv t5, zero                         /* clear */
+    slli t5, t3, 1
+    xor t3, t3, t5
+    slli t5, t3, 2
+    xor t3, t3, t5
+    slli t5, t3, 4
+    xor t3, t3, t5
+    xor s6, s6, t3
+    orn t6, s0, s6
+    xor a7, a7, t6
+    xor t1, a7, t1
+    orn s6, a4, s6
+    xor a5, a5, s6
+    xor t1, a5, t1
+    rori a5, s0, 6
+    and a5, a5, a2
+    xor a5, a6, a5
+    rori a6, a4, 4
+    and a7, s5, a2
+    xor a7, t4, a7
+    rori t4, s0, 4
+    and s5, t4, s4
+    xor a5, a5, s5
+    rori s5, a4, 3
+    and a6, a6, s4
+    xor a6, a7, a6
+    lw a7, 16(a3)                       /* memory */
+    rori t4, s0, 3
+    and t4, t4, s3
+    xor a5, a5, t4
+    rori s0, s0, 31
+    and s5, s3, s5
+    rori a4, a4, 31
+    and a4, a4, s2
+    xor a6, s5, a6
+    and s0, s0, s2
+    xor s0, a5, s0
+    mv a5, zero                         /* clear */
+    srli a5, t0, 3
+    and a5, a5, s1
+    slli t3, a5, 1
+    xor a5, a5, t3
+    slli t3, a5, 2
+    srli t5, a1, 3
+    and t5, t5, s1
+    mv s5, zero                         /* clear */
+    slli s5, t5, 1
+    xor s5, t5, s5
+    slli t5, s5, 2
+    xor s5, s5, t5
+    slli t5, s5, 4
+    xor s5, s5, t5
+    xor s5, a7, s5
+    orn t4, s0, s5
+    nop                                 /* clear */
+    xor a4, a6, a4
+    orn a6, a4, s5
+    rori s5, a4, 7
+    and s5, s5, s1
+    rori s6, a4, 6
+    and s6, s6, a2
+    xor s5, s5, s6
+    rori s6, s0, 4
+    rori t6, s0, 7
+    and t6, t6, s1
+    and s6, s6, s4
+    nop                                 /* clear */
+    xor a5, a5, t3
+    slli t3, a5, 4
+    xor a5, a5, t3
+    xor a5, a7, a5
+    rori a7, s0, 6
+    and a7, a7, a2
+    xor a7, t6, a7
+    and t6, a5, s0
+    xor t3, t6, t4
+    xor t1, t1, t3
+    and a5, a5, a4
+    xor a5, a5, a6
+    xor t1, a5, t1
+    rori a5, a4, 4
+    and a5, a5, s4
+    xor a5, s5, a5
+    rori a6, a4, 3
+    xor a7, a7, s6
+    lw s5, 20(a3)                       /* memory */
+    rori s6, s0, 3
+    and s6, s6, s3
+    xor a7, a7, s6
+    rori s0, s0, 31
+    and a6, s3, a6
+    rori a4, a4, 31
+    and a4, a4, s2
+    xor a5, a6, a5
+    and s0, s0, s2
+    xor s0, a7, s0
+    mv a6, zero                         /* clear */
+    srli a6, t0, 4
+    and a6, a6, s1
+    slli t3, a6, 1
+    xor a6, a6, t3
+    slli t3, a6, 2
+    xor a6, a6, t3
+    slli t3, a6, 4
+    xor a6, a6, t3
+    xor a6, s5, a6
+    srli t5, a1, 4
+    and t5, t5, s1
+    mv a7, zero                         /* clear */
+    slli a7, t5, 1
+    xor a7, t5, a7
+    slli t5, a7, 2
+    xor a7, a7, t5
+    nop                                 /* clear */
+    xor a4, a5, a4
+    and a5, a4, a6
+    rori s6, a4, 7
+    and s6, s1, s6
+    rori t4, s0, 6
+    and a6, s0, a6
+    rori t6, s0, 7
+    and t6, t6, s1
+    and t4, t4, a2
+    xor t4, t6, t4
+    rori t6, s0, 4
+    mv t3, zero                         /* clear */
     slli t3, a7, 4
     xor a7, a7, t3
     xor a7, s5, a7
     and s5, t6, s4
     orn t6, s0, a7
-    xor a1, a1, t6
-    xor t1, a1, t1
+    xor a6, a6, t6
+    xor t1, a6, t1
     orn a7, a4, a7
-    xor a7, t4, a7
-    xor t1, a7, t1
-    rori a1, a4, 6
-    and a1, a1, a2
-    xor a1, a6, a1
+    xor a5, a5, a7
+    xor t1, a5, t1
+    rori a5, a4, 6
+    and a5, a5, a2
+    xor a5, s6, a5
     rori a6, a4, 4
     and a6, a6, s4
-    rori a7, s0, 3
-    xor s5, t5, s5
-    rori t4, a4, 3
-    lw t3, 12(a3)                       /* memory */
-    xor a1, a1, a6
-    and a6, a7, s3
-    xor a6, s5, a6
+    xor a5, a5, a6
+    rori a6, a4, 3
+    xor s5, t4, s5
+    lw a7, 24(a3)                       /* memory */
+    rori s6, s0, 3
+    and s6, s6, s3
+    xor s5, s5, s6
     rori s0, s0, 31
-    and s5, t4, s3
+    and a6, s3, a6
     rori a4, a4, 31
-    xor a1, a1, s5
+    xor a5, a6, a5
     and s0, s0, s2
-    xor s0, a6, s0
-    mv a6, zero                         /* clear */
-    srli a6, t0, 2
-    and a6, s1, a6
-    and a4, a4, s2
-    xor a1, a1, a4
-    mv a4, zero                         /* clear */
-    srli a4, a5, 2
-    and a4, s1, a4
-    slli s5, a6, 1
-    xor a6, a6, s5
-    slli s5, a6, 2
-    xor a6, a6, s5
-    slli s5, a6, 4
-    xor a6, a6, s5
-    xor a6, t3, a6
-    slli s5, a4, 1
-    xor a4, a4, s5
-    slli s5, a4, 2
-    xor a4, a4, s5
-    slli s5, a4, 4
-    xor a4, a4, s5
-    xor a4, t3, a4
-    orn a7, s0, a4
-    and t4, a6, s0
-    xor a7, t4, a7
-    xor t1, t1, a7
-    and a6, a6, a1
-    orn a4, a1, a4
-    xor a4, a6, a4
-    rori a6, a1, 7
-    xor t1, a4, t1
-    rori a4, s0, 7
-    and a4, a4, s1
-    rori a7, a1, 6
-    and a6, a6, s1
-    rori t3, s0, 6
-    and s5, t3, a2
-    xor a4, a4, s5
-    rori s5, s0, 4
-    and a7, a7, a2
-    rori t3, a1, 4
-    xor a6, a6, a7
-    and a7, s5, s4
-    xor a4, a4, a7
-    rori a7, s0, 3
-    and t3, t3, s4
-    rori s5, a1, 3
-    lw t4, 16(a3)                       /* memory */
-    xor a6, a6, t3
-    and a7, a7, s3
-    xor a4, a4, a7
-    rori s0, s0, 31
-    and s5, s5, s3
-    rori a1, a1, 31
-    xor a6, a6, s5
-    and s0, s0, s2
-    xor s0, a4, s0
-    mv a4, zero                         /* clear */
-    srli a4, t0, 3
-    and a4, a4, s1
-    slli a7, a4, 1
-    xor a4, a4, a7
-    slli a7, a4, 2
-    xor a4, a4, a7
-    slli a7, a4, 4
-    xor a4, a4, a7
-    xor a4, t4, a4
-    srli a7, a5, 3
-    and a7, s1, a7
-    and a1, a1, s2
-    xor a1, a6, a1
-    and a6, a4, a1
-    rori s5, s0, 7
-    and a4, s0, a4
-    and s5, s1, s5
-    slli t3, a7, 1
-    xor a7, a7, t3
-    slli t3, a7, 2
-    xor a7, a7, t3
-    slli t3, a7, 4
-    xor a7, a7, t3
-    xor a7, t4, a7
-    orn t5, s0, a7
-    xor a4, a4, t5
-    xor t1, a4, t1
-    orn a7, a1, a7
-    xor a6, a6, a7
-    xor t1, a6, t1
-    rori a4, a1, 7
-    rori a6, a1, 6
-    and a4, a4, s1
-    rori a7, s0, 6
-    and a7, a7, a2
-    xor a7, s5, a7
-    rori s5, s0, 4
-    and a6, a6, a2
-    rori t4, a1, 4
-    xor a4, a4, a6
-    and a6, s5, s4
-    xor a6, a7, a6
-    rori a7, s0, 3
-    and t3, t4, s4
-    rori s5, a1, 3
-    lw t4, 20(a3)                       /* memory */
-    xor a4, a4, t3
-    and a7, a7, s3
-    xor a6, a6, a7
-    rori s0, s0, 31
-    and s5, s5, s3
-    rori a1, a1, 31
-    xor a4, a4, s5
-    and s0, s0, s2
-    xor s0, a6, s0
-    mv a6, zero                         /* clear */
-    srli a6, t0, 4
-    and a6, a6, s1
-    slli a7, a6, 1
-    xor a6, a6, a7
-    slli a7, a6, 2
-    xor a6, a6, a7
-    slli a7, a6, 4
-    xor a6, a6, a7
-    xor a6, t4, a6
-    srli a7, a5, 4
-    and a7, s1, a7
-    and a1, a1, s2
-    xor a1, a4, a1
-    and a4, a6, a1
-    rori s5, s0, 7
-    and a6, s0, a6
-    and s5, s1, s5
-    slli t3, a7, 1
-    xor a7, a7, t3
-    slli t3, a7, 2
-    xor a7, a7, t3
-    slli t3, a7, 4
-    xor a7, a7, t3
-    xor a7, t4, a7
-    orn t5, s0, a7
-    xor a6, a6, t5
-    xor t1, a6, t1
-    orn a7, a1, a7
-    xor a4, a4, a7
-    xor t1, a4, t1
-    rori a4, a1, 7
-    rori a6, a1, 6
-    and a4, a4, s1
-    rori a7, s0, 6
-    and a7, a7, a2
-    xor a7, s5, a7
-    rori s5, s0, 4
-    and a6, a6, a2
-    rori t4, a1, 4
-    xor a4, a4, a6
-    and a6, s5, s4
-    xor a6, a7, a6
-    rori a7, s0, 3
-    and t3, t4, s4
-    rori s5, a1, 3
-    lw t4, 24(a3)                       /* memory */
-    xor a4, a4, t3
-    and a7, a7, s3
-    xor a6, a6, a7
-    rori s0, s0, 31
-    and s5, s5, s3
-    rori a1, a1, 31
-    xor a4, a4, s5
-    and s0, s0, s2
-    xor s0, a6, s0
+    xor s0, s5, s0
     mv a6, zero                         /* clear */
     srli a6, t0, 5
     and a6, a6, s1
-    slli a7, a6, 1
-    xor a6, a6, a7
-    slli a7, a6, 2
-    xor a6, a6, a7
-    slli a7, a6, 4
-    xor a6, a6, a7
-    xor a6, t4, a6
-    srli a7, a5, 5
-    and a7, s1, a7
-    and a1, a1, s2
-    xor a1, a4, a1
-    and a4, a6, a1
-    rori s5, s0, 7
-    and a6, s0, a6
-    and s5, s1, s5
-    slli t3, a7, 1
-    xor a7, a7, t3
-    slli t3, a7, 2
-    xor a7, a7, t3
-    slli t3, a7, 4
-    xor a7, a7, t3
-    xor a7, t4, a7
-    orn t5, s0, a7
-    xor a6, a6, t5
-    xor t1, a6, t1
-    orn a7, a1, a7
-    xor a4, a4, a7
-    xor t1, a4, t1
-    rori a4, a1, 7
-    rori a6, a1, 6
-    and a4, a4, s1
-    rori a7, s0, 6
-    and a7, a7, a2
-    xor a7, s5, a7
-    rori s5, s0, 4
-    and a6, a6, a2
-    rori t4, a1, 4
-    xor a4, a4, a6
-    and a6, s5, s4
+    slli t3, a6, 1
+    xor a6, a6, t3
+    slli t3, a6, 2
+    xor a6, a6, t3
+    slli t3, a6, 4
+    xor a6, a6, t3
     xor a6, a7, a6
-    rori a7, s0, 3
-    and t3, t4, s4
-    rori s5, a1, 3
-    lw t4, 28(a3)                       /* memory */
-    xor a4, a4, t3
-    and a7, a7, s3
+    and a4, a4, s2
+    xor a4, a5, a4
+    and a5, a4, a6
+    rori s6, a4, 7
+    and s5, s1, s6
+    rori t4, s0, 6
+    and a6, s0, a6
+    rori t6, s0, 7
+    and s6, t4, a2
+    mv t3, zero                         /* clear */
+    srli t3, a1, 5
+    and t3, t3, s1
+    slli t5, t3, 1
+    xor t3, t3, t5
+    slli t5, t3, 2
+    xor t3, t3, t5
+    slli t5, t3, 4
+    xor t3, t3, t5
+    xor a7, a7, t3
+    orn t4, s0, a7
+    xor a6, a6, t4
+    xor t1, a6, t1
+    orn a7, a4, a7
+    xor a5, a5, a7
+    xor t1, a5, t1
+    and a5, s1, t6
+    rori a6, a4, 6
+    and a6, a6, a2
+    xor a6, s5, a6
+    rori s5, s0, 4
+    and s5, s5, s4
+    xor a5, a5, s6
+    rori a7, a4, 4
+    and a7, a7, s4
     xor a6, a6, a7
+    rori a7, s0, 3
+    and a7, a7, s3
+    lw s6, 28(a3)                       /* memory */
+    xor a5, a5, s5
+    rori s5, a4, 3
+    and s5, s3, s5
     rori s0, s0, 31
-    and s5, s5, s3
-    rori a1, a1, 31
-    xor a4, a4, s5
-    and s0, s0, s2
-    xor s0, a6, s0
+    xor a5, a5, a7
+    and s0, s2, s0
+    xor a6, a6, s5
+    rori a4, a4, 31
+    and a4, a4, s2
+    xor a4, a6, a4
     mv a6, zero                         /* clear */
     srli a6, t0, 6
     and a6, a6, s1
-    slli a7, a6, 1
+    slli t3, a6, 1
+    xor a6, a6, t3
+    slli t3, a6, 2
+    xor a6, a6, t3
+    mv a7, zero                         /* clear */
+    srli a7, a1, 6
+    and a7, a7, s1
+    slli t5, a7, 1
+    xor a7, a7, t5
+    slli t5, a7, 2
+    xor a7, a7, t5
+    slli t5, a7, 4
+    xor a7, a7, t5
+    nop                                 /* clear */
+    xor s0, a5, s0
+    rori a5, s0, 7
+    xor a7, s6, a7
+    slli t3, a6, 4
+    xor a6, a6, t3
+    xor a6, a6, s6
+    and t4, a6, s0
+    orn t6, s0, a7
+    xor s5, t4, t6
+    xor t1, t1, s5
+    and a6, a6, a4
+    orn a7, a4, a7
     xor a6, a6, a7
-    slli a7, a6, 2
-    xor a6, a6, a7
-    slli a7, a6, 4
-    xor a6, a6, a7
-    xor a6, t4, a6
-    srli a7, a5, 6
-    and a7, s1, a7
-    and a1, a1, s2
-    xor a1, a4, a1
-    and a4, a6, a1
-    rori s5, s0, 7
-    and a6, s0, a6
-    and s5, s1, s5
-    slli t3, a7, 1
-    xor a7, a7, t3
-    slli t3, a7, 2
-    xor a7, a7, t3
-    slli t3, a7, 4
-    xor a7, a7, t3
-    xor a7, t4, a7
-    orn t5, s0, a7
-    xor a6, a6, t5
     xor t1, a6, t1
-    orn a7, a1, a7
-    xor a4, a4, a7
-    xor t1, a4, t1
-    rori a4, a1, 7
-    rori a6, a1, 6
-    and a4, a4, s1
-    rori a7, s0, 6
+    rori a6, a4, 7
+    and a6, s1, a6
+    rori s5, s0, 6
+    and s5, s5, a2
+    and a5, s1, a5
+    rori a7, a4, 6
     and a7, a7, a2
-    xor a7, s5, a7
-    rori s5, s0, 4
-    and a6, a6, a2
-    rori t4, a1, 4
-    xor a4, a4, a6
-    and a6, s5, s4
-    xor a6, a7, a6
-    rori a7, s0, 3
-    and t3, t4, s4
-    rori s5, a1, 3
-    lw t4, 32(a3)                       /* memory */
-    xor a4, a4, t3
-    and a7, a7, s3
     xor a6, a6, a7
+    rori a7, s0, 4
+    and a7, a7, s4
+    xor a5, a5, s5
+    rori s5, a4, 4
+    and s5, s5, s4
+    xor a6, a6, s5
+    rori s5, a4, 3
+    xor a5, a5, a7
+    lw s6, 32(a3)                       /* memory */
+    rori a7, s0, 3
+    and a7, a7, s3
+    xor a5, a5, a7
     rori s0, s0, 31
-    and s5, s5, s3
-    rori a1, a1, 31
-    xor a4, a4, s5
+    and s5, s3, s5
+    rori a4, a4, 31
+    xor a6, s5, a6
     and s0, s0, s2
-    xor s0, a6, s0
+    xor s0, a5, s0
     nop                                 /* clear */
     srli t0, t0, 7
     and t0, t0, s1
-    slli a7, t0, 1
-    xor t0, t0, a7
-    slli a7, t0, 2
-    srli a5, a5, 7
-    and a5, a5, s1
-    slli s5, a5, 1
-    xor a5, a5, s5
-    slli s5, a5, 2
-    xor a5, a5, s5
-    slli s5, a5, 4
-    xor a5, a5, s5
-    xor a5, t4, a5
-    and a1, a1, s2
-    xor a1, a4, a1
+    slli t3, t0, 1
+    xor t0, t0, t3
+    slli t3, t0, 2
+    xor t0, t0, t3
+    slli t3, t0, 4
+    xor t0, t0, t3
+    xor t0, s6, t0
+    and a4, a4, s2
+    xor a4, a6, a4
     nop                                 /* clear */
-    xor t0, t0, a7
-    slli a7, t0, 4
-    xor t0, t0, a7
-    xor t0, t0, t4
-    and a6, t0, s0
-    orn s0, s0, a5
-    xor s0, a6, s0
+    srli a1, a1, 7
+    and a1, a1, s1
+    slli t5, a1, 1
+    xor a1, a1, t5
+    slli t5, a1, 2
+    xor a1, a1, t5
+    slli t5, a1, 4
+    xor a1, a1, t5
+    xor a1, s6, a1
+    orn a5, s0, a1
+    and s0, t0, s0
+    xor s0, s0, a5
     xor t1, t1, s0
-    and t0, t0, a1
-    orn a1, a1, a5
+    and t0, t0, a4
+    orn a1, a4, a1
     xor t0, t0, a1
     xor t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -2314,12 +2535,14 @@ duo_ops_f_mul:
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
+    csrs mstatus, ra                    /* control */
+    lw ra, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
@@ -2334,9 +2557,10 @@ duo_ops_f_mul:
     .size duo_ops_f_mul, . - duo_ops_f_mul
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 263 modelled cycles, 32 stack bytes, 1040 code bytes
- * 257 instructions run: 209 logic, 32 clear, 9 control, 7 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 267 modelled cycles, 32 stack bytes, 1056 code bytes
+ * interrupts wait for at most 253 modelled cycles
+ * 261 instructions run: 209 logic, 32 clear, 13 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -2347,6 +2571,11 @@ duo_ops_f_aff:
     addi sp, sp, -32                    /* control duo_ops.duo:44 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2358,8 +2587,6 @@ duo_ops_f_aff:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a1)                        /* memory */
     lw t2, 4(a2)                        /* memory */
@@ -2573,14 +2800,15 @@ duo_ops_f_aff:
     xor t2, t2, s0
     slli s0, t2, 4
     xor t2, t2, s0
-    and t2, t4, t2
-    xor t1, t1, a1
+    and t2, t2, t4
+    xor t0, t0, t2
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
-    xor t0, t0, t2
+    xor t1, t1, a1
     xor t0, t1, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -2596,7 +2824,7 @@ duo_ops_f_aff:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */

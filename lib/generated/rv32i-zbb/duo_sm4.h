@@ -2,13 +2,14 @@
  *
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_A3237323F52F10E5_H
+#define DUO_GENERATED_A3237323F52F10E5_H
 
 #include <stdint.h>
 
@@ -16,67 +17,73 @@
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 19821 modelled cycles, 224 stack bytes, 3188 code bytes
- * 18592 instructions run: 14508 logic, 2503 spill, 713 clear, 700 control, 168 memory
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 21030 modelled cycles, 240 stack bytes, 3304 code bytes
+ * interrupts wait for at most 706 modelled cycles
+ * 19887 instructions run: 14572 logic, 2727 spill, 1614 clear, 774 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 64
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 18078 modelled cycles, 240 stack bytes, 3692 code bytes
- * 17326 instructions run: 14512 logic, 1943 spill, 587 clear, 208 control, 76 memory
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 19642 modelled cycles, 256 stack bytes, 4316 code bytes
+ * interrupts wait for at most 712 modelled cycles
+ * 18915 instructions run: 14576 logic, 2193 spill, 1723 clear, 315 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 36
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 18070 modelled cycles, 240 stack bytes, 3688 code bytes
- * 17318 instructions run: 14512 logic, 1943 spill, 579 clear, 208 control, 76 memory
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 19634 modelled cycles, 256 stack bytes, 4312 code bytes
+ * interrupts wait for at most 711 modelled cycles
+ * 18907 instructions run: 14576 logic, 2193 spill, 1715 clear, 315 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 36
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 18117 modelled cycles, 240 stack bytes, 3852 code bytes
- * 17366 instructions run: 14544 logic, 1945 spill, 589 clear, 208 control, 80 memory
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 19677 modelled cycles, 256 stack bytes, 4460 code bytes
+ * interrupts wait for at most 728 modelled cycles
+ * 18951 instructions run: 14608 logic, 2193 spill, 1724 clear, 314 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 32
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 18109 modelled cycles, 240 stack bytes, 3848 code bytes
- * 17358 instructions run: 14544 logic, 1945 spill, 581 clear, 208 control, 80 memory
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 19669 modelled cycles, 256 stack bytes, 4456 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 18943 instructions run: 14608 logic, 2193 spill, 1716 clear, 314 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 32
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
- * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28895 modelled cycles, 464 stack bytes, 5176 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 28024 instructions run: 20384 logic, 2848 memory, 2049 spill, 1373 control, 1370 clear
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -86,9 +93,10 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
- * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28895 modelled cycles, 464 stack bytes, 5176 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 28024 instructions run: 20384 logic, 2848 memory, 2049 spill, 1373 control, 1370 clear
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
- * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29836 modelled cycles, 448 stack bytes, 5924 code bytes
+ * interrupts wait for at most 839 modelled cycles
+ * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
- * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29836 modelled cycles, 448 stack bytes, 5924 code bytes
+ * interrupts wait for at most 839 modelled cycles
+ * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 7503 modelled cycles, 64 stack bytes, 1324 code bytes
- * 7348 instructions run: 6793 logic, 200 memory, 178 control, 176 clear, 1 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7744 modelled cycles, 96 stack bytes, 1652 code bytes
+ * interrupts wait for at most 737 modelled cycles
+ * 7531 instructions run: 6297 logic, 605 clear, 268 control, 200 memory, 161 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -21,16 +81,33 @@
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
-    addi sp, sp, -64                    /* control duo_speck128.duo:7 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:7 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw ra, 92(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -47,13 +124,13 @@ duo_speck128_128_expand:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 0(a2)                        /* memory speck.duo:25 */
     lw a3, 4(a2)                        /* memory */
@@ -79,6 +156,61 @@ duo_speck128_128_expand:
     lw t2, 28(a1)                       /* memory */
     addi a1, zero, 31                   /* control */
     mv a3, zero                         /* spill */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a1, zero, 2                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck128_128_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t3, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a5, 24(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t3, 36(sp)                       /* spill */
 .Lduo_speck128_128_expand_1:
     srli s0, a4, 8                      /* speck.duo:7 */
     slli s1, t3, 24
@@ -90,217 +222,204 @@ duo_speck128_128_expand:
     slli t3, t2, 24
     xor a4, a4, t3
     srli t2, t2, 8
-    xor t3, s0, t0
+    xor s0, s0, t0
+    xor t3, s0, a4
+    xor a4, a4, a5
+    or s2, t0, a4
+    and s3, s0, t0
+    xor s2, s3, s2
     slli a7, a7, 24
-    xor s2, a4, a5
-    or s3, a4, a5
-    and s4, a5, s0
-    xor s3, s3, s4
-    xor t2, t2, a7
-    and a7, t0, a4
-    xor a4, a4, a7
-    slli a7, a5, 1
-    and s0, s0, t0
-    xor s0, s0, a4
-    slli a4, t3, 1
-    and s5, t3, a7
-    slli s4, a5, 2
-    xor s0, s3, s0
-    slli s3, s0, 1
-    and s6, s3, t3
-    xor s0, s0, s5
-    and t4, s2, a7
-    xor s0, t4, s0
-    xor s0, s0, s6
-    and s3, s2, s3
-    slli s5, s2, 1
-    xor s3, s3, s0
-    and s0, a4, t3
-    orn s6, t3, s5
-    xor s0, s0, s6
-    and s6, s0, s4
-    xor s6, s3, s6
-    and a4, a4, s2
-    orn s5, s2, s5
-    xor a4, a4, s5
-    and s4, a4, s4
-    xor s4, s6, s4
-    slli s3, s3, 2
-    and s6, s0, s3
-    xor s4, s4, s6
-    slli s5, a4, 2
-    and s3, s3, a4
-    slli s6, s0, 2
-    and t4, s6, s0
-    orn s0, s0, s5
+    andn s3, a5, s0
+    or s4, a4, a5
     xor s3, s4, s3
-    orn s4, a4, s5
-    and a4, s6, a4
-    xor a4, a4, s4
-    slli s4, a5, 4
-    xor t4, t4, s0
-    and t5, t4, s4
-    xor s0, s3, t5
-    and s4, a4, s4
-    xor s0, s0, s4
-    slli s3, s3, 4
-    and t6, t4, s3
-    xor s0, s0, t6
-    slli s4, a4, 4
-    and s3, s3, a4
-    slli s5, t4, 4
-    and t5, s5, t4
-    orn t4, t4, s4
-    xor s3, s0, s3
-    and s0, s5, a4
-    orn a4, a4, s4
-    xor a4, s0, a4
-    slli s0, a5, 8
-    xor s6, t4, t5
-    and t4, s6, s0
-    xor s4, s3, t4
-    and s0, a4, s0
-    xor s0, s4, s0
-    slli s3, s3, 8
-    and s4, s6, s3
-    xor s4, s0, s4
-    and s3, a4, s3
-    xor s3, s3, s4
-    slli s3, s3, 8
-    and s4, s6, s3
-    xor s4, s0, s4
-    and s3, a4, s3
-    xor s3, s3, s4
-    slli s3, s3, 8
-    and s4, s6, s3
-    xor s0, s0, s4
-    and a4, a4, s3
-    xor a4, a4, s0
-    slli s0, a4, 1
-    xor s0, t3, s0
-    xor s3, s1, t1
-    xor a7, s2, a7
-    xor s2, t2, a6
-    or s4, t2, a6
-    and s5, a6, s1
+    xor t2, t2, a7
+    xor a7, s2, s3
+    slli s2, a5, 1
+    andn s5, s2, s0
+    or s4, a4, s2
     xor s4, s4, s5
-    srli s5, a5, 31
-    and s6, t1, t2
-    xor t2, t2, s6
-    srli a4, a4, 31
-    and t3, s3, a4
-    and s1, s1, t1
-    xor t2, s1, t2
-    slli s1, s3, 1
-    and t4, a4, s2
-    slli s6, a6, 1
-    xor t2, s4, t2
-    slli s4, a6, 2
-    and t5, s5, s3
-    xor t2, t2, t3
-    xor t2, t4, t2
-    xor t2, t2, t5
-    and t6, s2, s5
-    xor t3, t2, t6
-    and t2, s3, s6
-    xor t2, t3, t2
-    and t4, s2, s6
-    xor t2, t2, t4
-    slli t3, t3, 1
-    and t5, s3, t3
-    xor t2, t2, t5
-    and t3, s2, t3
-    slli t4, s2, 1
-    xor t3, t3, t2
-    and t2, s1, s3
-    orn t5, s3, t4
-    xor t2, t2, t5
-    and t5, t2, s4
-    xor t5, t3, t5
-    and s1, s1, s2
-    orn t4, s2, t4
-    xor s1, s1, t4
-    and s4, s1, s4
-    xor s4, t5, s4
-    slli t3, t3, 2
-    and t5, t2, t3
-    xor s4, s4, t5
-    slli t4, t2, 2
-    and t3, t3, s1
-    slli t5, s1, 2
-    xor t3, s4, t3
-    orn s4, t2, t5
-    and t2, t4, t2
-    xor t2, t2, s4
-    slli s4, a6, 4
-    and t6, t2, s4
-    xor t6, t6, t3
-    orn t5, s1, t5
-    and s1, t4, s1
-    xor s1, s1, t5
-    and s4, s1, s4
-    xor s4, t6, s4
-    slli t3, t3, 4
-    and t6, t2, t3
-    xor s4, s4, t6
-    slli t4, s1, 4
-    and t3, t3, s1
-    slli t5, t2, 4
-    and t6, t5, t2
-    orn t2, t2, t4
-    xor t2, t6, t2
-    slli t6, a6, 8
-    and t5, t5, s1
-    orn s1, s1, t4
-    xor s1, t5, s1
-    xor t3, s4, t3
-    and s4, t2, t6
-    xor s4, t3, s4
-    and t6, s1, t6
-    xor s4, s4, t6
-    slli t3, t3, 8
-    and s7, t2, t3
-    xor s7, s4, s7
-    and t3, s1, t3
-    xor t3, t3, s7
-    slli s7, t3, 8
-    and t3, t2, s7
-    xor t3, s4, t3
-    and s7, s1, s7
-    xor s7, s7, t3
-    slli s7, s7, 8
-    and t2, t2, s7
-    xor t2, s4, t2
-    lw s4, 0(a2)                        /* memory speck.duo:29 */
-    and s1, s1, s7                      /* speck.duo:7 */
-    lw t4, 4(a2)                        /* memory speck.duo:29 */
-    xor s1, t2, s1                      /* speck.duo:7 */
-    xor t2, s2, s6
-    slli s1, s1, 1
-    xor s1, s3, s1
-    xor t3, s1, a4
+    xor s5, a7, s4
+    slli a7, a7, 1
+    andn s6, a7, s0
+    or a7, a4, a7
+    xor a7, a7, s6
+    xor a7, s5, a7
+    slli s3, t3, 1
+    andn s5, s3, s0
+    or s3, a4, s3
+    xor s3, s3, s5
+    xor s5, s3, a5
+    xor s5, s5, s4
+    slli t3, a5, 2
+    andn s7, t3, s3
+    or t3, s4, t3
+    xor s7, t3, s7
+    xor s6, a7, s7
+    slli a7, a7, 2
+    andn s8, a7, s3
+    or a7, s4, a7
+    xor a7, a7, s8
+    xor a7, s6, a7
+    slli s5, s5, 2
+    andn s3, s5, s3
+    or s4, s4, s5
+    xor s3, s4, s3
+    xor s4, s3, a5
+    xor s4, s4, s7
+    slli s5, a5, 4
+    andn s6, s5, s3
+    or s5, s7, s5
+    xor s5, s5, s6
+    xor s6, a7, s5
+    slli a7, a7, 4
+    andn s9, a7, s3
+    or a7, s7, a7
+    xor a7, a7, s9
+    xor a7, s6, a7
+    slli s4, s4, 4
+    andn s3, s4, s3
+    or s4, s7, s4
+    xor s3, s4, s3
+    slli s6, a5, 8
+    and s10, s3, s6
+    xor s4, a7, s10
+    and s6, s5, s6
+    xor s4, s4, s6
+    slli a7, a7, 8
+    and t4, s3, a7
+    xor s6, s4, t4
+    and a7, s5, a7
+    xor a7, s6, a7
+    slli a7, a7, 8
+    and s6, s3, a7
+    xor s6, s4, s6
+    and a7, s5, a7
+    xor a7, s6, a7
+    slli a7, a7, 8
+    and s3, s3, a7
+    xor s3, s4, s3
+    and a7, s5, a7
+    xor s3, s3, a7
+    slli a7, s3, 1
+    xor s0, s0, a7
+    srli s3, s3, 31
+    xor s1, s1, t1
+    xor s4, s1, t2
+    xor t2, t2, a6
+    or s5, t1, t2
+    and s6, s1, t1
+    xor s5, s6, s5
+    xor a7, a4, s2
+    andn a4, a6, s1
+    or s2, t2, a6
+    xor a4, s2, a4
+    srli s2, a5, 31
+    xor a4, s5, a4
+    slli s5, a6, 1
+    and s6, s1, s3
+    xor a4, a4, s6
+    and s7, t2, s3
+    xor a4, s7, a4
+    andn s6, s5, s1
+    and s8, s1, s2
+    xor a4, a4, s8
+    and s9, t2, s2
+    xor a4, a4, s9
+    or s7, t2, s5
+    xor s6, s7, s6
+    xor s7, a4, s6
+    slli a4, a4, 1
+    andn s8, a4, s1
+    or a4, t2, a4
+    xor a4, a4, s8
+    xor a4, s7, a4
+    slli s4, s4, 1
+    andn s7, s4, s1
+    or s4, t2, s4
+    xor s4, s4, s7
+    xor s7, s4, a6
+    xor s7, s7, s6
+    slli s9, a6, 2
+    andn s10, s9, s4
+    or s9, s6, s9
+    xor s9, s9, s10
+    xor s8, a4, s9
+    slli a4, a4, 2
+    andn t3, a4, s4
+    or a4, s6, a4
+    xor a4, a4, t3
+    xor a4, s8, a4
+    slli s7, s7, 2
+    andn s4, s7, s4
+    or s6, s6, s7
+    xor s4, s6, s4
+    xor s6, s4, a6
+    xor s6, s6, s9
+    slli s7, a6, 4
+    andn s8, s7, s4
+    or s7, s9, s7
+    xor s7, s7, s8
+    xor s8, a4, s7
+    slli a4, a4, 4
+    andn t4, a4, s4
+    or a4, s9, a4
+    xor a4, a4, t4
+    xor a4, s8, a4
+    slli s6, s6, 4
+    andn s4, s6, s4
+    or s6, s9, s6
+    xor s4, s6, s4
+    slli s8, a6, 8
+    mv t5, zero                         /* clear */
+    and t5, s4, s8
+    xor s6, a4, t5
+    and s8, s7, s8
+    xor s6, s6, s8
+    slli a4, a4, 8
+    mv t6, zero                         /* clear */
+    and t6, s4, a4
+    xor s8, s6, t6
+    and a4, s7, a4
+    xor a4, s8, a4
+    slli a4, a4, 8
+    and s8, s4, a4
+    xor s8, s6, s8
+    and a4, s7, a4
+    xor a4, s8, a4
+    slli a4, a4, 8
+    and s4, s4, a4
+    xor s4, s6, s4
+    lw s6, 0(a2)                        /* memory speck.duo:29 */
+    and a4, s7, a4                      /* speck.duo:7 */
+    lw s7, 4(a2)                        /* memory speck.duo:29 */
+    xor a4, s4, a4                      /* speck.duo:7 */
+    slli a4, a4, 1
+    xor s1, s1, a4
     xor a4, s0, a3
     xor t2, t2, s5
+    xor t2, t2, s2
     srli s0, t1, 29                     /* speck.duo:8 */
-    slli s1, t0, 3
+    slli s2, t0, 3
     srli t0, t0, 29
     slli t1, t1, 3
-    xor s0, s0, s1
+    xor s0, s0, s2
     xor t1, t0, t1
     srli t0, a6, 29
-    slli s2, a5, 3
-    srli s1, a5, 29
-    slli a5, a6, 3
-    xor s1, s1, a5
-    xor a5, t0, s2
-    xor a5, a5, a7
+    slli s4, a5, 3
+    srli a5, a5, 29
+    slli a6, a6, 3
+    xor a6, a5, a6
+    mv t3, zero                         /* clear speck.duo:7 */
+    xor t3, s1, s3
+    xor s1, t0, s4                      /* speck.duo:8 */
+    xor a5, s1, a7
     xor t1, t1, t3
     xor t0, s0, a4
-    xor a6, s1, t2
-    xor s0, t0, s4                      /* stored.duo:11 */
-    xor s1, t1, t4
-    xor s2, a5, s4
-    xor s3, a6, t4
+    xor a6, a6, t2
+    xor s0, t0, s6                      /* stored.duo:11 */
+    xor s1, t1, s7
+    xor s2, a5, s6
+    xor s3, a6, s7
     addi a3, a3, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s0, 16(a0)                       /* memory */
@@ -317,7 +436,16 @@ duo_speck128_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:7 */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a1, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:7 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -334,21 +462,36 @@ duo_speck128_128_expand:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    lw ra, 92(sp)                       /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -373,197 +516,181 @@ duo_called.1:
     slli a7, a2, 24
     xor a0, a0, a7
     srli a2, a2, 8
-    xor a7, t1, a3
     slli a1, a1, 24
-    xor s4, a0, a4
-    or s5, a0, a4
-    and s6, a4, t1
-    xor s5, s5, s6
+    xor t1, t1, a3
+    xor a7, t1, a0
+    xor a0, a0, a4
+    or s4, a3, a0
+    and s5, t1, a3
+    xor s4, s5, s4
     xor a1, a2, a1
-    and a2, a3, a0
-    xor a0, a0, a2
-    slli a2, a4, 1
-    and t1, t1, a3
-    xor t1, t1, a0
-    slli a0, a7, 1
-    and s7, a7, a2
-    slli s6, a4, 2
-    xor t1, s5, t1
-    slli s5, t1, 1
-    and t3, s5, a7
-    xor t1, t1, s7
-    and t4, s4, a2
-    xor t1, t4, t1
-    xor t1, t1, t3
-    and s5, s4, s5
-    slli s7, s4, 1
-    xor s5, s5, t1
-    and t1, a0, a7
-    orn t3, a7, s7
-    xor t1, t1, t3
-    and t3, t1, s6
-    xor t3, s5, t3
-    and a0, a0, s4
-    orn s7, s4, s7
-    xor a0, a0, s7
-    and s6, a0, s6
-    xor s6, t3, s6
-    slli s5, s5, 2
-    and t3, t1, s5
-    xor s6, s6, t3
-    slli s7, a0, 2
-    and s5, s5, a0
-    slli t3, t1, 2
-    and t4, t3, t1
-    orn t1, t1, s7
-    xor s5, s6, s5
-    orn s6, a0, s7
-    and a0, t3, a0
-    xor a0, a0, s6
-    slli s6, a4, 4
-    xor t4, t4, t1
-    and t5, t4, s6
-    xor t1, s5, t5
-    and s6, a0, s6
-    xor t1, t1, s6
-    slli s5, s5, 4
-    and t6, t4, s5
-    xor t1, t1, t6
-    slli s6, a0, 4
-    and s5, s5, a0
-    slli s7, t4, 4
-    and t5, s7, t4
-    orn t4, t4, s6
-    xor s5, t1, s5
-    and t1, s7, a0
-    orn a0, a0, s6
-    xor a0, t1, a0
-    slli t1, a4, 8
-    xor t3, t4, t5
-    and t4, t3, t1
-    xor s6, s5, t4
-    and t1, a0, t1
-    xor t1, s6, t1
-    slli s5, s5, 8
-    and s6, t3, s5
-    xor s6, t1, s6
-    and s5, a0, s5
-    xor s5, s5, s6
-    slli s5, s5, 8
-    and s6, t3, s5
-    xor s6, t1, s6
-    and s5, a0, s5
-    xor s5, s5, s6
-    slli s5, s5, 8
-    and s6, t3, s5
-    xor t1, t1, s6
-    and a0, a0, s5
-    xor a0, a0, t1
-    slli t1, a0, 1
-    xor t1, a7, t1
-    srli a0, a0, 31
-    xor a7, t2, a5
+    andn a2, a4, t1
+    or s6, a0, a4
+    xor a2, s6, a2
+    slli s6, a4, 1
+    andn s7, s6, t1
+    or s8, a0, s6
+    xor s7, s8, s7
+    slli a7, a7, 1
     xor a2, s4, a2
-    xor s4, a1, a6
-    or s5, a1, a6
-    and s6, a6, t2
-    xor s5, s5, s6
-    srli s6, a4, 31
-    and s7, a5, a1
-    xor a1, a1, s7
-    slli s7, a6, 1
-    and t3, a7, a0
-    and t2, t2, a5
-    xor t2, t2, a1
-    slli a1, a7, 1
-    and t4, a0, s4
-    and t5, a7, s7
-    and t6, s6, a7
-    and s8, s4, s7
-    and s9, s4, s6
-    slli s10, a6, 2
-    xor t2, s5, t2
-    nop                                 /* clear */
-    xor t2, t2, t3
-    xor t2, t4, t2
-    xor t2, t2, t6
-    slli s5, s4, 1
-    xor s9, t2, s9
-    xor t3, t5, s9
-    xor s8, t3, s8
-    slli t2, s9, 1
+    slli s4, a2, 1
+    xor a2, s7, a2
+    andn s9, s4, t1
+    or s4, a0, s4
+    xor s4, s4, s9
+    xor a2, s4, a2
+    andn s10, a7, t1
+    or a7, a0, a7
+    xor a7, a7, s10
+    xor s4, a7, a4
+    xor s4, s4, s7
+    slli s8, a4, 2
+    andn s11, s8, a7
+    or s8, s7, s8
+    xor s8, s8, s11
+    xor s9, a2, s8
+    slli a2, a2, 2
+    andn t3, a2, a7
+    or a2, s7, a2
+    xor a2, a2, t3
+    xor a2, s9, a2
+    slli s4, s4, 2
+    andn a7, s4, a7
+    or s4, s7, s4
+    xor a7, s4, a7
+    xor s4, a7, a4
+    xor s4, s4, s8
+    slli s7, a4, 4
+    andn s9, s7, a7
+    or s7, s8, s7
+    xor s7, s7, s9
+    xor s9, a2, s7
+    slli a2, a2, 4
+    andn t4, a2, a7
+    or a2, s8, a2
+    xor a2, a2, t4
+    xor a2, s9, a2
+    slli s4, s4, 4
+    andn a7, s4, a7
+    or s4, s8, s4
+    xor a7, s4, a7
+    slli s8, a4, 8
+    and s9, a7, s8
+    xor s4, a2, s9
+    and s8, s7, s8
+    xor s4, s4, s8
+    slli a2, a2, 8
+    and t5, a7, a2
+    xor s8, s4, t5
+    and a2, s7, a2
+    xor a2, s8, a2
+    slli a2, a2, 8
+    and s8, a7, a2
+    xor s8, s4, s8
+    and a2, s7, a2
+    xor a2, s8, a2
+    slli a2, a2, 8
+    and a7, a7, a2
+    xor a7, s4, a7
+    and a2, s7, a2
+    xor a2, a7, a2
+    slli a7, a2, 1
+    xor t1, t1, a7
+    srli a7, a4, 31
+    xor a0, a0, s6
+    xor t2, t2, a5
+    xor s4, t2, a1
+    xor a1, a1, a6
+    or s5, a5, a1
+    and s6, t2, a5
+    xor s5, s6, s5
+    srli a2, a2, 31
+    and s6, t2, a2
+    andn s7, a6, t2
+    or s8, a1, a6
+    xor s7, s8, s7
+    slli s8, a6, 1
+    xor s5, s5, s7
+    slli s4, s4, 1
     and s9, a7, t2
-    xor s8, s8, s9
-    and t2, s4, t2
-    xor t2, t2, s8
-    and s8, a1, a7
-    orn s9, a7, s5
-    xor s8, s8, s9
-    and s9, s8, s10
-    xor s9, t2, s9
-    and a1, a1, s4
-    orn s5, s4, s5
-    xor a1, a1, s5
-    and s5, a1, s10
-    xor s5, s9, s5
-    slli t2, t2, 2
-    and s9, s8, t2
+    xor s5, s5, s6
+    and s10, a1, a2
+    xor s5, s10, s5
     xor s5, s5, s9
-    slli s9, a1, 2
-    and t2, t2, a1
-    slli s10, s8, 2
-    and t3, s10, s8
-    orn s8, s8, s9
-    xor t2, s5, t2
-    orn s5, a1, s9
-    and a1, s10, a1
-    xor a1, a1, s5
-    slli s5, a6, 4
-    xor t3, t3, s8
-    and t4, t3, s5
-    xor s8, t2, t4
-    and s5, a1, s5
-    xor s5, s8, s5
-    slli t2, t2, 4
-    and s8, t3, t2
-    xor s5, s5, s8
-    slli s8, a1, 4
-    and t2, t2, a1
-    slli s9, t3, 4
-    and t4, s9, t3
-    orn t3, t3, s8
-    xor t2, s5, t2
-    and s5, s9, a1
-    orn a1, a1, s8
-    xor a1, s5, a1
-    slli s5, a6, 8
-    xor s10, t3, t4
-    and t3, s10, s5
-    xor s8, t2, t3
-    and s5, a1, s5
-    xor s5, s8, s5
-    slli t2, t2, 8
-    and s8, s10, t2
-    xor s8, s5, s8
-    and t2, a1, t2
-    xor t2, t2, s8
-    slli t2, t2, 8
-    and s8, s10, t2
-    xor s8, s5, s8
-    and t2, a1, t2
-    xor t2, t2, s8
-    slli t2, t2, 8
-    and s8, s10, t2
-    xor s5, s5, s8
-    and t2, a1, t2
-    xor t2, s5, t2
-    xor a1, s4, s7
-    slli t2, t2, 1
-    xor t2, a7, t2
-    xor t2, t2, a0
+    and s11, a1, a7
+    xor s5, s11, s5
+    andn s6, s8, t2
+    or s10, a1, s8
+    xor s6, s10, s6
+    xor s9, s5, s6
+    slli s5, s5, 1
+    andn s11, s5, t2
+    or s5, a1, s5
+    xor s5, s5, s11
+    xor s5, s5, s9
+    andn s9, s4, t2
+    or s4, a1, s4
+    xor s4, s4, s9
+    xor s9, s4, a6
+    xor s7, s9, s6
+    slli s9, a6, 2
+    andn t3, s9, s4
+    or s9, s6, s9
+    xor s9, s9, t3
+    xor s10, s5, s9
+    slli s5, s5, 2
+    andn t4, s5, s4
+    or s5, s6, s5
+    xor s5, s5, t4
+    xor s5, s10, s5
+    slli s7, s7, 2
+    andn s4, s7, s4
+    or s6, s6, s7
+    xor s4, s6, s4
+    xor s6, s4, a6
+    xor s6, s6, s9
+    slli s7, a6, 4
+    andn s10, s7, s4
+    or s7, s9, s7
+    xor s7, s7, s10
+    xor s10, s5, s7
+    slli s5, s5, 4
+    andn t5, s5, s4
+    or s5, s9, s5
+    xor s5, s5, t5
+    xor s5, s10, s5
+    slli s6, s6, 4
+    andn s4, s6, s4
+    or s6, s9, s6
+    xor s4, s6, s4
+    slli s9, a6, 8
+    and s10, s4, s9
+    xor s6, s5, s10
+    and s9, s7, s9
+    xor s6, s6, s9
+    slli s5, s5, 8
+    mv t6, zero                         /* clear */
+    and t6, s4, s5
+    xor s9, s6, t6
+    and s5, s7, s5
+    xor s5, s9, s5
+    slli s5, s5, 8
+    and s9, s4, s5
+    xor s9, s6, s9
+    and s5, s7, s5
+    xor s5, s9, s5
+    slli s5, s5, 8
+    and s4, s4, s5
+    xor s4, s6, s4
+    and s5, s7, s5
+    xor s4, s4, s5
+    xor a1, a1, s8
+    slli s4, s4, 1
+    xor t2, t2, s4
+    xor t2, t2, a2
     xor t1, t1, s0
-    xor s0, a1, s6
-    xor a0, a2, s2
+    xor s0, a1, a7
+    xor a0, a0, s2
     xor t2, t2, s1
     srli s1, a5, 29                     /* speck.duo:8 */
     xor s0, s0, s3                      /* speck.duo:7 */
@@ -589,9 +716,10 @@ duo_called.1:
     .size duo_called.1, . - duo_called.1
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8814 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8270 instructions run: 6984 logic, 770 spill, 188 control, 188 clear, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8949 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 8367 instructions run: 6472 logic, 930 spill, 551 clear, 274 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -599,19 +727,37 @@ duo_called.1:
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:11 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw ra, 60(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:11 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -630,14 +776,10 @@ duo_speck128_128_encrypt:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -650,11 +792,69 @@ duo_speck128_128_encrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a3                           /* spill */
@@ -669,8 +869,8 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a6, a0                           /* spill */
@@ -687,7 +887,15 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.0:
     xor t0, t0, t1                      /* duo_speck128.duo:12 */
 duo_reveal.1:
@@ -700,10 +908,8 @@ duo_reveal.3:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:11 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -726,24 +932,38 @@ duo_reveal.3:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 60(sp)                       /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -769,216 +989,201 @@ duo_called.3:
     slli a0, a0, 29
     xor a0, a4, a0
     srli a4, a2, 3
-    slli t3, a6, 29
-    xor a4, a4, t3
+    slli s4, a6, 29
+    xor a4, a4, s4
     srli a6, a6, 3
     slli a2, a2, 29
     xor a2, a6, a2
     xor t2, t2, s0                      /* speck.duo:13 */
     xor s0, a3, s1
     xor s1, a1, a7
-    xnor a1, t1, t2
-    xor a3, a5, s2
-    xor a5, s1, a4
-    or a6, s1, a4
-    andn a7, a4, t2
-    xor a6, a6, a7
+    xnor t2, t2, t1
+    xor a1, t2, s1
+    xor s1, s1, a4
+    or a3, t1, s1
+    and a6, t2, t1
+    xor a3, a6, a3
+    xor a5, a5, s2
+    andn a6, a4, t2
+    or a7, s1, a4
+    xor a6, a7, a6
     slli a7, a4, 1
-    and s2, s1, t1
-    xor s1, s1, s2
-    slli s2, a1, 1
-    and s3, a7, a5
-    slli t3, a5, 1
-    and t4, a7, a1
-    and t5, s2, a1
-    orn t6, a1, t3
-    xor t5, t5, t6
-    andn t2, t1, t2
-    xor t2, s1, t2
-    slli s1, t5, 2
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and t6, a6, a1
-    xor t2, t2, t4
-    xor t2, s3, t2
-    xor t2, t2, t6
-    and a6, a5, a6
-    xor a6, t2, a6
-    and t2, s2, a5
-    orn s3, a5, t3
-    xor t2, t2, s3
-    slli s2, a4, 2
-    and t4, t5, s2
-    xor s3, a6, t4
-    and s2, t2, s2
+    andn s2, a7, t2
+    or s3, s1, a7
     xor s2, s3, s2
+    slli a1, a1, 1
+    xor a3, a3, a6
+    slli a6, a3, 1
+    xor a3, s2, a3
+    andn s4, a6, t2
+    or a6, s1, a6
+    xor a6, a6, s4
+    xor a3, a6, a3
+    andn s5, a1, t2
+    or a1, s1, a1
+    xor a1, a1, s5
+    xor a6, a1, a4
+    xor a6, a6, s2
+    slli s3, a4, 2
+    andn s6, s3, a1
+    or s3, s2, s3
+    xor s3, s3, s6
+    xor s4, a3, s3
+    slli a3, a3, 2
+    andn s7, a3, a1
+    or a3, s2, a3
+    xor a3, a3, s7
+    xor a3, s4, a3
     slli a6, a6, 2
-    and s3, a6, t5
-    slli t3, t2, 2
-    and a6, t2, a6
-    xor s2, s2, s3
-    and s3, s1, t5
-    orn t4, t5, t3
-    xor a6, s2, a6
-    orn s2, t2, t3
-    and t2, s1, t2
-    xor t2, t2, s2
-    slli s1, a4, 4
-    xor t4, t4, s3
-    and t5, t4, s1
-    xor s2, a6, t5
-    and s1, t2, s1
-    xor s1, s2, s1
+    andn a1, a6, a1
+    or a6, s2, a6
+    xor a1, a6, a1
+    xor a6, a1, a4
+    xor a6, a6, s3
+    slli s2, a4, 4
+    andn s4, s2, a1
+    or s2, s3, s2
+    xor s2, s2, s4
+    xor s4, a3, s2
+    slli a3, a3, 4
+    andn s8, a3, a1
+    or a3, s3, a3
+    xor a3, a3, s8
+    xor a3, s4, a3
     slli a6, a6, 4
-    and s2, t4, a6
-    xor s1, s1, s2
-    slli s2, t2, 4
-    and a6, a6, t2
-    slli s3, t4, 4
-    and t5, s3, t4
-    orn t4, t4, s2
-    xor a6, s1, a6
-    orn s1, t2, s2
-    and t2, s3, t2
-    xor t2, t2, s1
-    slli s1, a4, 8
-    xor t3, t4, t5
-    and t4, t3, s1
-    xor s2, a6, t4
-    and s1, t2, s1
-    xor s1, s2, s1
-    slli a6, a6, 8
-    and s2, t3, a6
-    xor s2, s1, s2
-    and a6, t2, a6
-    xor a6, a6, s2
-    slli a6, a6, 8
-    and s2, t3, a6
-    xor s2, s1, s2
-    and a6, t2, a6
-    xor a6, a6, s2
-    slli a6, a6, 8
-    and s2, t3, a6
-    xor s1, s1, s2
-    and t2, t2, a6
-    xor t2, t2, s1
-    slli s1, t2, 1
-    xor s1, a1, s1
-    srli t2, t2, 31
-    xnor a1, a0, s0
-    xor a5, a5, a7
-    xor a6, a3, a2
-    or a7, a3, a2
-    andn s2, a2, s0
-    xor a7, a7, s2
-    srli s2, a4, 31
-    and s3, a0, a3
-    xor a3, a3, s3
-    not s1, s1
-    and t3, a1, t2
-    andn s0, a0, s0
-    and t4, a1, s2
-    slli s3, a2, 1
-    and t5, a6, t2
-    and t6, s3, a1
-    and s4, a6, s2
-    and s5, s3, a6
-    slli s6, a1, 1
-    xor s0, s0, a3
-    nop                                 /* clear */
-    xor s0, a7, s0
-    slli a3, a2, 2
-    xor s0, t3, s0
-    xor s0, s0, t5
-    xor s0, t4, s0
-    and t3, a1, s6
-    xor a7, s0, s4
-    xor s4, t6, a7
-    xor s4, s4, s5
-    slli s0, a7, 1
-    and a7, a1, s0
-    xor a7, s4, a7
-    and s0, a6, s0
-    slli s4, a6, 1
-    xor s0, a7, s0
-    orn a7, a1, s4
-    xor a7, t3, a7
-    and s5, a7, a3
-    xor s5, s0, s5
-    and s6, s6, a6
-    orn s4, a6, s4
-    xor s4, s6, s4
-    and a3, s4, a3
-    xor a3, s5, a3
-    slli s0, s0, 2
-    and s5, a7, s0
-    xor a3, a3, s5
-    slli s5, s4, 2
-    and s0, s0, s4
-    slli s6, a7, 2
-    and t3, s6, a7
-    orn a7, a7, s5
-    xor s0, a3, s0
-    orn a3, s4, s5
-    and s4, s6, s4
-    xor s4, s4, a3
-    slli a3, a2, 4
-    xor a7, a7, t3
-    and t4, a7, a3
-    xor s5, s0, t4
-    and a3, s4, a3
-    xor a3, s5, a3
-    slli s0, s0, 4
-    and s5, a7, s0
-    xor a3, a3, s5
-    slli s5, s4, 4
-    and s0, s0, s4
-    slli s6, a7, 4
-    and t4, s6, a7
-    orn a7, a7, s5
-    xor s0, a3, s0
-    orn a3, s4, s5
-    and s4, s6, s4
-    xor s4, s4, a3
-    slli a3, a2, 8
-    xor a7, a7, t4
-    and t3, a7, a3
-    xor s5, s0, t3
-    and a3, s4, a3
-    xor a3, s5, a3
-    slli s0, s0, 8
-    and s5, a7, s0
-    xor s5, a3, s5
-    and s0, s4, s0
-    xor s0, s0, s5
-    slli s0, s0, 8
-    and s5, a7, s0
-    xor s5, a3, s5
-    and s0, s4, s0
-    xor s0, s0, s5
-    slli s0, s0, 8
-    and a7, a7, s0
-    xor a3, a3, a7
-    and s0, s4, s0
-    xor s0, a3, s0
-    xor a3, a6, s3
-    slli s0, s0, 1
-    xor s0, a1, s0
-    xor t2, s0, t2
+    andn a1, a6, a1
+    or a6, s3, a6
+    xor a1, a6, a1
+    slli s3, a4, 8
+    and s4, a1, s3
+    xor a6, a3, s4
+    and s3, s2, s3
+    xor a6, a6, s3
+    slli a3, a3, 8
+    and t3, a1, a3
+    xor s3, a6, t3
+    and a3, s2, a3
+    xor a3, s3, a3
+    slli a3, a3, 8
+    and s3, a1, a3
+    xor s3, a6, s3
+    and a3, s2, a3
+    xor a3, s3, a3
+    slli a3, a3, 8
+    and a1, a1, a3
+    xor a1, a6, a1
+    and a3, s2, a3
+    xor a1, a1, a3
+    slli a3, a1, 1
+    xor t2, t2, a3
+    srli a1, a1, 31
+    xor s1, s1, a7
+    srli a3, a4, 31
+    xnor s0, s0, a0
+    xor a6, s0, a5
+    xor a5, a5, a2
+    or a7, a0, a5
+    and s2, s0, a0
+    xor a7, s2, a7
     not t2, t2
-    srli s0, t2, 24
-    xor a1, s2, a3
-    slli a3, s1, 8
+    and s2, s0, a1
+    andn s3, a2, s0
+    or s4, a5, a2
+    xor s3, s4, s3
+    slli s4, a2, 1
+    xor a7, a7, s3
+    slli a6, a6, 1
+    and s5, a3, s0
+    xor a7, a7, s2
+    and s6, a5, a1
+    xor a7, s6, a7
+    xor a7, a7, s5
+    and s7, a5, a3
+    xor a7, s7, a7
+    andn s2, s4, s0
+    or s6, a5, s4
+    xor s2, s6, s2
+    xor s5, a7, s2
+    slli a7, a7, 1
+    andn s7, a7, s0
+    or a7, a5, a7
+    xor a7, a7, s7
+    xor a7, a7, s5
+    andn s5, a6, s0
+    or a6, a5, a6
+    xor a6, a6, s5
+    xor s5, a6, a2
+    xor s3, s5, s2
+    slli s5, a2, 2
+    andn s8, s5, a6
+    or s5, s2, s5
+    xor s5, s5, s8
+    xor s6, a7, s5
+    slli a7, a7, 2
+    andn t3, a7, a6
+    or a7, s2, a7
+    xor a7, a7, t3
+    xor a7, s6, a7
+    slli s3, s3, 2
+    andn a6, s3, a6
+    or s2, s2, s3
+    xor a6, s2, a6
+    xor s2, a6, a2
+    xor s2, s2, s5
+    slli s3, a2, 4
+    andn s6, s3, a6
+    or s3, s5, s3
+    xor s3, s3, s6
+    xor s6, a7, s3
+    slli a7, a7, 4
+    mv t4, zero                         /* clear */
+    andn t4, a7, a6
+    or a7, s5, a7
+    xor a7, a7, t4
+    xor a7, s6, a7
+    slli s2, s2, 4
+    andn a6, s2, a6
+    or s2, s5, s2
+    xor a6, s2, a6
+    slli s5, a2, 8
+    and s6, a6, s5
+    xor s2, a7, s6
+    and s5, s3, s5
+    xor s2, s2, s5
+    slli a7, a7, 8
+    mv t5, zero                         /* clear */
+    and t5, a6, a7
+    xor s5, s2, t5
+    and a7, s3, a7
+    xor a7, s5, a7
+    slli a7, a7, 8
+    and s5, a6, a7
+    xor s5, s2, s5
+    and a7, s3, a7
+    xor a7, s5, a7
+    slli a7, a7, 8
+    and a6, a6, a7
+    xor a6, s2, a6
+    and a7, s3, a7
+    xor a6, a6, a7
+    xor a5, a5, s4
+    slli a6, a6, 1
+    xor s0, s0, a6
+    xor s0, s0, a1
+    not s0, s0
+    srli a1, s0, 24
+    xor a3, a3, a5
+    slli a5, t2, 8
+    srli t2, t2, 24
+    slli s0, s0, 8
+    xor a1, a1, a5
+    xor t2, t2, s0
+    srli s0, a3, 24
+    slli a6, s1, 8
     srli s1, s1, 24
-    slli t2, t2, 8
-    xor s0, s0, a3
-    xor t2, s1, t2
-    srli s1, a1, 24
-    slli a6, a5, 8
-    srli a3, a5, 24
-    slli a1, a1, 8
-    xor a1, a3, a1
-    xor s1, s1, a6
+    slli a3, a3, 8
+    xor s1, s1, a3
+    xor s0, s0, a6
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -986,9 +1191,10 @@ duo_called.3:
     .size duo_called.3, . - duo_called.3
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9022 modelled cycles, 48 stack bytes, 1448 code bytes
- * 8478 instructions run: 7048 logic, 770 spill, 308 clear, 212 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9183 modelled cycles, 112 stack bytes, 1748 code bytes
+ * interrupts wait for at most 852 modelled cycles
+ * 8601 instructions run: 6536 logic, 962 spill, 663 clear, 300 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
@@ -996,15 +1202,34 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:15 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:15 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw ra, 100(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1019,14 +1244,10 @@ duo_speck128_128_decrypt:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:16 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -1039,12 +1260,66 @@ duo_speck128_128_decrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
     addi a7, a2, 496                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t0                           /* spill */
     nop                                 /* clear */
     mv a2, t1                           /* spill */
@@ -1062,15 +1337,16 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a3, a3, -1                     /* control */
-    mv a6, s1                           /* spill */
+    mv a6, s0                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
     mv a0, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    mv a3, a1                           /* spill */
+    mv a1, s1                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
@@ -1081,7 +1357,15 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.4:
     xor t0, t0, t1                      /* duo_speck128.duo:16 */
 duo_reveal.5:
@@ -1094,10 +1378,8 @@ duo_reveal.7:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:15 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:15 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1116,20 +1398,35 @@ duo_reveal.7:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1137,9 +1434,10 @@ duo_reveal.7:
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8848 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8301 instructions run: 6976 logic, 738 spill, 255 clear, 188 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9004 modelled cycles, 128 stack bytes, 1780 code bytes
+ * interrupts wait for at most 838 modelled cycles
+ * 8419 instructions run: 6464 logic, 898 spill, 639 clear, 274 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -1147,320 +1445,37 @@ duo_reveal.7:
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
-    addi sp, sp, -64                    /* control duo_speck128.duo:19 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw ra, 60(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -128                   /* control duo_speck128.duo:19 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 32                   /* control */
-.Lduo_speck128_128_encrypt_shares_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a3, t0                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:20 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:19 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 60(sp)                       /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
-
-/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8896 modelled cycles, 48 stack bytes, 1428 code bytes
- * 8349 instructions run: 7040 logic, 706 spill, 247 clear, 212 control, 144 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
-    .balign 4
-    .globl duo_speck128_128_decrypt_shares
-    .type duo_speck128_128_decrypt_shares, %function
-duo_speck128_128_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:23 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 32                   /* control */
-.Lduo_speck128_128_decrypt_shares_1:
-    addi a7, a1, 496                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t1, a7                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:24 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:23 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
-
-/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 8050 modelled cycles, 80 stack bytes, 1440 code bytes
- * 7890 instructions run: 7012 logic, 289 spill, 210 memory, 191 control, 188 clear
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_192_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_192_expand
-    .type duo_speck128_192_expand, %function
-duo_speck128_192_expand:
-    addi sp, sp, -80                    /* control duo_speck128.duo:29 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1484,10 +1499,492 @@ duo_speck128_192_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_128_encrypt_shares_1:
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
+    jal t0, duo_called.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:20 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:19 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
+
+/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9088 modelled cycles, 112 stack bytes, 1728 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 8503 instructions run: 6528 logic, 898 spill, 633 clear, 300 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
+    .balign 4
+    .globl duo_speck128_128_decrypt_shares
+    .type duo_speck128_128_decrypt_shares, %function
+duo_speck128_128_decrypt_shares:
+    addi sp, sp, -112                   /* control duo_speck128.duo:23 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw ra, 100(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_128_decrypt_shares_1:
+    addi a7, a1, 496                    /* control speck.duo:47 */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, zero                         /* clear */
+    mv a5, s0                           /* spill */
+    mv a6, s1                           /* spill */
+    mv s0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, s0                           /* spill */
+    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:24 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:23 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
+
+/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8312 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 768 modelled cycles
+ * 8114 instructions run: 6500 logic, 568 clear, 561 spill, 275 control, 210 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_192_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_192_expand
+    .type duo_speck128_192_expand, %function
+duo_speck128_192_expand:
+    addi sp, sp, -128                   /* control duo_speck128.duo:29 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 32(a1)                       /* memory */
     lw a3, 40(a1)                       /* memory */
@@ -1516,6 +2013,70 @@ duo_speck128_192_expand:
     addi a1, a2, 8                      /* control */
     addi a2, zero, 32                   /* control */
     mv a4, zero                         /* spill */
+    addi ra, zero, 11                   /* control */
+    sw ra, 56(sp)                       /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_speck128_192_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw s0, 20(sp)                       /* spill */
+    sw s1, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw s2, 40(sp)                       /* spill */
+    sw t4, 44(sp)                       /* spill */
+    sw t5, 48(sp)                       /* spill */
+    sw t6, 52(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw s1, 24(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw s2, 40(sp)                       /* spill */
+    lw t4, 44(sp)                       /* spill */
+    lw t5, 48(sp)                       /* spill */
+    lw t6, 52(sp)                       /* spill */
 .Lduo_speck128_192_expand_1:
     srli a5, a6, 8                      /* speck.duo:7 */
     slli s3, a7, 24
@@ -1527,243 +2088,238 @@ duo_speck128_192_expand:
     slli s4, s0, 24
     xor a7, a7, s4
     srli s0, s0, 8
-    xor s3, a5, t0
-    slli s4, t6, 24
-    xor t6, a7, t4
-    or s5, a7, t4
-    and s6, t4, a5
-    xor s5, s5, s6
-    xor s0, s0, s4
-    and s4, t0, a7
-    xor a7, a7, s4
-    slli s4, t4, 1
-    and a5, a5, t0
-    xor a5, a5, a7
-    slli a7, s3, 1
-    and s7, s3, s4
-    slli s6, t4, 2
-    xor a5, s5, a5
-    slli s5, a5, 1
-    and s8, s5, s3
-    xor a5, a5, s7
-    and s9, t6, s4
-    xor a5, s9, a5
-    xor a5, a5, s8
-    and s5, t6, s5
-    slli s7, t6, 1
-    xor s5, s5, a5
-    and a5, a7, s3
-    orn s8, s3, s7
-    xor a5, a5, s8
-    and s8, a5, s6
-    xor s8, s5, s8
-    and a7, a7, t6
-    orn s7, t6, s7
-    xor a7, a7, s7
-    and s6, a7, s6
-    xor s6, s8, s6
-    slli s5, s5, 2
-    and s8, a5, s5
-    xor s6, s6, s8
-    slli s7, a7, 2
-    and s5, s5, a7
-    slli s8, a5, 2
-    and s9, s8, a5
-    orn a5, a5, s7
+    xor a5, a5, t0
+    xor s3, a5, a7
+    xor a7, a7, t4
+    or s5, t0, a7
+    and s6, a5, t0
     xor s5, s6, s5
-    orn s6, a7, s7
-    and a7, s8, a7
-    xor a7, a7, s6
-    slli s6, t4, 4
-    xor s9, s9, a5
-    and s10, s9, s6
-    xor a5, s5, s10
-    and s6, a7, s6
-    xor a5, a5, s6
-    slli s5, s5, 4
-    and t3, s9, s5
-    xor a5, a5, t3
-    slli s6, a7, 4
-    and s5, s5, a7
-    slli s7, s9, 4
-    and s10, s7, s9
-    orn s9, s9, s6
-    xor s5, a5, s5
-    and a5, s7, a7
-    orn a7, a7, s6
-    xor a7, a5, a7
-    slli a5, t4, 8
-    xor s8, s9, s10
-    and s9, s8, a5
-    xor s6, s5, s9
-    and a5, a7, a5
-    xor a5, s6, a5
-    slli s5, s5, 8
-    and s6, s8, s5
-    xor s6, a5, s6
-    and s5, a7, s5
-    xor s5, s5, s6
-    slli s5, s5, 8
-    and s6, s8, s5
-    xor s6, a5, s6
-    and s5, a7, s5
-    xor s5, s5, s6
-    slli s5, s5, 8
-    and s6, s8, s5
-    xor a5, a5, s6
-    and a7, a7, s5
-    xor a7, a7, a5
-    slli a5, a7, 1
-    xor a5, s3, a5
-    xor s3, a6, t1
-    srli a7, a7, 31
-    xor s5, s0, t5
-    or s6, s0, t5
-    and s7, t5, a6
-    xor s6, s6, s7
-    srli s7, t4, 31
-    and s8, t1, s0
-    xor s0, s0, s8
-    slli s8, t5, 1
-    and s9, s3, a7
-    and s10, s3, s8
-    and t3, s3, s7
-    and a6, a6, t1
-    xor s0, a6, s0
-    xor a6, t6, s4
-    xor s0, s6, s0
-    slli s4, t5, 2
-    xor s0, s9, s0
-    and t6, a7, s5
-    xor s0, t6, s0
-    xor s0, s0, t3
-    and s11, s5, s7
-    xor s6, s11, s0
-    xor s9, s6, s10
-    and s0, s5, s8
-    xor s0, s9, s0
-    slli s6, s6, 1
-    and s9, s3, s6
-    xor s0, s0, s9
-    and s6, s5, s6
-    slli s9, s5, 1
-    xor s6, s0, s6
-    slli s0, s3, 1
-    and s10, s0, s3
-    orn s11, s3, s9
-    xor s10, s10, s11
-    and s11, s10, s4
-    xor s11, s6, s11
-    and s0, s0, s5
-    orn s9, s5, s9
-    xor s0, s0, s9
-    and s4, s0, s4
-    xor s4, s11, s4
-    slli s6, s6, 2
-    and s11, s10, s6
-    xor s4, s4, s11
-    slli s9, s0, 2
-    and s6, s6, s0
-    slli s11, s10, 2
-    and t3, s11, s10
-    orn s10, s10, s9
-    xor s6, s4, s6
-    orn s4, s0, s9
-    and s0, s11, s0
+    slli s4, t6, 24
+    andn s6, t4, a5
+    or t6, a7, t4
+    xor s6, t6, s6
     xor s0, s0, s4
-    slli s4, t5, 4
-    xor t3, t3, s10
-    and t6, t3, s4
-    xor s9, s6, t6
-    and s4, s0, s4
+    xor s4, s5, s6
+    slli s5, t4, 1
+    andn s7, s5, a5
+    or t6, a7, s5
+    xor s7, t6, s7
+    xor t6, s4, s7
+    slli s4, s4, 1
+    andn s8, s4, a5
+    or s4, a7, s4
+    xor s4, s4, s8
+    xor s4, t6, s4
+    slli s3, s3, 1
+    andn t6, s3, a5
+    or s3, a7, s3
+    xor s3, s3, t6
+    xor s8, s3, t4
+    xor s6, s8, s7
+    slli s8, t4, 2
+    andn s9, s8, s3
+    or s8, s7, s8
+    xor s8, s8, s9
+    xor s9, s4, s8
+    slli s4, s4, 2
+    andn s10, s4, s3
+    or s4, s7, s4
+    xor s4, s4, s10
+    xor s4, s9, s4
+    slli s6, s6, 2
+    andn s3, s6, s3
+    or s6, s7, s6
+    xor s3, s6, s3
+    xor s6, s3, t4
+    xor s6, s6, s8
+    slli s7, t4, 4
+    andn s9, s7, s3
+    or s7, s8, s7
+    xor s7, s7, s9
+    xor s9, s4, s7
+    slli s4, s4, 4
+    andn s11, s4, s3
+    or s4, s8, s4
+    xor s4, s4, s11
     xor s4, s9, s4
     slli s6, s6, 4
-    and s9, t3, s6
-    xor s4, s4, s9
-    slli s9, s0, 4
-    and s6, s6, s0
-    slli s10, t3, 4
-    and t6, s10, t3
-    orn t3, t3, s9
-    xor s6, s4, s6
-    and s4, s10, s0
-    orn s0, s0, s9
-    xor s0, s4, s0
-    slli s4, t5, 8
-    xor s11, t3, t6
-    and t3, s11, s4
-    xor s9, s6, t3
-    and s4, s0, s4
-    xor s4, s9, s4
-    slli s6, s6, 8
-    and s9, s11, s6
-    xor s9, s4, s9
-    and s6, s0, s6
-    xor s6, s6, s9
-    slli s6, s6, 8
-    and s9, s11, s6
-    xor s9, s4, s9
-    and s6, s0, s6
-    xor s6, s6, s9
-    slli s6, s6, 8
-    and s9, s11, s6
-    xor s4, s4, s9
-    lw s10, 0(a1)                       /* memory speck.duo:29 */
-    and s0, s0, s6                      /* speck.duo:7 */
-    lw s9, 4(a1)                        /* memory speck.duo:29 */
-    xor s0, s0, s4                      /* speck.duo:7 */
-    slli s0, s0, 1
-    xor s0, s3, s0
-    srli s3, t1, 29                     /* speck.duo:8 */
-    xor s4, s5, s8                      /* speck.duo:7 */
-    slli s5, t0, 3                      /* speck.duo:8 */
+    andn s3, s6, s3
+    or s6, s8, s6
+    xor s3, s6, s3
+    slli s8, t4, 8
+    and s9, s3, s8
+    xor s6, s4, s9
+    and s8, s7, s8
+    xor s6, s6, s8
+    slli s4, s4, 8
+    and t3, s3, s4
+    xor s8, s6, t3
+    and s4, s7, s4
+    xor s4, s8, s4
+    slli s4, s4, 8
+    and s8, s3, s4
+    xor s8, s6, s8
+    and s4, s7, s4
+    xor s4, s8, s4
+    slli s4, s4, 8
+    and s3, s3, s4
+    xor s3, s6, s3
+    and s4, s7, s4
+    xor s3, s3, s4
+    slli s4, s3, 1
+    xor a5, a5, s4
+    srli s3, s3, 31
+    xor a6, a6, t1
+    xor s4, a6, s0
+    xor s0, s0, t5
+    or s6, t1, s0
+    and s7, a6, t1
+    xor s6, s7, s6
+    srli s7, t4, 31
+    andn s8, t5, a6
+    or s9, s0, t5
+    xor s8, s9, s8
+    slli s9, t5, 1
+    xor s6, s6, s8
+    slli s4, s4, 1
+    and s10, a6, s3
+    xor s6, s6, s10
+    xor a7, a7, s5
+    and s5, s0, s3
+    xor s5, s5, s6
+    andn s6, s9, a6
+    and s11, a6, s7
+    xor s5, s5, s11
+    and t3, s0, s7
+    xor s5, s5, t3
+    or t3, s0, s9
+    xor s6, t3, s6
+    slli s8, s5, 1
+    andn s10, s8, a6
+    xor s5, s6, s5
+    andn s11, s4, a6
+    or s4, s0, s4
+    xor s4, s4, s11
+    xor s11, t5, s4
+    or s8, s0, s8
+    xor s8, s8, s10
+    slli t3, t5, 2
+    andn t6, t3, s4
+    or t3, s6, t3
+    xor s5, s5, s8
+    slli s8, s5, 2
+    xor t3, t6, t3
+    xor s10, s11, s6
+    or s11, s8, s6
+    xor s5, t3, s5
+    andn s8, s8, s4
+    xor s8, s11, s8
+    xor s5, s5, s8
+    slli s8, s10, 2
+    andn s4, s8, s4
+    or s6, s6, s8
+    xor s4, s6, s4
+    xor s6, s4, t5
+    xor s6, s6, t3
+    slli s8, t5, 4
+    andn s10, s8, s4
+    or s8, t3, s8
+    xor s8, s8, s10
+    xor s10, s5, s8
+    slli s5, s5, 4
+    mv s11, zero                        /* clear */
+    andn s11, s5, s4
+    or s5, t3, s5
+    xor s5, s5, s11
+    slli s6, s6, 4
+    andn s4, s6, s4
+    or s6, t3, s6
+    xor s4, s6, s4
+    slli t3, t5, 8
+    xor s5, s10, s5
+    and s10, s4, t3
+    xor s6, s5, s10
+    and t3, s8, t3
+    xor s6, s6, t3
+    xor s0, s0, s9
+    slli s5, s5, 8
+    and s9, s4, s5
+    xor s9, s6, s9
+    and s5, s8, s5
+    xor s5, s9, s5
+    slli s5, s5, 8
+    and s9, s4, s5
+    xor s9, s6, s9
+    and s5, s8, s5
+    xor s5, s9, s5
+    slli s5, s5, 8
+    and s4, s4, s5
+    lw s9, 0(a1)                        /* memory speck.duo:29 */
+    xor s4, s6, s4                      /* speck.duo:7 */
+    lw s6, 4(a1)                        /* memory speck.duo:29 */
+    and s5, s8, s5                      /* speck.duo:7 */
+    xor s4, s4, s5
+    slli s4, s4, 1
+    xor a6, a6, s4
+    srli s5, t1, 29                     /* speck.duo:8 */
+    slli s4, t0, 3
     srli t0, t0, 29
     slli t1, t1, 3
-    xor s3, s3, s5
+    xor s4, s5, s4
     xor t1, t0, t1
     srli t0, t5, 29
-    slli s6, t4, 3
-    srli s5, t4, 29
-    slli s8, t5, 3
-    xor s5, s5, s8
-    xor s6, t0, s6
-    xor t4, s6, a6
-    xor t0, s0, a7                      /* speck.duo:7 */
+    slli s5, t4, 3
+    srli s8, t4, 29
+    slli s10, t5, 3
+    xor s8, s8, s10
+    xor s5, t0, s5
+    xor t4, s5, a7
+    xor t0, a6, s3                      /* speck.duo:7 */
     xor t1, t1, t0                      /* speck.duo:8 */
-    xor a7, s4, s7                      /* speck.duo:7 */
-    xor s0, a5, a4
-    xor t5, s5, a7                      /* speck.duo:8 */
-    xor a5, t1, s9                      /* stored.duo:11 */
-    xor s4, t4, s10
-    xor s5, t5, s9
-    xor s3, s3, s0                      /* speck.duo:8 */
-    xor s6, s3, s10                     /* stored.duo:11 */
+    xor s0, s0, s7                      /* speck.duo:7 */
+    xor a5, a5, a4
+    xor t5, s8, s0                      /* speck.duo:8 */
+    xor a6, t1, s6                      /* stored.duo:11 */
+    xor s3, t4, s9
+    xor s5, t5, s6
+    xor s4, s4, a5                      /* speck.duo:8 */
+    xor s6, s4, s9                      /* stored.duo:11 */
     addi a4, a4, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s6, 16(a0)                       /* memory */
     addi a1, a1, 8                      /* control speck.duo:26 */
     sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw s4, 20(a0)                       /* memory */
+    sw s3, 20(a0)                       /* memory */
     addi a2, a2, -1                     /* control */
     sw zero, 24(a0)                     /* clear */
-    sw a5, 24(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s5, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
-    mv t6, s1                           /* spill */
-    mv s1, a6                           /* spill */
     mv a6, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    mv s0, s2                           /* spill */
-    mv s2, a7                           /* spill */
+    mv t2, a5                           /* spill */
+    mv t6, s1                           /* spill */
+    mv s1, a7                           /* spill */
     mv a7, a3                           /* spill */
     mv a3, t0                           /* spill */
-    mv t0, s3                           /* spill */
+    mv t0, s4                           /* spill */
+    mv a5, s0                           /* spill */
+    mv s0, s2                           /* spill */
+    mv s2, a5                           /* spill */
     bnez a2, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:29 */
+    lw ra, 56(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 56(sp)                       /* control */
+    addi a2, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:29 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1789,21 +2345,34 @@ duo_speck128_192_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1811,9 +2380,10 @@ duo_speck128_192_expand:
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9086 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8525 instructions run: 7202 logic, 794 spill, 193 control, 192 clear, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9205 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 865 modelled cycles
+ * 8606 instructions run: 6674 logic, 954 spill, 555 clear, 279 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -1821,19 +2391,37 @@ duo_speck128_192_expand:
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:33 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw ra, 60(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:33 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1852,14 +2440,10 @@ duo_speck128_192_encrypt:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:34 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -1872,11 +2456,69 @@ duo_speck128_192_encrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a3                           /* spill */
@@ -1891,8 +2533,8 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a6, a0                           /* spill */
@@ -1909,7 +2551,15 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.8:
     xor t0, t0, t1                      /* duo_speck128.duo:34 */
 duo_reveal.9:
@@ -1922,10 +2572,8 @@ duo_reveal.11:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:33 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:33 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1948,24 +2596,38 @@ duo_reveal.11:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 60(sp)                       /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1973,9 +2635,10 @@ duo_reveal.11:
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9301 modelled cycles, 48 stack bytes, 1448 code bytes
- * 8740 instructions run: 7268 logic, 794 spill, 316 clear, 218 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9448 modelled cycles, 112 stack bytes, 1748 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 8849 instructions run: 6740 logic, 987 spill, 672 clear, 306 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
@@ -1983,15 +2646,34 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:37 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:37 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw ra, 100(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2006,14 +2688,10 @@ duo_speck128_192_decrypt:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:38 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -2026,12 +2704,66 @@ duo_speck128_192_decrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
     addi a7, a2, 512                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t0                           /* spill */
     nop                                 /* clear */
     mv a2, t1                           /* spill */
@@ -2049,15 +2781,16 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a3, a3, -1                     /* control */
-    mv a6, s1                           /* spill */
+    mv a6, s0                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
     mv a0, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    mv a3, a1                           /* spill */
+    mv a1, s1                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
@@ -2068,7 +2801,15 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.12:
     xor t0, t0, t1                      /* duo_speck128.duo:38 */
 duo_reveal.13:
@@ -2081,10 +2822,8 @@ duo_reveal.15:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:37 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:37 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2103,20 +2842,35 @@ duo_reveal.15:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2124,9 +2878,10 @@ duo_reveal.15:
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9121 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8557 instructions run: 7194 logic, 761 spill, 261 clear, 193 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9262 modelled cycles, 128 stack bytes, 1780 code bytes
+ * interrupts wait for at most 868 modelled cycles
+ * 8660 instructions run: 6666 logic, 921 spill, 646 clear, 279 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -2134,320 +2889,37 @@ duo_reveal.15:
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
-    addi sp, sp, -64                    /* control duo_speck128.duo:41 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw ra, 60(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -128                   /* control duo_speck128.duo:41 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 33                   /* control */
-.Lduo_speck128_192_encrypt_shares_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a3, t0                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:42 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:41 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 60(sp)                       /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
-
-/* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9171 modelled cycles, 48 stack bytes, 1428 code bytes
- * 8607 instructions run: 7260 logic, 728 spill, 253 clear, 218 control, 148 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
-    .balign 4
-    .globl duo_speck128_192_decrypt_shares
-    .type duo_speck128_192_decrypt_shares, %function
-duo_speck128_192_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:45 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 33                   /* control */
-.Lduo_speck128_192_decrypt_shares_1:
-    addi a7, a1, 512                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t1, a7                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:46 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:45 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
-
-/* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 9043 modelled cycles, 96 stack bytes, 1568 code bytes
- * 8581 instructions run: 7231 logic, 664 spill, 270 clear, 220 memory, 196 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_256_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_256_expand
-    .type duo_speck128_256_expand, %function
-duo_speck128_256_expand:
-    addi sp, sp, -96                    /* control duo_speck128.duo:51 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2471,16 +2943,499 @@ duo_speck128_256_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_192_encrypt_shares_1:
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
+    jal t0, duo_called.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:42 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:41 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
+
+/* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9350 modelled cycles, 112 stack bytes, 1728 code bytes
+ * interrupts wait for at most 873 modelled cycles
+ * 8748 instructions run: 6732 logic, 921 spill, 641 clear, 306 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
+    .balign 4
+    .globl duo_speck128_192_decrypt_shares
+    .type duo_speck128_192_decrypt_shares, %function
+duo_speck128_192_decrypt_shares:
+    addi sp, sp, -112                   /* control duo_speck128.duo:45 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw ra, 100(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_192_decrypt_shares_1:
+    addi a7, a1, 512                    /* control speck.duo:47 */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, zero                         /* clear */
+    mv a5, s0                           /* spill */
+    mv a6, s1                           /* spill */
+    mv s0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, s0                           /* spill */
+    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:46 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:45 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
+
+/* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9290 modelled cycles, 160 stack bytes, 1924 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 8780 instructions run: 6703 logic, 891 spill, 686 clear, 280 control, 220 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_256_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_256_expand
+    .type duo_speck128_256_expand, %function
+duo_speck128_256_expand:
+    addi sp, sp, -160                   /* control duo_speck128.duo:51 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw s8, 128(sp)                      /* control */
+    sw s9, 132(sp)                      /* control */
+    sw s10, 136(sp)                     /* control */
+    sw s11, 140(sp)                     /* control */
+    sw ra, 144(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 32(a1)                       /* memory */
     lw a3, 40(a1)                       /* memory */
@@ -2511,11 +3466,77 @@ duo_speck128_256_expand:
     sw zero, 12(a0)                     /* clear */
     sw a7, 12(a0)                       /* memory */
     addi a1, a2, 8                      /* control */
-    sw t2, 4(sp)                        /* spill */
-    sw a3, 8(sp)                        /* spill */
-    sw s3, 12(sp)                       /* spill */
+    sw t2, 64(sp)                       /* spill */
+    sw a3, 68(sp)                       /* spill */
+    sw s3, 72(sp)                       /* spill */
     addi t2, zero, 33                   /* control */
     mv a2, zero                         /* spill */
+    addi ra, zero, 11                   /* control */
+    sw ra, 60(sp)                       /* control */
+    addi t2, zero, 4                    /* control */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_speck128_256_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw s2, 32(sp)                       /* spill */
+    sw s4, 36(sp)                       /* spill */
+    sw s5, 40(sp)                       /* spill */
+    sw s6, 44(sp)                       /* spill */
+    sw t3, 48(sp)                       /* spill */
+    sw t4, 52(sp)                       /* spill */
+    sw t6, 56(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s2, 32(sp)                       /* spill */
+    lw s4, 36(sp)                       /* spill */
+    nop                                 /* clear */
+    lw s0, 16(sp)                       /* spill */
+    lw s5, 40(sp)                       /* spill */
+    lw s6, 44(sp)                       /* spill */
+    lw t3, 48(sp)                       /* spill */
+    lw t4, 52(sp)                       /* spill */
+    lw t6, 56(sp)                       /* spill */
 .Lduo_speck128_256_expand_1:
     srli a3, t3, 8                      /* speck.duo:7 */
     slli a6, t4, 24
@@ -2527,218 +3548,204 @@ duo_speck128_256_expand:
     slli t4, s2, 24
     xor t3, t3, t4
     srli s2, s2, 8
-    xor t4, a3, t0
+    xor a3, a3, t0
+    xor t4, a3, t3
+    xor t3, t3, t6
+    or a7, t0, t3
+    and s3, a3, t0
+    xor a7, s3, a7
     slli s1, s1, 24
-    xor a7, t3, t6
-    or s3, t3, t6
-    and s7, t6, a3
-    xor s3, s3, s7
+    andn s3, t6, a3
+    or s7, t3, t6
+    xor s3, s7, s3
     xor s1, s2, s1
-    and s2, t0, t3
-    xor s2, t3, s2
-    slli s7, t6, 1
-    and a3, a3, t0
-    xor a3, a3, s2
-    slli s2, t4, 1
-    and t3, t4, s7
-    slli s8, t6, 2
-    xor a3, s3, a3
-    slli s3, a3, 1
-    and s9, s3, t4
-    xor a3, a3, t3
-    and s10, a7, s7
-    xor a3, s10, a3
-    xor a3, a3, s9
-    and s3, a7, s3
-    slli s9, a7, 1
-    xor s3, s3, a3
-    and a3, s2, t4
-    orn t3, t4, s9
-    xor a3, a3, t3
-    and s10, a3, s8
-    xor s10, s3, s10
-    and s2, s2, a7
-    orn s9, a7, s9
-    xor s2, s2, s9
-    and s8, s2, s8
-    xor s8, s10, s8
-    slli s3, s3, 2
-    and s10, a3, s3
-    xor s8, s8, s10
-    slli s9, s2, 2
-    and s3, s3, s2
-    slli s10, a3, 2
-    and t3, s10, a3
-    orn a3, a3, s9
-    xor s3, s8, s3
-    orn s8, s2, s9
-    and s2, s10, s2
-    xor s2, s2, s8
+    xor a7, a7, s3
+    slli s2, t6, 1
+    andn s8, s2, a3
+    or s7, t3, s2
+    xor s7, s7, s8
+    xor s8, a7, s7
+    slli a7, a7, 1
+    andn s9, a7, a3
+    or a7, t3, a7
+    xor a7, a7, s9
+    xor a7, s8, a7
+    slli s3, t4, 1
+    andn s8, s3, a3
+    or s3, t3, s3
+    xor s3, s3, s8
+    xor s8, s3, t6
+    xor s8, s8, s7
+    slli t4, t6, 2
+    andn s10, t4, s3
+    or t4, s7, t4
+    xor s10, t4, s10
+    xor s9, a7, s10
+    slli a7, a7, 2
+    andn s11, a7, s3
+    or a7, s7, a7
+    xor a7, a7, s11
+    xor a7, s9, a7
+    slli s8, s8, 2
+    andn s3, s8, s3
+    or s7, s7, s8
+    xor s3, s7, s3
+    xor s7, s3, t6
+    xor s7, s7, s10
     slli s8, t6, 4
-    xor t3, t3, a3
-    and s11, t3, s8
-    xor a3, s3, s11
-    and s8, s2, s8
-    xor a3, a3, s8
-    slli s3, s3, 4
-    and t5, t3, s3
-    xor a3, a3, t5
-    slli s8, s2, 4
-    and s3, s3, s2
-    slli s9, t3, 4
-    and s11, s9, t3
-    orn t3, t3, s8
-    xor s3, a3, s3
-    and a3, s9, s2
-    orn s2, s2, s8
-    xor s2, a3, s2
-    slli a3, t6, 8
-    xor s10, t3, s11
-    and t3, s10, a3
-    xor s8, s3, t3
-    and a3, s2, a3
-    xor a3, s8, a3
-    slli s3, s3, 8
-    and s8, s10, s3
-    xor s8, a3, s8
-    and s3, s2, s3
-    xor s3, s3, s8
-    slli s3, s3, 8
-    and s8, s10, s3
-    xor s8, a3, s8
-    and s3, s2, s3
-    xor s3, s3, s8
-    slli s3, s3, 8
-    and s8, s10, s3
-    xor a3, a3, s8
-    and s2, s2, s3
-    xor s2, s2, a3
-    slli a3, s2, 1
-    xor a3, t4, a3
-    xor s3, a6, t1
-    srli s2, s2, 31
-    xor s8, s1, s0
-    or s9, s1, s0
-    and s10, s0, a6
-    xor s9, s9, s10
-    srli s10, t6, 31
-    and s11, t1, s1
-    xor s1, s1, s11
-    slli s11, s0, 1
-    and t3, s3, s2
-    and a6, a6, t1
-    xor s1, a6, s1
-    slli a6, s3, 1
-    and t4, s2, s8
-    and t5, s3, s11
-    xor a7, a7, s7
-    xor s1, s9, s1
-    nop                                 /* clear */
-    xor s1, s1, t3
-    and s7, s10, s3
-    slli s9, s8, 1
-    xor s1, s1, t4
-    orn t3, s3, s9
-    xor s1, s1, s7
-    orn s7, s8, s9
-    and s9, s8, s10
-    xor s9, s9, s1
-    xor t4, s9, t5
-    and s1, s8, s11
-    xor s1, t4, s1
-    slli s9, s9, 1
-    and t4, s3, s9
-    and t5, s3, a6
-    xor s1, s1, t4
-    and s9, s8, s9
-    xor s9, s1, s9
-    and s1, a6, s8
-    xor s1, s1, s7
-    slli a6, s0, 2
-    xor t3, t5, t3
-    and t4, t3, a6
-    xor s7, s9, t4
-    and a6, s1, a6
-    xor a6, s7, a6
-    slli s7, s9, 2
-    and s9, t3, s7
-    xor a6, a6, s9
-    slli s9, t3, 2
-    and s7, s7, s1
-    slli t4, s1, 2
-    xor s7, a6, s7
-    orn a6, t3, t4
-    and t3, s9, t3
-    xor t3, t3, a6
-    slli a6, s0, 4
-    and t5, t3, a6
-    xor t5, t5, s7
-    orn t4, s1, t4
-    and s1, s9, s1
-    xor s1, s1, t4
-    and a6, s1, a6
-    xor a6, t5, a6
+    andn s9, s8, s3
+    or s8, s10, s8
+    xor s8, s8, s9
+    xor s9, a7, s8
+    slli a7, a7, 4
+    andn t5, a7, s3
+    or a7, s10, a7
+    xor a7, a7, t5
     slli s7, s7, 4
-    and t5, t3, s7
-    xor a6, a6, t5
-    slli s9, s1, 4
-    and s7, s7, s1
-    slli t4, t3, 4
-    and t5, t4, t3
-    orn t3, t3, s9
-    xor t3, t5, t3
-    slli t5, s0, 8
-    and t4, t4, s1
-    orn s1, s1, s9
-    xor s1, t4, s1
-    xor s7, a6, s7
-    and a6, t3, t5
-    xor a6, s7, a6
-    and t5, s1, t5
-    xor a6, a6, t5
-    slli s7, s7, 8
-    xor s8, s8, s11
-    and s11, t3, s7
-    xor s9, a6, s11
-    and s7, s1, s7
-    xor s7, s7, s9
-    slli s7, s7, 8
-    and s9, t3, s7
-    xor s9, a6, s9
-    and s7, s1, s7
-    xor s7, s7, s9
-    slli s7, s7, 8
-    and s9, t3, s7
-    xor a6, a6, s9
-    lw s11, 0(a1)                       /* memory speck.duo:29 */
-    lw t3, 4(a1)                        /* memory */
-    and s1, s1, s7                      /* speck.duo:7 */
+    andn s3, s7, s3
+    or s7, s10, s7
+    xor s3, s7, s3
+    slli s10, t6, 8
+    xor a7, s9, a7
+    and s9, s3, s10
+    xor s7, a7, s9
+    and s10, s8, s10
+    xor s7, s7, s10
+    slli a7, a7, 8
+    mv s9, zero                         /* clear */
+    and s9, s3, a7
+    xor s9, s7, s9
+    and a7, s8, a7
+    xor a7, s9, a7
+    slli a7, a7, 8
+    and s9, s3, a7
+    xor s9, s7, s9
+    and a7, s8, a7
+    xor a7, s9, a7
+    slli a7, a7, 8
+    and s3, s3, a7
+    xor s3, s7, s3
+    and a7, s8, a7
+    xor a7, s3, a7
+    slli s3, a7, 1
+    xor a3, a3, s3
+    xor a6, a6, t1
+    srli a7, a7, 31
+    xor s3, s1, s0
+    or s7, t1, s3
+    and s8, a6, t1
+    xor s7, s8, s7
+    srli s8, t6, 31
+    andn s9, s0, a6
+    and s10, a6, a7
     xor s1, s1, a6
+    and s11, s3, a7
+    or t4, s3, s0
+    xor s9, t4, s9
+    slli t4, s0, 1
+    xor s7, s7, s9
+    xor s2, t3, s2
+    and t3, s8, a6
+    xor s7, s7, s10
+    xor s7, s11, s7
+    xor s7, s7, t3
+    and t5, s3, s8
+    xor s7, t5, s7
+    andn s10, t4, a6
+    or s11, s3, t4
+    xor s10, s11, s10
+    xor s11, s7, s10
+    slli s7, s7, 1
+    andn t3, s7, a6
+    or s7, s3, s7
+    xor s7, s7, t3
+    xor s7, s11, s7
     slli s1, s1, 1
-    xor s1, s3, s1
+    andn s11, s1, a6
+    or s1, s3, s1
+    xor s1, s1, s11
+    xor s11, s1, s0
+    xor s9, s11, s10
+    slli s11, s0, 2
+    andn t5, s11, s1
+    or s11, s10, s11
+    xor s11, s11, t5
+    xor t3, s7, s11
+    slli s7, s7, 2
+    mv t5, zero                         /* clear */
+    andn t5, s7, s1
+    or s7, s10, s7
+    xor s7, s7, t5
+    xor s7, t3, s7
+    slli s9, s9, 2
+    andn s1, s9, s1
+    or s9, s10, s9
+    xor s1, s9, s1
+    xor s9, s1, s0
+    xor s9, s9, s11
+    slli s10, s0, 4
+    andn t3, s10, s1
+    or s10, s11, s10
+    xor s10, s10, t3
+    xor t3, s7, s10
+    slli s7, s7, 4
+    mv t5, zero                         /* clear */
+    andn t5, s7, s1
+    or s7, s11, s7
+    xor s7, s7, t5
+    xor s7, t3, s7
+    slli s9, s9, 4
+    andn s1, s9, s1
+    or s9, s11, s9
+    xor s1, s9, s1
+    slli s11, s0, 8
+    and t3, s1, s11
+    xor s9, s7, t3
+    and s11, s10, s11
+    xor s9, s9, s11
+    xor s3, s3, t4
+    slli s7, s7, 8
+    and t4, s1, s7
+    xor s11, s9, t4
+    and s7, s10, s7
+    xor s7, s11, s7
+    slli s7, s7, 8
+    and s11, s1, s7
+    xor s11, s9, s11
+    and s7, s10, s7
+    xor s7, s11, s7
+    slli s7, s7, 8
+    and s1, s1, s7
+    xor s1, s9, s1
+    lw s9, 0(a1)                        /* memory speck.duo:29 */
+    and s7, s10, s7                     /* speck.duo:7 */
+    lw s10, 4(a1)                       /* memory speck.duo:29 */
+    xor s1, s1, s7                      /* speck.duo:7 */
+    slli s1, s1, 1
+    xor s1, a6, s1
     srli a6, t1, 29                     /* speck.duo:8 */
-    slli s3, t0, 3
+    slli s7, t0, 3
     srli t0, t0, 29
     slli t1, t1, 3
-    xor a6, a6, s3
+    xor a6, a6, s7
     xor t1, t0, t1
     srli t0, s0, 29
-    slli s7, t6, 3
-    srli s3, t6, 29
+    slli s11, t6, 3
+    srli s7, t6, 29
     slli s0, s0, 3
-    xor s0, s3, s0
-    xor s3, t0, s7
-    xor t6, s3, a7
-    xor t0, s1, s2                      /* speck.duo:7 */
+    xor s0, s7, s0
+    xor s7, t0, s11
+    xor t6, s7, s2
+    xor t0, s1, a7                      /* speck.duo:7 */
     xor t1, t1, t0                      /* speck.duo:8 */
-    xor s2, s8, s10                     /* speck.duo:7 */
+    xor a7, s3, s8                      /* speck.duo:7 */
     xor s1, a3, a2
-    xor s0, s0, s2                      /* speck.duo:8 */
-    xor a3, t1, t3                      /* stored.duo:11 */
-    xor s3, t6, s11
-    xor s7, s0, t3
+    xor s0, s0, a7                      /* speck.duo:8 */
+    xor a3, t1, s10                     /* stored.duo:11 */
+    xor s3, t6, s9
+    xor s7, s0, s10
     xor a6, a6, s1                      /* speck.duo:8 */
-    xor s8, a6, s11                     /* stored.duo:11 */
+    xor s8, a6, s9                      /* stored.duo:11 */
     addi a2, a2, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s8, 16(a0)                       /* memory */
@@ -2751,38 +3758,40 @@ duo_speck128_256_expand:
     sw zero, 28(a0)                     /* clear */
     sw s7, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
-    lw a3, 4(sp)                        /* spill */
-    sw a3, 16(sp)                       /* spill */
-    sw a4, 4(sp)                        /* spill */
-    lw s3, 8(sp)                        /* spill */
-    sw s3, 20(sp)                       /* spill */
-    sw a5, 8(sp)                        /* spill */
+    lw a3, 64(sp)                       /* spill */
+    sw a3, 76(sp)                       /* spill */
+    sw a4, 64(sp)                       /* spill */
+    lw s3, 68(sp)                       /* spill */
+    sw s3, 80(sp)                       /* spill */
+    sw a5, 68(sp)                       /* spill */
     nop                                 /* clear */
-    lw s7, 12(sp)                       /* spill */
-    sw s7, 24(sp)                       /* spill */
-    sw s5, 12(sp)                       /* spill */
+    lw s7, 72(sp)                       /* spill */
+    sw s7, 84(sp)                       /* spill */
+    sw s5, 72(sp)                       /* spill */
     mv t4, s3                           /* spill */
     mv t3, a3                           /* spill */
     mv a4, s1                           /* spill */
     mv s1, s7                           /* spill */
-    mv s5, a7                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a6                           /* spill */
-    mv a3, s2                           /* spill */
+    mv s5, s2                           /* spill */
     mv s2, s4                           /* spill */
     mv s4, s6                           /* spill */
-    mv s6, a3                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a6                           /* spill */
+    mv s6, a7                           /* spill */
     bnez t2, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:51 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
+    lw ra, 60(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 60(sp)                       /* control */
+    addi t2, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:51 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2808,21 +3817,41 @@ duo_speck128_256_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    lw ra, 144(sp)                      /* control */
+    lw s11, 140(sp)                     /* control */
+    lw s10, 136(sp)                     /* control */
+    lw s9, 132(sp)                      /* control */
+    lw s8, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 160                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2830,9 +3859,10 @@ duo_speck128_256_expand:
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9358 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8780 instructions run: 7420 logic, 818 spill, 198 control, 196 clear, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9521 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 8902 instructions run: 6876 logic, 994 spill, 593 clear, 291 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -2840,19 +3870,37 @@ duo_speck128_256_expand:
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:55 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw ra, 60(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:55 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2871,14 +3919,10 @@ duo_speck128_256_encrypt:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:56 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -2891,11 +3935,69 @@ duo_speck128_256_encrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a3                           /* spill */
@@ -2910,8 +4012,8 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a6, a0                           /* spill */
@@ -2928,7 +4030,15 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.16:
     xor t0, t0, t1                      /* duo_speck128.duo:56 */
 duo_reveal.17:
@@ -2941,10 +4051,8 @@ duo_reveal.19:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:55 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:55 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2967,24 +4075,38 @@ duo_reveal.19:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 60(sp)                       /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2992,9 +4114,10 @@ duo_reveal.19:
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9580 modelled cycles, 48 stack bytes, 1448 code bytes
- * 9002 instructions run: 7488 logic, 818 spill, 324 clear, 224 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9769 modelled cycles, 112 stack bytes, 1748 code bytes
+ * interrupts wait for at most 852 modelled cycles
+ * 9150 instructions run: 6944 logic, 1028 spill, 711 clear, 319 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
@@ -3002,15 +4125,34 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:59 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:59 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw ra, 100(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3025,14 +4167,10 @@ duo_speck128_256_decrypt:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:60 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -3045,12 +4183,66 @@ duo_speck128_256_decrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
     addi a7, a2, 528                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t0                           /* spill */
     nop                                 /* clear */
     mv a2, t1                           /* spill */
@@ -3068,15 +4260,16 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a3, a3, -1                     /* control */
-    mv a6, s1                           /* spill */
+    mv a6, s0                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
     mv a0, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    mv a3, a1                           /* spill */
+    mv a1, s1                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
@@ -3087,7 +4280,15 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.20:
     xor t0, t0, t1                      /* duo_speck128.duo:60 */
 duo_reveal.21:
@@ -3100,10 +4301,8 @@ duo_reveal.23:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:59 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:59 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3122,20 +4321,35 @@ duo_reveal.23:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3143,9 +4357,10 @@ duo_reveal.23:
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9394 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8813 instructions run: 7412 logic, 784 spill, 267 clear, 198 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9579 modelled cycles, 128 stack bytes, 1780 code bytes
+ * interrupts wait for at most 838 modelled cycles
+ * 8957 instructions run: 6868 logic, 960 spill, 686 clear, 291 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -3153,19 +4368,37 @@ duo_reveal.23:
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
-    addi sp, sp, -64                    /* control duo_speck128.duo:63 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw ra, 60(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:63 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3185,16 +4418,11 @@ duo_speck128_256_encrypt_shares:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t0, 8(a0)                        /* memory */
     lw t1, 16(a0)                       /* memory */
     lw t2, 24(a0)                       /* memory */
@@ -3203,11 +4431,69 @@ duo_speck128_256_encrypt_shares:
     lw a4, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_shares_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, a1                           /* spill */
@@ -3223,8 +4509,8 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a5, a0                           /* spill */
@@ -3241,7 +4527,15 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
     sw a2, 0(s0)                        /* memory duo_speck128.duo:64 */
     sw t0, 8(s0)                        /* memory */
     sw a3, 4(s0)                        /* memory */
@@ -3250,10 +4544,8 @@ duo_speck128_256_encrypt_shares:
     sw t2, 24(s0)                       /* memory */
     sw a5, 20(s0)                       /* memory */
     sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:63 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:63 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3276,24 +4568,38 @@ duo_speck128_256_encrypt_shares:
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 60(sp)                       /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3301,9 +4607,10 @@ duo_speck128_256_encrypt_shares:
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9446 modelled cycles, 48 stack bytes, 1428 code bytes
- * 8865 instructions run: 7480 logic, 750 spill, 259 clear, 224 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9668 modelled cycles, 112 stack bytes, 1728 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 9046 instructions run: 6936 logic, 960 spill, 679 clear, 319 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
@@ -3311,15 +4618,34 @@ duo_speck128_256_encrypt_shares:
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:67 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:67 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw ra, 100(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3335,16 +4661,11 @@ duo_speck128_256_decrypt_shares:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t0, 8(a0)                        /* memory */
     lw t1, 16(a0)                       /* memory */
     lw t2, 24(a0)                       /* memory */
@@ -3353,12 +4674,66 @@ duo_speck128_256_decrypt_shares:
     lw a4, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
     addi a7, a1, 528                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a6                           /* spill */
     mv a0, a2                           /* spill */
@@ -3374,24 +4749,34 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a3, a3, -1                     /* control */
-    mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, s0                           /* spill */
+    mv a6, s1                           /* spill */
+    mv s0, a0                           /* spill */
     mv a0, a3                           /* spill */
     mv a3, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, t1                           /* spill */
-    mv t1, s0                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
     sw a2, 0(s0)                        /* memory duo_speck128.duo:68 */
     sw t0, 8(s0)                        /* memory */
     sw a3, 4(s0)                        /* memory */
@@ -3400,10 +4785,8 @@ duo_speck128_256_decrypt_shares:
     sw t2, 24(s0)                       /* memory */
     sw a5, 20(s0)                       /* memory */
     sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:67 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:67 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3422,20 +4805,35 @@ duo_speck128_256_decrypt_shares:
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 7503 modelled cycles, 64 stack bytes, 1324 code bytes
- * 7348 instructions run: 6793 logic, 200 memory, 178 control, 176 clear, 1 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7744 modelled cycles, 96 stack bytes, 1652 code bytes
+ * interrupts wait for at most 737 modelled cycles
+ * 7531 instructions run: 6297 logic, 605 clear, 268 control, 200 memory, 161 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8814 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8270 instructions run: 6984 logic, 770 spill, 188 control, 188 clear, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8949 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 8367 instructions run: 6472 logic, 930 spill, 551 clear, 274 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_ENCRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9022 modelled cycles, 48 stack bytes, 1448 code bytes
- * 8478 instructions run: 7048 logic, 770 spill, 308 clear, 212 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9183 modelled cycles, 112 stack bytes, 1748 code bytes
+ * interrupts wait for at most 852 modelled cycles
+ * 8601 instructions run: 6536 logic, 962 spill, 663 clear, 300 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_DECRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8848 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8301 instructions run: 6976 logic, 738 spill, 255 clear, 188 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9004 modelled cycles, 128 stack bytes, 1780 code bytes
+ * interrupts wait for at most 838 modelled cycles
+ * 8419 instructions run: 6464 logic, 898 spill, 639 clear, 274 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_ENCRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 8896 modelled cycles, 48 stack bytes, 1428 code bytes
- * 8349 instructions run: 7040 logic, 706 spill, 247 clear, 212 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9088 modelled cycles, 112 stack bytes, 1728 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 8503 instructions run: 6528 logic, 898 spill, 633 clear, 300 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -74,9 +80,10 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_DECRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 8050 modelled cycles, 80 stack bytes, 1440 code bytes
- * 7890 instructions run: 7012 logic, 289 spill, 210 memory, 191 control, 188 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8312 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 768 modelled cycles
+ * 8114 instructions run: 6500 logic, 568 clear, 561 spill, 275 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -85,9 +92,10 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_192_EXPAND_KEY_WORDS 12
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9086 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8525 instructions run: 7202 logic, 794 spill, 193 control, 192 clear, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9205 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 865 modelled cycles
+ * 8606 instructions run: 6674 logic, 954 spill, 555 clear, 279 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -97,9 +105,10 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_ENCRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9301 modelled cycles, 48 stack bytes, 1448 code bytes
- * 8740 instructions run: 7268 logic, 794 spill, 316 clear, 218 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9448 modelled cycles, 112 stack bytes, 1748 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 8849 instructions run: 6740 logic, 987 spill, 672 clear, 306 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_DECRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9121 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8557 instructions run: 7194 logic, 761 spill, 261 clear, 193 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9262 modelled cycles, 128 stack bytes, 1780 code bytes
+ * interrupts wait for at most 868 modelled cycles
+ * 8660 instructions run: 6666 logic, 921 spill, 646 clear, 279 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +130,10 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_ENCRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9171 modelled cycles, 48 stack bytes, 1428 code bytes
- * 8607 instructions run: 7260 logic, 728 spill, 253 clear, 218 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9350 modelled cycles, 112 stack bytes, 1728 code bytes
+ * interrupts wait for at most 873 modelled cycles
+ * 8748 instructions run: 6732 logic, 921 spill, 641 clear, 306 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -131,9 +142,10 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_DECRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 9043 modelled cycles, 96 stack bytes, 1568 code bytes
- * 8581 instructions run: 7231 logic, 664 spill, 270 clear, 220 memory, 196 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9290 modelled cycles, 160 stack bytes, 1924 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 8780 instructions run: 6703 logic, 891 spill, 686 clear, 280 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -142,9 +154,10 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_256_EXPAND_KEY_WORDS 16
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9358 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8780 instructions run: 7420 logic, 818 spill, 198 control, 196 clear, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9521 modelled cycles, 128 stack bytes, 1784 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 8902 instructions run: 6876 logic, 994 spill, 593 clear, 291 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -154,9 +167,10 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_ENCRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9580 modelled cycles, 48 stack bytes, 1448 code bytes
- * 9002 instructions run: 7488 logic, 818 spill, 324 clear, 224 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9769 modelled cycles, 112 stack bytes, 1748 code bytes
+ * interrupts wait for at most 852 modelled cycles
+ * 9150 instructions run: 6944 logic, 1028 spill, 711 clear, 319 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -166,9 +180,10 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_DECRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9394 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8813 instructions run: 7412 logic, 784 spill, 267 clear, 198 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9579 modelled cycles, 128 stack bytes, 1780 code bytes
+ * interrupts wait for at most 838 modelled cycles
+ * 8957 instructions run: 6868 logic, 960 spill, 686 clear, 291 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -177,9 +192,10 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_256_ENCRYPT_SHARES_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9446 modelled cycles, 48 stack bytes, 1428 code bytes
- * 8865 instructions run: 7480 logic, 750 spill, 259 clear, 224 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9668 modelled cycles, 112 stack bytes, 1728 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 9046 instructions run: 6936 logic, 960 spill, 679 clear, 319 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);

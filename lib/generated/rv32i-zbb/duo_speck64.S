@@ -3,19 +3,77 @@
  * format:  1
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 1
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
-    lw a0, 0(sp)                        /* clear stored.duo:18 */
-    lw a0, 0(t1)                        /* memory */
+    lw a0, 0(t1)                        /* memory stored.duo:18 */
     lw a1, 0(t2)                        /* memory */
     lw a2, 8(t1)                        /* memory */
     lw a3, 4(t2)                        /* memory */
@@ -213,9 +271,10 @@ duo_remask.0:
     .size duo_remask.0, . - duo_remask.0
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 278 modelled cycles, 32 stack bytes, 924 code bytes
- * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 293 modelled cycles, 48 stack bytes, 984 code bytes
+ * interrupts wait for at most 268 modelled cycles
+ * 240 instructions run: 135 memory, 54 logic, 38 clear, 11 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits
@@ -223,8 +282,19 @@ duo_remask.0:
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
-    addi sp, sp, -32                    /* control duo_speck64.duo:17 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_speck64.duo:17 */
+    sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -232,14 +302,13 @@ duo_speck64_remask:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     mv t1, a0                           /* spill */
     mv t2, a1                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -251,9 +320,15 @@ duo_speck64_remask:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -261,9 +336,10 @@ duo_speck64_remask:
     .size duo_speck64_remask, . - duo_speck64_remask
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 2995 modelled cycles, 48 stack bytes, 740 code bytes
- * 2870 instructions run: 2402 logic, 140 control, 126 spill, 118 clear, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3180 modelled cycles, 96 stack bytes, 1088 code bytes
+ * interrupts wait for at most 864 modelled cycles
+ * 3032 instructions run: 2202 logic, 401 clear, 183 control, 162 spill, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -271,12 +347,28 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    addi sp, sp, -48                    /* control duo_speck64.duo:23 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:23 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -289,13 +381,14 @@ duo_speck64_96_expand:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a3, 0(a2)                        /* memory speck.duo:25 */
@@ -312,123 +405,179 @@ duo_speck64_96_expand:
     sw a3, 4(a0)                        /* memory */
     addi a1, zero, 25                   /* control */
     mv a3, zero                         /* spill */
-.Lduo_speck64_96_expand_1:
-    rori t1, t1, 8                      /* speck.duo:7 */
-    xor s0, t1, t0
-    rori a5, a5, 8
-    xor s1, a5, a4
-    or a7, a5, a4
-    and s2, t0, a5
-    xor a5, a5, s2
-    slli s2, a4, 1
-    and t3, s0, s2
-    and t4, t1, t0
-    xor a5, t4, a5
-    slli t4, s0, 1
-    and t1, a4, t1
-    xor t1, a7, t1
-    slli a7, a4, 2
-    xor t1, t1, a5
-    slli a5, t1, 1
-    and t5, a5, s0
-    xor t1, t1, t3
-    and t6, s1, s2
-    xor t1, t6, t1
-    xor t1, t1, t5
-    and a5, s1, a5
-    slli t3, s1, 1
-    xor a5, a5, t1
-    and t1, t4, s0
-    orn t5, s0, t3
-    xor t1, t1, t5
-    and t5, t1, a7
-    xor t5, a5, t5
-    and t4, t4, s1
-    orn t3, s1, t3
-    xor t3, t4, t3
-    and a7, t3, a7
-    xor a7, t5, a7
-    slli a5, a5, 2
-    and t5, t1, a5
-    xor a7, a7, t5
-    slli t4, t1, 2
-    and a5, a5, t3
-    slli t5, t3, 2
-    xor a5, a7, a5
-    orn a7, t1, t5
-    and t1, t4, t1
-    xor t1, t1, a7
-    slli a7, a4, 4
-    and t6, t1, a7
-    xor t6, t6, a5
-    orn t5, t3, t5
-    and t3, t4, t3
-    xor t3, t3, t5
-    and a7, t3, a7
-    xor a7, t6, a7
-    slli a5, a5, 4
-    and t6, t1, a5
-    xor a7, a7, t6
-    slli t4, t3, 4
-    and a5, a5, t3
-    slli t5, t1, 4
-    and t6, t5, t1
-    orn t1, t1, t4
-    xor t1, t6, t1
-    slli t6, a4, 8
-    and t5, t5, t3
-    orn t3, t3, t4
-    xor t3, t5, t3
-    xor a5, a7, a5
-    and a7, t1, t6
-    xor a7, a5, a7
-    and t6, t3, t6
-    xor a7, a7, t6
-    slli a5, a5, 8
-    and s3, t1, a5
-    xor s3, a7, s3
-    and a5, t3, a5
-    xor a5, a5, s3
-    slli a5, a5, 8
-    and s3, t1, a5
-    xor s3, a7, s3
-    and a5, t3, a5
-    xor a5, a5, s3
-    slli a5, a5, 8
-    and t1, t1, a5
-    xor t1, a7, t1
-    and a5, t3, a5
-    lw a7, 0(a2)                        /* memory speck.duo:29 */
-    xor a5, a5, t1                      /* speck.duo:7 */
-    slli t1, a5, 1
-    xor t1, s0, t1
-    rori t0, t0, 29                     /* speck.duo:8 */
-    xor s1, s1, s2                      /* speck.duo:7 */
-    rori s0, a4, 29                     /* speck.duo:8 */
-    xor t1, t1, a3                      /* speck.duo:7 */
-    xor t0, t0, t1                      /* speck.duo:8 */
-    xor a5, t0, a7                      /* stored.duo:11 */
-    xor a4, s0, s1                      /* speck.duo:8 */
-    xor s0, a4, a7                      /* stored.duo:11 */
-    addi a3, a3, 1                      /* control speck.duo:29 */
-    sw zero, 8(a0)                      /* clear */
-    sw a5, 8(a0)                        /* memory */
-    sw zero, 12(a0)                     /* clear */
-    sw s0, 12(a0)                       /* memory */
-    addi a0, a0, 8                      /* control speck.duo:26 */
-    addi a2, a2, 4                      /* control */
+    addi ra, zero, 4                    /* control */
+    sw ra, 32(sp)                       /* control */
+    addi a1, zero, 5                    /* control */
     addi a1, a1, -1                     /* control */
-    mv a5, a6                           /* spill */
-    mv a6, s1                           /* spill */
-    nop                                 /* clear */
-    mv s0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s0                           /* spill */
     bnez a1, .Lduo_speck64_96_expand_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:23 */
+.Lduo_speck64_96_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 20(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
+.Lduo_speck64_96_expand_1:
+    rori a5, a5, 8                      /* speck.duo:7 */
+    xor s0, a4, a5
+    rori t1, t1, 8
+    xor t1, t0, t1
+    and s1, t1, t0
+    andn a7, a4, t1
+    or s2, s0, a4
+    xor a7, s2, a7
+    xor a5, a5, t1
+    slli s2, a4, 1
+    andn s3, s2, t1
+    mv s4, zero                         /* clear */
+    or s4, s0, s2
+    xor s3, s4, s3
+    slli a5, a5, 1
+    or s5, s0, a5
+    or s4, t0, s0
+    xor s1, s1, s4
+    nop                                 /* clear */
+    xor s1, s1, a7
+    slli a7, s1, 1
+    xor s1, s3, s1
+    mv t3, zero                         /* clear */
+    andn t3, a7, t1
+    or a7, s0, a7
+    xor a7, a7, t3
+    xor s1, a7, s1
+    andn a5, a5, t1
+    xor a5, s5, a5
+    xor a7, a5, a4
+    xor a7, a7, s3
+    slli t4, a4, 2
+    mv t5, zero                         /* clear */
+    andn t5, t4, a5
+    or t4, s3, t4
+    xor t4, t4, t5
+    xor s5, s1, t4
+    slli s1, s1, 2
+    mv t6, zero                         /* clear */
+    andn t6, s1, a5
+    or s1, s3, s1
+    xor s1, s1, t6
+    xor s1, s5, s1
+    slli a7, a7, 2
+    andn a5, a7, a5
+    or a7, s3, a7
+    xor a5, a7, a5
+    xor a7, a5, a4
+    xor a7, a7, t4
+    slli s3, a4, 4
+    andn s5, s3, a5
+    or s3, t4, s3
+    xor s3, s3, s5
+    xor s5, s1, s3
+    slli s1, s1, 4
+    mv s6, zero                         /* clear */
+    andn s6, s1, a5
+    or s1, t4, s1
+    xor s1, s1, s6
+    slli a7, a7, 4
+    andn a5, a7, a5
+    or a7, t4, a7
+    xor a5, a7, a5
+    slli t4, a4, 8
+    xor s1, s5, s1
+    and s5, a5, t4
+    xor a7, s1, s5
+    and t4, s3, t4
+    xor a7, a7, t4
+    slli s1, s1, 8
+    mv s7, zero                         /* clear */
+    and s7, a5, s1
+    xor s5, a7, s7
+    and s1, s3, s1
+    xor s1, s5, s1
+    slli s1, s1, 8
+    and s5, a5, s1
+    xor s5, a7, s5
+    and s1, s3, s1
+    xor s1, s5, s1
+    slli s1, s1, 8
+    and a5, a5, s1
+    xor a5, a7, a5
+    and s1, s3, s1
+    xor s1, a5, s1
+    lw a5, 0(a2)                        /* memory speck.duo:29 */
+    slli s1, s1, 1                      /* speck.duo:7 */
+    xor t1, t1, s1
+    rori t0, t0, 29                     /* speck.duo:8 */
+    xor s0, s0, s2                      /* speck.duo:7 */
+    rori a4, a4, 29                     /* speck.duo:8 */
+    xor t1, t1, a3                      /* speck.duo:7 */
+    xor t0, t1, t0                      /* speck.duo:8 */
+    xor s1, t0, a5                      /* stored.duo:11 */
+    xor a4, a4, s0                      /* speck.duo:8 */
+    xor a5, a4, a5                      /* stored.duo:11 */
+    addi a3, a3, 1                      /* control speck.duo:29 */
+    sw zero, 8(a0)                      /* clear */
+    sw s1, 8(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a5, 12(a0)                       /* memory */
+    addi a0, a0, 8                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control */
+    addi a1, a1, -1                     /* control */
+    mv a5, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    nop                                 /* clear */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    bnez a1, .Lduo_speck64_96_expand_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 32(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 32(sp)                       /* control */
+    addi a1, zero, 7                    /* control */
+    bnez ra, .Lduo_speck64_96_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:23 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -442,17 +591,32 @@ duo_speck64_96_expand:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -464,206 +628,257 @@ duo_speck64_96_expand:
     .type duo_rounds.3, %function
 duo_rounds.3:
     addi a3, zero, 13                   /* control */
+    addi ra, zero, 4                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.3_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.3_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
 .Lduo_rounds.3_1:
     lw s0, 0(t1)                        /* memory narrow.duo:11 */
-    rori t2, t2, 8                      /* speck.duo:7 */
-    xor s1, t2, a1
+    nop                                 /* clear speck.duo:7 */
+    rori t2, t2, 8
+    xor t2, a1, t2
     rori a0, a0, 8
-    xor a4, a0, a2
-    or a5, a0, a2
-    and a6, a2, t2
-    xor a5, a5, a6
-    slli a6, a2, 1
-    and a7, a0, a1
-    xor a0, a0, a7
-    lw s2, 0(sp)                        /* clear narrow.duo:11 */
-    lw s2, 4(t1)                        /* memory */
-    and t2, t2, a1                      /* speck.duo:7 */
-    xor t2, t2, a0
-    slli a0, s1, 1
-    and t3, s1, a6
-    slli a7, a2, 2
-    xor t2, a5, t2
-    slli a5, t2, 1
-    and t4, a5, s1
-    xor t2, t2, t3
-    and t5, a4, a6
-    xor t2, t5, t2
-    xor t2, t2, t4
-    and a5, a4, a5
-    slli t3, a4, 1
-    xor a5, a5, t2
-    and t2, a0, s1
-    orn t4, s1, t3
-    xor t2, t2, t4
-    and t4, t2, a7
-    xor t4, a5, t4
-    and a0, a0, a4
-    orn t3, a4, t3
-    xor a0, a0, t3
-    and a7, a0, a7
-    xor a7, t4, a7
-    slli a5, a5, 2
-    and t4, t2, a5
-    xor a7, a7, t4
-    slli t3, t2, 2
-    and a5, a5, a0
-    slli t4, a0, 2
-    xor a5, a7, a5
-    orn a7, t2, t4
-    and t2, t3, t2
-    xor t2, t2, a7
-    slli a7, a5, 4
-    orn t4, a0, t4
-    and a0, t3, a0
-    xor a0, a0, t4
-    slli t3, a2, 4
-    and t5, t2, t3
-    xor a5, a5, t5
-    and t3, a0, t3
-    xor a5, t3, a5
-    and t6, a0, a7
-    slli t3, a0, 4
-    and a7, a7, t2
-    xor a5, a5, a7
-    slli a7, t2, 4
-    and t5, a7, t2
-    orn t2, t2, t3
-    xor t4, a5, t6
-    and a5, a7, a0
-    orn a0, a0, t3
-    xor a0, a5, a0
-    slli a5, a2, 8
-    xor t2, t2, t5
-    and t6, t2, a5
-    xor a7, t4, t6
-    and a5, a0, a5
-    xor a5, a7, a5
-    lw a7, 8(t1)                        /* memory narrow.duo:11 */
-    slli t3, t4, 8                      /* speck.duo:7 */
-    and t4, t2, t3
-    xor t4, a5, t4
-    and t3, a0, t3
-    xor t3, t3, t4
-    slli t3, t3, 8
-    and t4, t2, t3
-    xor t4, a5, t4
-    and t3, a0, t3
-    xor t3, t3, t4
-    slli t3, t3, 8
-    and t2, t2, t3
-    xor t2, a5, t2
-    and a0, a0, t3
-    xor a0, a0, t2
-    slli t2, a0, 1
-    xor t2, s1, t2
+    xor s1, t2, a0
+    xor a0, a0, a2
+    or a4, a1, a0
+    and a5, t2, a1
+    xor a4, a5, a4
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 4(t1)                        /* memory */
+    slli a6, a2, 1                      /* speck.duo:7 */
+    mv a7, zero                         /* clear */
+    andn a7, a2, t2
+    mv s2, zero                         /* clear */
+    andn s2, a6, t2
+    or s3, a0, a6
+    or s4, a0, a2
+    xor a7, s4, a7
+    slli s4, a2, 2
+    xor a4, a4, a7
+    slli a7, a4, 1
+    xor s2, s3, s2
+    xor a4, s2, a4
+    mv s5, zero                         /* clear */
+    andn s5, a7, t2
+    or a7, a0, a7
+    xor a7, a7, s5
+    xor a4, a4, a7
+    slli s1, s1, 1
+    andn s6, s1, t2
+    or s1, a0, s1
+    xor s1, s1, s6
+    xor a7, a2, s1
+    xor a7, s2, a7
+    mv s7, zero                         /* clear */
+    andn s7, s4, s1
+    or s4, s2, s4
+    xor s4, s4, s7
+    xor s3, a4, s4
+    slli a4, a4, 2
+    andn s8, a4, s1
+    or a4, s2, a4
+    xor a4, a4, s8
+    xor a4, s3, a4
+    slli a7, a7, 2
+    andn s1, a7, s1
+    or a7, s2, a7
+    xor s1, a7, s1
+    xor a7, s1, a2
+    xor a7, a7, s4
+    slli s2, a2, 4
+    andn s3, s2, s1
+    or s2, s4, s2
+    xor s2, s2, s3
+    xor s3, a4, s2
+    slli a4, a4, 4
+    andn t3, a4, s1
+    or a4, s4, a4
+    xor a4, a4, t3
+    xor a4, s3, a4
+    slli a7, a7, 4
+    andn s1, a7, s1
+    or a7, s4, a7
+    xor s1, a7, s1
+    slli s3, a2, 8
+    and t4, s1, s3
+    xor a7, a4, t4
+    and s3, s2, s3
+    xor a7, a7, s3
+    lw s4, 8(t1)                        /* memory narrow.duo:11 */
+    slli a4, a4, 8                      /* speck.duo:7 */
+    and t5, s1, a4
+    xor s3, a7, t5
+    and a4, s2, a4
+    xor a4, s3, a4
+    slli a4, a4, 8
+    and s3, s1, a4
+    xor s3, a7, s3
+    and a4, s2, a4
+    xor a4, s3, a4
+    slli a4, a4, 8
+    and s1, s1, a4
+    xor s1, a7, s1
+    and a4, s2, a4
+    xor s1, s1, a4
+    slli s1, s1, 1
+    xor t2, t2, s1
     xor t2, s0, t2
-    xor s0, a4, a6
-    xor s0, s0, s2
+    xor s0, a0, a6
+    xor s0, s0, a5
     lw s1, 0(sp)                        /* clear narrow.duo:11 */
     lw s1, 12(t1)                       /* memory */
     rori a0, a1, 29                     /* speck.duo:8 */
-    xor a1, a0, t2
+    xor a1, t2, a0
     rori a2, a2, 29
     xor a2, a2, s0
     rori t2, t2, 8                      /* speck.duo:7 */
-    xor a0, t2, a1
+    xor t2, a1, t2
     rori s0, s0, 8
     xor a4, s0, a2
-    or a5, s0, a2
-    and a6, a2, t2
+    or a5, a1, a4
+    and a0, t2, a1
+    andn s2, a2, t2
+    or a6, a4, a2
+    xor a6, a6, s2
+    slli a7, a2, 1
+    andn s2, a7, t2
+    or s7, a4, a7
+    xor s0, s0, t2
+    slli s0, s0, 1
+    andn t6, s0, t2
+    or s0, a4, s0
+    xor s0, s0, t6
+    xor s5, s0, a2
+    slli s3, a2, 2
+    xor s2, s7, s2
+    or s9, s2, s3
+    andn s3, s3, s0
+    xor s3, s9, s3
+    nop                                 /* clear */
+    xor a0, a0, a5
+    nop                                 /* clear */
+    xor a0, a0, a6
+    slli a6, a0, 1
+    xor a0, a0, s2
+    or a5, a4, a6
+    andn a6, a6, t2
     xor a5, a5, a6
-    slli a6, a2, 1
-    and t2, t2, a1
-    slli s2, a0, 1
-    and t3, a1, s0
-    xor s0, s0, t3
-    slli t3, a4, 1
-    and t4, a6, a0
-    and t5, s2, a0
-    orn t6, a0, t3
-    xor t5, t5, t6
-    slli t6, t5, 2
+    xor a0, a0, a5
+    xor a5, s3, a0
+    xor a6, s5, s2
+    slli a0, a0, 2
+    andn s5, a0, s0
+    or a0, s2, a0
+    xor a0, a0, s5
+    slli a6, a6, 2
+    andn s0, a6, s0
+    or a6, s2, a6
+    xor s0, a6, s0
+    xor a6, s0, a2
+    xor a6, a6, s3
+    slli s2, a2, 4
+    xor a0, a0, a5
+    andn a5, s2, s0
+    or s2, s3, s2
+    xor a5, s2, a5
+    xor s2, a0, a5
+    slli a0, a0, 4
+    andn s10, a0, s0
+    or a0, s3, a0
+    xor a0, a0, s10
+    slli a6, a6, 4
+    andn s0, a6, s0
+    or a6, s3, a6
+    xor s0, a6, s0
+    slli s3, a2, 8
+    xor a0, s2, a0
+    and s2, s0, s3
+    xor a6, a0, s2
+    and s3, a5, s3
+    xor a6, a6, s3
+    slli a0, a0, 8
+    and s11, s0, a0
+    xor s2, a6, s11
+    and a0, a5, a0
+    xor a0, s2, a0
+    slli a0, a0, 8
+    and s2, s0, a0
+    xor s2, a6, s2
+    and a0, a5, a0
+    xor a0, s2, a0
+    slli a0, a0, 8
+    and s0, s0, a0
+    xor s0, a6, s0
+    and a0, a5, a0
+    xor s0, s0, a0
+    slli s0, s0, 1
     xor t2, t2, s0
-    and s0, t5, t6
-    xor t2, a5, t2
-    slli a5, t2, 1
-    xor t2, t2, t4
-    and s3, a4, a6
-    xor t2, t2, s3
-    orn s3, a4, t3
-    and t3, a4, a5
-    slli t4, a2, 2
-    and a5, a0, a5
-    xor t2, a5, t2
-    and s2, s2, a4
-    xor a5, s2, s3
-    xor s2, t2, t3
-    and t2, t5, t4
-    xor t2, s2, t2
-    and s3, a5, t4
-    xor t2, t2, s3
-    slli s2, s2, 2
-    and t3, s2, t5
-    slli s3, a5, 2
-    and s2, a5, s2
-    xor t2, t2, t3
-    orn t3, t5, s3
-    xor s2, t2, s2
-    orn t2, a5, s3
-    and a5, t6, a5
-    xor a5, a5, t2
-    slli t2, a2, 4
-    xor s0, s0, t3
-    and t4, s0, t2
-    xor s3, s2, t4
-    and t2, a5, t2
-    xor t2, s3, t2
-    slli s2, s2, 4
-    and s3, s0, s2
-    xor t2, t2, s3
-    slli s3, a5, 4
-    and s2, s2, a5
-    slli t3, s0, 4
-    and t4, t3, s0
-    orn s0, s0, s3
-    xor s2, t2, s2
-    and t2, t3, a5
-    orn a5, a5, s3
-    xor a5, t2, a5
-    slli t2, a2, 8
-    xor s0, s0, t4
-    and t5, s0, t2
-    xor s3, s2, t5
-    and t2, a5, t2
-    xor t2, s3, t2
-    slli s2, s2, 8
-    and s3, s0, s2
-    xor s3, t2, s3
-    and s2, a5, s2
-    xor s2, s2, s3
-    slli s2, s2, 8
-    and s3, s0, s2
-    xor s3, t2, s3
-    and s2, a5, s2
-    xor s2, s2, s3
-    slli s2, s2, 8
-    and s0, s0, s2
-    xor t2, t2, s0
-    and a5, a5, s2
-    xor s0, a5, t2
-    slli t2, s0, 1
-    xor t2, a0, t2
-    xor t2, a7, t2
-    xor s0, a4, a6
+    xor t2, s4, t2
+    xor s0, a4, a7
     xor a0, s0, s1
     rori s0, a1, 29                     /* speck.duo:8 */
-    xor a1, s0, t2
+    xor a1, t2, s0
     rori s1, a2, 29
     xor a2, s1, a0
     addi t1, t1, 16                     /* control narrow.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.3_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 4                    /* control */
+    bnez ra, .Lduo_rounds.3_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -674,9 +889,10 @@ duo_rounds.3:
     .size duo_rounds.3, . - duo_rounds.3
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3002 modelled cycles, 64 stack bytes, 1972 code bytes
- * 2872 instructions run: 2528 logic, 193 memory, 83 clear, 57 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3115 modelled cycles, 112 stack bytes, 2360 code bytes
+ * interrupts wait for at most 844 modelled cycles
+ * 2968 instructions run: 2320 logic, 306 clear, 193 memory, 108 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -684,12 +900,35 @@ duo_rounds.3:
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
-    addi sp, sp, -64                    /* control duo_speck64.duo:27 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck64.duo:27 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -701,27 +940,29 @@ duo_speck64_96_encrypt_alone:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
@@ -729,23 +970,20 @@ duo_speck64_96_encrypt_alone:
     xor a1, t1, a2
     xor t2, a0, t0
     mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 36(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.0:
     xor t1, a1, a2
 duo_reveal.1:
     xor t2, t2, a0
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:27 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:27 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -761,17 +999,43 @@ duo_reveal.1:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -783,206 +1047,255 @@ duo_reveal.1:
     .type duo_rounds.5, %function
 duo_rounds.5:
     addi a3, zero, 13                   /* control */
+    addi ra, zero, 4                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.5_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.5_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.5_1:
-    rori t1, t1, 8                      /* speck.duo:7 */
-    xor a4, t1, a0
-    rori t2, t2, 8
-    xor a5, t2, a1
-    or a6, t2, a1
-    and a7, a0, t2
-    xor t2, t2, a7
-    slli a7, a1, 1
-    and t3, a4, a7
-    and t4, t1, a0
-    xor t2, t4, t2
-    slli t4, a4, 1
-    and t1, a1, t1
-    xor t1, a6, t1
-    slli a6, a1, 2
-    xor t1, t1, t2
-    slli t2, t1, 1
-    and t5, t2, a4
-    xor t1, t1, t3
-    and t6, a5, a7
-    xor t1, t6, t1
-    xor t1, t1, t5
-    and t2, a5, t2
-    slli t3, a5, 1
-    xor t2, t2, t1
-    and t1, t4, a4
-    orn t5, a4, t3
-    xor t1, t1, t5
-    and t5, t1, a6
-    xor t5, t2, t5
-    and t4, t4, a5
-    orn t3, a5, t3
-    xor t3, t4, t3
-    and a6, t3, a6
-    xor a6, t5, a6
-    slli t2, t2, 2
-    and t5, t1, t2
-    xor a6, a6, t5
-    slli t4, t1, 2
-    and t2, t2, t3
-    slli t5, t3, 2
-    xor t2, a6, t2
-    orn a6, t1, t5
-    and t1, t4, t1
-    xor t1, t1, a6
-    slli a6, a1, 4
-    and t6, t1, a6
-    xor t6, t6, t2
-    orn t5, t3, t5
-    and t3, t4, t3
-    xor t3, t3, t5
-    and a6, t3, a6
-    xor a6, t6, a6
-    slli t2, t2, 4
-    and t6, t1, t2
-    xor a6, a6, t6
-    slli t4, t3, 4
-    and t2, t2, t3
-    slli t5, t1, 4
-    and t6, t5, t1
-    orn t1, t1, t4
-    xor t1, t6, t1
-    lw t6, 0(a2)                        /* memory */
-    xor t2, t2, a6
-    and a6, t5, t3
-    orn t3, t3, t4
-    xor t3, a6, t3
-    slli a6, a1, 8
-    and s0, t1, a6
-    xor s0, t2, s0
-    and a6, t3, a6
-    xor s0, s0, a6
-    slli t2, t2, 8
-    and s1, t1, t2
-    xor s1, s0, s1
-    and t2, t3, t2
-    xor t2, t2, s1
-    slli t2, t2, 8
-    and s1, t1, t2
-    xor s1, s0, s1
-    and t2, t3, t2
-    xor t2, t2, s1
-    slli t2, t2, 8
-    and t1, t1, t2
-    xor t1, s0, t1
-    and t2, t3, t2
-    lw s0, 0(sp)                        /* clear */
-    lw s0, 4(a2)                        /* memory */
-    xor t2, t2, t1
-    slli t1, t2, 1
-    xor t1, a4, t1
-    xor t1, t6, t1
-    xor t2, a5, a7
-    xor t2, t2, s0
-    rori s0, a0, 29                     /* speck.duo:8 */
-    xor s0, s0, t1
-    rori s1, a1, 29
-    xor s1, s1, t2
-    rori t1, t1, 8                      /* speck.duo:7 */
-    xor a0, t1, s0
-    rori t2, t2, 8
-    xor a1, t2, s1
-    or a4, t2, s1
-    and a5, s1, t1
-    xor a4, a4, a5
-    slli a5, s1, 1
-    and a6, t2, s0
-    xor t2, t2, a6
-    slli a6, a0, 1
-    and a7, a5, a1
-    slli t3, a1, 1
-    and t4, a5, a0
-    and t5, a6, a0
-    orn t6, a0, t3
-    xor t5, t5, t6
-    and t1, t1, s0
-    xor t1, t1, t2
-    slli t2, t5, 2
-    xor t1, a4, t1
-    slli a4, t1, 1
-    and t6, a4, a0
-    xor t1, t1, t4
-    xor t1, a7, t1
-    xor t1, t1, t6
-    and a4, a1, a4
-    xor a4, t1, a4
-    and t1, a6, a1
-    orn a7, a1, t3
-    xor t1, t1, a7
-    slli a6, s1, 2
-    and t4, t5, a6
-    xor a7, a4, t4
-    and a6, t1, a6
-    xor a6, a7, a6
-    slli a4, a4, 2
-    and a7, a4, t5
-    slli t3, t1, 2
-    and a4, t1, a4
-    xor a6, a6, a7
-    and a7, t2, t5
-    orn t4, t5, t3
-    xor a4, a6, a4
-    orn a6, t1, t3
-    and t1, t2, t1
-    xor t1, t1, a6
-    slli t2, s1, 4
-    xor a7, a7, t4
-    and t5, a7, t2
-    xor a6, a4, t5
-    and t2, t1, t2
-    xor t2, a6, t2
-    slli a4, a4, 4
-    and a6, a7, a4
-    xor t2, t2, a6
-    slli a6, t1, 4
-    and a4, a4, t1
-    slli t3, a7, 4
-    and t5, t3, a7
-    orn a7, a7, a6
-    xor a7, t5, a7
-    lw t4, 8(a2)                        /* memory */
-    xor a4, a4, t2
-    and t2, t3, t1
-    orn t1, t1, a6
-    xor t1, t2, t1
-    slli t2, s1, 8
-    and t6, a7, t2
-    xor a6, a4, t6
-    and t2, t1, t2
-    xor t2, a6, t2
-    slli a4, a4, 8
-    and a6, a7, a4
-    xor a6, t2, a6
-    and a4, t1, a4
-    xor a4, a4, a6
-    slli a4, a4, 8
-    and a6, a7, a4
-    xor a6, t2, a6
-    and a4, t1, a4
-    xor a4, a4, a6
-    slli a4, a4, 8
-    and a6, a7, a4
-    xor t2, t2, a6
-    and t1, t1, a4
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 12(a2)                       /* memory */
-    xor t1, t1, t2
-    slli t1, t1, 1
+    nop                                 /* clear speck.duo:7 */
+    rori t1, t1, 8
     xor t1, a0, t1
-    xor t1, t4, t1
-    xor t2, a1, a5
+    rori t2, t2, 8
+    xor s0, t1, t2
+    xor t2, t2, a1
+    mv s1, zero                         /* clear */
+    or s1, a0, t2
+    and a4, t1, a0
+    mv a5, zero                         /* clear */
+    andn a5, a1, t1
+    or a6, t2, a1
+    xor a5, a6, a5
+    slli a6, a1, 1
+    mv a7, zero                         /* clear */
+    andn a7, a6, t1
+    or s2, t2, a6
+    xor a7, s2, a7
+    slli s0, s0, 1
+    andn s3, s0, t1
+    or s0, t2, s0
+    xor s0, s0, s3
+    xor s2, s0, a1
+    xor s2, s2, a7
+    slli s4, a1, 2
+    andn s5, s4, s0
+    nop                                 /* clear */
+    xor s1, a4, s1
+    nop                                 /* clear */
+    xor s1, s1, a5
+    slli a5, s1, 1
+    xor s1, a7, s1
+    andn s6, a5, t1
+    or a5, t2, a5
+    xor a5, a5, s6
+    xor s1, s1, a5
+    or s4, a7, s4
+    xor s4, s4, s5
+    xor a5, s1, s4
+    slli s1, s1, 2
+    andn s7, s1, s0
+    or s1, a7, s1
+    xor s1, s1, s7
+    xor s1, a5, s1
+    slli a5, s2, 2
+    andn s0, a5, s0
+    or a5, a7, a5
+    xor s0, a5, s0
+    xor a5, s0, a1
+    xor a5, a5, s4
+    slli a7, a1, 4
+    andn s2, a7, s0
+    or a7, s4, a7
+    xor a7, a7, s2
+    xor s2, s1, a7
+    slli s1, s1, 4
+    andn t3, s1, s0
+    or s1, s4, s1
+    xor s1, s1, t3
+    xor s1, s2, s1
+    lw a4, 0(a2)                        /* memory */
+    slli a5, a5, 4
+    andn s0, a5, s0
+    or a5, s4, a5
+    xor s0, a5, s0
+    slli s2, a1, 8
+    and t4, s0, s2
+    xor a5, s1, t4
+    and s2, a7, s2
+    xor a5, a5, s2
+    slli s1, s1, 8
+    and t5, s0, s1
+    xor s2, a5, t5
+    and s1, a7, s1
+    xor s1, s2, s1
+    slli s1, s1, 8
+    and s2, s0, s1
+    xor s2, a5, s2
+    and s1, a7, s1
+    xor s1, s2, s1
+    slli s1, s1, 8
+    and s0, s0, s1
+    xor s0, a5, s0
+    and s1, a7, s1
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a2)                        /* memory */
+    xor s0, s0, s1
+    slli s0, s0, 1
+    xor t1, t1, s0
+    xor t1, a4, t1
     xor t2, t2, a6
+    xor t2, t2, a5
+    rori s1, a0, 29                     /* speck.duo:8 */
+    xor s0, t1, s1
+    rori a1, a1, 29
+    xor s1, a1, t2
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor a1, s1, t2
+    rori t1, t1, 8
+    xor t1, s0, t1
+    and a0, t1, s0
+    andn a4, s1, t1
+    or a5, a1, s1
+    xor a4, a5, a4
+    xor t2, t2, t1
+    slli a5, s1, 1
+    andn a7, a5, t1
+    or a6, a1, a5
+    xor a6, a6, a7
+    slli t2, t2, 1
+    andn s4, t2, t1
+    or t2, a1, t2
+    or t6, s0, a1
+    xor a0, a0, t6
+    nop                                 /* clear */
+    xor a0, a0, a4
+    slli a4, a0, 1
+    xor a0, a0, a6
+    or t6, a1, a4
+    andn a4, a4, t1
+    xor a4, t6, a4
+    slli a7, s1, 2
+    xor t2, t2, s4
+    xor s3, s1, t2
+    xor s2, a6, s3
+    andn s3, a7, t2
+    xor a0, a4, a0
+    or a7, a7, a6
+    xor a7, s3, a7
+    slli a4, s2, 2
+    andn s2, a4, t2
+    xor s3, a7, a0
+    slli a0, a0, 2
+    andn t2, a0, t2
+    or a0, a6, a0
+    xor t2, a0, t2
+    xor t2, s3, t2
+    or a4, a6, a4
+    xor a4, a4, s2
+    xor a0, a4, s1
+    xor a0, a0, a7
+    slli a6, s1, 4
+    andn s3, a6, a4
+    or a6, a7, a6
+    xor a6, a6, s3
+    xor s2, t2, a6
+    slli t2, t2, 4
+    andn s8, t2, a4
+    or t2, a7, t2
+    xor t2, t2, s8
+    slli a0, a0, 4
+    andn a4, a0, a4
+    lw s3, 8(a2)                        /* memory */
+    or a0, a7, a0
+    xor a0, a0, a4
+    slli a7, s1, 8
+    xor t2, s2, t2
+    and s2, a0, a7
+    xor a4, t2, s2
+    and a7, a6, a7
+    xor a4, a4, a7
+    slli t2, t2, 8
+    and s9, a0, t2
+    xor a7, a4, s9
+    and t2, a6, t2
+    xor t2, a7, t2
+    slli t2, t2, 8
+    and a7, a0, t2
+    xor a7, a4, a7
+    and t2, a6, t2
+    xor t2, a7, t2
+    slli t2, t2, 8
+    and a0, a0, t2
+    xor a0, a4, a0
+    and t2, a6, t2
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 12(a2)                       /* memory */
+    xor t2, a0, t2
+    slli t2, t2, 1
+    xor t1, t1, t2
+    xor t1, s3, t1
+    xor t2, a1, a5
+    xor t2, t2, a4
     rori s0, s0, 29                     /* speck.duo:8 */
-    xor a0, s0, t1
+    xor a0, t1, s0
     rori s1, s1, 29
     xor a1, s1, t2
     addi a2, a2, 16                     /* control narrow.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.5_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 4                    /* control */
+    bnez ra, .Lduo_rounds.5_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -993,9 +1306,10 @@ duo_rounds.5:
     .size duo_rounds.5, . - duo_rounds.5
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2734 modelled cycles, 32 stack bytes, 1096 code bytes
- * 2656 instructions run: 2474 logic, 66 clear, 58 memory, 51 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2842 modelled cycles, 96 stack bytes, 1480 code bytes
+ * interrupts wait for at most 841 modelled cycles
+ * 2747 instructions run: 2266 logic, 284 clear, 102 control, 58 memory, 37 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -1003,10 +1317,30 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:33 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:33 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1016,19 +1350,24 @@ duo_speck64_96_encrypt:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:34 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, t2                           /* spill */
@@ -1038,15 +1377,15 @@ duo_speck64_96_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.2:
     xor s0, a0, a1
 duo_reveal.3:
     xor t1, t1, t2
     sw s0, 0(t0)                        /* memory */
     sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:33 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:33 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1059,15 +1398,38 @@ duo_reveal.3:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1075,9 +1437,10 @@ duo_reveal.3:
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2733 modelled cycles, 32 stack bytes, 1092 code bytes
- * 2655 instructions run: 2470 logic, 69 clear, 60 memory, 51 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2840 modelled cycles, 96 stack bytes, 1472 code bytes
+ * interrupts wait for at most 843 modelled cycles
+ * 2745 instructions run: 2262 logic, 286 clear, 102 control, 60 memory, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1085,10 +1448,30 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:37 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:37 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1098,19 +1481,23 @@ duo_speck64_96_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear narrow.duo:18 */
-    lw t1, 8(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory narrow.duo:18 */
     lw a2, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw t2, 12(a0)                       /* memory */
     lw t0, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, a1                           /* spill */
@@ -1119,13 +1506,13 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
     sw a0, 0(t0)                        /* memory duo_speck64.duo:38 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:37 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:37 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1138,15 +1525,38 @@ duo_speck64_96_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1201,6 +1611,28 @@ duo_transpose_in_place.8:
     bnez t2, .Lduo_transpose_in_place.8_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    nop                                 /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     addi t1, zero, 8                    /* control */
     mv t2, a0                           /* spill */
@@ -1311,7 +1743,7 @@ duo_enter.9:
 .Lduo_enter.9_3:
     addi a2, zero, 8                    /* control */
     mv a3, t1                           /* spill */
-    addi a4, sp, 24                     /* control */
+    addi a4, sp, 64                     /* control */
 .Lduo_enter.9_4:
     lw a5, 0(t1)                        /* memory batch.duo:33 */
     lw a6, 8(t1)                        /* memory */
@@ -1328,25 +1760,25 @@ duo_enter.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill */
-    addi t1, sp, 24                     /* control */
+    sw t0, 44(sp)                       /* spill */
+    sw a1, 48(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
+    sw a0, 56(sp)                       /* spill */
+    sw a3, 60(sp)                       /* spill */
+    addi t1, sp, 64                     /* control */
     jal t0, duo_transpose_in_place.8    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
+    lw t1, 52(sp)                       /* spill */
+    lw t2, 56(sp)                       /* spill */
+    lw a0, 60(sp)                       /* spill */
     mv a1, t2                           /* spill */
     mv a2, t1                           /* spill */
-    lw a3, 8(sp)                        /* spill */
-    lw a4, 4(sp)                        /* spill */
-    addi a5, sp, 24                     /* control */
+    lw a3, 48(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    addi a5, sp, 64                     /* control */
 .Lduo_enter.9_5:
     lw s0, 0(a5)                        /* memory batch.duo:35 */
     lw s1, 0(t1)                        /* memory */
@@ -1380,6 +1812,21 @@ duo_enter.9:
     addi a0, a1, 256                    /* control */
     addi t2, a2, 128                    /* control */
     addi a1, a3, -1                     /* control */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t0, a4                           /* spill */
     bnez a1, .Lduo_enter.9_3            /* control */
     nop                                 /* clear */
@@ -1395,6 +1842,35 @@ duo_enter.9:
     .balign 4
     .type duo_round.10, %function
 duo_round.10:
+    sw t2, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 12(sp)                       /* spill */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw a1, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a1, 12(sp)                       /* spill */
     lw s0, 320(t1)                      /* memory batch.duo:15 */
     lw a2, 0(t1)                        /* memory */
     lw a3, 232(t1)                      /* memory batch.duo:16 */
@@ -1440,11 +1916,11 @@ duo_round.10:
     srai a7, a7, 31
     xor s1, s1, a7
     sw s1, 264(a0)                      /* memory batch.duo:17 */
-    lw a7, 340(t1)                      /* memory batch.duo:15 */
+    slli t3, a1, 30                     /* batch.duo:15 */
+    lw a7, 340(t1)                      /* memory */
     xor s1, a6, s1                      /* batch.duo:16 */
     lw a6, 248(t1)                      /* memory */
-    slli t3, a1, 30                     /* batch.duo:15 */
-    srai t3, t3, 31
+    srai t3, t3, 31                     /* batch.duo:15 */
     xor t3, t6, t3
     sw s1, 8(a0)                        /* memory batch.duo:17 */
     sw t3, 268(a0)                      /* memory */
@@ -2311,23 +2787,23 @@ duo_round.10:
     xor a2, a2, a5
     slli a6, a1, 1
     lw t6, 224(t1)                      /* memory batch.duo:16 */
-    lw s4, 316(t1)                      /* memory batch.duo:15 */
-    sw a2, 496(a0)                      /* memory batch.duo:17 */
     srai a6, a6, 31                     /* batch.duo:15 */
-    xor a5, a6, a4
-    lw a6, 228(t1)                      /* memory batch.duo:16 */
-    xor a2, t5, a2
+    lw s4, 316(t1)                      /* memory */
+    sw a2, 496(a0)                      /* memory batch.duo:17 */
+    lw a5, 228(t1)                      /* memory batch.duo:16 */
+    xor a6, a4, a6                      /* batch.duo:15 */
+    xor a2, t5, a2                      /* batch.duo:16 */
     sw a2, 240(a0)                      /* memory batch.duo:17 */
-    sw a5, 500(a0)                      /* memory */
+    sw a6, 500(a0)                      /* memory */
     and a2, a4, s1                      /* batch.duo:15 */
-    xor a5, t3, a5                      /* batch.duo:16 */
-    sw a5, 244(a0)                      /* memory batch.duo:17 */
-    xor a5, a7, s2                      /* batch.duo:15 */
-    or s1, a5, s1
+    xor a6, t3, a6                      /* batch.duo:16 */
+    sw a6, 244(a0)                      /* memory batch.duo:17 */
+    xor a6, a7, s2                      /* batch.duo:15 */
+    or s1, a6, s1
     xor s1, s1, a2
     xor a2, a3, t4
     and a3, s0, a4
-    andn s0, a5, s0
+    andn s0, a6, s0
     xor s0, s0, a3
     srai t2, t2, 31
     xor s0, s1, s0
@@ -2341,8 +2817,32 @@ duo_round.10:
     xor s0, s4, s0                      /* batch.duo:15 */
     sw t2, 248(a0)                      /* memory batch.duo:17 */
     sw s0, 508(a0)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:16 */
+    xor s0, a5, s0                      /* batch.duo:16 */
     sw s0, 252(a0)                      /* memory batch.duo:17 */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2357,7 +2857,7 @@ duo_leave.11:
 .Lduo_leave.11_3:
     addi a1, zero, 8                    /* control */
     mv a2, t1                           /* spill */
-    addi a3, sp, 20                     /* control */
+    addi a3, sp, 60                     /* control */
 .Lduo_leave.11_4:
     lw a4, 0(t1)                        /* memory batch.duo:47 */
     lw a5, 8(t1)                        /* memory */
@@ -2387,22 +2887,22 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t0, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    addi t1, sp, 20                     /* control */
+    sw t0, 44(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
+    sw a2, 56(sp)                       /* spill */
+    addi t1, sp, 60                     /* control */
     jal t0, duo_transpose_in_place.8    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
+    lw t1, 52(sp)                       /* spill */
+    lw t2, 56(sp)                       /* spill */
     mv a0, t1                           /* spill */
-    lw a1, 8(sp)                        /* spill */
-    lw a2, 4(sp)                        /* spill */
-    addi a3, sp, 20                     /* control */
+    lw a1, 48(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    addi a3, sp, 60                     /* control */
 .Lduo_leave.11_5:
     lw a4, 0(a3)                        /* memory batch.duo:50 */
     lw a5, 4(a3)                        /* memory */
@@ -2422,6 +2922,26 @@ duo_reveal.7:
     addi t1, t2, 256                    /* control batch.duo:41 */
     addi t2, a0, 4                      /* control */
     addi a0, a1, -1                     /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t0, a2                           /* spill */
     bnez a0, .Lduo_leave.11_3           /* control */
     nop                                 /* clear */
@@ -2434,9 +2954,10 @@ duo_reveal.7:
     .size duo_leave.11, . - duo_leave.11
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 32094 modelled cycles, 1232 stack bytes, 5660 code bytes
- * 30525 instructions run: 18376 logic, 9844 memory, 1110 control, 844 clear, 351 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33674 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 32100 instructions run: 18376 logic, 9844 memory, 2177 clear, 1248 control, 455 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -2444,40 +2965,16 @@ duo_reveal.7:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:41 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw ra, 1220(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi sp, sp, -1264                  /* control duo_speck64.duo:41 */
+    sw s0, 1232(sp)                     /* control */
+    sw s1, 1236(sp)                     /* control */
+    sw s2, 1240(sp)                     /* control */
+    sw s3, 1244(sp)                     /* control */
+    sw s4, 1248(sp)                     /* control */
+    sw s5, 1252(sp)                     /* control */
+    sw ra, 1256(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2493,17 +2990,34 @@ duo_speck64_96_encrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 192(sp)                      /* spill */
+    sw a2, 196(sp)                      /* spill */
+    addi a0, sp, 208                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -2511,32 +3025,32 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 26                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 196(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 168                    /* control */
+    addi a2, sp, 208                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 4(t1)                        /* memory */
     add a0, a2, s0                      /* control */
     andi s0, t2, 1                      /* control */
     slli s0, s0, 9                      /* control */
     add s0, a2, s0                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 196(sp)                      /* spill */
+    sw t1, 200(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
     mv t2, s1                           /* spill */
     mv t1, s0                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 204(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
@@ -2547,23 +3061,36 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 168                    /* control */
+    lw t2, 192(sp)                      /* spill */
+    addi t1, sp, 208                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:41 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:41 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2582,39 +3109,21 @@ duo_speck64_96_encrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
+    lw ra, 1256(sp)                     /* control */
+    lw s5, 1252(sp)                     /* control */
+    lw s4, 1248(sp)                     /* control */
+    lw s3, 1244(sp)                     /* control */
+    lw s2, 1240(sp)                     /* control */
+    lw s1, 1236(sp)                     /* control */
+    lw s0, 1232(sp)                     /* control */
+    addi sp, sp, 1264                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2707,6 +3216,26 @@ duo_transpose_in_place.13:
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     lui s1, 16                          /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi s1, s1, -1                     /* control */
 .Lduo_transpose_in_place.13_2:
     lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
@@ -2782,6 +3311,28 @@ duo_transpose_in_place.13:
     addi t1, zero, 4                    /* control */
     lui s0, 0xf0f1                      /* control */
     addi s0, s0, -241                   /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_transpose_in_place.13_3:
     lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
     lw a0, 36(t2)                       /* memory */
@@ -2879,13 +3430,13 @@ duo_transpose_in_place.13:
     .balign 4
     .type duo_enter.14, %function
 duo_enter.14:
-    sw t0, 4(sp)                        /* spill */
+    sw t0, 44(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
 .Lduo_enter.14_2:
     addi a0, zero, 16                   /* control */
     mv a1, t2                           /* spill */
     mv a2, t1                           /* spill */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 44(sp)                       /* spill */
 .Lduo_enter.14_3:
     lw a4, 0(t1)                        /* memory batch.duo:29 */
     lw a5, 16(t1)                       /* memory */
@@ -2902,18 +3453,34 @@ duo_enter.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a3, 4(sp)                        /* spill */
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    sw a3, 44(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    sw a2, 56(sp)                       /* spill */
     mv t1, a1                           /* spill */
     jal t0, duo_transpose_in_place.13   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 16(sp)                       /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
+    lw a2, 56(sp)                       /* spill */
+    lw t1, 52(sp)                       /* spill */
+    lw t0, 48(sp)                       /* spill */
     addi t2, a2, 8                      /* control batch.duo:27 */
     addi t1, t1, 256                    /* control */
     addi t0, t0, -1                     /* control */
@@ -2924,7 +3491,7 @@ duo_enter.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 44(sp)                       /* spill */
     jr a3                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2937,21 +3504,21 @@ duo_enter.14:
 duo_leave.15:
     addi a0, zero, 2                    /* control */
 .Lduo_leave.15_2:
-    sw t0, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw t1, 16(sp)                       /* spill */
+    sw t0, 44(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill */
     jal t0, duo_transpose_in_place.13   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 16                   /* control */
-    lw t1, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw t2, 52(sp)                       /* spill */
     mv s0, t1                           /* spill */
     mv s1, t2                           /* spill */
-    lw a0, 8(sp)                        /* spill */
-    lw a1, 4(sp)                        /* spill */
+    lw a0, 48(sp)                       /* spill */
+    lw a1, 44(sp)                       /* spill */
 .Lduo_leave.15_3:
     lw a2, 0(t1)                        /* memory batch.duo:44 */
     lw a3, 8(t1)                        /* memory */
@@ -2971,6 +3538,27 @@ duo_leave.15:
     addi t1, s0, 256                    /* control batch.duo:41 */
     addi t2, s1, 8                      /* control */
     addi a0, a0, -1                     /* control */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t0, a1                           /* spill */
     bnez a0, .Lduo_leave.15_2           /* control */
     nop                                 /* clear */
@@ -2983,9 +3571,10 @@ duo_leave.15:
     .size duo_leave.15, . - duo_leave.15
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34277 modelled cycles, 1104 stack bytes, 5832 code bytes
- * 32755 instructions run: 20168 logic, 10420 memory, 1064 control, 751 clear, 352 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35979 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 34431 instructions run: 20168 logic, 10420 memory, 2159 clear, 1228 control, 456 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
@@ -2993,40 +3582,17 @@ duo_leave.15:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:46 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw ra, 1092(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -1136                  /* control duo_speck64.duo:46 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3041,50 +3607,67 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 60(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
+    addi t2, sp, 76                     /* control */
     mv t1, a0                           /* spill */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 26                   /* control */
-    lw t1, 24(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_shares_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 36                     /* control */
+    addi a2, sp, 76                     /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 4(t1)                        /* memory */
     add a0, a2, s0                      /* control */
     andi s0, t2, 1                      /* control */
     slli s0, s0, 9                      /* control */
     add s0, a2, s0                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
+    sw t1, 68(sp)                       /* spill */
+    sw t2, 72(sp)                       /* spill */
     mv t2, s1                           /* spill */
     mv t1, s0                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
+    lw t2, 64(sp)                       /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
@@ -3095,46 +3678,14 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 36                     /* control */
+    lw t2, 60(sp)                       /* spill */
+    addi t1, sp, 76                     /* control */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:46 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
-.Lduo_speck64_96_encrypt_batch_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:46 */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -3150,18 +3701,42 @@ duo_speck64_96_encrypt_batch_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
+.Lduo_speck64_96_encrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3173,209 +3748,261 @@ duo_speck64_96_encrypt_batch_shares:
     .type duo_rounds.17, %function
 duo_rounds.17:
     addi a3, zero, 13                   /* control */
-.Lduo_rounds.17_1:
-    lw a4, 200(t1)                      /* memory narrow.duo:11 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
-    lw a5, 204(t1)                      /* memory */
-    rori a0, a0, 3                      /* speck.duo:12 */
-    xor a2, a2, a1
-    rori a2, a2, 3
-    xor t2, t2, a4                      /* speck.duo:13 */
-    xnor a4, a0, t2
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a4, 1
-    and t4, a7, a5
-    slli t5, a5, 1
-    and t6, a7, a4
-    andn t2, a0, t2
-    xor t2, a1, t2
+    addi ra, zero, 4                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.17_1          /* control */
     nop                                 /* clear */
-    xor t2, a6, t2
-    slli a1, a2, 2
-    xor t6, t6, t2
-    xor a6, t6, t4
-    slli t2, t2, 1
-    and t6, a4, t2
-    xor a6, a6, t6
-    and t2, a5, t2
-    xor t2, t2, a6
-    and a6, t3, a4
-    orn t6, a4, t5
-    xor a6, a6, t6
-    and t4, a6, a1
-    xor t4, t2, t4
-    and t3, t3, a5
-    orn t5, a5, t5
-    xor t3, t3, t5
-    and a1, t3, a1
-    xor a1, t4, a1
-    slli t2, t2, 2
-    and t4, a6, t2
-    xor a1, a1, t4
-    and t2, t3, t2
-    slli t4, t3, 2
-    xor t2, a1, t2
-    slli a1, a6, 2
-    and t6, a1, a6
-    orn a6, a6, t4
-    xor a6, t6, a6
-    slli t5, a2, 4
-    orn t4, t3, t4
-    and a1, a1, t3
-    xor a1, a1, t4
-    and t3, a1, t5
-    slli t4, a1, 4
-    and t5, t5, a6
-    xor t5, t5, t2
-    xor t3, t5, t3
-    slli t2, t2, 4
-    and t5, a6, t2
-    xor t3, t3, t5
-    and t2, a1, t2
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, a2, 8
-    orn t4, a1, t4
-    and a1, t3, a1
-    xor a1, a1, t4
-    lw t3, 192(t1)                      /* memory narrow.duo:11 */
-    xor a5, a5, a7                      /* speck.duo:13 */
-    and a7, a6, t5
-    xor a7, t2, a7
-    and t5, a1, t5
-    xor a7, a7, t5
-    slli t2, t2, 8
-    and t6, a6, t2
-    xor t4, a7, t6
-    and t2, a1, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and t4, a6, t2
-    xor t4, a7, t4
-    and t2, a1, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and a6, a6, t2
-    xor a6, a7, a6
-    and t2, a1, t2
-    xor t2, t2, a6
-    slli t2, t2, 1
-    xor t2, a4, t2
-    lw a1, 0(sp)                        /* clear narrow.duo:11 */
-    lw a1, 196(t1)                      /* memory */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.17_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+.Lduo_rounds.17_1:
+    lw s0, 200(t1)                      /* memory narrow.duo:11 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw s1, 0(sp)                        /* clear narrow.duo:11 */
+    lw s1, 204(t1)                      /* memory */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor t2, t2, s0                      /* speck.duo:13 */
+    xor s0, a2, a1                      /* speck.duo:12 */
+    rori s0, s0, 3
+    xor s1, a1, s1                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a2, a0, s1
+    mv a4, zero                         /* clear */
+    and a4, t2, a0
+    andn a5, s0, t2
+    mv a6, zero                         /* clear */
+    or a6, s1, s0
+    xor a5, a6, a5
+    slli a6, s0, 1
+    andn a7, a6, t2
+    mv s2, zero                         /* clear */
+    or s2, s1, a6
+    xor a7, s2, a7
+    slli a1, a1, 1
+    mv s3, zero                         /* clear */
+    andn s3, a1, t2
+    or a1, s1, a1
+    xor a1, a1, s3
+    xor s2, a1, s0
+    xor s2, s2, a7
+    slli s4, s0, 2
+    andn s5, s4, a1
+    or s4, a7, s4
+    nop                                 /* clear */
+    xor a2, a4, a2
+    nop                                 /* clear */
+    xor a2, a2, a5
+    slli a5, a2, 1
+    xor a2, a7, a2
+    andn s6, a5, t2
+    or a5, s1, a5
+    xor a5, a5, s6
+    xor a2, a2, a5
+    slli a5, a2, 2
+    xor s4, s4, s5
+    xor a2, s4, a2
+    andn s7, a5, a1
+    or a5, a7, a5
+    xor a5, a5, s7
+    xor a2, a2, a5
+    slli a5, s2, 2
+    andn a1, a5, a1
+    or a5, a7, a5
+    xor a1, a5, a1
+    xor a5, a1, s0
+    xor a5, a5, s4
+    slli a7, s0, 4
+    andn s2, a7, a1
+    or a7, s4, a7
+    xor a7, a7, s2
+    xor s2, a2, a7
+    slli a2, a2, 4
+    andn s8, a2, a1
+    or a2, s4, a2
+    xor a2, a2, s8
+    xor a2, s2, a2
+    slli a5, a5, 4
+    andn a1, a5, a1
+    or a5, s4, a5
+    xor a1, a5, a1
+    lw a4, 192(t1)                      /* memory narrow.duo:11 */
+    slli s2, s0, 8                      /* speck.duo:13 */
+    and t3, a1, s2
+    xor a5, a2, t3
+    and s2, a7, s2
+    xor a5, a5, s2
+    slli a2, a2, 8
+    and t4, a1, a2
+    xor s2, a5, t4
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and s2, a1, a2
+    xor s2, a5, s2
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and a1, a1, a2
+    xor a1, a5, a1
+    and a2, a7, a2
+    xor a1, a1, a2
+    xor s1, s1, a6
+    slli a1, a1, 1
+    xor t2, t2, a1
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 196(t1)                      /* memory */
     not t2, t2                          /* speck.duo:13 */
     rori t2, t2, 24
     xor a0, a0, t2                      /* speck.duo:12 */
-    rori a4, a5, 24                     /* speck.duo:13 */
-    xor a2, a2, a4                      /* speck.duo:12 */
-    rori a0, a0, 3
-    xor t2, t2, t3                      /* speck.duo:13 */
-    rori a2, a2, 3                      /* speck.duo:12 */
-    xnor a5, a0, t2                     /* speck.duo:13 */
+    rori s1, s1, 24                     /* speck.duo:13 */
+    xor s0, s0, s1                      /* speck.duo:12 */
+    xor t2, t2, a4                      /* speck.duo:13 */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    mv a2, zero                         /* clear */
+    rori a2, s0, 3
+    xor s0, s1, a5                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor s1, t2, s0
+    xor s0, s0, a2
+    or a1, a0, s0
+    and a4, t2, a0
+    andn a5, a2, t2
+    or a6, s0, a2
+    xor a5, a6, a5
+    slli a6, a2, 1
+    andn a7, a6, t2
+    or s4, s0, a6
+    xor a7, s4, a7
+    slli s1, s1, 1
+    andn t5, s1, t2
+    or s1, s0, s1
+    xor s1, s1, t5
+    xor s2, s1, a2
+    xor s2, s2, a7
+    slli s3, a2, 2
+    andn t6, s3, s1
+    or s3, a7, s3
+    nop                                 /* clear */
     xor a1, a4, a1
-    xor a4, a1, a2
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a5, 1
-    andn t2, a0, t2
-    slli t4, a4, 1
-    and t5, a7, a5
-    and t6, t3, a5
-    orn s0, a5, t4
-    xor s0, t6, s0
-    slli t6, s0, 2
-    xor t2, t2, a1
-    and a1, s0, t6
-    xor t2, a6, t2
-    slli a6, t2, 1
-    xor t2, t2, t5
-    and s1, a4, a7
-    xor t2, t2, s1
-    and s1, a4, t3
-    and t3, a4, a6
-    slli t5, a2, 2
-    and a6, a5, a6
-    xor t2, t2, a6
-    orn t4, a4, t4
-    xor s1, s1, t4
-    xor a6, t2, t3
-    and t2, s0, t5
-    xor t2, a6, t2
-    and t3, s1, t5
-    xor t2, t2, t3
-    slli a6, a6, 2
-    and t4, s1, a6
-    slli t3, s1, 2
-    and a6, a6, s0
-    orn s0, s0, t3
-    xor s0, a1, s0
-    xor t2, a6, t2
-    and t5, t6, s1
-    orn s1, s1, t3
-    xor a1, t2, t4
-    xor t2, t5, s1
-    slli s1, a2, 4
-    and a6, s0, s1
-    xor a6, a1, a6
-    and s1, t2, s1
-    xor s1, a6, s1
+    nop                                 /* clear */
+    xor a1, a1, a5
+    slli a5, a1, 1
+    xor s3, s3, t6
+    xor a1, a7, a1
+    andn s9, a5, t2
+    or a5, s0, a5
+    xor a5, a5, s9
+    xor a1, a1, a5
+    slli a5, s2, 2
+    andn s2, a5, s1
+    xor s4, s3, a1
+    slli a1, a1, 2
+    andn s1, a1, s1
+    or a1, a7, a1
+    xor s1, a1, s1
+    slli t6, a2, 4
+    xor s1, s4, s1
+    or a5, a7, a5
+    xor a5, a5, s2
+    slli a7, s1, 4
+    xor a1, a5, a2
+    andn s4, t6, a5
+    xor a1, s3, a1
+    or t6, s3, t6
+    xor s4, t6, s4
+    xor s1, s4, s1
+    andn s10, a7, a5
+    or a7, s3, a7
+    xor a7, a7, s10
     slli a1, a1, 4
-    and a6, s0, a1
-    xor s1, s1, a6
-    slli a6, t2, 4
-    and a1, a1, t2
-    slli t3, s0, 4
-    and t4, t3, s0
-    orn s0, s0, a6
-    xor a1, s1, a1
-    orn s1, t2, a6
-    and t2, t3, t2
-    xor t2, t2, s1
-    slli s1, a2, 8
-    xor s0, s0, t4
-    and t5, s0, s1
-    xor a6, a1, t5
-    and s1, t2, s1
+    andn a5, a1, a5
+    or a1, s3, a1
+    xor a1, a1, a5
+    slli s3, a2, 8
+    xor s0, s0, a6
+    xor s1, s1, a7
+    and a6, a1, s3
+    xor a5, s1, a6
+    and s3, s4, s3
+    xor a5, a5, s3
+    slli s1, s1, 8
+    and s11, a1, s1
+    xor a6, a5, s11
+    and s1, s4, s1
     xor s1, a6, s1
-    slli a1, a1, 8
-    and a6, s0, a1
-    xor a6, s1, a6
-    and a1, t2, a1
-    xor a1, a1, a6
-    slli a1, a1, 8
-    and a6, s0, a1
-    xor a6, s1, a6
-    and a1, t2, a1
-    xor a1, a1, a6
-    slli a1, a1, 8
-    and s0, s0, a1
-    xor s0, s1, s0
-    and t2, t2, a1
-    xor t2, t2, s0
-    slli t2, t2, 1
-    xor t2, a5, t2
+    slli s1, s1, 8
+    and a6, a1, s1
+    xor a6, a5, a6
+    and s1, s4, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a1, a1, s1
+    xor a1, a5, a1
+    and s1, s4, s1
+    xor s1, a1, s1
+    slli s1, s1, 1
+    xor t2, t2, s1
     not t2, t2
     rori t2, t2, 24
-    xor s0, a7, a4
-    rori a1, s0, 24
     addi t1, t1, -16                    /* control narrow.duo:8 */
+    rori a1, s0, 24                     /* speck.duo:13 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.17_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 4                    /* control */
+    bnez ra, .Lduo_rounds.17_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3386,9 +4013,10 @@ duo_rounds.17:
     .size duo_rounds.17, . - duo_rounds.17
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3033 modelled cycles, 48 stack bytes, 1952 code bytes
- * 2903 instructions run: 2554 logic, 193 memory, 92 clear, 53 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3167 modelled cycles, 112 stack bytes, 2376 code bytes
+ * interrupts wait for at most 860 modelled cycles
+ * 3020 instructions run: 2346 logic, 332 clear, 193 memory, 108 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
@@ -3396,10 +4024,35 @@ duo_rounds.17:
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:50 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck64.duo:50 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3409,27 +4062,31 @@ duo_speck64_96_decrypt_alone:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
@@ -3437,23 +4094,20 @@ duo_speck64_96_decrypt_alone:
     xor t0, t1, a2
     xor t2, a0, a1
     mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 36(sp)                       /* spill */
     jal t0, duo_rounds.17               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.8:
     xor t1, a0, a2
 duo_reveal.9:
     xor t2, t2, a1
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:50 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3467,15 +4121,45 @@ duo_reveal.9:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3487,209 +4171,261 @@ duo_reveal.9:
     .type duo_rounds.19, %function
 duo_rounds.19:
     addi a3, zero, 13                   /* control */
-.Lduo_rounds.19_1:
-    lw a4, 200(t1)                      /* memory speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    lw a5, 0(sp)                        /* clear speck.duo:13 */
-    lw a5, 204(t1)                      /* memory */
-    rori a0, a0, 3                      /* speck.duo:12 */
-    xor a2, a2, a1
-    rori a2, a2, 3
-    xor t2, t2, a4                      /* speck.duo:13 */
-    xnor a4, a0, t2
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a4, 1
-    and t4, a7, a5
-    slli t5, a5, 1
-    and t6, a7, a4
-    andn t2, a0, t2
-    xor t2, a1, t2
-    nop                                 /* clear */
-    xor t2, a6, t2
-    slli a1, a2, 2
-    xor t6, t6, t2
-    xor a6, t6, t4
-    slli t2, t2, 1
-    and t6, a4, t2
-    xor a6, a6, t6
-    and t2, a5, t2
-    xor t2, t2, a6
-    and a6, t3, a4
-    orn t6, a4, t5
-    xor a6, a6, t6
-    and t4, a6, a1
-    xor t4, t2, t4
-    and t3, t3, a5
-    orn t5, a5, t5
-    xor t3, t3, t5
-    and a1, t3, a1
-    xor a1, t4, a1
-    slli t2, t2, 2
-    and t4, a6, t2
-    xor a1, a1, t4
-    and t2, t3, t2
-    slli t4, t3, 2
-    xor t2, a1, t2
-    slli a1, a6, 2
-    and t6, a1, a6
-    orn a6, a6, t4
-    xor a6, t6, a6
-    slli t5, a2, 4
-    orn t4, t3, t4
-    and a1, a1, t3
-    xor a1, a1, t4
-    and t3, a1, t5
-    slli t4, a1, 4
-    and t5, t5, a6
-    xor t5, t5, t2
-    xor t3, t5, t3
-    slli t2, t2, 4
-    and t5, a6, t2
-    xor t3, t3, t5
-    and t2, a1, t2
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, a2, 8
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t4, a1, t4
-    and a1, t3, a1
-    xor a1, a1, t4
-    and t5, a1, t5
-    lw t3, 192(t1)                      /* memory */
-    xor t4, t6, t5
-    slli t2, t2, 8
-    and t6, a6, t2
-    xor t5, t4, t6
-    and t2, a1, t2
-    xor t2, t2, t5
-    slli t2, t2, 8
-    and t5, a6, t2
-    xor t5, t4, t5
-    and t2, a1, t2
-    xor t2, t2, t5
-    slli t2, t2, 8
-    and a6, a6, t2
-    xor a6, t4, a6
-    and t2, a1, t2
-    xor t2, t2, a6
-    slli t2, t2, 1
-    xor t2, a4, t2
-    not t2, t2
-    rori t2, t2, 24
-    xor a1, a7, a5
-    rori a1, a1, 24
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 196(t1)                      /* memory */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    rori a0, a0, 3
-    xor a2, a2, a1
-    rori a2, a2, 3
-    xor t2, t2, t3                      /* speck.duo:13 */
-    xnor a5, a0, t2
-    xor a1, a1, a4
-    xor a4, a1, a2
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a5, 1
-    andn t2, a0, t2
-    slli t4, a4, 1
-    and t5, a7, a5
-    and t6, t3, a5
-    orn s0, a5, t4
-    xor s0, t6, s0
-    slli t6, s0, 2
-    xor t2, t2, a1
-    and a1, s0, t6
-    xor t2, a6, t2
-    slli a6, t2, 1
-    xor t2, t2, t5
-    and s1, a4, a7
-    xor t2, t2, s1
-    and s1, a4, t3
-    and t3, a4, a6
-    slli t5, a2, 2
-    and a6, a5, a6
-    xor t2, t2, a6
-    orn t4, a4, t4
-    xor s1, s1, t4
-    xor a6, t2, t3
-    and t2, s0, t5
-    xor t2, a6, t2
-    and t3, s1, t5
-    xor t2, t2, t3
-    slli a6, a6, 2
-    and t4, s1, a6
-    slli t3, s1, 2
-    and a6, a6, s0
-    orn s0, s0, t3
-    xor s0, a1, s0
-    xor t2, a6, t2
-    and t5, t6, s1
-    orn s1, s1, t3
-    xor a1, t2, t4
-    xor t2, t5, s1
-    slli s1, a2, 4
-    and a6, s0, s1
-    xor a6, a1, a6
-    and s1, t2, s1
-    xor s1, a6, s1
-    slli a1, a1, 4
-    and a6, s0, a1
-    xor s1, s1, a6
-    slli a6, t2, 4
-    and a1, a1, t2
-    slli t3, s0, 4
-    and t4, t3, s0
-    orn s0, s0, a6
-    xor a1, s1, a1
-    orn s1, t2, a6
-    and t2, t3, t2
-    xor t2, t2, s1
-    slli s1, a2, 8
-    xor s0, s0, t4
-    and t5, s0, s1
-    xor a6, a1, t5
-    and s1, t2, s1
-    xor s1, a6, s1
-    slli a1, a1, 8
-    and a6, s0, a1
-    xor a6, s1, a6
-    and a1, t2, a1
-    xor a1, a1, a6
-    slli a1, a1, 8
-    and a6, s0, a1
-    xor a6, s1, a6
-    and a1, t2, a1
-    xor a1, a1, a6
-    slli a1, a1, 8
-    and s0, s0, a1
-    xor s0, s1, s0
-    and t2, t2, a1
-    xor t2, t2, s0
-    slli t2, t2, 1
-    xor t2, a5, t2
-    not t2, t2
-    rori t2, t2, 24
-    xor s0, a7, a4
-    rori a1, s0, 24
-    addi t1, t1, -16                    /* control narrow.duo:8 */
+    addi ra, zero, 4                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.19_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.19_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+.Lduo_rounds.19_1:
+    lw s0, 200(t1)                      /* memory speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw s1, 0(sp)                        /* clear speck.duo:13 */
+    lw s1, 204(t1)                      /* memory */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor t2, t2, s0                      /* speck.duo:13 */
+    xor s0, a2, a1                      /* speck.duo:12 */
+    rori s0, s0, 3
+    xor s1, a1, s1                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a2, a0, s1
+    mv a4, zero                         /* clear */
+    and a4, t2, a0
+    andn a5, s0, t2
+    mv a6, zero                         /* clear */
+    or a6, s1, s0
+    xor a5, a6, a5
+    slli a6, s0, 1
+    andn a7, a6, t2
+    mv s2, zero                         /* clear */
+    or s2, s1, a6
+    xor a7, s2, a7
+    slli a1, a1, 1
+    mv s3, zero                         /* clear */
+    andn s3, a1, t2
+    or a1, s1, a1
+    xor a1, a1, s3
+    xor s2, a1, s0
+    xor s2, s2, a7
+    slli s4, s0, 2
+    andn s5, s4, a1
+    or s4, a7, s4
+    nop                                 /* clear */
+    xor a2, a4, a2
+    nop                                 /* clear */
+    xor a2, a2, a5
+    slli a5, a2, 1
+    xor a2, a7, a2
+    andn s6, a5, t2
+    or a5, s1, a5
+    xor a5, a5, s6
+    xor a2, a2, a5
+    slli a5, a2, 2
+    xor s4, s4, s5
+    xor a2, s4, a2
+    andn s7, a5, a1
+    or a5, a7, a5
+    xor a5, a5, s7
+    xor a2, a2, a5
+    slli a5, s2, 2
+    andn a1, a5, a1
+    or a5, a7, a5
+    xor a1, a5, a1
+    xor a5, a1, s0
+    xor a5, a5, s4
+    slli a7, s0, 4
+    andn s2, a7, a1
+    or a7, s4, a7
+    xor a7, a7, s2
+    xor s2, a2, a7
+    slli a2, a2, 4
+    andn t3, a2, a1
+    or a2, s4, a2
+    xor a2, a2, t3
+    xor a2, s2, a2
+    slli a5, a5, 4
+    andn a1, a5, a1
+    or a5, s4, a5
+    xor a1, a5, a1
+    slli s2, s0, 8
+    and t4, a1, s2
+    xor a5, a2, t4
+    and s2, a7, s2
+    xor a5, a5, s2
+    slli a2, a2, 8
+    and t5, a1, a2
+    xor s2, a5, t5
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and s2, a1, a2
+    lw a4, 192(t1)                      /* memory */
+    xor s2, a5, s2
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and a1, a1, a2
+    xor a1, a5, a1
+    and a2, a7, a2
+    xor a1, a1, a2
+    xor s1, s1, a6
+    slli a1, a1, 1
+    xor t2, t2, a1
+    not t2, t2
+    rori t2, t2, 24
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori s1, s1, 24                     /* speck.duo:13 */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 196(t1)                      /* memory */
+    xor s0, s0, s1                      /* speck.duo:12 */
+    xor t2, t2, a4                      /* speck.duo:13 */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    mv a2, zero                         /* clear */
+    rori a2, s0, 3
+    xor s0, s1, a1                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor s1, t2, s0
+    xor s0, s0, a2
+    or a1, a0, s0
+    and a4, t2, a0
+    andn a5, a2, t2
+    or a6, s0, a2
+    xor a5, a6, a5
+    slli a6, a2, 1
+    andn a7, a6, t2
+    or s4, s0, a6
+    xor a7, s4, a7
+    slli s1, s1, 1
+    andn t6, s1, t2
+    or s1, s0, s1
+    xor s1, s1, t6
+    xor s2, s1, a2
+    xor s2, s2, a7
+    slli s3, a2, 2
+    andn s8, s3, s1
+    or s3, a7, s3
+    nop                                 /* clear */
+    xor a1, a4, a1
+    nop                                 /* clear */
+    xor a1, a1, a5
+    slli a5, a1, 1
+    xor s3, s3, s8
+    xor a1, a7, a1
+    andn s9, a5, t2
+    or a5, s0, a5
+    xor a5, a5, s9
+    xor a1, a1, a5
+    slli a5, s2, 2
+    andn s2, a5, s1
+    xor s4, s3, a1
+    slli a1, a1, 2
+    andn s1, a1, s1
+    or a1, a7, a1
+    xor s1, a1, s1
+    slli s8, a2, 4
+    xor s1, s4, s1
+    or a5, a7, a5
+    xor a5, a5, s2
+    slli a7, s1, 4
+    xor a1, a5, a2
+    andn s4, s8, a5
+    xor a1, s3, a1
+    or s8, s3, s8
+    xor s4, s8, s4
+    xor s1, s4, s1
+    andn s10, a7, a5
+    or a7, s3, a7
+    xor a7, a7, s10
+    slli a1, a1, 4
+    andn a5, a1, a5
+    or a1, s3, a1
+    xor a1, a1, a5
+    slli s3, a2, 8
+    xor s0, s0, a6
+    xor s1, s1, a7
+    and a6, a1, s3
+    xor a5, s1, a6
+    and s3, s4, s3
+    xor a5, a5, s3
+    slli s1, s1, 8
+    and s11, a1, s1
+    xor a6, a5, s11
+    and s1, s4, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a6, a1, s1
+    xor a6, a5, a6
+    and s1, s4, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a1, a1, s1
+    xor a1, a5, a1
+    and s1, s4, s1
+    xor s1, a1, s1
+    slli s1, s1, 1
+    xor t2, t2, s1
+    not t2, t2
+    rori t2, t2, 24
+    addi t1, t1, -16                    /* control narrow.duo:8 */
+    rori a1, s0, 24                     /* speck.duo:13 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.19_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 4                    /* control */
+    bnez ra, .Lduo_rounds.19_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3700,9 +4436,10 @@ duo_rounds.19:
     .size duo_rounds.19, . - duo_rounds.19
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2772 modelled cycles, 32 stack bytes, 1104 code bytes
- * 2694 instructions run: 2500 logic, 79 clear, 58 memory, 51 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2907 modelled cycles, 112 stack bytes, 1532 code bytes
+ * interrupts wait for at most 859 modelled cycles
+ * 2812 instructions run: 2292 logic, 320 clear, 106 control, 58 memory, 36 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -3710,10 +4447,32 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:56 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck64.duo:56 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3723,19 +4482,26 @@ duo_speck64_96_decrypt:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     mv a0, t0                           /* spill */
     mv t0, a2                           /* spill */
     mv a2, t1                           /* spill */
@@ -3744,15 +4510,15 @@ duo_speck64_96_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.10:
     xor t1, a0, a2
 duo_reveal.11:
     xor t2, t2, a1
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:56 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:56 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3765,15 +4531,42 @@ duo_reveal.11:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3781,9 +4574,10 @@ duo_reveal.11:
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2774 modelled cycles, 32 stack bytes, 1112 code bytes
- * 2696 instructions run: 2496 logic, 83 clear, 60 memory, 51 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2908 modelled cycles, 112 stack bytes, 1536 code bytes
+ * interrupts wait for at most 861 modelled cycles
+ * 2813 instructions run: 2288 logic, 323 clear, 106 control, 60 memory, 36 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
@@ -3791,10 +4585,32 @@ duo_reveal.11:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:60 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck64.duo:60 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3804,19 +4620,25 @@ duo_speck64_96_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t2, 0(sp)                        /* clear narrow.duo:18 */
-    lw t2, 8(a0)                        /* memory */
+    lw t2, 8(a0)                        /* memory narrow.duo:18 */
     lw a2, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw t0, 12(a0)                       /* memory */
     lw t1, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, zero                         /* clear */
@@ -3827,13 +4649,13 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
     sw a0, 0(t0)                        /* memory duo_speck64.duo:61 */
     sw t2, 8(t0)                        /* memory */
     sw a2, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:60 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:60 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3846,15 +4668,42 @@ duo_speck64_96_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3923,959 +4772,29 @@ duo_inverse_round.22:
     srai a3, a3, 31
     xor a3, s3, a3
     xor a3, s0, a3
-    xor s3, a3, a4
-    or s0, s0, s3
+    xor s5, a3, a4
+    or s0, s0, s5
     xor s0, t3, s0
-    slli t3, a1, 29
-    andn s3, s3, s1
-    xor a2, s3, a2
-    srai s3, t3, 31
+    slli s3, a1, 29
+    andn s5, s5, s1
+    xor a2, s5, a2
+    srai s3, s3, 31
     xor s0, s0, a2
     xor a2, a7, s3
     xor s1, a3, s1
-    lw a3, 284(t1)                      /* memory */
-    xor a6, a6, t4                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw a7, 48(t1)                       /* memory batch.duo:21 */
-    lw s3, 304(t1)                      /* memory */
-    sw s1, 328(t2)                      /* memory batch.duo:23 */
-    sw a6, 16(t2)                       /* memory */
-    xor s1, a5, s2                      /* batch.duo:21 */
-    lw a5, 52(t1)                       /* memory */
-    lw t3, 308(t1)                      /* memory */
-    sw a2, 340(t2)                      /* memory batch.duo:23 */
-    xor s0, s1, s0                      /* batch.duo:22 */
-    and s2, a2, a6
-    slli t4, a0, 29
-    xor s0, a4, s0
-    and a2, a2, s0
-    sw s1, 20(t2)                       /* memory batch.duo:23 */
-    lw a4, 280(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor s4, s4, t4
-    xor s4, a6, s4
-    xor t4, s4, s1
-    or a6, a6, t4
-    xor a6, s2, a6
-    slli s2, a1, 28
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s2, s2, 31
-    xor a2, a6, a2
-    xor a3, a3, s2
-    xor s0, s4, s0
-    lw a6, 292(t1)                      /* memory */
-    xor a7, a7, s3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 56(t1)                       /* memory batch.duo:21 */
-    lw s4, 312(t1)                      /* memory */
-    sw s0, 336(t2)                      /* memory batch.duo:23 */
-    sw a7, 24(t2)                       /* memory */
-    xor s0, a5, t3                      /* batch.duo:21 */
-    lw a5, 60(t1)                       /* memory */
-    lw s3, 316(t1)                      /* memory */
-    sw a3, 348(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 28
-    xor s1, s1, a2
-    and a2, a3, s1
-    sw s0, 28(t2)                       /* memory batch.duo:23 */
-    lw a3, 288(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s0
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 27
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s1, a4, s1
-    lw a4, 300(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 64(t1)                       /* memory batch.duo:21 */
-    lw t3, 320(t1)                      /* memory */
-    sw s1, 344(t2)                      /* memory batch.duo:23 */
-    sw a7, 32(t2)                       /* memory */
-    xor s1, a5, s3                      /* batch.duo:21 */
-    lw a5, 68(t1)                       /* memory */
-    lw s4, 324(t1)                      /* memory */
-    sw a6, 356(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 27
-    xor s0, s0, a2
-    and a2, a6, s0
-    sw s1, 36(t2)                       /* memory batch.duo:23 */
-    lw a6, 296(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s1
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 26
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s0, a3, s0
-    lw a3, 308(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 72(t1)                       /* memory batch.duo:21 */
-    lw s3, 328(t1)                      /* memory */
-    sw s0, 352(t2)                      /* memory batch.duo:23 */
-    sw a7, 40(t2)                       /* memory */
-    xor s0, a5, s4                      /* batch.duo:21 */
-    lw a5, 76(t1)                       /* memory */
-    lw t3, 332(t1)                      /* memory */
-    sw a4, 364(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 26
-    xor s1, s1, a2
-    and a2, a4, s1
-    sw s0, 44(t2)                       /* memory batch.duo:23 */
-    lw a4, 304(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s0
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 25
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s1, a6, s1
-    lw a6, 316(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 80(t1)                       /* memory batch.duo:21 */
-    lw s4, 336(t1)                      /* memory */
-    sw s1, 360(t2)                      /* memory batch.duo:23 */
-    sw a7, 48(t2)                       /* memory */
-    xor s1, a5, t3                      /* batch.duo:21 */
-    lw a5, 84(t1)                       /* memory */
-    lw s3, 340(t1)                      /* memory */
-    sw a3, 372(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 25
-    xor s0, s0, a2
-    and a2, a3, s0
-    sw s1, 52(t2)                       /* memory batch.duo:23 */
-    lw a3, 312(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s1
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 24
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s0, a4, s0
-    lw a4, 324(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 88(t1)                       /* memory batch.duo:21 */
-    lw t3, 344(t1)                      /* memory */
-    sw s0, 368(t2)                      /* memory batch.duo:23 */
-    sw a7, 56(t2)                       /* memory */
-    xor s0, a5, s3                      /* batch.duo:21 */
-    lw a5, 92(t1)                       /* memory */
-    lw s4, 348(t1)                      /* memory */
-    sw a6, 380(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 24
-    xor s1, s1, a2
-    and a2, a6, s1
-    sw s0, 60(t2)                       /* memory batch.duo:23 */
-    lw a6, 320(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s0
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 23
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s1, a3, s1
-    lw a3, 332(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 96(t1)                       /* memory batch.duo:21 */
-    lw s3, 352(t1)                      /* memory */
-    sw s1, 376(t2)                      /* memory batch.duo:23 */
-    sw a7, 64(t2)                       /* memory */
-    xor s1, a5, s4                      /* batch.duo:21 */
-    lw a5, 100(t1)                      /* memory */
-    lw t3, 356(t1)                      /* memory */
-    sw a4, 388(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 23
-    xor s0, s0, a2
-    and a2, a4, s0
-    sw s1, 68(t2)                       /* memory batch.duo:23 */
-    lw a4, 328(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s1
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 22
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s0, a6, s0
-    lw a6, 340(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 104(t1)                      /* memory batch.duo:21 */
-    lw s4, 360(t1)                      /* memory */
-    sw s0, 384(t2)                      /* memory batch.duo:23 */
-    sw a7, 72(t2)                       /* memory */
-    xor s0, a5, t3                      /* batch.duo:21 */
-    lw a5, 108(t1)                      /* memory */
-    lw s3, 364(t1)                      /* memory */
-    sw a3, 396(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 22
-    xor s1, s1, a2
-    and a2, a3, s1
-    sw s0, 76(t2)                       /* memory batch.duo:23 */
-    lw a3, 336(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s0
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 21
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s1, a4, s1
-    lw a4, 348(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 112(t1)                      /* memory batch.duo:21 */
-    lw t3, 368(t1)                      /* memory */
-    sw s1, 392(t2)                      /* memory batch.duo:23 */
-    sw a7, 80(t2)                       /* memory */
-    xor s1, a5, s3                      /* batch.duo:21 */
-    lw a5, 116(t1)                      /* memory */
-    lw s4, 372(t1)                      /* memory */
-    sw a6, 404(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 21
-    xor s0, s0, a2
-    and a2, a6, s0
-    sw s1, 84(t2)                       /* memory batch.duo:23 */
-    lw a6, 344(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s1
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 20
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s0, a3, s0
-    lw a3, 356(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 120(t1)                      /* memory batch.duo:21 */
-    lw s3, 376(t1)                      /* memory */
-    sw s0, 400(t2)                      /* memory batch.duo:23 */
-    sw a7, 88(t2)                       /* memory */
-    xor s0, a5, s4                      /* batch.duo:21 */
-    lw a5, 124(t1)                      /* memory */
-    lw t3, 380(t1)                      /* memory */
-    sw a4, 412(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 20
-    xor s1, s1, a2
-    and a2, a4, s1
-    sw s0, 92(t2)                       /* memory batch.duo:23 */
-    lw a4, 352(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s0
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 19
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s1, a6, s1
-    lw a6, 364(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 128(t1)                      /* memory batch.duo:21 */
-    lw s4, 384(t1)                      /* memory */
-    sw s1, 408(t2)                      /* memory batch.duo:23 */
-    sw a7, 96(t2)                       /* memory */
-    xor s1, a5, t3                      /* batch.duo:21 */
-    lw a5, 132(t1)                      /* memory */
-    lw s3, 388(t1)                      /* memory */
-    sw a3, 420(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 19
-    xor s0, s0, a2
-    and a2, a3, s0
-    sw s1, 100(t2)                      /* memory batch.duo:23 */
-    lw a3, 360(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s1
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 18
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s0, a4, s0
-    lw a4, 372(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 136(t1)                      /* memory batch.duo:21 */
-    lw t3, 392(t1)                      /* memory */
-    sw s0, 416(t2)                      /* memory batch.duo:23 */
-    sw a7, 104(t2)                      /* memory */
-    xor s0, a5, s3                      /* batch.duo:21 */
-    lw a5, 140(t1)                      /* memory */
-    lw s4, 396(t1)                      /* memory */
-    sw a6, 428(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 18
-    xor s1, s1, a2
-    and a2, a6, s1
-    sw s0, 108(t2)                      /* memory batch.duo:23 */
-    lw a6, 368(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s0
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 17
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s1, a3, s1
-    lw a3, 380(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 144(t1)                      /* memory batch.duo:21 */
-    lw s3, 400(t1)                      /* memory */
-    sw s1, 424(t2)                      /* memory batch.duo:23 */
-    sw a7, 112(t2)                      /* memory */
-    xor s1, a5, s4                      /* batch.duo:21 */
-    lw a5, 148(t1)                      /* memory */
-    lw t3, 404(t1)                      /* memory */
-    sw a4, 436(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 17
-    xor s0, s0, a2
-    and a2, a4, s0
-    sw s1, 116(t2)                      /* memory batch.duo:23 */
-    lw a4, 376(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s1
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 16
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s0, a6, s0
-    lw a6, 388(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 152(t1)                      /* memory batch.duo:21 */
-    lw s4, 408(t1)                      /* memory */
-    sw s0, 432(t2)                      /* memory batch.duo:23 */
-    sw a7, 120(t2)                      /* memory */
-    xor s0, a5, t3                      /* batch.duo:21 */
-    lw a5, 156(t1)                      /* memory */
-    lw s3, 412(t1)                      /* memory */
-    sw a3, 444(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 16
-    xor s1, s1, a2
-    and a2, a3, s1
-    sw s0, 124(t2)                      /* memory batch.duo:23 */
-    lw a3, 384(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s0
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 15
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s1, a4, s1
-    lw a4, 396(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 160(t1)                      /* memory batch.duo:21 */
-    lw t3, 416(t1)                      /* memory */
-    sw s1, 440(t2)                      /* memory batch.duo:23 */
-    sw a7, 128(t2)                      /* memory */
-    xor s1, a5, s3                      /* batch.duo:21 */
-    lw a5, 164(t1)                      /* memory */
-    lw s4, 420(t1)                      /* memory */
-    sw a6, 452(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 15
-    xor s0, s0, a2
-    and a2, a6, s0
-    sw s1, 132(t2)                      /* memory batch.duo:23 */
-    lw a6, 392(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s1
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 14
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s0, a3, s0
-    lw a3, 404(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 168(t1)                      /* memory batch.duo:21 */
-    lw s3, 424(t1)                      /* memory */
-    sw s0, 448(t2)                      /* memory batch.duo:23 */
-    sw a7, 136(t2)                      /* memory */
-    xor s0, a5, s4                      /* batch.duo:21 */
-    lw a5, 172(t1)                      /* memory */
-    lw t3, 428(t1)                      /* memory */
-    sw a4, 460(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 14
-    xor s1, s1, a2
-    and a2, a4, s1
-    sw s0, 140(t2)                      /* memory batch.duo:23 */
-    lw a4, 400(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s0
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 13
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s1, a6, s1
-    lw a6, 412(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 176(t1)                      /* memory batch.duo:21 */
-    lw s4, 432(t1)                      /* memory */
-    sw s1, 456(t2)                      /* memory batch.duo:23 */
-    sw a7, 144(t2)                      /* memory */
-    xor s1, a5, t3                      /* batch.duo:21 */
-    lw a5, 180(t1)                      /* memory */
-    lw s3, 436(t1)                      /* memory */
-    sw a3, 468(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 13
-    xor s0, s0, a2
-    and a2, a3, s0
-    sw s1, 148(t2)                      /* memory batch.duo:23 */
-    lw a3, 408(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s1
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 12
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s0, a4, s0
-    lw a4, 420(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 184(t1)                      /* memory batch.duo:21 */
-    lw t3, 440(t1)                      /* memory */
-    sw s0, 464(t2)                      /* memory batch.duo:23 */
-    sw a7, 152(t2)                      /* memory */
-    xor s0, a5, s3                      /* batch.duo:21 */
-    lw a5, 188(t1)                      /* memory */
-    lw s4, 444(t1)                      /* memory */
-    sw a6, 476(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 12
-    xor s1, s1, a2
-    and a2, a6, s1
-    sw s0, 156(t2)                      /* memory batch.duo:23 */
-    lw a6, 416(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s0
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 11
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s1, a3, s1
-    lw a3, 428(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 192(t1)                      /* memory batch.duo:21 */
-    lw s3, 448(t1)                      /* memory */
-    sw s1, 472(t2)                      /* memory batch.duo:23 */
-    sw a7, 160(t2)                      /* memory */
-    xor s1, a5, s4                      /* batch.duo:21 */
-    lw a5, 196(t1)                      /* memory */
-    lw t3, 452(t1)                      /* memory */
-    sw a4, 484(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 11
-    xor s0, s0, a2
-    and a2, a4, s0
-    sw s1, 164(t2)                      /* memory batch.duo:23 */
-    lw a4, 424(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s1
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 10
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s0, a6, s0
-    lw a6, 436(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 200(t1)                      /* memory batch.duo:21 */
-    lw s4, 456(t1)                      /* memory */
-    sw s0, 480(t2)                      /* memory batch.duo:23 */
-    sw a7, 168(t2)                      /* memory */
-    xor s0, a5, t3                      /* batch.duo:21 */
-    lw a5, 204(t1)                      /* memory */
-    lw s3, 460(t1)                      /* memory */
-    sw a3, 492(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 10
-    xor s1, s1, a2
-    and a2, a3, s1
-    sw s0, 172(t2)                      /* memory batch.duo:23 */
-    lw a3, 432(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s0
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 9
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s1, a4, s1
-    lw a4, 444(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 208(t1)                      /* memory batch.duo:21 */
-    lw t3, 464(t1)                      /* memory */
-    sw s1, 488(t2)                      /* memory batch.duo:23 */
-    sw a7, 176(t2)                      /* memory */
-    xor s1, a5, s3                      /* batch.duo:21 */
-    lw a5, 212(t1)                      /* memory */
-    lw s4, 468(t1)                      /* memory */
-    sw a6, 500(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 9
-    xor s0, s0, a2
-    and a2, a6, s0
-    sw s1, 180(t2)                      /* memory batch.duo:23 */
-    lw a6, 440(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s1
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 8
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s0, a3, s0
-    lw a3, 452(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 216(t1)                      /* memory batch.duo:21 */
-    lw s3, 472(t1)                      /* memory */
-    sw s0, 496(t2)                      /* memory batch.duo:23 */
-    sw a7, 184(t2)                      /* memory */
-    xor s0, a5, s4                      /* batch.duo:21 */
-    lw a5, 220(t1)                      /* memory */
-    lw t3, 476(t1)                      /* memory */
-    sw a4, 508(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 8
-    xor s1, s1, a2
-    and a2, a4, s1
-    sw s0, 188(t2)                      /* memory batch.duo:23 */
-    lw a4, 448(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s0
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 7
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s1, a6, s1
-    lw a6, 460(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 224(t1)                      /* memory batch.duo:21 */
-    lw s4, 480(t1)                      /* memory */
-    sw s1, 504(t2)                      /* memory batch.duo:23 */
-    sw a7, 192(t2)                      /* memory */
-    xor s1, a5, t3                      /* batch.duo:21 */
-    lw a5, 228(t1)                      /* memory */
-    lw s3, 484(t1)                      /* memory */
-    sw a3, 260(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 7
-    xor s0, s0, a2
-    and a2, a3, s0
-    sw s1, 196(t2)                      /* memory batch.duo:23 */
-    lw a3, 456(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s1
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 6
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s0, a4, s0
-    lw a4, 468(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 232(t1)                      /* memory batch.duo:21 */
-    lw t3, 488(t1)                      /* memory */
-    sw s0, 256(t2)                      /* memory batch.duo:23 */
-    sw a7, 200(t2)                      /* memory */
-    xor s0, a5, s3                      /* batch.duo:21 */
-    lw a5, 236(t1)                      /* memory */
-    lw s4, 492(t1)                      /* memory */
-    sw a6, 268(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 6
-    xor s1, s1, a2
-    and a2, a6, s1
-    sw s0, 204(t2)                      /* memory batch.duo:23 */
-    lw a6, 464(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s0
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 5
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a4, a4, s3
-    xor s1, a3, s1
-    lw a3, 476(t1)                      /* memory */
-    xor a7, s2, t3                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 240(t1)                      /* memory batch.duo:21 */
-    lw s3, 496(t1)                      /* memory */
-    sw s1, 264(t2)                      /* memory batch.duo:23 */
-    sw a7, 208(t2)                      /* memory */
-    xor s1, a5, s4                      /* batch.duo:21 */
-    lw a5, 244(t1)                      /* memory */
-    lw t3, 500(t1)                      /* memory */
-    sw a4, 276(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s4, a4, a7
-    slli t4, a0, 5
-    xor s0, s0, a2
-    and a2, a4, s0
-    sw s1, 212(t2)                      /* memory batch.duo:23 */
-    lw a4, 472(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a6, a6, t4
-    xor a6, a7, a6
-    xor t4, a6, s1
-    or a7, a7, t4
-    xor a7, s4, a7
-    slli s4, a1, 4
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s4, s4, 31
-    xor a2, a7, a2
-    xor a3, a3, s4
-    xor s0, a6, s0
-    lw a6, 484(t1)                      /* memory */
-    xor a7, s2, s3                      /* batch.duo:21 */
-    not s0, s0                          /* batch.duo:22 */
-    lw s2, 248(t1)                      /* memory batch.duo:21 */
-    lw s4, 504(t1)                      /* memory */
-    sw s0, 272(t2)                      /* memory batch.duo:23 */
-    sw a7, 216(t2)                      /* memory */
-    xor s0, a5, t3                      /* batch.duo:21 */
-    lw a5, 252(t1)                      /* memory */
-    lw s3, 508(t1)                      /* memory */
-    sw a3, 284(t2)                      /* memory batch.duo:23 */
-    xor a2, s0, a2                      /* batch.duo:22 */
-    and t3, a3, a7
-    slli t4, a0, 4
-    xor s1, s1, a2
-    and a2, a3, s1
-    sw s0, 220(t2)                      /* memory batch.duo:23 */
-    lw a3, 480(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a4, a4, t4
-    xor a4, a7, a4
-    xor t4, a4, s0
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 3
-    andn t4, t4, s1
-    xor a2, t4, a2
-    srai t3, t3, 31
-    xor a2, a7, a2
-    xor a6, a6, t3
-    xor s1, a4, s1
-    lw a4, 492(t1)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw s2, 0(t1)                        /* memory batch.duo:21 */
-    lw t3, 256(t1)                      /* memory */
-    sw s1, 280(t2)                      /* memory batch.duo:23 */
-    sw a7, 224(t2)                      /* memory */
-    xor s1, a5, s3                      /* batch.duo:21 */
-    lw a5, 4(t1)                        /* memory */
-    lw s4, 260(t1)                      /* memory */
-    sw a6, 292(t2)                      /* memory batch.duo:23 */
-    xor a2, s1, a2                      /* batch.duo:22 */
-    and s3, a6, a7
-    slli t4, a0, 3
-    xor s0, s0, a2
-    and a2, a6, s0
-    sw s1, 228(t2)                      /* memory batch.duo:23 */
-    lw a6, 488(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor a3, a3, t4
-    xor a3, a7, a3
-    xor t4, a3, s1
-    or a7, a7, t4
-    xor a7, s3, a7
-    slli s3, a1, 2
-    andn t4, t4, s0
-    xor a2, t4, a2
-    srai s3, s3, 31
-    xor a2, a7, a2
-    xor a7, s2, t3                      /* batch.duo:21 */
-    xor s0, a3, s0                      /* batch.duo:22 */
-    not s0, s0
-    lw a3, 500(t1)                      /* memory */
-    sw s0, 288(t2)                      /* memory batch.duo:23 */
-    xor s0, a4, s3                      /* batch.duo:22 */
-    lw a4, 8(t1)                        /* memory batch.duo:21 */
-    lw s2, 264(t1)                      /* memory */
-    sw a7, 232(t2)                      /* memory batch.duo:23 */
-    xor a5, a5, s4                      /* batch.duo:21 */
-    sw s0, 300(t2)                      /* memory batch.duo:23 */
-    lw s3, 12(t1)                       /* memory batch.duo:21 */
-    lw s4, 268(t1)                      /* memory */
-    xor a2, a5, a2                      /* batch.duo:22 */
-    and t3, s0, a7
-    slli t4, a0, 2
-    xor s1, s1, a2
-    and s0, s0, s1
-    sw a5, 236(t2)                      /* memory batch.duo:23 */
-    srai a2, t4, 31                     /* batch.duo:22 */
-    xor a2, a6, a2
-    lw a6, 496(t1)                      /* memory */
-    xor a2, a7, a2
-    xor t4, a2, a5
-    or a7, a7, t4
-    xor a7, t3, a7
-    slli t3, a1, 1
-    andn t4, t4, s1
-    xor s0, t4, s0
-    srai t3, t3, 31
-    xor s0, a7, s0
-    xor a3, a3, t3
-    xor s1, a2, s1
-    lw a2, 16(t1)                       /* memory batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw a7, 272(t1)                      /* memory batch.duo:21 */
-    lw t3, 20(t1)                       /* memory */
-    xor a4, a4, s2
-    lw t4, 276(t1)                      /* memory */
-    sw s1, 296(t2)                      /* memory batch.duo:23 */
-    and s1, a3, a4                      /* batch.duo:22 */
-    srai a1, a1, 31
-    sw a4, 240(t2)                      /* memory batch.duo:23 */
-    lw s2, 504(t1)                      /* memory batch.duo:22 */
-    sw a3, 308(t2)                      /* memory batch.duo:23 */
-    xor s3, s3, s4                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a5, s0
-    and a3, a3, s0
-    sw s3, 244(t2)                      /* memory batch.duo:23 */
-    slli a5, a0, 1                      /* batch.duo:22 */
-    srai a5, a5, 31
-    xor a5, a6, a5
-    xor a5, a4, a5
-    xor a6, a5, s3
-    or a4, a4, a6
-    xor s1, s1, a4
-    srai a0, a0, 31
-    andn a4, a6, s0
-    xor a3, a4, a3
-    xor a2, a2, a7                      /* batch.duo:21 */
-    xor s0, a5, s0                      /* batch.duo:22 */
-    not s0, s0
-    sw s0, 304(t2)                      /* memory batch.duo:23 */
-    xor s0, s1, a3                      /* batch.duo:22 */
-    sw a2, 248(t2)                      /* memory batch.duo:23 */
-    xor s1, t3, t4                      /* batch.duo:21 */
-    xor s0, s1, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    xor a0, s2, a0
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 508(t1)                      /* memory */
-    xor a0, a2, a0
-    xor s0, a0, s0
-    not s0, s0
-    sw s0, 312(t2)                      /* memory batch.duo:23 */
-    sw s1, 252(t2)                      /* memory */
-    mv s0, zero                         /* clear batch.duo:22 */
-    xor s0, a3, a1
-    sw s0, 316(t2)                      /* memory batch.duo:23 */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.22, . - duo_inverse_round.22
-
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33004 modelled cycles, 1232 stack bytes, 5800 code bytes
- * 31435 instructions run: 19234 logic, 9844 memory, 1110 control, 896 clear, 351 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
-    .balign 4
-    .globl duo_speck64_96_decrypt_batch
-    .type duo_speck64_96_decrypt_batch, %function
-duo_speck64_96_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:64 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw ra, 1220(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    sw s1, 12(sp)                       /* spill */
+    sw s0, 8(sp)                        /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw s2, 36(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw t4, 40(sp)                       /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -4883,22 +4802,999 @@ duo_speck64_96_decrypt_batch:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw s0, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s2, 36(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a4, 12(t2)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw s4, 272(t1)                      /* spill */
+    lw t4, 40(sp)                       /* spill */
+    lw a3, 284(t1)                      /* memory */
+    not s1, s1
+    sw s1, 328(t2)                      /* memory batch.duo:23 */
+    lw a7, 48(t1)                       /* memory batch.duo:21 */
+    lw s3, 304(t1)                      /* memory */
+    xor s1, a6, t4
+    sw s1, 16(t2)                       /* memory batch.duo:23 */
+    sw a2, 340(t2)                      /* memory */
+    lw a6, 52(t1)                       /* memory batch.duo:21 */
+    lw s5, 308(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 29
+    xor a5, a5, s2                      /* batch.duo:21 */
+    xor s0, a5, s0                      /* batch.duo:22 */
+    xor s0, a4, s0
+    and a2, a2, s0
+    sw a5, 20(t2)                       /* memory batch.duo:23 */
+    lw a4, 280(t1)                      /* memory batch.duo:22 */
+    srai s2, t4, 31
+    xor s2, s4, s2
+    xor s2, s1, s2
+    xor t4, s2, a5
+    or s1, s1, t4
+    xor s1, t3, s1
+    slli s4, a1, 28
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor s1, s1, a2
+    xor a2, a3, s4
+    xor s0, s2, s0
+    lw a3, 292(t1)                      /* memory */
+    not s0, s0
+    sw s0, 336(t2)                      /* memory batch.duo:23 */
+    lw s2, 56(t1)                       /* memory batch.duo:21 */
+    lw s4, 312(t1)                      /* memory */
+    xor s0, a7, s3
+    sw s0, 24(t2)                       /* memory batch.duo:23 */
+    sw a2, 348(t2)                      /* memory */
+    lw a7, 60(t1)                       /* memory batch.duo:21 */
+    lw s3, 316(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 28
+    xor a6, a6, s5                      /* batch.duo:21 */
+    xor s1, a6, s1                      /* batch.duo:22 */
+    xor s1, a5, s1
+    and a2, a2, s1
+    sw a6, 28(t2)                       /* memory batch.duo:23 */
+    lw a5, 288(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor a4, a4, s5
+    xor a4, s0, a4
+    xor s5, a4, a6
+    or s0, s0, s5
+    xor s0, t3, s0
+    slli t3, a1, 27
+    andn s5, s5, s1
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s5
+    xor s1, a4, s1
+    lw a3, 300(t1)                      /* memory */
+    not s1, s1
+    sw s1, 344(t2)                      /* memory batch.duo:23 */
+    lw a4, 64(t1)                       /* memory batch.duo:21 */
+    lw s5, 320(t1)                      /* memory */
+    xor s1, s2, s4
+    sw s1, 32(t2)                       /* memory batch.duo:23 */
+    sw a2, 356(t2)                      /* memory */
+    lw s2, 68(t1)                       /* memory batch.duo:21 */
+    lw s4, 324(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 27
+    xor a7, a7, s3                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, a6, s0
+    and a2, a2, s0
+    sw a7, 36(t2)                       /* memory batch.duo:23 */
+    lw a6, 296(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor a5, a5, s3
+    xor a5, s1, a5
+    xor s3, a5, a7
+    or s1, s1, s3
+    xor s1, t3, s1
+    slli t3, a1, 26
+    andn s3, s3, s0
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s3
+    xor s0, a5, s0
+    lw a3, 308(t1)                      /* memory */
+    not s0, s0
+    sw s0, 352(t2)                      /* memory batch.duo:23 */
+    lw a5, 72(t1)                       /* memory batch.duo:21 */
+    lw s3, 328(t1)                      /* memory */
+    xor s0, a4, s5
+    sw s0, 40(t2)                       /* memory batch.duo:23 */
+    sw a2, 364(t2)                      /* memory */
+    lw a4, 76(t1)                       /* memory batch.duo:21 */
+    lw s5, 332(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 26
+    xor s2, s2, s4                      /* batch.duo:21 */
+    xor s1, s2, s1                      /* batch.duo:22 */
+    xor s1, a7, s1
+    and a2, a2, s1
+    sw s2, 44(t2)                       /* memory batch.duo:23 */
+    lw a7, 304(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor a6, a6, s4
+    xor a6, s0, a6
+    xor s4, a6, s2
+    or s0, s0, s4
+    xor s0, t3, s0
+    slli t3, a1, 25
+    andn s4, s4, s1
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s4
+    xor s1, a6, s1
+    lw a3, 316(t1)                      /* memory */
+    not s1, s1
+    sw s1, 360(t2)                      /* memory batch.duo:23 */
+    lw a6, 80(t1)                       /* memory batch.duo:21 */
+    lw s4, 336(t1)                      /* memory */
+    xor s1, a5, s3
+    sw s1, 48(t2)                       /* memory batch.duo:23 */
+    sw a2, 372(t2)                      /* memory */
+    lw a5, 84(t1)                       /* memory batch.duo:21 */
+    lw s3, 340(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 25
+    xor a4, a4, s5                      /* batch.duo:21 */
+    xor s0, a4, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and a2, a2, s0
+    sw a4, 52(t2)                       /* memory batch.duo:23 */
+    lw s2, 312(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor a7, a7, s5
+    xor a7, s1, a7
+    xor s5, a7, a4
+    or s1, s1, s5
+    xor s1, t3, s1
+    slli t3, a1, 24
+    andn s5, s5, s0
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s5
+    xor s0, a7, s0
+    lw a3, 324(t1)                      /* memory */
+    not s0, s0
+    sw s0, 368(t2)                      /* memory batch.duo:23 */
+    lw a7, 88(t1)                       /* memory batch.duo:21 */
+    lw s5, 344(t1)                      /* memory */
+    xor s0, a6, s4
+    sw s0, 56(t2)                       /* memory batch.duo:23 */
+    sw a2, 380(t2)                      /* memory */
+    lw a6, 92(t1)                       /* memory batch.duo:21 */
+    lw s4, 348(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 24
+    xor a5, a5, s3                      /* batch.duo:21 */
+    xor s1, a5, s1                      /* batch.duo:22 */
+    xor s1, a4, s1
+    and a2, a2, s1
+    sw a5, 60(t2)                       /* memory batch.duo:23 */
+    lw a4, 320(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor s2, s2, s3
+    xor s2, s0, s2
+    xor s3, s2, a5
+    or s0, s0, s3
+    xor s0, t3, s0
+    slli t3, a1, 23
+    andn s3, s3, s1
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s3
+    xor s1, s2, s1
+    lw a3, 332(t1)                      /* memory */
+    not s1, s1
+    sw s1, 376(t2)                      /* memory batch.duo:23 */
+    lw s2, 96(t1)                       /* memory batch.duo:21 */
+    lw s3, 352(t1)                      /* memory */
+    xor s1, a7, s5
+    sw s1, 64(t2)                       /* memory batch.duo:23 */
+    sw a2, 388(t2)                      /* memory */
+    lw a7, 100(t1)                      /* memory batch.duo:21 */
+    lw s5, 356(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 23
+    xor a6, a6, s4                      /* batch.duo:21 */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    xor s0, a5, s0
+    and a2, a2, s0
+    sw a6, 68(t2)                       /* memory batch.duo:23 */
+    lw a5, 328(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor a4, a4, s4
+    xor a4, s1, a4
+    xor s4, a4, a6
+    or s1, s1, s4
+    xor s1, t3, s1
+    slli t3, a1, 22
+    andn s4, s4, s0
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s4
+    xor s0, a4, s0
+    lw a3, 340(t1)                      /* memory */
+    not s0, s0
+    sw s0, 384(t2)                      /* memory batch.duo:23 */
+    lw a4, 104(t1)                      /* memory batch.duo:21 */
+    lw s4, 360(t1)                      /* memory */
+    xor s0, s2, s3
+    sw s0, 72(t2)                       /* memory batch.duo:23 */
+    sw a2, 396(t2)                      /* memory */
+    lw s2, 108(t1)                      /* memory batch.duo:21 */
+    lw s3, 364(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 22
+    xor a7, a7, s5                      /* batch.duo:21 */
+    xor s1, a7, s1                      /* batch.duo:22 */
+    xor s1, a6, s1
+    and a2, a2, s1
+    sw a7, 76(t2)                       /* memory batch.duo:23 */
+    lw a6, 336(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor a5, a5, s5
+    xor a5, s0, a5
+    xor s5, a5, a7
+    or s0, s0, s5
+    xor s0, t3, s0
+    slli t3, a1, 21
+    andn s5, s5, s1
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s5
+    xor s1, a5, s1
+    lw a3, 348(t1)                      /* memory */
+    not s1, s1
+    sw s1, 392(t2)                      /* memory batch.duo:23 */
+    lw a5, 112(t1)                      /* memory batch.duo:21 */
+    lw s5, 368(t1)                      /* memory */
+    xor s1, a4, s4
+    sw s1, 80(t2)                       /* memory batch.duo:23 */
+    sw a2, 404(t2)                      /* memory */
+    lw a4, 116(t1)                      /* memory batch.duo:21 */
+    lw s4, 372(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 21
+    xor s2, s2, s3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and a2, a2, s0
+    sw s2, 84(t2)                       /* memory batch.duo:23 */
+    lw a7, 344(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor a6, a6, s3
+    xor a6, s1, a6
+    xor s3, a6, s2
+    or s1, s1, s3
+    xor s1, t3, s1
+    slli t3, a1, 20
+    andn s3, s3, s0
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s3
+    xor s0, a6, s0
+    lw a3, 356(t1)                      /* memory */
+    not s0, s0
+    sw s0, 400(t2)                      /* memory batch.duo:23 */
+    lw a6, 120(t1)                      /* memory batch.duo:21 */
+    lw s3, 376(t1)                      /* memory */
+    xor s0, a5, s5
+    sw s0, 88(t2)                       /* memory batch.duo:23 */
+    sw a2, 412(t2)                      /* memory */
+    lw a5, 124(t1)                      /* memory batch.duo:21 */
+    lw s5, 380(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 20
+    xor a4, a4, s4                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    xor s1, s2, s1
+    and a2, a2, s1
+    sw a4, 92(t2)                       /* memory batch.duo:23 */
+    lw s2, 352(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor a7, a7, s4
+    xor a7, s0, a7
+    xor s4, a7, a4
+    or s0, s0, s4
+    xor s0, t3, s0
+    slli t3, a1, 19
+    andn s4, s4, s1
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s4
+    xor s1, a7, s1
+    lw a3, 364(t1)                      /* memory */
+    not s1, s1
+    sw s1, 408(t2)                      /* memory batch.duo:23 */
+    lw a7, 128(t1)                      /* memory batch.duo:21 */
+    lw s4, 384(t1)                      /* memory */
+    xor s1, a6, s3
+    sw s1, 96(t2)                       /* memory batch.duo:23 */
+    sw a2, 420(t2)                      /* memory */
+    lw a6, 132(t1)                      /* memory batch.duo:21 */
+    lw s3, 388(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 19
+    xor a5, a5, s5                      /* batch.duo:21 */
+    xor s0, a5, s0                      /* batch.duo:22 */
+    xor s0, a4, s0
+    and a2, a2, s0
+    sw a5, 100(t2)                      /* memory batch.duo:23 */
+    lw a4, 360(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor s2, s2, s5
+    xor s2, s1, s2
+    xor s5, s2, a5
+    or s1, s1, s5
+    xor s1, t3, s1
+    slli t3, a1, 18
+    andn s5, s5, s0
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s5
+    xor s0, s2, s0
+    lw a3, 372(t1)                      /* memory */
+    not s0, s0
+    sw s0, 416(t2)                      /* memory batch.duo:23 */
+    lw s2, 136(t1)                      /* memory batch.duo:21 */
+    lw s5, 392(t1)                      /* memory */
+    xor s0, a7, s4
+    sw s0, 104(t2)                      /* memory batch.duo:23 */
+    sw a2, 428(t2)                      /* memory */
+    lw a7, 140(t1)                      /* memory batch.duo:21 */
+    lw s4, 396(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 18
+    xor a6, a6, s3                      /* batch.duo:21 */
+    xor s1, a6, s1                      /* batch.duo:22 */
+    xor s1, a5, s1
+    and a2, a2, s1
+    sw a6, 108(t2)                      /* memory batch.duo:23 */
+    lw a5, 368(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor a4, a4, s3
+    xor a4, s0, a4
+    xor s3, a4, a6
+    or s0, s0, s3
+    xor s0, t3, s0
+    slli t3, a1, 17
+    andn s3, s3, s1
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s3
+    xor s1, a4, s1
+    lw a3, 380(t1)                      /* memory */
+    not s1, s1
+    sw s1, 424(t2)                      /* memory batch.duo:23 */
+    lw a4, 144(t1)                      /* memory batch.duo:21 */
+    lw s3, 400(t1)                      /* memory */
+    xor s1, s2, s5
+    sw s1, 112(t2)                      /* memory batch.duo:23 */
+    sw a2, 436(t2)                      /* memory */
+    lw s2, 148(t1)                      /* memory batch.duo:21 */
+    lw s5, 404(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 17
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, a6, s0
+    and a2, a2, s0
+    sw a7, 116(t2)                      /* memory batch.duo:23 */
+    lw a6, 376(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor a5, a5, s4
+    xor a5, s1, a5
+    xor s4, a5, a7
+    or s1, s1, s4
+    xor s1, t3, s1
+    slli t3, a1, 16
+    andn s4, s4, s0
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s4
+    xor s0, a5, s0
+    lw a3, 388(t1)                      /* memory */
+    not s0, s0
+    sw s0, 432(t2)                      /* memory batch.duo:23 */
+    lw a5, 152(t1)                      /* memory batch.duo:21 */
+    lw s4, 408(t1)                      /* memory */
+    xor s0, a4, s3
+    sw s0, 120(t2)                      /* memory batch.duo:23 */
+    sw a2, 444(t2)                      /* memory */
+    lw a4, 156(t1)                      /* memory batch.duo:21 */
+    lw s3, 412(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 16
+    xor s2, s2, s5                      /* batch.duo:21 */
+    xor s1, s2, s1                      /* batch.duo:22 */
+    xor s1, a7, s1
+    and a2, a2, s1
+    sw s2, 124(t2)                      /* memory batch.duo:23 */
+    lw a7, 384(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor a6, a6, s5
+    xor a6, s0, a6
+    xor s5, a6, s2
+    or s0, s0, s5
+    xor s0, t3, s0
+    slli t3, a1, 15
+    andn s5, s5, s1
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s5
+    xor s1, a6, s1
+    lw a3, 396(t1)                      /* memory */
+    not s1, s1
+    sw s1, 440(t2)                      /* memory batch.duo:23 */
+    lw a6, 160(t1)                      /* memory batch.duo:21 */
+    lw s5, 416(t1)                      /* memory */
+    xor s1, a5, s4
+    sw s1, 128(t2)                      /* memory batch.duo:23 */
+    sw a2, 452(t2)                      /* memory */
+    lw a5, 164(t1)                      /* memory batch.duo:21 */
+    lw s4, 420(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 15
+    xor a4, a4, s3                      /* batch.duo:21 */
+    xor s0, a4, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and a2, a2, s0
+    sw a4, 132(t2)                      /* memory batch.duo:23 */
+    lw s2, 392(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor a7, a7, s3
+    xor a7, s1, a7
+    xor s3, a7, a4
+    or s1, s1, s3
+    xor s1, t3, s1
+    slli t3, a1, 14
+    andn s3, s3, s0
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s3
+    xor s0, a7, s0
+    lw a3, 404(t1)                      /* memory */
+    not s0, s0
+    sw s0, 448(t2)                      /* memory batch.duo:23 */
+    lw a7, 168(t1)                      /* memory batch.duo:21 */
+    lw s3, 424(t1)                      /* memory */
+    xor s0, a6, s5
+    sw s0, 136(t2)                      /* memory batch.duo:23 */
+    sw a2, 460(t2)                      /* memory */
+    lw a6, 172(t1)                      /* memory batch.duo:21 */
+    lw s5, 428(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 14
+    xor a5, a5, s4                      /* batch.duo:21 */
+    xor s1, a5, s1                      /* batch.duo:22 */
+    xor s1, a4, s1
+    and a2, a2, s1
+    sw a5, 140(t2)                      /* memory batch.duo:23 */
+    lw a4, 400(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor s2, s2, s4
+    xor s2, s0, s2
+    xor s4, s2, a5
+    or s0, s0, s4
+    xor s0, t3, s0
+    slli t3, a1, 13
+    andn s4, s4, s1
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s4
+    xor s1, s2, s1
+    lw a3, 412(t1)                      /* memory */
+    not s1, s1
+    sw s1, 456(t2)                      /* memory batch.duo:23 */
+    lw s2, 176(t1)                      /* memory batch.duo:21 */
+    lw s4, 432(t1)                      /* memory */
+    xor s1, a7, s3
+    sw s1, 144(t2)                      /* memory batch.duo:23 */
+    sw a2, 468(t2)                      /* memory */
+    lw a7, 180(t1)                      /* memory batch.duo:21 */
+    lw s3, 436(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 13
+    xor a6, a6, s5                      /* batch.duo:21 */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    xor s0, a5, s0
+    and a2, a2, s0
+    sw a6, 148(t2)                      /* memory batch.duo:23 */
+    lw a5, 408(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor a4, a4, s5
+    xor a4, s1, a4
+    xor s5, a4, a6
+    or s1, s1, s5
+    xor s1, t3, s1
+    slli t3, a1, 12
+    andn s5, s5, s0
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s5
+    xor s0, a4, s0
+    lw a3, 420(t1)                      /* memory */
+    not s0, s0
+    sw s0, 464(t2)                      /* memory batch.duo:23 */
+    lw a4, 184(t1)                      /* memory batch.duo:21 */
+    lw s5, 440(t1)                      /* memory */
+    xor s0, s2, s4
+    sw s0, 152(t2)                      /* memory batch.duo:23 */
+    sw a2, 476(t2)                      /* memory */
+    lw s2, 188(t1)                      /* memory batch.duo:21 */
+    lw s4, 444(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 12
+    xor a7, a7, s3                      /* batch.duo:21 */
+    xor s1, a7, s1                      /* batch.duo:22 */
+    xor s1, a6, s1
+    and a2, a2, s1
+    sw a7, 156(t2)                      /* memory batch.duo:23 */
+    lw a6, 416(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor a5, a5, s3
+    xor a5, s0, a5
+    xor s3, a5, a7
+    or s0, s0, s3
+    xor s0, t3, s0
+    slli t3, a1, 11
+    andn s3, s3, s1
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s3
+    xor s1, a5, s1
+    lw a3, 428(t1)                      /* memory */
+    not s1, s1
+    sw s1, 472(t2)                      /* memory batch.duo:23 */
+    lw a5, 192(t1)                      /* memory batch.duo:21 */
+    lw s3, 448(t1)                      /* memory */
+    xor s1, a4, s5
+    sw s1, 160(t2)                      /* memory batch.duo:23 */
+    sw a2, 484(t2)                      /* memory */
+    lw a4, 196(t1)                      /* memory batch.duo:21 */
+    lw s5, 452(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 11
+    xor s2, s2, s4                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and a2, a2, s0
+    sw s2, 164(t2)                      /* memory batch.duo:23 */
+    lw a7, 424(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor a6, a6, s4
+    xor a6, s1, a6
+    xor s4, a6, s2
+    or s1, s1, s4
+    xor s1, t3, s1
+    slli t3, a1, 10
+    andn s4, s4, s0
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s4
+    xor s0, a6, s0
+    lw a3, 436(t1)                      /* memory */
+    not s0, s0
+    sw s0, 480(t2)                      /* memory batch.duo:23 */
+    lw a6, 200(t1)                      /* memory batch.duo:21 */
+    lw s4, 456(t1)                      /* memory */
+    xor s0, a5, s3
+    sw s0, 168(t2)                      /* memory batch.duo:23 */
+    sw a2, 492(t2)                      /* memory */
+    lw a5, 204(t1)                      /* memory batch.duo:21 */
+    lw s3, 460(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 10
+    xor a4, a4, s5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    xor s1, s2, s1
+    and a2, a2, s1
+    sw a4, 172(t2)                      /* memory batch.duo:23 */
+    lw s2, 432(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor a7, a7, s5
+    xor a7, s0, a7
+    xor s5, a7, a4
+    or s0, s0, s5
+    xor s0, t3, s0
+    slli t3, a1, 9
+    andn s5, s5, s1
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s5
+    xor s1, a7, s1
+    lw a3, 444(t1)                      /* memory */
+    not s1, s1
+    sw s1, 488(t2)                      /* memory batch.duo:23 */
+    lw a7, 208(t1)                      /* memory batch.duo:21 */
+    lw s5, 464(t1)                      /* memory */
+    xor s1, a6, s4
+    sw s1, 176(t2)                      /* memory batch.duo:23 */
+    sw a2, 500(t2)                      /* memory */
+    lw a6, 212(t1)                      /* memory batch.duo:21 */
+    lw s4, 468(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 9
+    xor a5, a5, s3                      /* batch.duo:21 */
+    xor s0, a5, s0                      /* batch.duo:22 */
+    xor s0, a4, s0
+    and a2, a2, s0
+    sw a5, 180(t2)                      /* memory batch.duo:23 */
+    lw a4, 440(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor s2, s2, s3
+    xor s2, s1, s2
+    xor s3, s2, a5
+    or s1, s1, s3
+    xor s1, t3, s1
+    slli t3, a1, 8
+    andn s3, s3, s0
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s3
+    xor s0, s2, s0
+    lw a3, 452(t1)                      /* memory */
+    not s0, s0
+    sw s0, 496(t2)                      /* memory batch.duo:23 */
+    lw s2, 216(t1)                      /* memory batch.duo:21 */
+    lw s3, 472(t1)                      /* memory */
+    xor s0, a7, s5
+    sw s0, 184(t2)                      /* memory batch.duo:23 */
+    sw a2, 508(t2)                      /* memory */
+    lw a7, 220(t1)                      /* memory batch.duo:21 */
+    lw s5, 476(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 8
+    xor a6, a6, s4                      /* batch.duo:21 */
+    xor s1, a6, s1                      /* batch.duo:22 */
+    xor s1, a5, s1
+    and a2, a2, s1
+    sw a6, 188(t2)                      /* memory batch.duo:23 */
+    lw a5, 448(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor a4, a4, s4
+    xor a4, s0, a4
+    xor s4, a4, a6
+    or s0, s0, s4
+    xor s0, t3, s0
+    slli t3, a1, 7
+    andn s4, s4, s1
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s4
+    xor s1, a4, s1
+    lw a3, 460(t1)                      /* memory */
+    not s1, s1
+    sw s1, 504(t2)                      /* memory batch.duo:23 */
+    lw a4, 224(t1)                      /* memory batch.duo:21 */
+    lw s4, 480(t1)                      /* memory */
+    xor s1, s2, s3
+    sw s1, 192(t2)                      /* memory batch.duo:23 */
+    sw a2, 260(t2)                      /* memory */
+    lw s2, 228(t1)                      /* memory batch.duo:21 */
+    lw s3, 484(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 7
+    xor a7, a7, s5                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, a6, s0
+    and a2, a2, s0
+    sw a7, 196(t2)                      /* memory batch.duo:23 */
+    lw a6, 456(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor a5, a5, s5
+    xor a5, s1, a5
+    xor s5, a5, a7
+    or s1, s1, s5
+    xor s1, t3, s1
+    slli t3, a1, 6
+    andn s5, s5, s0
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s5
+    xor s0, a5, s0
+    lw a3, 468(t1)                      /* memory */
+    not s0, s0
+    sw s0, 256(t2)                      /* memory batch.duo:23 */
+    lw a5, 232(t1)                      /* memory batch.duo:21 */
+    lw s5, 488(t1)                      /* memory */
+    xor s0, a4, s4
+    sw s0, 200(t2)                      /* memory batch.duo:23 */
+    sw a2, 268(t2)                      /* memory */
+    lw a4, 236(t1)                      /* memory batch.duo:21 */
+    lw s4, 492(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 6
+    xor s2, s2, s3                      /* batch.duo:21 */
+    xor s1, s2, s1                      /* batch.duo:22 */
+    xor s1, a7, s1
+    and a2, a2, s1
+    sw s2, 204(t2)                      /* memory batch.duo:23 */
+    lw a7, 464(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor a6, a6, s3
+    xor a6, s0, a6
+    xor s3, a6, s2
+    or s0, s0, s3
+    xor s0, t3, s0
+    slli t3, a1, 5
+    andn s3, s3, s1
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s3
+    xor s1, a6, s1
+    lw a3, 476(t1)                      /* memory */
+    not s1, s1
+    sw s1, 264(t2)                      /* memory batch.duo:23 */
+    lw a6, 240(t1)                      /* memory batch.duo:21 */
+    lw s3, 496(t1)                      /* memory */
+    xor s1, a5, s5
+    sw s1, 208(t2)                      /* memory batch.duo:23 */
+    sw a2, 276(t2)                      /* memory */
+    lw a5, 244(t1)                      /* memory batch.duo:21 */
+    lw s5, 500(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 5
+    xor a4, a4, s4                      /* batch.duo:21 */
+    xor s0, a4, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and a2, a2, s0
+    sw a4, 212(t2)                      /* memory batch.duo:23 */
+    lw s2, 472(t1)                      /* memory batch.duo:22 */
+    srai s4, t4, 31
+    xor a7, a7, s4
+    xor a7, s1, a7
+    xor s4, a7, a4
+    or s1, s1, s4
+    xor s1, t3, s1
+    slli t3, a1, 4
+    andn s4, s4, s0
+    xor a2, s4, a2
+    srai s4, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s4
+    xor s0, a7, s0
+    lw a3, 484(t1)                      /* memory */
+    not s0, s0
+    sw s0, 272(t2)                      /* memory batch.duo:23 */
+    lw a7, 248(t1)                      /* memory batch.duo:21 */
+    lw s4, 504(t1)                      /* memory */
+    xor s0, a6, s3
+    sw s0, 216(t2)                      /* memory batch.duo:23 */
+    sw a2, 284(t2)                      /* memory */
+    lw a6, 252(t1)                      /* memory batch.duo:21 */
+    lw s3, 508(t1)                      /* memory */
+    and t3, a2, s0                      /* batch.duo:22 */
+    slli t4, a0, 4
+    xor a5, a5, s5                      /* batch.duo:21 */
+    xor s1, a5, s1                      /* batch.duo:22 */
+    xor s1, a4, s1
+    and a2, a2, s1
+    sw a5, 220(t2)                      /* memory batch.duo:23 */
+    lw a4, 480(t1)                      /* memory batch.duo:22 */
+    srai s5, t4, 31
+    xor s2, s2, s5
+    xor s2, s0, s2
+    xor s5, s2, a5
+    or s0, s0, s5
+    xor s0, t3, s0
+    slli t3, a1, 3
+    andn s5, s5, s1
+    xor a2, s5, a2
+    srai s5, t3, 31
+    xor s0, s0, a2
+    xor a2, a3, s5
+    xor s1, s2, s1
+    lw a3, 492(t1)                      /* memory */
+    not s1, s1
+    sw s1, 280(t2)                      /* memory batch.duo:23 */
+    lw s2, 0(t1)                        /* memory batch.duo:21 */
+    lw s5, 256(t1)                      /* memory */
+    xor s1, a7, s4
+    sw s1, 224(t2)                      /* memory batch.duo:23 */
+    sw a2, 292(t2)                      /* memory */
+    lw a7, 4(t1)                        /* memory batch.duo:21 */
+    lw s4, 260(t1)                      /* memory */
+    and t3, a2, s1                      /* batch.duo:22 */
+    slli t4, a0, 3
+    xor a6, a6, s3                      /* batch.duo:21 */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    xor s0, a5, s0
+    and a2, a2, s0
+    sw a6, 228(t2)                      /* memory batch.duo:23 */
+    lw a5, 488(t1)                      /* memory batch.duo:22 */
+    srai s3, t4, 31
+    xor a4, a4, s3
+    xor a4, s1, a4
+    xor s3, a4, a6
+    or s1, s1, s3
+    xor s1, t3, s1
+    slli t3, a1, 2
+    andn s3, s3, s0
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s1, s1, a2
+    xor a2, a3, s3
+    xor s0, a4, s0
+    not s0, s0
+    lw a3, 500(t1)                      /* memory */
+    sw s0, 288(t2)                      /* memory batch.duo:23 */
+    xor s0, s2, s5                      /* batch.duo:21 */
+    lw a4, 8(t1)                        /* memory */
+    lw s2, 264(t1)                      /* memory */
+    sw s0, 232(t2)                      /* memory batch.duo:23 */
+    sw a2, 300(t2)                      /* memory */
+    and s3, a2, s0                      /* batch.duo:22 */
+    lw s5, 12(t1)                       /* memory batch.duo:21 */
+    lw t3, 268(t1)                      /* memory */
+    slli t4, a0, 2                      /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s1, a7, s1                      /* batch.duo:22 */
+    xor s1, a6, s1
+    and a2, a2, s1
+    sw a7, 236(t2)                      /* memory batch.duo:23 */
+    srai a6, t4, 31                     /* batch.duo:22 */
+    xor a5, a5, a6
+    lw s4, 496(t1)                      /* memory */
+    xor a5, s0, a5
+    xor a6, a5, a7
+    or s0, s0, a6
+    xor s0, s3, s0
+    slli s3, a1, 1
+    andn a6, a6, s1
+    xor a2, a6, a2
+    srai a6, s3, 31
+    xor s0, s0, a2
+    srai a1, a1, 31
+    xor s1, a5, s1
+    lw a2, 16(t1)                       /* memory batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw a5, 272(t1)                      /* memory batch.duo:21 */
+    lw s3, 20(t1)                       /* memory */
+    xor a3, a3, a6                      /* batch.duo:22 */
+    lw t4, 276(t1)                      /* memory batch.duo:21 */
+    sw s1, 296(t2)                      /* memory batch.duo:23 */
+    xor s1, a4, s2                      /* batch.duo:21 */
+    sw s1, 240(t2)                      /* memory batch.duo:23 */
+    sw a3, 308(t2)                      /* memory */
+    lw a4, 504(t1)                      /* memory batch.duo:22 */
+    and a6, a3, s1
+    slli s2, a0, 1
+    xor s5, s5, t3                      /* batch.duo:21 */
+    xor s0, s5, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and a3, a3, s0
+    sw s5, 244(t2)                      /* memory batch.duo:23 */
+    srai a7, s2, 31                     /* batch.duo:22 */
+    srai a0, a0, 31
+    xor a7, s4, a7
+    xor a7, s1, a7
+    xor s2, a7, s5
+    or s1, s1, s2
+    xor s1, a6, s1
+    xor a2, a2, a5                      /* batch.duo:21 */
+    andn a5, s2, s0                     /* batch.duo:22 */
+    xor a3, a5, a3
+    sw a2, 248(t2)                      /* memory batch.duo:23 */
+    xor s1, s1, a3                      /* batch.duo:22 */
+    xor a3, s3, t4                      /* batch.duo:21 */
+    xor s0, s0, a7                      /* batch.duo:22 */
+    xor s1, a3, s1
+    xor s1, s5, s1
+    xor a0, a4, a0
+    xor a0, a2, a0
+    xor s1, a0, s1
+    not s1, s1
+    not s0, s0
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 508(t1)                      /* memory */
+    sw s0, 304(t2)                      /* memory batch.duo:23 */
+    sw s1, 312(t2)                      /* memory */
+    sw a3, 252(t2)                      /* memory */
+    xor s0, a0, a1                      /* batch.duo:22 */
+    sw s0, 316(t2)                      /* memory batch.duo:23 */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_round.22, . - duo_inverse_round.22
+
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35026 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 33452 instructions run: 19234 logic, 9844 memory, 2255 clear, 1248 control, 871 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch
+    .type duo_speck64_96_decrypt_batch, %function
+duo_speck64_96_decrypt_batch:
+    addi sp, sp, -1264                  /* control duo_speck64.duo:64 */
+    sw s0, 1232(sp)                     /* control */
+    sw s1, 1236(sp)                     /* control */
+    sw s2, 1240(sp)                     /* control */
+    sw s3, 1244(sp)                     /* control */
+    sw s4, 1248(sp)                     /* control */
+    sw s5, 1252(sp)                     /* control */
+    sw ra, 1256(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_96_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4914,17 +5810,34 @@ duo_speck64_96_decrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 192(sp)                      /* spill */
+    sw a2, 196(sp)                      /* spill */
+    addi a0, sp, 208                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -4932,32 +5845,32 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 26                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 196(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw a0, 200(t1)                      /* memory */
-    addi s1, sp, 168                    /* control */
+    addi s1, sp, 208                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 204(t1)                      /* memory */
     add s0, s1, s0                      /* control */
     andi a2, t2, 1                      /* control */
     slli a2, a2, 9                      /* control */
     add s1, s1, a2                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 196(sp)                      /* spill */
+    sw t1, 200(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
     mv t2, s0                           /* spill */
     mv t1, s1                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 204(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, -8                     /* control */
     addi t2, t2, -1                     /* control */
@@ -4968,23 +5881,36 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 168                    /* control */
+    lw t2, 192(sp)                      /* spill */
+    addi t1, sp, 208                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:64 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:64 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_96_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -5003,39 +5929,21 @@ duo_speck64_96_decrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
+    lw ra, 1256(sp)                     /* control */
+    lw s5, 1252(sp)                     /* control */
+    lw s4, 1248(sp)                     /* control */
+    lw s3, 1244(sp)                     /* control */
+    lw s2, 1240(sp)                     /* control */
+    lw s1, 1236(sp)                     /* control */
+    lw s0, 1232(sp)                     /* control */
+    addi sp, sp, 1264                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5043,9 +5951,10 @@ duo_speck64_96_decrypt_batch:
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35187 modelled cycles, 1104 stack bytes, 5972 code bytes
- * 33665 instructions run: 21026 logic, 10420 memory, 1064 control, 803 clear, 352 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37331 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 35783 instructions run: 21026 logic, 10420 memory, 2237 clear, 1228 control, 872 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
@@ -5053,40 +5962,17 @@ duo_speck64_96_decrypt_batch:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:69 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw ra, 1092(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -1136                  /* control duo_speck64.duo:69 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_96_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5101,153 +5987,16 @@ duo_speck64_96_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
-    mv t1, a0                           /* spill */
-    jal t0, duo_enter.14                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 26                   /* control */
-    lw t1, 24(sp)                       /* spill */
-    mv t2, zero                         /* spill */
-.Lduo_speck64_96_decrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw a0, 200(t1)                      /* memory */
-    addi s1, sp, 36                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 204(t1)                      /* memory */
-    add s0, s1, s0                      /* control */
-    andi a2, t2, 1                      /* control */
-    slli a2, a2, 9                      /* control */
-    add s1, s1, a2                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
-    mv t2, s0                           /* spill */
-    mv t1, s1                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 36                     /* control */
-    jal t0, duo_leave.15                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:69 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
-.Lduo_speck64_96_decrypt_batch_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
-
-/* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3173 modelled cycles, 48 stack bytes, 784 code bytes
- * 3043 instructions run: 2498 logic, 183 spill, 149 control, 124 clear, 89 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_128_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_128_expand
-    .type duo_speck64_128_expand, %function
-duo_speck64_128_expand:
-    addi sp, sp, -48                    /* control duo_speck64.duo:75 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
-    mv t0, zero                         /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -5264,10 +6013,176 @@ duo_speck64_128_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    sw a0, 60(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
+    addi t2, sp, 76                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 26                   /* control */
+    lw t1, 64(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_96_decrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw a0, 200(t1)                      /* memory */
+    addi s1, sp, 76                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 204(t1)                      /* memory */
+    add s0, s1, s0                      /* control */
+    andi a2, t2, 1                      /* control */
+    slli a2, a2, 9                      /* control */
+    add s1, s1, a2                      /* control */
+    sw t0, 64(sp)                       /* spill */
+    sw t1, 68(sp)                       /* spill */
+    sw t2, 72(sp)                       /* spill */
+    mv t2, s0                           /* spill */
+    mv t1, s1                           /* spill */
+    jal t0, duo_inverse_round.22        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
+    lw t2, 64(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 60(sp)                       /* spill */
+    addi t1, sp, 76                     /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
+.Lduo_speck64_96_decrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
+
+/* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3376 modelled cycles, 96 stack bytes, 1172 code bytes
+ * interrupts wait for at most 883 modelled cycles
+ * 3226 instructions run: 2290 logic, 424 clear, 231 spill, 192 control, 89 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_expand
+    .type duo_speck64_128_expand, %function
+duo_speck64_128_expand:
+    addi sp, sp, -96                    /* control duo_speck64.duo:75 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 0(a2)                        /* memory speck.duo:25 */
     addi a2, a2, 4                      /* control */
@@ -5286,125 +6201,187 @@ duo_speck64_128_expand:
     sw t2, 4(a0)                        /* memory */
     addi t2, zero, 26                   /* control */
     mv a1, zero                         /* spill */
+    addi ra, zero, 4                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t2, zero, 6                    /* control */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_speck64_128_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck64_128_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a3, 16(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a3, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck64_128_expand_1:
-    rori t1, t1, 8                      /* speck.duo:7 */
-    xor s0, t1, t0
-    rori a4, a4, 8
-    xor s1, a4, a3
-    or a7, a4, a3
-    and s2, t0, a4
-    xor a4, a4, s2
-    slli s2, a3, 1
-    and s3, s0, s2
-    and s4, t1, t0
-    xor a4, s4, a4
-    slli s4, s0, 1
-    and t1, a3, t1
-    xor t1, a7, t1
-    slli a7, a3, 2
-    xor t1, t1, a4
-    slli a4, t1, 1
-    and t5, a4, s0
-    xor t1, t1, s3
-    and t6, s1, s2
-    xor t1, t6, t1
-    xor t1, t1, t5
-    and a4, s1, a4
-    slli s3, s1, 1
+    rori a4, a4, 8                      /* speck.duo:7 */
+    xor s0, a3, a4
+    rori t1, t1, 8
+    xor t1, t0, t1
+    and s1, t1, t0
+    andn a7, a3, t1
+    or s2, s0, a3
+    xor a7, s2, a7
     xor a4, a4, t1
-    and t1, s4, s0
-    orn t5, s0, s3
-    xor t1, t1, t5
-    and t5, t1, a7
-    xor t5, a4, t5
-    and s4, s4, s1
-    orn s3, s1, s3
+    slli s2, a3, 1
+    andn s3, s2, t1
+    mv s4, zero                         /* clear */
+    or s4, s0, s2
     xor s3, s4, s3
-    and a7, s3, a7
-    xor a7, t5, a7
-    slli a4, a4, 2
-    and t5, t1, a4
-    xor a7, a7, t5
-    slli s4, t1, 2
-    and a4, a4, s3
-    slli t5, s3, 2
+    slli a4, a4, 1
+    or s5, s0, a4
+    or s4, t0, s0
+    xor s1, s1, s4
+    nop                                 /* clear */
+    xor s1, s1, a7
+    slli a7, s1, 1
+    xor s1, s3, s1
+    mv s6, zero                         /* clear */
+    andn s6, a7, t1
+    or a7, s0, a7
+    xor a7, a7, s6
+    xor s1, a7, s1
+    andn a4, a4, t1
+    xor a4, s5, a4
+    xor a7, a4, a3
+    xor a7, a7, s3
+    slli s7, a3, 2
+    mv t5, zero                         /* clear */
+    andn t5, s7, a4
+    or s7, s3, s7
+    xor s7, s7, t5
+    xor s5, s1, s7
+    slli s1, s1, 2
+    mv t6, zero                         /* clear */
+    andn t6, s1, a4
+    or s1, s3, s1
+    xor s1, s1, t6
+    xor s1, s5, s1
+    slli a7, a7, 2
+    andn a4, a7, a4
+    or a7, s3, a7
     xor a4, a7, a4
-    orn a7, t1, t5
-    and t1, s4, t1
-    xor t1, t1, a7
-    slli a7, a3, 4
-    and t6, t1, a7
-    xor t6, t6, a4
-    orn t5, s3, t5
-    and s3, s4, s3
-    xor s3, s3, t5
-    and a7, s3, a7
-    xor a7, t6, a7
-    slli a4, a4, 4
-    and t6, t1, a4
-    xor a7, a7, t6
-    slli s4, s3, 4
-    and a4, a4, s3
-    slli t5, t1, 4
-    and t6, t5, t1
-    orn t1, t1, s4
-    xor t1, t6, t1
-    slli t6, a3, 8
-    and t5, t5, s3
-    orn s3, s3, s4
-    xor s3, t5, s3
+    xor a7, a4, a3
+    xor a7, a7, s7
+    slli s3, a3, 4
+    andn s5, s3, a4
+    or s3, s7, s3
+    xor s3, s3, s5
+    xor s5, s1, s3
+    slli s1, s1, 4
+    mv s8, zero                         /* clear */
+    andn s8, s1, a4
+    or s1, s7, s1
+    xor s1, s1, s8
+    slli a7, a7, 4
+    andn a4, a7, a4
+    or a7, s7, a7
     xor a4, a7, a4
-    and a7, t1, t6
-    xor a7, a4, a7
-    and t6, s3, t6
-    xor a7, a7, t6
-    slli a4, a4, 8
-    and s5, t1, a4
-    xor s4, a7, s5
-    and a4, s3, a4
-    xor a4, a4, s4
-    slli a4, a4, 8
-    and s4, t1, a4
-    xor s4, a7, s4
-    and a4, s3, a4
-    xor a4, a4, s4
-    slli a4, a4, 8
-    and t1, t1, a4
-    xor t1, a7, t1
-    and a4, s3, a4
-    lw a7, 0(a2)                        /* memory speck.duo:29 */
-    xor a4, a4, t1                      /* speck.duo:7 */
-    slli t1, a4, 1
-    xor t1, s0, t1
+    slli s7, a3, 8
+    xor s1, s5, s1
+    and s5, a4, s7
+    xor a7, s1, s5
+    and s7, s3, s7
+    xor a7, a7, s7
+    slli s1, s1, 8
+    mv s9, zero                         /* clear */
+    and s9, a4, s1
+    xor s5, a7, s9
+    and s1, s3, s1
+    xor s1, s5, s1
+    slli s1, s1, 8
+    and s5, a4, s1
+    xor s5, a7, s5
+    and s1, s3, s1
+    xor s1, s5, s1
+    slli s1, s1, 8
+    and a4, a4, s1
+    xor a4, a7, a4
+    and s1, s3, s1
+    xor s1, a4, s1
+    lw a4, 0(a2)                        /* memory speck.duo:29 */
+    slli s1, s1, 1                      /* speck.duo:7 */
+    xor t1, t1, s1
     rori t0, t0, 29                     /* speck.duo:8 */
-    xor s1, s1, s2                      /* speck.duo:7 */
-    rori s0, a3, 29                     /* speck.duo:8 */
+    xor s0, s0, s2                      /* speck.duo:7 */
+    rori a3, a3, 29                     /* speck.duo:8 */
     xor t1, t1, a1                      /* speck.duo:7 */
-    xor t0, t0, t1                      /* speck.duo:8 */
-    xor a4, t0, a7                      /* stored.duo:11 */
-    xor a3, s0, s1                      /* speck.duo:8 */
-    xor s0, a3, a7                      /* stored.duo:11 */
+    xor t0, t1, t0                      /* speck.duo:8 */
+    xor s1, t0, a4                      /* stored.duo:11 */
+    xor a3, a3, s0                      /* speck.duo:8 */
+    xor a4, a3, a4                      /* stored.duo:11 */
     addi a1, a1, 1                      /* control speck.duo:29 */
     sw zero, 8(a0)                      /* clear */
-    sw a4, 8(a0)                        /* memory */
+    sw s1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw s0, 12(a0)                       /* memory */
+    sw a4, 12(a0)                       /* memory */
     addi a0, a0, 8                      /* control speck.duo:26 */
     addi a2, a2, 4                      /* control */
     addi t2, t2, -1                     /* control */
     mv a4, t3                           /* spill */
     mv t3, t4                           /* spill */
-    mv t4, s1                           /* spill */
+    mv t4, s0                           /* spill */
     nop                                 /* clear */
-    mv s0, t1                           /* spill */
+    mv s1, t1                           /* spill */
     mv t1, a5                           /* spill */
     mv a5, a6                           /* spill */
-    mv a6, s0                           /* spill */
+    mv a6, s1                           /* spill */
     bnez t2, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:75 */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t2, zero, 7                    /* control */
+    bnez ra, .Lduo_speck64_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:75 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5419,19 +6396,36 @@ duo_speck64_128_expand:
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5443,306 +6437,354 @@ duo_speck64_128_expand:
     .type duo_rounds.26, %function
 duo_rounds.26:
     addi a3, zero, 9                    /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 4                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.26_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.26_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
 .Lduo_rounds.26_1:
     lw s0, 0(t1)                        /* memory narrow.duo:11 */
-    rori t2, t2, 8                      /* speck.duo:7 */
-    xor s1, t2, a1
+    nop                                 /* clear speck.duo:7 */
+    rori t2, t2, 8
+    xor t2, a1, t2
     rori a0, a0, 8
-    xor a4, a0, a2
-    or a5, a0, a2
-    and a6, a2, t2
-    xor a5, a5, a6
-    slli a6, a2, 1
-    and a7, a0, a1
-    xor a0, a0, a7
-    lw s2, 0(sp)                        /* clear narrow.duo:11 */
-    lw s2, 4(t1)                        /* memory */
-    and t2, t2, a1                      /* speck.duo:7 */
-    xor t2, t2, a0
-    slli a0, s1, 1
-    and t3, s1, a6
-    slli a7, a2, 2
-    xor t2, a5, t2
-    slli a5, t2, 1
-    and t4, a5, s1
-    xor t2, t2, t3
-    and t5, a4, a6
-    xor t2, t5, t2
-    xor t2, t2, t4
-    and a5, a4, a5
-    slli t3, a4, 1
-    xor a5, a5, t2
-    and t2, a0, s1
-    orn t4, s1, t3
-    xor t2, t2, t4
-    and t4, t2, a7
-    xor t4, a5, t4
-    and a0, a0, a4
-    orn t3, a4, t3
-    xor a0, a0, t3
-    and a7, a0, a7
-    xor a7, t4, a7
-    slli a5, a5, 2
-    and t4, t2, a5
-    xor a7, a7, t4
-    slli t3, t2, 2
-    and a5, a5, a0
-    slli t4, a0, 2
-    xor a5, a7, a5
-    orn a7, t2, t4
-    and t2, t3, t2
-    xor t2, t2, a7
-    slli a7, a5, 4
-    orn t4, a0, t4
-    and a0, t3, a0
-    xor a0, a0, t4
-    slli t3, a2, 4
-    and t5, t2, t3
-    xor a5, a5, t5
-    and t3, a0, t3
-    xor a5, t3, a5
-    and t6, a0, a7
-    slli t3, a0, 4
-    and a7, a7, t2
-    xor a5, a5, a7
-    slli a7, t2, 4
-    and t5, a7, t2
-    orn t2, t2, t3
-    xor t4, a5, t6
-    and a5, a7, a0
-    orn a0, a0, t3
-    xor a0, a5, a0
-    slli a5, a2, 8
-    xor t2, t2, t5
-    and t6, t2, a5
-    xor a7, t4, t6
-    and a5, a0, a5
-    xor a5, a7, a5
-    lw a7, 8(t1)                        /* memory narrow.duo:11 */
-    slli t3, t4, 8                      /* speck.duo:7 */
-    and t4, t2, t3
-    xor t4, a5, t4
-    and t3, a0, t3
-    xor t3, t3, t4
-    slli t3, t3, 8
-    and t4, t2, t3
-    xor t4, a5, t4
-    and t3, a0, t3
-    xor t3, t3, t4
-    slli t3, t3, 8
-    and t2, t2, t3
-    xor t2, a5, t2
-    and a0, a0, t3
-    xor a0, a0, t2
-    slli t2, a0, 1
-    xor t2, s1, t2
+    xor s1, t2, a0
+    xor a0, a0, a2
+    mv a4, zero                         /* clear */
+    or a4, a1, a0
+    mv a5, zero                         /* clear */
+    and a5, t2, a1
+    xor a4, a5, a4
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 4(t1)                        /* memory */
+    slli a6, a2, 1                      /* speck.duo:7 */
+    andn a7, a2, t2
+    mv s2, zero                         /* clear */
+    andn s2, a6, t2
+    or s3, a0, a6
+    or s4, a0, a2
+    xor a7, s4, a7
+    slli s4, a2, 2
+    xor a4, a4, a7
+    slli a7, a4, 1
+    xor s2, s3, s2
+    xor a4, s2, a4
+    mv s5, zero                         /* clear */
+    andn s5, a7, t2
+    or a7, a0, a7
+    xor a7, a7, s5
+    xor a4, a4, a7
+    slli s1, s1, 1
+    mv s6, zero                         /* clear */
+    andn s6, s1, t2
+    or s1, a0, s1
+    xor s1, s1, s6
+    xor a7, a2, s1
+    xor a7, s2, a7
+    mv s7, zero                         /* clear */
+    andn s7, s4, s1
+    or s4, s2, s4
+    xor s4, s4, s7
+    xor s3, a4, s4
+    slli a4, a4, 2
+    mv s8, zero                         /* clear */
+    andn s8, a4, s1
+    or a4, s2, a4
+    xor a4, a4, s8
+    xor a4, s3, a4
+    slli a7, a7, 2
+    andn s1, a7, s1
+    or a7, s2, a7
+    xor s1, a7, s1
+    xor a7, s1, a2
+    xor a7, a7, s4
+    slli s2, a2, 4
+    andn s3, s2, s1
+    or s2, s4, s2
+    xor s2, s2, s3
+    xor s3, a4, s2
+    slli a4, a4, 4
+    mv s9, zero                         /* clear */
+    andn s9, a4, s1
+    or a4, s4, a4
+    xor a4, a4, s9
+    xor a4, s3, a4
+    slli a7, a7, 4
+    andn s1, a7, s1
+    or a7, s4, a7
+    xor s1, a7, s1
+    slli s3, a2, 8
+    mv s10, zero                        /* clear */
+    and s10, s1, s3
+    xor a7, a4, s10
+    and s3, s2, s3
+    xor a7, a7, s3
+    lw s4, 8(t1)                        /* memory narrow.duo:11 */
+    slli a4, a4, 8                      /* speck.duo:7 */
+    mv t3, zero                         /* clear */
+    and t3, s1, a4
+    xor s3, a7, t3
+    and a4, s2, a4
+    xor a4, s3, a4
+    slli a4, a4, 8
+    and s3, s1, a4
+    xor s3, a7, s3
+    and a4, s2, a4
+    xor a4, s3, a4
+    slli a4, a4, 8
+    and s1, s1, a4
+    xor s1, a7, s1
+    and a4, s2, a4
+    xor s1, s1, a4
+    slli s1, s1, 1
+    xor t2, t2, s1
     xor t2, s0, t2
-    xor s0, a4, a6
-    xor s0, s0, s2
+    xor s0, a0, a6
+    xor s0, s0, a5
     lw s1, 0(sp)                        /* clear narrow.duo:11 */
     lw s1, 12(t1)                       /* memory */
     rori a0, a1, 29                     /* speck.duo:8 */
-    xor a0, a0, t2
-    rori a1, a2, 29
-    xor a1, a1, s0
+    xor a0, t2, a0
+    rori a2, a2, 29
+    xor a1, a2, s0
     rori t2, t2, 8                      /* speck.duo:7 */
-    xor a2, t2, a0
+    xor t2, a0, t2
     rori s0, s0, 8
-    xor a4, s0, a1
-    or a5, s0, a1
-    and a6, a1, t2
-    xor a5, a5, a6
-    slli a6, a1, 1
-    and s2, s0, a0
-    xor s0, s0, s2
-    slli s2, a2, 1
-    and t3, a6, a2
-    slli t4, a4, 1
-    and t2, t2, a0
-    xor t2, t2, s0
+    xor a2, t2, s0
+    xor s0, s0, a1
+    or a5, a0, s0
+    and s2, t2, a0
+    andn t4, a1, t2
+    or a6, s0, a1
+    xor a6, a6, t4
+    slli a4, a1, 1
+    andn t4, a4, t2
+    or s7, s0, a4
+    xor s7, s7, t4
+    slli a2, a2, 1
+    andn t5, a2, t2
+    or a2, s0, a2
+    xor a2, a2, t5
+    xor a7, a2, a1
+    xor a7, a7, s7
+    slli s3, a1, 2
+    andn t6, s3, a2
+    or s3, s7, s3
     nop                                 /* clear */
-    xor t2, a5, t2
-    slli s0, t2, 1
-    and t5, s0, a2
-    xor t2, t2, t3
-    and t6, a4, a6
-    xor t2, t6, t2
-    and s0, a4, s0
-    xor t2, t2, t5
-    and t3, s2, a2
-    orn t5, a2, t4
-    xor s0, t2, s0
-    and t2, s2, a4
-    orn t4, a4, t4
-    xor t2, t2, t4
-    slli a5, a1, 2
-    xor t3, t3, t5
-    and t5, t3, a5
-    xor s2, s0, t5
-    and a5, t2, a5
     xor a5, s2, a5
-    slli s0, s0, 2
-    and s2, t3, s0
-    xor a5, a5, s2
-    slli s2, t2, 2
-    and s0, s0, t2
-    slli t4, t3, 2
-    and t5, t4, t3
-    orn t3, t3, s2
-    xor s0, a5, s0
-    orn a5, t2, s2
-    and t2, t4, t2
-    xor t2, t2, a5
-    slli a5, a1, 4
-    xor t5, t5, t3
-    and t6, t5, a5
-    xor s2, s0, t6
-    and a5, t2, a5
-    xor a5, s2, a5
-    slli s0, s0, 4
-    and s2, t5, s0
-    xor a5, a5, s2
-    slli s2, t2, 4
-    and s0, s0, t2
-    slli t3, t5, 4
-    and t6, t3, t5
-    orn t5, t5, s2
-    xor s0, a5, s0
-    and a5, t3, t2
-    orn t2, t2, s2
-    xor t2, a5, t2
-    slli a5, a1, 8
-    xor t4, t5, t6
-    and t5, t4, a5
-    xor s2, s0, t5
-    and a5, t2, a5
-    lw t3, 16(t1)                       /* memory narrow.duo:11 */
-    xor a5, s2, a5                      /* speck.duo:7 */
-    slli s0, s0, 8
-    and s2, t4, s0
-    xor s2, a5, s2
-    and s0, t2, s0
-    xor s0, s0, s2
-    slli s0, s0, 8
-    and s2, t4, s0
-    xor s2, a5, s2
-    and s0, t2, s0
-    xor s0, s0, s2
-    slli s0, s0, 8
-    and s2, t4, s0
-    xor a5, a5, s2
-    and t2, t2, s0
-    xor t2, t2, a5
-    slli t2, t2, 1
-    xor t2, a2, t2
-    xor t2, a7, t2
-    xor s0, a4, a6
+    nop                                 /* clear */
+    xor a5, a5, a6
+    slli a6, a5, 1
+    xor s3, s3, t6
+    xor a5, s7, a5
+    andn s11, a6, t2
+    or a6, s0, a6
+    xor a6, a6, s11
+    xor a5, a5, a6
+    slli a6, a7, 2
+    andn a7, a6, a2
+    or a6, s7, a6
+    xor s5, a5, s3
+    slli a5, a5, 2
+    andn a2, a5, a2
+    or a5, s7, a5
+    xor a2, a5, a2
+    slli s6, a1, 4
+    xor a6, a6, a7
+    xor a5, a1, a6
+    xor a2, a2, s5
+    andn s5, s6, a6
+    xor a5, s3, a5
+    or s6, s3, s6
+    xor s5, s6, s5
+    xor a7, a2, s5
+    slli a2, a2, 4
+    mv s2, zero                         /* clear */
+    andn s2, a2, a6
+    or a2, s3, a2
+    xor a2, a2, s2
+    slli a5, a5, 4
+    andn a6, a5, a6
+    or a5, s3, a5
+    xor a5, a5, a6
+    slli s3, a1, 8
+    xor a2, a7, a2
+    and a7, a5, s3
+    xor a6, a2, a7
+    and s3, s5, s3
+    xor a6, a6, s3
+    lw a7, 16(t1)                       /* memory narrow.duo:11 */
+    xor s0, s0, a4                      /* speck.duo:7 */
+    slli a2, a2, 8
+    and a4, a5, a2
+    xor a4, a6, a4
+    and a2, s5, a2
+    xor a2, a4, a2
+    slli a2, a2, 8
+    and a4, a5, a2
+    xor a4, a6, a4
+    and a2, s5, a2
+    xor a2, a4, a2
+    slli a2, a2, 8
+    and a4, a5, a2
+    xor a4, a6, a4
+    and a2, s5, a2
+    xor a2, a4, a2
+    slli a2, a2, 1
+    xor t2, t2, a2
+    xor t2, s4, t2
+    rori a0, a0, 29                     /* speck.duo:8 */
+    xor s0, s0, s1                      /* speck.duo:7 */
+    rori s1, a1, 29                     /* speck.duo:8 */
+    xor a1, t2, a0
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor s1, s1, s0                      /* speck.duo:8 */
+    rori s0, s0, 8                      /* speck.duo:7 */
+    xor t2, a1, t2
+    xor a0, s0, t2
     xor s0, s0, s1
+    or a5, a1, s0
+    and s4, t2, a1
+    xor a5, s4, a5
     lw a2, 0(sp)                        /* clear narrow.duo:11 */
     lw a2, 20(t1)                       /* memory */
-    rori s1, a0, 29                     /* speck.duo:8 */
-    xor s1, s1, t2
-    rori a0, a1, 29
-    xor a1, a0, s0
-    rori t2, t2, 8                      /* speck.duo:7 */
-    xor a0, t2, s1
-    rori s0, s0, 8
-    xor a4, s0, a1
-    or a5, s0, a1
-    and a6, a1, t2
-    xor a5, a5, a6
-    slli a6, a1, 1
-    and a7, s0, s1
-    xor s0, s0, a7
-    slli a7, a0, 1
-    and s2, a6, a0
-    slli t4, a4, 1
-    and t2, t2, s1
-    xor t2, t2, s0
-    nop                                 /* clear */
-    xor t2, a5, t2
-    slli s0, t2, 1
-    and t5, s0, a0
-    xor t2, t2, s2
-    and t6, a4, a6
-    xor t2, t6, t2
-    and s0, a4, s0
-    xor t2, t2, t5
-    and s2, a7, a0
-    orn t5, a0, t4
-    xor s0, t2, s0
-    and t2, a7, a4
-    orn t4, a4, t4
-    xor t2, t2, t4
-    slli a5, a1, 2
-    xor s2, s2, t5
-    and t5, s2, a5
-    xor a7, s0, t5
-    and a5, t2, a5
-    xor a5, a7, a5
-    slli s0, s0, 2
-    and a7, s2, s0
-    xor a5, a5, a7
-    slli a7, t2, 2
-    and s0, s0, t2
-    slli t4, s2, 2
-    and t5, t4, s2
-    orn s2, s2, a7
-    xor s0, a5, s0
-    orn a5, t2, a7
-    and t2, t4, t2
-    xor t2, t2, a5
-    slli a5, a1, 4
-    xor t5, t5, s2
-    and t6, t5, a5
-    xor a7, s0, t6
-    and a5, t2, a5
-    xor a5, a7, a5
-    slli s0, s0, 4
-    and a7, t5, s0
-    xor a5, a5, a7
-    slli a7, t2, 4
-    and s0, s0, t2
-    slli s2, t5, 4
-    and t6, s2, t5
-    orn t5, t5, a7
-    xor s0, a5, s0
-    and a5, s2, t2
-    orn t2, t2, a7
-    xor t2, a5, t2
-    slli a5, a1, 8
-    xor t4, t5, t6
-    and t5, t4, a5
-    xor a7, s0, t5
-    and a5, t2, a5
-    xor a5, a7, a5
-    slli s0, s0, 8
-    and a7, t4, s0
-    xor a7, a5, a7
-    and s0, t2, s0
-    xor s0, s0, a7
-    slli s0, s0, 8
-    and a7, t4, s0
-    xor a7, a5, a7
-    and s0, t2, s0
-    xor s0, s0, a7
-    slli s0, s0, 8
-    and a7, t4, s0
-    xor a5, a5, a7
-    and t2, t2, s0
-    xor t2, t2, a5
-    slli t2, t2, 1
-    xor t2, a0, t2
-    xor t2, t3, t2
-    xor s0, a4, a6
-    rori s1, s1, 29                     /* speck.duo:8 */
+    slli a4, s1, 1                      /* speck.duo:7 */
+    andn s4, s1, t2
+    andn s5, a4, t2
+    or s3, s0, a4
+    or s6, s0, s1
+    xor s4, s6, s4
+    slli a6, s1, 2
+    xor a5, a5, s4
+    slli s2, a5, 1
+    xor s3, s3, s5
+    xor a5, s3, a5
+    andn s7, s2, t2
+    or s2, s0, s2
+    xor s2, s2, s7
+    xor a5, a5, s2
+    slli a0, a0, 1
+    andn s8, a0, t2
+    or a0, s0, a0
+    xor a0, a0, s8
+    xor s2, s1, a0
+    xor s2, s3, s2
+    andn s9, a6, a0
+    or a6, s3, a6
+    xor a6, a6, s9
+    xor s5, a5, a6
+    slli a5, a5, 2
+    andn s10, a5, a0
+    or a5, s3, a5
+    xor a5, a5, s10
+    xor a5, s5, a5
+    slli s2, s2, 2
+    andn a0, s2, a0
+    or s2, s3, s2
+    xor a0, s2, a0
+    xor s2, a0, s1
+    xor s2, s2, a6
+    slli s3, s1, 4
+    andn s5, s3, a0
+    or s3, a6, s3
+    xor s3, s3, s5
+    xor s5, a5, s3
+    slli a5, a5, 4
+    andn t3, a5, a0
+    or a5, a6, a5
+    xor a5, a5, t3
+    xor a5, s5, a5
+    slli s2, s2, 4
+    andn a0, s2, a0
+    or a6, a6, s2
+    xor a0, a6, a0
+    slli s2, s1, 8
+    and s5, a0, s2
+    xor a6, a5, s5
+    and s2, s3, s2
+    xor a6, a6, s2
+    xor s0, s0, a4
+    slli a4, a5, 8
+    and a5, a0, a4
+    xor a5, a6, a5
+    and a4, s3, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a5, a0, a4
+    xor a5, a6, a5
+    and a4, s3, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a0, a0, a4
+    xor a0, a6, a0
+    and a4, s3, a4
+    xor a0, a0, a4
+    slli a0, a0, 1
+    xor t2, t2, a0
+    xor t2, a7, t2
+    rori a1, a1, 29                     /* speck.duo:8 */
     xor a0, s0, a2                      /* speck.duo:7 */
-    rori s0, a1, 29                     /* speck.duo:8 */
-    xor a1, s1, t2
+    rori s0, s1, 29                     /* speck.duo:8 */
+    xor a1, t2, a1
     addi t1, t1, 24                     /* control narrow.duo:8 */
     xor a2, s0, a0                      /* speck.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.26_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.26_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5753,9 +6795,10 @@ duo_rounds.26:
     .size duo_rounds.26, . - duo_rounds.26
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3082 modelled cycles, 48 stack bytes, 2356 code bytes
- * 2972 instructions run: 2623 logic, 195 memory, 100 clear, 43 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3169 modelled cycles, 112 stack bytes, 2808 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 3045 instructions run: 2407 logic, 321 clear, 195 memory, 91 control, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
@@ -5763,11 +6806,35 @@ duo_rounds.26:
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:79 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck64.duo:79 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5778,27 +6845,45 @@ duo_speck64_128_encrypt_alone:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
@@ -5806,23 +6891,20 @@ duo_speck64_128_encrypt_alone:
     xor a1, t1, a2
     xor t2, a0, t0
     mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 36(sp)                       /* spill */
     jal t0, duo_rounds.26               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.12:
     xor t1, a1, a2
 duo_reveal.13:
     xor t2, t2, a0
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:79 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:79 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5837,16 +6919,44 @@ duo_reveal.13:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5857,307 +6967,379 @@ duo_reveal.13:
     .balign 4
     .type duo_rounds.28, %function
 duo_rounds.28:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
     addi a3, zero, 9                    /* control */
-.Lduo_rounds.28_1:
-    rori t1, t1, 8                      /* speck.duo:7 */
-    xor a4, t1, a0
-    rori t2, t2, 8
-    xor a5, t2, a1
-    or a6, t2, a1
-    and a7, a0, t2
-    xor t2, t2, a7
-    slli a7, a1, 1
-    and t3, a4, a7
-    and t4, t1, a0
-    xor t2, t4, t2
-    slli t4, a4, 1
-    and t1, a1, t1
-    xor t1, a6, t1
-    slli a6, a1, 2
-    xor t1, t1, t2
-    slli t2, t1, 1
-    and t5, t2, a4
-    xor t1, t1, t3
-    and t6, a5, a7
-    xor t1, t6, t1
-    xor t1, t1, t5
-    and t2, a5, t2
-    slli t3, a5, 1
-    xor t2, t2, t1
-    and t1, t4, a4
-    orn t5, a4, t3
-    xor t1, t1, t5
-    and t5, t1, a6
-    xor t5, t2, t5
-    and t4, t4, a5
-    orn t3, a5, t3
-    xor t3, t4, t3
-    and a6, t3, a6
-    xor a6, t5, a6
-    slli t2, t2, 2
-    and t5, t1, t2
-    xor a6, a6, t5
-    slli t4, t1, 2
-    and t2, t2, t3
-    slli t5, t3, 2
-    xor t2, a6, t2
-    orn a6, t1, t5
-    and t1, t4, t1
-    xor t1, t1, a6
-    slli a6, a1, 4
-    and t6, t1, a6
-    xor t6, t6, t2
-    orn t5, t3, t5
-    and t3, t4, t3
-    xor t3, t3, t5
-    and a6, t3, a6
-    xor a6, t6, a6
-    slli t2, t2, 4
-    and t6, t1, t2
-    xor a6, a6, t6
-    and t2, t3, t2
-    slli t4, t3, 4
-    xor t2, a6, t2
-    slli a6, t1, 4
-    and t6, a6, t1
-    orn t1, t1, t4
-    xor t1, t6, t1
-    slli t5, a1, 8
-    and a6, a6, t3
-    lw t6, 4(a2)                        /* memory */
-    orn t3, t3, t4
-    xor t3, a6, t3
-    xor a5, a5, a7
-    and a7, t1, t5
-    xor a6, t2, a7
-    and t5, t3, t5
-    xor a6, a6, t5
-    slli t2, t2, 8
-    xor a5, a5, t6
-    and t6, t1, t2
-    xor a7, a6, t6
-    and t2, t3, t2
-    xor t2, t2, a7
-    slli t2, t2, 8
-    and a7, t1, t2
-    xor a7, a6, a7
-    and t2, t3, t2
-    xor t2, t2, a7
-    slli t2, t2, 8
-    and t1, t1, t2
-    xor t1, a6, t1
-    and t2, t3, t2
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 0(a2)                        /* memory */
-    xor t2, t2, t1
-    slli t1, t2, 1
-    xor t1, a4, t1
-    xor t1, a6, t1
-    rori t2, a0, 29                     /* speck.duo:8 */
-    xor t2, t2, t1
-    rori a0, a1, 29
-    xor a0, a0, a5
-    rori t1, t1, 8                      /* speck.duo:7 */
-    xor a1, t1, t2
-    rori a4, a5, 8
-    xor a5, a4, a0
-    or a6, a4, a0
-    and a7, a0, t1
-    xor a6, a6, a7
-    slli a7, a0, 1
-    and t3, a4, t2
-    xor a4, a4, t3
-    slli t3, a1, 1
-    and t4, a7, a1
-    slli t5, a5, 1
-    and t1, t1, t2
-    xor t1, t1, a4
-    nop                                 /* clear */
-    xor t1, a6, t1
-    slli a4, t1, 1
-    xor t1, t1, t4
-    and t6, a5, a7
-    xor t1, t1, t6
-    orn t6, a5, t5
-    slli a6, a0, 2
-    orn t4, a1, t5
-    and t5, a1, a4
-    xor t1, t1, t5
-    and a4, a5, a4
-    xor a4, a4, t1
-    and t1, t3, a1
-    xor t1, t1, t4
-    and t4, t1, a6
-    xor t4, a4, t4
-    and t3, t3, a5
-    xor t3, t3, t6
-    and a6, t3, a6
-    xor a6, t4, a6
-    slli a4, a4, 2
-    and t4, t1, a4
-    xor a6, a6, t4
-    slli t4, t1, 2
-    and a4, a4, t3
-    slli t5, t3, 2
-    xor a4, a6, a4
-    orn a6, t1, t5
-    and t1, t4, t1
-    xor t1, t1, a6
-    slli a6, a0, 4
-    and t6, t1, a6
-    xor t6, t6, a4
-    orn t5, t3, t5
-    and t3, t4, t3
-    xor t3, t3, t5
-    and a6, t3, a6
-    xor a6, t6, a6
-    slli a4, a4, 4
-    and t6, t1, a4
-    xor a6, a6, t6
-    and a4, t3, a4
-    slli t4, t3, 4
-    xor a4, a6, a4
-    slli a6, t1, 4
-    and t6, a6, t1
-    orn t1, t1, t4
-    xor t1, t6, t1
-    slli t5, a0, 8
-    and a6, a6, t3
-    lw t6, 12(a2)                       /* memory */
-    orn t3, t3, t4
-    xor t3, a6, t3
-    xor a5, a5, a7
-    and a7, t1, t5
-    xor a6, a4, a7
-    and t5, t3, t5
-    xor a6, a6, t5
-    slli a4, a4, 8
-    xor a5, a5, t6
-    and t6, t1, a4
-    xor a7, a6, t6
-    and a4, t3, a4
-    xor a4, a4, a7
-    slli a4, a4, 8
-    and a7, t1, a4
-    xor a7, a6, a7
-    and a4, t3, a4
-    xor a4, a4, a7
-    slli a4, a4, 8
-    and t1, t1, a4
-    xor t1, a6, t1
-    and a4, t3, a4
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 8(a2)                        /* memory */
-    xor a4, a4, t1
-    slli t1, a4, 1
-    xor t1, a1, t1
-    xor t1, a6, t1
-    rori t2, t2, 29                     /* speck.duo:8 */
-    xor a1, t2, t1
-    rori a0, a0, 29
-    xor a0, a0, a5
-    rori t1, t1, 8                      /* speck.duo:7 */
-    xor t2, t1, a1
-    rori a4, a5, 8
-    xor a5, a4, a0
-    or a6, a4, a0
-    and a7, a0, t1
-    xor a6, a6, a7
-    slli a7, a0, 1
-    and t3, a4, a1
-    xor a4, a4, t3
-    slli t3, t2, 1
-    and t4, a7, t2
-    slli t5, a5, 1
-    and t1, t1, a1
-    xor t1, t1, a4
-    nop                                 /* clear */
-    xor t1, a6, t1
-    slli a4, t1, 1
-    xor t1, t1, t4
-    and t6, a5, a7
-    xor t1, t1, t6
-    orn t6, a5, t5
-    slli a6, a0, 2
-    orn t4, t2, t5
-    and t5, t2, a4
-    xor t1, t1, t5
-    and a4, a5, a4
-    xor a4, a4, t1
-    and t1, t3, t2
-    xor t1, t1, t4
-    and t4, t1, a6
-    xor t4, a4, t4
-    and t3, t3, a5
-    xor t3, t3, t6
-    and a6, t3, a6
-    xor a6, t4, a6
-    slli a4, a4, 2
-    and t4, t1, a4
-    xor a6, a6, t4
-    slli t4, t1, 2
-    and a4, a4, t3
-    slli t5, t3, 2
-    xor a4, a6, a4
-    orn a6, t1, t5
-    and t1, t4, t1
-    xor t1, t1, a6
-    slli a6, a0, 4
-    and t6, t1, a6
-    xor t6, t6, a4
-    orn t5, t3, t5
-    and t3, t4, t3
-    xor t3, t3, t5
-    and a6, t3, a6
-    xor a6, t6, a6
-    slli a4, a4, 4
-    and t6, t1, a4
-    xor a6, a6, t6
-    and a4, t3, a4
-    slli t4, t3, 4
-    xor a4, a6, a4
-    slli a6, t1, 4
-    and t6, a6, t1
-    orn t1, t1, t4
-    xor t1, t6, t1
-    slli t5, a0, 8
-    and a6, a6, t3
-    lw t6, 16(a2)                       /* memory */
-    orn t3, t3, t4
-    xor t3, a6, t3
-    xor a5, a5, a7
-    and a7, t1, t5
-    xor a6, a4, a7
-    and t5, t3, t5
-    rori a7, a0, 29                     /* speck.duo:8 */
-    xor a6, t5, a6                      /* speck.duo:7 */
-    slli a0, a4, 8
-    and a4, t1, a0
-    xor a4, a6, a4
-    and a0, t3, a0
-    xor a0, a0, a4
-    slli a0, a0, 8
-    and a4, t1, a0
-    xor a4, a6, a4
-    and a0, t3, a0
-    xor a0, a0, a4
-    slli a0, a0, 8
-    and t1, t1, a0
-    xor t1, a6, t1
-    and a0, t3, a0
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 20(a2)                       /* memory */
-    xor a0, a0, t1
-    slli t1, a0, 1
-    xor t1, t2, t1
-    xor t1, t6, t1
-    rori a0, a1, 29                     /* speck.duo:8 */
-    xor t2, a5, a4                      /* speck.duo:7 */
-    xor a0, a0, t1                      /* speck.duo:8 */
-    addi a2, a2, 24                     /* control narrow.duo:8 */
-    xor a1, a7, t2                      /* speck.duo:8 */
+    addi ra, zero, 3                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 4                    /* control */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.28_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.28_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+.Lduo_rounds.28_1:
+    nop                                 /* clear speck.duo:7 */
+    rori t1, t1, 8
+    xor t1, a0, t1
+    rori t2, t2, 8
+    xor s0, t1, t2
+    xor t2, t2, a1
+    mv s1, zero                         /* clear */
+    or s1, a0, t2
+    and a4, t1, a0
+    andn a5, a1, t1
+    mv a6, zero                         /* clear */
+    or a6, t2, a1
+    xor a5, a6, a5
+    slli a6, a1, 1
+    andn a7, a6, t1
+    or s2, t2, a6
+    xor a7, s2, a7
+    slli s0, s0, 1
+    mv s3, zero                         /* clear */
+    andn s3, s0, t1
+    or s0, t2, s0
+    xor s0, s0, s3
+    xor s2, s0, a1
+    xor s2, s2, a7
+    slli s4, a1, 2
+    mv s5, zero                         /* clear */
+    andn s5, s4, s0
+    nop                                 /* clear */
+    xor s1, a4, s1
+    nop                                 /* clear */
+    xor s1, s1, a5
+    slli a5, s1, 1
+    xor s1, a7, s1
+    mv s6, zero                         /* clear */
+    andn s6, a5, t1
+    or a5, t2, a5
+    xor a5, a5, s6
+    xor s1, s1, a5
+    or s4, a7, s4
+    xor s4, s4, s5
+    xor a5, s1, s4
+    slli s1, s1, 2
+    mv s7, zero                         /* clear */
+    andn s7, s1, s0
+    or s1, a7, s1
+    xor s1, s1, s7
+    xor s1, a5, s1
+    slli a5, s2, 2
+    andn s0, a5, s0
+    or a5, a7, a5
+    xor s0, a5, s0
+    xor a5, s0, a1
+    xor a5, a5, s4
+    slli a7, a1, 4
+    andn s2, a7, s0
+    or a7, s4, a7
+    xor a7, a7, s2
+    xor s2, s1, a7
+    slli s1, s1, 4
+    mv s8, zero                         /* clear */
+    andn s8, s1, s0
+    or s1, s4, s1
+    xor s1, s1, s8
+    xor s1, s2, s1
+    lw a4, 0(a2)                        /* memory */
+    slli a5, a5, 4
+    andn s0, a5, s0
+    or a5, s4, a5
+    xor s0, a5, s0
+    slli s2, a1, 8
+    mv s9, zero                         /* clear */
+    and s9, s0, s2
+    xor a5, s1, s9
+    and s2, a7, s2
+    xor a5, a5, s2
+    slli s1, s1, 8
+    mv t3, zero                         /* clear */
+    and t3, s0, s1
+    xor s2, a5, t3
+    and s1, a7, s1
+    xor s1, s2, s1
+    slli s1, s1, 8
+    and s2, s0, s1
+    xor s2, a5, s2
+    and s1, a7, s1
+    xor s1, s2, s1
+    slli s1, s1, 8
+    and s0, s0, s1
+    xor s0, a5, s0
+    and s1, a7, s1
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a2)                        /* memory */
+    xor s0, s0, s1
+    slli s0, s0, 1
+    xor t1, t1, s0
+    xor t1, a4, t1
+    xor t2, t2, a6
+    xor t2, t2, a5
+    rori s1, a0, 29                     /* speck.duo:8 */
+    xor s0, t1, s1
+    rori a1, a1, 29
+    xor s1, a1, t2
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor t1, s0, t1
+    rori t2, t2, 8
+    xor a0, t1, t2
+    xor t2, t2, s1
+    or a4, s0, t2
+    and a5, t1, s0
+    andn a7, s1, t1
+    or a1, t2, s1
+    xor a1, a1, a7
+    slli a6, s1, 1
+    andn a7, a6, t1
+    or s4, t2, a6
+    xor a7, s4, a7
+    slli a0, a0, 1
+    andn t4, a0, t1
+    or a0, t2, a0
+    xor a0, a0, t4
+    xor s3, a0, s1
+    xor s2, s3, a7
+    slli s3, s1, 2
+    andn t5, s3, a0
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a1, a4, a1
+    slli a4, a1, 1
+    xor a1, a7, a1
+    andn t6, a4, t1
+    or a4, t2, a4
+    xor a4, a4, t6
+    xor a1, a1, a4
+    or s3, a7, s3
+    xor s3, s3, t5
+    slli a4, s2, 2
+    andn s2, a4, a0
+    xor s4, s3, a1
+    slli a1, a1, 2
+    andn a0, a1, a0
+    or a1, a7, a1
+    xor a0, a1, a0
+    xor a0, s4, a0
+    or a4, a7, a4
+    xor a4, a4, s2
+    xor a1, a4, s1
+    xor a1, a1, s3
+    slli a7, s1, 4
+    andn s4, a7, a4
+    or a7, s3, a7
+    xor a7, a7, s4
+    xor s2, a0, a7
+    slli a0, a0, 4
+    andn s10, a0, a4
+    or a0, s3, a0
+    xor a0, a0, s10
+    slli a1, a1, 4
+    andn a4, a1, a4
+    lw a5, 8(a2)                        /* memory */
+    or a1, s3, a1
+    xor a1, a1, a4
+    slli s3, s1, 8
+    xor a0, s2, a0
+    and s2, a1, s3
+    xor a4, a0, s2
+    and s3, a7, s3
+    xor a4, a4, s3
+    xor t2, t2, a6
+    slli a0, a0, 8
+    and a6, a1, a0
+    xor a6, a4, a6
+    and a0, a7, a0
+    xor a0, a6, a0
+    slli a0, a0, 8
+    and a6, a1, a0
+    xor a6, a4, a6
+    and a0, a7, a0
+    xor a0, a6, a0
+    slli a0, a0, 8
+    and a1, a1, a0
+    xor a1, a4, a1
+    and a0, a7, a0
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 12(a2)                       /* memory */
+    xor a0, a1, a0
+    slli a0, a0, 1
+    xor t1, t1, a0
+    xor t1, a5, t1
+    rori s0, s0, 29                     /* speck.duo:8 */
+    xor t2, t2, a4                      /* speck.duo:7 */
+    rori s1, s1, 29                     /* speck.duo:8 */
+    xor s0, t1, s0
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor s1, s1, t2                      /* speck.duo:8 */
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor t1, s0, t1
+    xor a0, t2, t1
+    xor t2, t2, s1
+    or a4, s0, t2
+    and a5, t1, s0
+    andn a7, s1, t1
+    or s2, t2, s1
+    xor a7, s2, a7
+    slli a1, s1, 1
+    andn s5, a1, t1
+    or s2, t2, a1
+    xor s2, s2, s5
+    slli a0, a0, 1
+    andn s6, a0, t1
+    or a0, t2, a0
+    xor a0, a0, s6
+    xor s5, a0, s1
+    xor a6, s5, s2
+    slli s3, s1, 2
+    andn s5, s3, a0
+    or s3, s2, s3
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a4, a4, a7
+    slli a7, a4, 1
+    xor a4, s2, a4
+    andn s7, a7, t1
+    or a7, t2, a7
+    xor a7, a7, s7
+    xor a4, a4, a7
+    slli a7, a4, 2
+    xor s3, s3, s5
+    xor a4, s3, a4
+    andn s8, a7, a0
+    or a7, s2, a7
+    xor a7, a7, s8
+    xor a4, a4, a7
+    slli a6, a6, 2
+    andn a0, a6, a0
+    or a6, s2, a6
+    xor a0, a6, a0
+    xor a6, a0, s1
+    xor a6, a6, s3
+    slli a7, s1, 4
+    andn s9, a7, a0
+    or a7, s3, a7
+    xor a7, a7, s9
+    xor s2, a4, a7
+    slli a4, a4, 4
+    andn t3, a4, a0
+    or a4, s3, a4
+    xor a4, a4, t3
+    slli a6, a6, 4
+    andn a0, a6, a0
+    lw a5, 16(a2)                       /* memory */
+    or a6, s3, a6
+    xor a0, a6, a0
+    slli s3, s1, 8
+    xor a4, s2, a4
+    and s2, a0, s3
+    xor a6, a4, s2
+    and s3, a7, s3
+    xor a6, a6, s3
+    xor t2, t2, a1
+    slli a1, a4, 8
+    and a4, a0, a1
+    xor a4, a6, a4
+    and a1, a7, a1
+    xor a1, a4, a1
+    slli a1, a1, 8
+    and a4, a0, a1
+    xor a4, a6, a4
+    and a1, a7, a1
+    xor a1, a4, a1
+    slli a1, a1, 8
+    and a0, a0, a1
+    xor a0, a6, a0
+    and a1, a7, a1
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 20(a2)                       /* memory */
+    xor a0, a0, a1
+    slli a0, a0, 1
+    xor t1, t1, a0
+    xor t1, a5, t1
+    rori s0, s0, 29                     /* speck.duo:8 */
+    xor t2, t2, a4                      /* speck.duo:7 */
+    rori s1, s1, 29                     /* speck.duo:8 */
+    xor a0, t1, s0
+    addi a2, a2, 24                     /* control narrow.duo:8 */
+    xor a1, s1, t2                      /* speck.duo:8 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.28_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.28_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6168,9 +7350,10 @@ duo_rounds.28:
     .size duo_rounds.28, . - duo_rounds.28
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2812 modelled cycles, 32 stack bytes, 1464 code bytes
- * 2752 instructions run: 2569 logic, 81 clear, 60 memory, 35 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2930 modelled cycles, 96 stack bytes, 1988 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 2858 instructions run: 2353 logic, 321 clear, 87 control, 60 memory, 37 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -6178,158 +7361,32 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:85 */
-    sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -96                    /* control duo_speck64.duo:85 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw ra, 92(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    jal t0, duo_rounds.28               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.14:
-    xor a0, a0, a1
-duo_reveal.15:
-    xor t1, t1, t2
-    sw a0, 0(t0)                        /* memory */
-    sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:85 */
-    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2811 modelled cycles, 32 stack bytes, 1460 code bytes
- * 2751 instructions run: 2565 logic, 84 clear, 62 memory, 35 control, 5 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
-    .balign 4
-    .globl duo_speck64_128_encrypt_shares
-    .type duo_speck64_128_encrypt_shares, %function
-duo_speck64_128_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:89 */
-    sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear narrow.duo:18 */
-    lw t1, 8(a0)                        /* memory */
-    lw a2, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 12(a0)                       /* memory */
-    lw t0, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
-    nop                                 /* clear */
-    mv a0, a2                           /* spill */
-    mv a2, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    jal t0, duo_rounds.28               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-    sw a0, 0(t0)                        /* memory duo_speck64.duo:90 */
-    sw t1, 8(t0)                        /* memory */
-    sw a1, 4(t0)                        /* memory */
-    sw t2, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:89 */
-    sw zero, 4(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
-
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33089 modelled cycles, 1232 stack bytes, 5660 code bytes
- * 31504 instructions run: 19004 logic, 10166 memory, 1124 control, 848 clear, 362 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
-    .balign 4
-    .globl duo_speck64_128_encrypt_batch
-    .type duo_speck64_128_encrypt_batch, %function
-duo_speck64_128_encrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:93 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw ra, 1220(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -6341,12 +7398,66 @@ duo_speck64_128_encrypt_batch:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a1
+    sw a0, 32(sp)                       /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.28               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+duo_reveal.14:
+    xor s0, a0, a1
+duo_reveal.15:
+    xor t1, t1, t2
+    sw s0, 0(t0)                        /* memory */
+    sw t1, 4(t0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:85 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
@@ -6354,9 +7465,208 @@ duo_speck64_128_encrypt_batch:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    lw ra, 92(sp)                       /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
+
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2958 modelled cycles, 96 stack bytes, 2100 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 2886 instructions run: 2349 logic, 351 clear, 89 control, 62 memory, 35 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
+    .balign 4
+    .globl duo_speck64_128_encrypt_shares
+    .type duo_speck64_128_encrypt_shares, %function
+duo_speck64_128_encrypt_shares:
+    addi sp, sp, -96                    /* control duo_speck64.duo:89 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw ra, 92(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw a2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw t2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
+    sw a0, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.28               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:90 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:89 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 92(sp)                       /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34722 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 33132 instructions run: 19004 logic, 10166 memory, 2226 clear, 1266 control, 470 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch
+    .type duo_speck64_128_encrypt_batch, %function
+duo_speck64_128_encrypt_batch:
+    addi sp, sp, -1264                  /* control duo_speck64.duo:93 */
+    sw s0, 1232(sp)                     /* control */
+    sw s1, 1236(sp)                     /* control */
+    sw s2, 1240(sp)                     /* control */
+    sw s3, 1244(sp)                     /* control */
+    sw s4, 1248(sp)                     /* control */
+    sw s5, 1252(sp)                     /* control */
+    sw ra, 1256(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6372,17 +7682,34 @@ duo_speck64_128_encrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 192(sp)                      /* spill */
+    sw a2, 196(sp)                      /* spill */
+    addi a0, sp, 208                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -6390,32 +7717,32 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 27                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 196(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 168                    /* control */
+    addi a2, sp, 208                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 4(t1)                        /* memory */
     add a0, a2, s0                      /* control */
     andi s0, t2, 1                      /* control */
     slli s0, s0, 9                      /* control */
     add s0, a2, s0                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 196(sp)                      /* spill */
+    sw t1, 200(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
     mv t2, s1                           /* spill */
     mv t1, s0                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 204(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
@@ -6426,23 +7753,36 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 680                    /* control */
+    lw t2, 192(sp)                      /* spill */
+    addi t1, sp, 720                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:93 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:93 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_128_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -6461,39 +7801,21 @@ duo_speck64_128_encrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
+    lw ra, 1256(sp)                     /* control */
+    lw s5, 1252(sp)                     /* control */
+    lw s4, 1248(sp)                     /* control */
+    lw s3, 1244(sp)                     /* control */
+    lw s2, 1240(sp)                     /* control */
+    lw s1, 1236(sp)                     /* control */
+    lw s0, 1232(sp)                     /* control */
+    addi sp, sp, 1264                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6501,9 +7823,10 @@ duo_speck64_128_encrypt_batch:
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35272 modelled cycles, 1104 stack bytes, 5832 code bytes
- * 33734 instructions run: 20796 logic, 10742 memory, 1078 control, 755 clear, 363 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37027 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 35463 instructions run: 20796 logic, 10742 memory, 2208 clear, 1246 control, 471 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
@@ -6511,40 +7834,17 @@ duo_speck64_128_encrypt_batch:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:98 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw ra, 1092(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -1136                  /* control duo_speck64.duo:98 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_128_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6559,50 +7859,67 @@ duo_speck64_128_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 60(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
+    addi t2, sp, 76                     /* control */
     mv t1, a0                           /* spill */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 27                   /* control */
-    lw t1, 24(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_shares_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 36                     /* control */
+    addi a2, sp, 76                     /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 4(t1)                        /* memory */
     add a0, a2, s0                      /* control */
     andi s0, t2, 1                      /* control */
     slli s0, s0, 9                      /* control */
     add s0, a2, s0                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
+    sw t1, 68(sp)                       /* spill */
+    sw t2, 72(sp)                       /* spill */
     mv t2, s1                           /* spill */
     mv t1, s0                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
+    lw t2, 64(sp)                       /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
@@ -6613,23 +7930,37 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 548                    /* control */
+    lw t2, 60(sp)                       /* spill */
+    addi t1, sp, 588                    /* control */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:98 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:98 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_128_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6644,42 +7975,20 @@ duo_speck64_128_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6691,310 +8000,356 @@ duo_speck64_128_encrypt_batch_shares:
     .type duo_rounds.33, %function
 duo_rounds.33:
     addi a3, zero, 9                    /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+.Lduo_rounds.33_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
 .Lduo_rounds.33_1:
-    lw a4, 208(t1)                      /* memory narrow.duo:11 */
+    lw s0, 208(t1)                      /* memory narrow.duo:11 */
     xor a0, a0, t2                      /* speck.duo:12 */
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
-    lw a5, 212(t1)                      /* memory */
+    lw s1, 0(sp)                        /* clear narrow.duo:11 */
+    lw s1, 212(t1)                      /* memory */
     rori a0, a0, 3                      /* speck.duo:12 */
-    xor a2, a2, a1
-    rori a2, a2, 3
+    xor t2, t2, s0                      /* speck.duo:13 */
+    xor s0, a2, a1                      /* speck.duo:12 */
+    rori s0, s0, 3
+    xor s1, a1, s1                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a2, a0, s1
+    mv a4, zero                         /* clear */
+    and a4, t2, a0
+    andn a5, s0, t2
+    or a6, s1, s0
+    xor a5, a6, a5
+    slli a6, s0, 1
+    mv a7, zero                         /* clear */
+    andn a7, a6, t2
+    mv s2, zero                         /* clear */
+    or s2, s1, a6
+    xor a7, s2, a7
+    slli a1, a1, 1
+    mv s3, zero                         /* clear */
+    andn s3, a1, t2
+    or a1, s1, a1
+    xor a1, a1, s3
+    xor s2, a1, s0
+    xor s2, s2, a7
+    slli s4, s0, 2
+    mv s5, zero                         /* clear */
+    andn s5, s4, a1
+    or s4, a7, s4
+    nop                                 /* clear */
+    xor a2, a4, a2
+    nop                                 /* clear */
+    xor a2, a2, a5
+    slli a5, a2, 1
+    xor a2, a7, a2
+    mv s6, zero                         /* clear */
+    andn s6, a5, t2
+    or a5, s1, a5
+    xor a5, a5, s6
+    xor a2, a2, a5
+    slli a5, a2, 2
+    xor s4, s4, s5
+    xor a2, s4, a2
+    mv s7, zero                         /* clear */
+    andn s7, a5, a1
+    or a5, a7, a5
+    xor a5, a5, s7
+    xor a2, a2, a5
+    slli a5, s2, 2
+    andn a1, a5, a1
+    or a5, a7, a5
+    xor a1, a5, a1
+    xor a5, a1, s0
+    xor a5, a5, s4
+    slli a7, s0, 4
+    andn s2, a7, a1
+    or a7, s4, a7
+    xor a7, a7, s2
+    xor s2, a2, a7
+    slli a2, a2, 4
+    mv s8, zero                         /* clear */
+    andn s8, a2, a1
+    or a2, s4, a2
+    xor a2, a2, s8
+    xor a2, s2, a2
+    slli a5, a5, 4
+    andn a1, a5, a1
+    or a5, s4, a5
+    xor a1, a5, a1
+    lw a4, 200(t1)                      /* memory narrow.duo:11 */
+    slli s2, s0, 8                      /* speck.duo:13 */
+    mv s9, zero                         /* clear */
+    and s9, a1, s2
+    xor a5, a2, s9
+    and s2, a7, s2
+    xor a5, a5, s2
+    slli a2, a2, 8
+    mv t3, zero                         /* clear */
+    and t3, a1, a2
+    xor s2, a5, t3
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and s2, a1, a2
+    xor s2, a5, s2
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and a1, a1, a2
+    xor a1, a5, a1
+    and a2, a7, a2
+    xor a1, a1, a2
+    xor s1, s1, a6
+    slli a1, a1, 1
+    xor t2, t2, a1
+    lw a2, 0(sp)                        /* clear narrow.duo:11 */
+    lw a2, 204(t1)                      /* memory */
+    not t2, t2                          /* speck.duo:13 */
+    rori t2, t2, 24
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori s1, s1, 24                     /* speck.duo:13 */
+    xor s0, s0, s1                      /* speck.duo:12 */
+    rori s0, s0, 3
     xor t2, t2, a4                      /* speck.duo:13 */
-    xnor a4, a0, t2
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a4, 1
-    and t4, a7, a5
-    slli t5, a5, 1
-    and t6, a7, a4
-    andn t2, a0, t2
-    xor t2, a1, t2
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor s1, s1, a2                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a2, a0, s1
+    and a4, t2, a0
+    andn a5, s0, t2
+    or a6, s1, s0
+    xor a5, a6, a5
+    slli a6, s0, 1
+    andn a7, a6, t2
+    or s4, s1, a6
+    xor a7, s4, a7
+    slli a1, a1, 1
+    andn t4, a1, t2
+    or a1, s1, a1
+    xor a1, a1, t4
+    xor s2, a1, s0
+    xor s2, s2, a7
+    slli s3, s0, 2
+    andn t5, s3, a1
+    or s3, a7, s3
     nop                                 /* clear */
-    xor t2, a6, t2
-    slli a1, a2, 2
-    xor t6, t6, t2
-    xor a6, t6, t4
-    slli t2, t2, 1
-    and t6, a4, t2
-    xor a6, a6, t6
-    and t2, a5, t2
-    xor t2, t2, a6
-    and a6, t3, a4
-    orn t6, a4, t5
-    xor a6, a6, t6
-    and t4, a6, a1
-    xor t4, t2, t4
-    and t3, t3, a5
-    orn t5, a5, t5
-    xor t3, t3, t5
-    and a1, t3, a1
-    xor a1, t4, a1
-    slli t2, t2, 2
-    and t4, a6, t2
-    xor a1, a1, t4
-    and t2, t3, t2
-    slli t4, t3, 2
-    xor t2, a1, t2
-    slli a1, a6, 2
-    and t6, a1, a6
-    orn a6, a6, t4
-    xor a6, t6, a6
-    slli t5, a2, 4
-    orn t4, t3, t4
-    and a1, a1, t3
-    xor a1, a1, t4
-    and t3, a1, t5
-    slli t4, a1, 4
-    and t5, t5, a6
-    xor t5, t5, t2
-    xor t3, t5, t3
-    slli t2, t2, 4
-    and t5, a6, t2
-    xor t3, t3, t5
-    and t2, a1, t2
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, t2, 8
-    orn t4, a1, t4
-    and a1, t3, a1
-    xor a1, a1, t4
-    lw t3, 200(t1)                      /* memory narrow.duo:11 */
-    slli t4, a2, 8                      /* speck.duo:13 */
-    and t6, a6, t4
-    xor t2, t2, t6
-    and t4, a1, t4
-    xor t2, t2, t4
-    xor a5, a5, a7
-    and a7, a6, t5
-    xor a7, t2, a7
-    and t5, a1, t5
-    xor t4, t5, a7
-    slli a7, t4, 8
-    and t4, a6, a7
-    xor t4, t2, t4
-    and a7, a1, a7
-    xor a7, a7, t4
-    slli a7, a7, 8
-    and a6, a6, a7
-    xor t2, t2, a6
-    and a1, a1, a7
-    xor a1, a1, t2
-    slli t2, a1, 1
-    xor t2, a4, t2
-    lw a1, 0(sp)                        /* clear narrow.duo:11 */
-    lw a1, 204(t1)                      /* memory */
+    xor a2, a4, a2
+    nop                                 /* clear */
+    xor a2, a2, a5
+    slli a5, a2, 1
+    xor s3, s3, t5
+    xor a2, a7, a2
+    andn t6, a5, t2
+    or a5, s1, a5
+    xor a5, a5, t6
+    xor a2, a2, a5
+    slli a5, s2, 2
+    andn s2, a5, a1
+    xor s4, s3, a2
+    slli a2, a2, 2
+    andn a1, a2, a1
+    or a2, a7, a2
+    xor a1, a2, a1
+    xor a1, s4, a1
+    or a5, a7, a5
+    xor a5, a5, s2
+    xor a2, a5, s0
+    xor a2, a2, s3
+    slli a7, s0, 4
+    andn s4, a7, a5
+    or a7, s3, a7
+    xor a7, a7, s4
+    xor s2, a1, a7
+    slli a1, a1, 4
+    andn s10, a1, a5
+    or a1, s3, a1
+    xor a1, a1, s10
+    slli a2, a2, 4
+    andn a5, a2, a5
+    or a2, s3, a2
+    xor a2, a2, a5
+    slli s3, s0, 8
+    lw a4, 192(t1)                      /* memory narrow.duo:11 */
+    xor a1, s2, a1                      /* speck.duo:13 */
+    and s2, a2, s3
+    xor a5, a1, s2
+    and s3, a7, s3
+    xor a5, a5, s3
+    xor s1, s1, a6
+    slli a1, a1, 8
+    and a6, a2, a1
+    xor a6, a5, a6
+    and a1, a7, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a6, a2, a1
+    xor a6, a5, a6
+    and a1, a7, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a2, a2, a1
+    xor a2, a5, a2
+    and a1, a7, a1
+    xor a1, a2, a1
+    slli a1, a1, 1
+    xor t2, t2, a1
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 196(t1)                      /* memory */
     not t2, t2                          /* speck.duo:13 */
     rori t2, t2, 24
     xor a0, a0, t2                      /* speck.duo:12 */
-    rori a4, a5, 24                     /* speck.duo:13 */
-    xor a2, a2, a4                      /* speck.duo:12 */
-    rori a0, a0, 3
-    xor t2, t2, t3                      /* speck.duo:13 */
-    rori a2, a2, 3                      /* speck.duo:12 */
-    xnor a5, a0, t2                     /* speck.duo:13 */
+    rori s1, s1, 24                     /* speck.duo:13 */
+    xor s0, s0, s1                      /* speck.duo:12 */
+    xor t2, t2, a4                      /* speck.duo:13 */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    mv a2, zero                         /* clear */
+    rori a2, s0, 3
+    xor s0, s1, a5                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor s1, t2, s0
+    xor s0, s0, a2
+    or a1, a0, s0
+    and a4, t2, a0
+    andn a5, a2, t2
+    or a7, s0, a2
+    xor a5, a7, a5
+    slli a7, a2, 1
+    andn s5, a7, t2
+    or s6, s0, a7
+    xor a6, s6, s5
+    slli s1, s1, 1
+    andn s7, s1, t2
+    or s1, s0, s1
+    xor s1, s1, s7
+    xor s2, s1, a2
+    xor s2, s2, a6
+    slli s5, a2, 2
+    andn s8, s5, s1
+    or s5, a6, s5
+    nop                                 /* clear */
     xor a1, a4, a1
-    and a4, a0, a1
-    xor a4, a4, a1
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    xor a1, a1, a2
-    and t3, a7, a1
-    slli t4, a5, 1
-    and t5, a7, a5
-    slli t6, a1, 1
-    andn t2, a0, t2
-    xor t2, a4, t2
     nop                                 /* clear */
-    xor t2, a6, t2
-    slli a4, a2, 2
-    xor t5, t5, t2
-    xor a6, t5, t3
-    slli t2, t2, 1
-    and t5, a5, t2
-    xor a6, a6, t5
-    and t2, a1, t2
-    xor t2, t2, a6
-    and a6, t4, a5
-    orn t5, a5, t6
-    xor a6, a6, t5
-    and t3, a6, a4
-    xor t3, t2, t3
-    and t4, t4, a1
-    orn t6, a1, t6
-    xor t4, t4, t6
-    and a4, t4, a4
-    xor a4, t3, a4
-    slli t2, t2, 2
-    and t3, a6, t2
-    xor a4, a4, t3
-    and t2, t4, t2
-    slli t3, t4, 2
-    xor t2, a4, t2
-    slli a4, a6, 2
-    and t5, a4, a6
-    orn a6, a6, t3
-    xor a6, t5, a6
-    slli t5, a2, 4
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t3, t4, t3
-    and a4, a4, t4
-    xor a4, a4, t3
-    and t4, a4, t5
-    xor t3, t6, t4
-    slli t2, t2, 4
-    and t6, a6, t2
-    xor t3, t3, t6
-    and t2, a4, t2
-    slli t4, a4, 4
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, a2, 8
-    orn t4, a4, t4
-    and a4, t3, a4
-    xor a4, a4, t4
-    lw t3, 192(t1)                      /* memory narrow.duo:11 */
-    xor a1, a1, a7                      /* speck.duo:13 */
-    and a7, a6, t5
-    xor a7, t2, a7
-    and t5, a4, t5
-    xor a7, a7, t5
-    slli t2, t2, 8
-    and t6, a6, t2
-    xor t4, a7, t6
-    and t2, a4, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and t4, a6, t2
-    xor t4, a7, t4
-    and t2, a4, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and a6, a6, t2
-    xor a6, a7, a6
-    and t2, a4, t2
-    xor t2, t2, a6
-    slli t2, t2, 1
-    xor t2, a5, t2
-    lw a4, 0(sp)                        /* clear narrow.duo:11 */
-    lw a4, 196(t1)                      /* memory */
-    not t2, t2                          /* speck.duo:13 */
-    rori t2, t2, 24
-    xor a0, a0, t2                      /* speck.duo:12 */
-    rori a1, a1, 24                     /* speck.duo:13 */
-    xor a2, a2, a1                      /* speck.duo:12 */
-    rori a0, a0, 3
-    xor t2, t2, t3                      /* speck.duo:13 */
-    rori a2, a2, 3                      /* speck.duo:12 */
-    xnor a5, a0, t2                     /* speck.duo:13 */
-    xor a1, a1, a4
-    and a4, a0, a1
-    xor a4, a4, a1
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    xor a1, a1, a2
-    and t3, a7, a1
-    slli t4, a5, 1
-    and t5, a7, a5
-    slli t6, a1, 1
-    andn t2, a0, t2
-    xor t2, a4, t2
-    nop                                 /* clear */
-    xor t2, a6, t2
-    slli a4, a2, 2
-    xor t5, t5, t2
-    xor a6, t5, t3
-    slli t2, t2, 1
-    and t5, a5, t2
-    xor a6, a6, t5
-    and t2, a1, t2
-    xor t2, t2, a6
-    and a6, t4, a5
-    orn t5, a5, t6
-    xor a6, a6, t5
-    and t3, a6, a4
-    xor t3, t2, t3
-    and t4, t4, a1
-    orn t6, a1, t6
-    xor t4, t4, t6
-    and a4, t4, a4
-    xor a4, t3, a4
-    slli t2, t2, 2
-    and t3, a6, t2
-    xor a4, a4, t3
-    and t2, t4, t2
-    slli t3, t4, 2
-    xor t2, a4, t2
-    slli a4, a6, 2
-    and t5, a4, a6
-    orn a6, a6, t3
-    xor a6, t5, a6
-    slli t5, a2, 4
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t3, t4, t3
-    and a4, a4, t4
-    xor a4, a4, t3
-    and t4, a4, t5
-    xor t3, t6, t4
-    slli t2, t2, 4
-    and t6, a6, t2
-    xor t3, t3, t6
-    and t2, a4, t2
-    slli t4, a4, 4
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, a2, 8
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t4, a4, t4
-    and a4, t3, a4
-    xor a4, a4, t4
-    and t5, a4, t5
-    xor t3, t6, t5
-    slli t2, t2, 8
-    and t6, a6, t2
-    xor t4, t3, t6
-    and t2, a4, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and t4, a6, t2
-    xor t4, t3, t4
-    and t2, a4, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and a6, a6, t2
-    xor a6, t3, a6
-    and t2, a4, t2
-    xor t2, t2, a6
-    slli t2, t2, 1
-    xor t2, a5, t2
+    xor a1, a1, a5
+    slli a5, a1, 1
+    xor a1, a6, a1
+    andn s9, a5, t2
+    or a5, s0, a5
+    xor a5, a5, s9
+    xor a1, a1, a5
+    slli a5, a1, 2
+    xor s3, s5, s8
+    xor a1, s3, a1
+    andn t3, a5, s1
+    or a5, a6, a5
+    xor a5, a5, t3
+    xor a1, a1, a5
+    slli a5, s2, 2
+    andn s1, a5, s1
+    or a5, a6, a5
+    xor s1, a5, s1
+    xor a5, s1, a2
+    xor a5, a5, s3
+    slli a6, a2, 4
+    andn s2, a6, s1
+    or a6, s3, a6
+    xor a6, a6, s2
+    xor s2, a1, a6
+    slli a1, a1, 4
+    andn s11, a1, s1
+    or a1, s3, a1
+    xor a1, a1, s11
+    slli a5, a5, 4
+    andn s1, a5, s1
+    or a5, s3, a5
+    xor s1, a5, s1
+    slli s3, a2, 8
+    xor a1, s2, a1
+    and s2, s1, s3
+    xor a5, a1, s2
+    and s3, a6, s3
+    xor a5, a5, s3
+    xor s0, s0, a7
+    slli a1, a1, 8
+    and a7, s1, a1
+    xor a7, a5, a7
+    and a1, a6, a1
+    xor a1, a7, a1
+    slli a1, a1, 8
+    and a7, s1, a1
+    xor a7, a5, a7
+    and a1, a6, a1
+    xor a1, a7, a1
+    slli a1, a1, 8
+    and s1, s1, a1
+    xor s1, a5, s1
+    and a1, a6, a1
+    xor s1, s1, a1
+    slli s1, s1, 1
+    xor t2, t2, s1
     not t2, t2
     rori t2, t2, 24
-    xor a1, a7, a1
-    rori a1, a1, 24
+    mv a1, zero                         /* clear */
+    rori a1, s0, 24
     addi t1, t1, -24                    /* control narrow.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.33_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.33_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7005,9 +8360,10 @@ duo_rounds.33:
     .size duo_rounds.33, . - duo_rounds.33
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3108 modelled cycles, 48 stack bytes, 2324 code bytes
- * 2996 instructions run: 2650 logic, 195 memory, 103 clear, 37 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3285 modelled cycles, 112 stack bytes, 2884 code bytes
+ * interrupts wait for at most 959 modelled cycles
+ * 3166 instructions run: 2434 logic, 405 clear, 195 memory, 91 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
@@ -7015,566 +8371,36 @@ duo_rounds.33:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:102 */
-    sw ra, 32(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -112                   /* control duo_speck64.duo:102 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
-    jal t0, duo_remask.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
-    lw a0, 4(t0)                        /* memory */
-    lw a2, 108(t2)                      /* memory */
-    lw a1, 112(t2)                      /* memory */
-    xor t0, t1, a2
-    xor t2, a0, a1
-    mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
-    jal t0, duo_rounds.33               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.16:
-    xor t1, a0, a2
-duo_reveal.17:
-    xor t2, t2, a1
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:102 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
-    .balign 4
-    .type duo_rounds.35, %function
-duo_rounds.35:
-    addi a3, zero, 9                    /* control */
-.Lduo_rounds.35_1:
-    lw a4, 208(t1)                      /* memory speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    lw a5, 0(sp)                        /* clear speck.duo:13 */
-    lw a5, 212(t1)                      /* memory */
-    rori a0, a0, 3                      /* speck.duo:12 */
-    xor a2, a2, a1
-    rori a2, a2, 3
-    xor t2, t2, a4                      /* speck.duo:13 */
-    xnor a4, a0, t2
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a4, 1
-    and t4, a7, a5
-    slli t5, a5, 1
-    and t6, a7, a4
-    andn t2, a0, t2
-    xor t2, a1, t2
-    nop                                 /* clear */
-    xor t2, a6, t2
-    slli a1, a2, 2
-    xor t6, t6, t2
-    xor a6, t6, t4
-    slli t2, t2, 1
-    and t6, a4, t2
-    xor a6, a6, t6
-    and t2, a5, t2
-    xor t2, t2, a6
-    and a6, t3, a4
-    orn t6, a4, t5
-    xor a6, a6, t6
-    and t4, a6, a1
-    xor t4, t2, t4
-    and t3, t3, a5
-    orn t5, a5, t5
-    xor t3, t3, t5
-    and a1, t3, a1
-    xor a1, t4, a1
-    slli t2, t2, 2
-    and t4, a6, t2
-    xor a1, a1, t4
-    and t2, t3, t2
-    slli t4, t3, 2
-    xor t2, a1, t2
-    slli a1, a6, 2
-    and t6, a1, a6
-    orn a6, a6, t4
-    xor a6, t6, a6
-    slli t5, a2, 4
-    orn t4, t3, t4
-    and a1, a1, t3
-    xor a1, a1, t4
-    and t3, a1, t5
-    slli t4, a1, 4
-    and t5, t5, a6
-    xor t5, t5, t2
-    xor t3, t5, t3
-    slli t2, t2, 4
-    and t5, a6, t2
-    xor t3, t3, t5
-    and t2, a1, t2
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, a2, 8
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t4, a1, t4
-    and a1, t3, a1
-    xor a1, a1, t4
-    and t5, a1, t5
-    lw t3, 200(t1)                      /* memory */
-    xor t4, t6, t5
-    slli t2, t2, 8
-    and t6, a6, t2
-    xor t5, t4, t6
-    and t2, a1, t2
-    xor t2, t2, t5
-    slli t2, t2, 8
-    and t5, a6, t2
-    xor t5, t4, t5
-    and t2, a1, t2
-    xor t2, t2, t5
-    slli t2, t2, 8
-    and a6, a6, t2
-    xor a6, t4, a6
-    and t2, a1, t2
-    xor t2, t2, a6
-    slli t2, t2, 1
-    xor t2, a4, t2
-    not t2, t2
-    rori t2, t2, 24
-    xor a1, a7, a5
-    rori a1, a1, 24
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 204(t1)                      /* memory */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    rori a0, a0, 3
-    xor a2, a2, a1
-    rori a2, a2, 3
-    xor t2, t2, t3                      /* speck.duo:13 */
-    xnor a5, a0, t2
-    xor a1, a1, a4
-    and a4, a0, a1
-    xor a4, a4, a1
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    xor a1, a1, a2
-    and t3, a7, a1
-    slli t4, a5, 1
-    and t5, a7, a5
-    slli t6, a1, 1
-    andn t2, a0, t2
-    xor t2, a4, t2
-    nop                                 /* clear */
-    xor t2, a6, t2
-    slli a4, a2, 2
-    xor t5, t5, t2
-    xor a6, t5, t3
-    slli t2, t2, 1
-    and t5, a5, t2
-    xor a6, a6, t5
-    and t2, a1, t2
-    xor t2, t2, a6
-    and a6, t4, a5
-    orn t5, a5, t6
-    xor a6, a6, t5
-    and t3, a6, a4
-    xor t3, t2, t3
-    and t4, t4, a1
-    orn t6, a1, t6
-    xor t4, t4, t6
-    and a4, t4, a4
-    xor a4, t3, a4
-    slli t2, t2, 2
-    and t3, a6, t2
-    xor a4, a4, t3
-    and t2, t4, t2
-    slli t3, t4, 2
-    xor t2, a4, t2
-    slli a4, a6, 2
-    and t5, a4, a6
-    orn a6, a6, t3
-    xor a6, t5, a6
-    slli t5, a2, 4
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t3, t4, t3
-    and a4, a4, t4
-    xor a4, a4, t3
-    and t4, a4, t5
-    xor t3, t6, t4
-    slli t2, t2, 4
-    and t6, a6, t2
-    xor t3, t3, t6
-    and t2, a4, t2
-    slli t4, a4, 4
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, a2, 8
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t4, a4, t4
-    and a4, t3, a4
-    xor a4, a4, t4
-    and t5, a4, t5
-    xor t3, t6, t5
-    slli t2, t2, 8
-    lw t4, 192(t1)                      /* memory */
-    and t6, a6, t2
-    xor t5, t3, t6
-    and t2, a4, t2
-    xor t2, t2, t5
-    slli t2, t2, 8
-    and t5, a6, t2
-    xor t5, t3, t5
-    and t2, a4, t2
-    xor t2, t2, t5
-    slli t2, t2, 8
-    and a6, a6, t2
-    xor a6, t3, a6
-    and t2, a4, t2
-    xor t2, t2, a6
-    slli t2, t2, 1
-    xor t2, a5, t2
-    not t2, t2
-    rori t2, t2, 24
-    xor a1, a7, a1
-    rori a1, a1, 24
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 196(t1)                      /* memory */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    rori a0, a0, 3
-    xor a2, a2, a1
-    rori a2, a2, 3
-    xor t2, t2, t4                      /* speck.duo:13 */
-    xnor a5, a0, t2
-    xor a1, a1, a4
-    and a4, a0, a1
-    xor a4, a4, a1
-    or a6, a1, a2
-    andn a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    xor a1, a1, a2
-    and t3, a7, a1
-    slli t4, a5, 1
-    and t5, a7, a5
-    slli t6, a1, 1
-    andn t2, a0, t2
-    xor t2, a4, t2
-    nop                                 /* clear */
-    xor t2, a6, t2
-    slli a4, a2, 2
-    xor t5, t5, t2
-    xor a6, t5, t3
-    slli t2, t2, 1
-    and t5, a5, t2
-    xor a6, a6, t5
-    and t2, a1, t2
-    xor t2, t2, a6
-    and a6, t4, a5
-    orn t5, a5, t6
-    xor a6, a6, t5
-    and t3, a6, a4
-    xor t3, t2, t3
-    and t4, t4, a1
-    orn t6, a1, t6
-    xor t4, t4, t6
-    and a4, t4, a4
-    xor a4, t3, a4
-    slli t2, t2, 2
-    and t3, a6, t2
-    xor a4, a4, t3
-    and t2, t4, t2
-    slli t3, t4, 2
-    xor t2, a4, t2
-    slli a4, a6, 2
-    and t5, a4, a6
-    orn a6, a6, t3
-    xor a6, t5, a6
-    slli t5, a2, 4
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t3, t4, t3
-    and a4, a4, t4
-    xor a4, a4, t3
-    and t4, a4, t5
-    xor t3, t6, t4
-    slli t2, t2, 4
-    and t6, a6, t2
-    xor t3, t3, t6
-    and t2, a4, t2
-    slli t4, a4, 4
-    xor t2, t3, t2
-    slli t3, a6, 4
-    and t5, t3, a6
-    orn a6, a6, t4
-    xor a6, t5, a6
-    slli t5, a2, 8
-    and t6, a6, t5
-    xor t6, t6, t2
-    orn t4, a4, t4
-    and a4, t3, a4
-    xor a4, a4, t4
-    and t5, a4, t5
-    xor t3, t6, t5
-    slli t2, t2, 8
-    and t6, a6, t2
-    xor t4, t3, t6
-    and t2, a4, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and t4, a6, t2
-    xor t4, t3, t4
-    and t2, a4, t2
-    xor t2, t2, t4
-    slli t2, t2, 8
-    and a6, a6, t2
-    xor a6, t3, a6
-    and t2, a4, t2
-    xor t2, t2, a6
-    slli t2, t2, 1
-    xor t2, a5, t2
-    not t2, t2
-    rori t2, t2, 24
-    xor a1, a7, a1
-    rori a1, a1, 24
-    addi t1, t1, -24                    /* control narrow.duo:8 */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.35_1          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_rounds.35, . - duo_rounds.35
-
-/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2847 modelled cycles, 32 stack bytes, 1476 code bytes
- * 2787 instructions run: 2596 logic, 90 clear, 60 memory, 35 control, 6 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_128_decrypt
-    .type duo_speck64_128_decrypt, %function
-duo_speck64_128_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:108 */
-    sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    jal t0, duo_rounds.35               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.18:
-    xor t1, a0, a2
-duo_reveal.19:
-    xor t2, t2, a1
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:108 */
-    sw zero, 4(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-
-/* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2849 modelled cycles, 32 stack bytes, 1484 code bytes
- * 2789 instructions run: 2592 logic, 94 clear, 62 memory, 35 control, 6 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
-    .balign 4
-    .globl duo_speck64_128_decrypt_shares
-    .type duo_speck64_128_decrypt_shares, %function
-duo_speck64_128_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:112 */
-    sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t2, 0(sp)                        /* clear narrow.duo:18 */
-    lw t2, 8(a0)                        /* memory */
-    lw a2, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw t0, 12(a0)                       /* memory */
-    lw t1, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
-    nop                                 /* clear */
-    mv a0, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    jal t0, duo_rounds.35               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-    sw a0, 0(t0)                        /* memory duo_speck64.duo:113 */
-    sw t2, 8(t0)                        /* memory */
-    sw a2, 4(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:112 */
-    sw zero, 4(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
-
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 34034 modelled cycles, 1232 stack bytes, 5800 code bytes
- * 32449 instructions run: 19895 logic, 10166 memory, 1124 control, 902 clear, 362 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
-    .balign 4
-    .globl duo_speck64_128_decrypt_batch
-    .type duo_speck64_128_decrypt_batch, %function
-duo_speck64_128_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:116 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw ra, 1220(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -7586,12 +8412,109 @@ duo_speck64_128_decrypt_batch:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
+    lw a0, 4(t0)                        /* memory */
+    lw a2, 108(t2)                      /* memory */
+    lw a1, 112(t2)                      /* memory */
+    xor t0, t1, a2
+    xor t2, a0, a1
+    mv a0, t0                           /* spill */
+    lw t1, 36(sp)                       /* spill */
+    jal t0, duo_rounds.33               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+duo_reveal.16:
+    xor t1, a0, a2
+duo_reveal.17:
+    xor t2, t2, a1
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:102 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
@@ -7600,8 +8523,732 @@ duo_speck64_128_decrypt_batch:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
+    .balign 4
+    .type duo_rounds.35, %function
+duo_rounds.35:
+    addi a3, zero, 9                    /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+.Lduo_rounds.35_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+.Lduo_rounds.35_1:
+    lw s0, 208(t1)                      /* memory speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw s1, 0(sp)                        /* clear speck.duo:13 */
+    lw s1, 212(t1)                      /* memory */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor t2, t2, s0                      /* speck.duo:13 */
+    xor s0, a2, a1                      /* speck.duo:12 */
+    rori s0, s0, 3
+    xor s1, a1, s1                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a2, a0, s1
+    mv a4, zero                         /* clear */
+    and a4, t2, a0
+    andn a5, s0, t2
+    or a6, s1, s0
+    xor a5, a6, a5
+    slli a6, s0, 1
+    mv a7, zero                         /* clear */
+    andn a7, a6, t2
+    mv s2, zero                         /* clear */
+    or s2, s1, a6
+    xor a7, s2, a7
+    slli a1, a1, 1
+    mv s3, zero                         /* clear */
+    andn s3, a1, t2
+    or a1, s1, a1
+    xor a1, a1, s3
+    xor s2, a1, s0
+    xor s2, s2, a7
+    slli s4, s0, 2
+    mv s5, zero                         /* clear */
+    andn s5, s4, a1
+    or s4, a7, s4
+    nop                                 /* clear */
+    xor a2, a4, a2
+    nop                                 /* clear */
+    xor a2, a2, a5
+    slli a5, a2, 1
+    xor a2, a7, a2
+    mv s6, zero                         /* clear */
+    andn s6, a5, t2
+    or a5, s1, a5
+    xor a5, a5, s6
+    xor a2, a2, a5
+    slli a5, a2, 2
+    xor s4, s4, s5
+    xor a2, s4, a2
+    mv s7, zero                         /* clear */
+    andn s7, a5, a1
+    or a5, a7, a5
+    xor a5, a5, s7
+    xor a2, a2, a5
+    slli a5, s2, 2
+    andn a1, a5, a1
+    or a5, a7, a5
+    xor a1, a5, a1
+    xor a5, a1, s0
+    xor a5, a5, s4
+    slli a7, s0, 4
+    andn s2, a7, a1
+    or a7, s4, a7
+    xor a7, a7, s2
+    xor s2, a2, a7
+    slli a2, a2, 4
+    mv s8, zero                         /* clear */
+    andn s8, a2, a1
+    or a2, s4, a2
+    xor a2, a2, s8
+    xor a2, s2, a2
+    slli a5, a5, 4
+    andn a1, a5, a1
+    or a5, s4, a5
+    xor a1, a5, a1
+    slli s2, s0, 8
+    mv s9, zero                         /* clear */
+    and s9, a1, s2
+    xor a5, a2, s9
+    and s2, a7, s2
+    xor a5, a5, s2
+    slli a2, a2, 8
+    mv t3, zero                         /* clear */
+    and t3, a1, a2
+    xor s2, a5, t3
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and s2, a1, a2
+    lw a4, 200(t1)                      /* memory */
+    xor s2, a5, s2
+    and a2, a7, a2
+    xor a2, s2, a2
+    slli a2, a2, 8
+    and a1, a1, a2
+    xor a1, a5, a1
+    and a2, a7, a2
+    xor a1, a1, a2
+    xor s1, s1, a6
+    slli a1, a1, 1
+    xor t2, t2, a1
+    not t2, t2
+    rori t2, t2, 24
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori s1, s1, 24                     /* speck.duo:13 */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 204(t1)                      /* memory */
+    xor s0, s0, s1                      /* speck.duo:12 */
+    rori s0, s0, 3
+    xor t2, t2, a4                      /* speck.duo:13 */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor s1, s1, a1                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a4, a0, s1
+    and a5, t2, a0
+    andn a6, s0, t2
+    or a7, s1, s0
+    xor a2, a7, a6
+    slli a6, s0, 1
+    andn s4, a6, t2
+    or a7, s1, a6
+    xor a7, a7, s4
+    slli a1, a1, 1
+    andn t4, a1, t2
+    or a1, s1, a1
+    xor a1, a1, t4
+    xor s2, a1, s0
+    xor s2, s2, a7
+    slli s3, s0, 2
+    andn t5, s3, a1
+    or s3, a7, s3
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a2, a4, a2
+    slli a4, a2, 1
+    xor s3, s3, t5
+    xor a2, a7, a2
+    andn t6, a4, t2
+    or a4, s1, a4
+    xor a4, a4, t6
+    xor a2, a2, a4
+    slli a4, s2, 2
+    andn s2, a4, a1
+    xor s4, s3, a2
+    slli a2, a2, 2
+    andn a1, a2, a1
+    or a2, a7, a2
+    xor a1, a2, a1
+    xor a1, s4, a1
+    or a4, a7, a4
+    xor a4, a4, s2
+    xor a2, a4, s0
+    xor a2, a2, s3
+    slli a7, s0, 4
+    andn s4, a7, a4
+    or a7, s3, a7
+    xor a7, a7, s4
+    xor s2, a1, a7
+    slli a1, a1, 4
+    andn s10, a1, a4
+    or a1, s3, a1
+    xor a1, a1, s10
+    slli a2, a2, 4
+    andn a4, a2, a4
+    or a2, s3, a2
+    xor a2, a2, a4
+    slli s3, s0, 8
+    xor a1, s2, a1
+    and s2, a2, s3
+    xor a4, a1, s2
+    and s3, a7, s3
+    xor a4, a4, s3
+    xor s1, s1, a6
+    lw a5, 192(t1)                      /* memory */
+    slli a1, a1, 8
+    and a6, a2, a1
+    xor a6, a4, a6
+    and a1, a7, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a6, a2, a1
+    xor a6, a4, a6
+    and a1, a7, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a2, a2, a1
+    xor a2, a4, a2
+    and a1, a7, a1
+    xor a1, a2, a1
+    slli a1, a1, 1
+    xor t2, t2, a1
+    not t2, t2
+    rori t2, t2, 24
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori s1, s1, 24                     /* speck.duo:13 */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 196(t1)                      /* memory */
+    xor s0, s0, s1                      /* speck.duo:12 */
+    xor t2, t2, a5                      /* speck.duo:13 */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    mv a2, zero                         /* clear */
+    rori a2, s0, 3
+    xor s0, s1, a1                      /* speck.duo:13 */
+    xnor t2, t2, a0
+    xor s1, t2, s0
+    xor s0, s0, a2
+    or a1, a0, s0
+    and a4, t2, a0
+    andn a5, a2, t2
+    or a7, s0, a2
+    xor a5, a7, a5
+    slli a7, a2, 1
+    andn s5, a7, t2
+    or s6, s0, a7
+    xor a6, s6, s5
+    slli s1, s1, 1
+    andn s7, s1, t2
+    or s1, s0, s1
+    xor s1, s1, s7
+    xor s2, s1, a2
+    xor s2, s2, a6
+    slli s5, a2, 2
+    andn s8, s5, s1
+    or s5, a6, s5
+    nop                                 /* clear */
+    xor a1, a4, a1
+    nop                                 /* clear */
+    xor a1, a1, a5
+    slli a5, a1, 1
+    xor a1, a6, a1
+    andn s9, a5, t2
+    or a5, s0, a5
+    xor a5, a5, s9
+    xor a1, a1, a5
+    slli a5, a1, 2
+    xor s3, s5, s8
+    xor a1, s3, a1
+    andn t3, a5, s1
+    or a5, a6, a5
+    xor a5, a5, t3
+    xor a1, a1, a5
+    slli a5, s2, 2
+    andn s1, a5, s1
+    or a5, a6, a5
+    xor s1, a5, s1
+    xor a5, s1, a2
+    xor a5, a5, s3
+    slli a6, a2, 4
+    andn s2, a6, s1
+    or a6, s3, a6
+    xor a6, a6, s2
+    xor s2, a1, a6
+    slli a1, a1, 4
+    andn s11, a1, s1
+    or a1, s3, a1
+    xor a1, a1, s11
+    slli a5, a5, 4
+    andn s1, a5, s1
+    or a5, s3, a5
+    xor s1, a5, s1
+    slli s3, a2, 8
+    xor a1, s2, a1
+    and s2, s1, s3
+    xor a5, a1, s2
+    and s3, a6, s3
+    xor a5, a5, s3
+    xor s0, s0, a7
+    slli a1, a1, 8
+    and a7, s1, a1
+    xor a7, a5, a7
+    and a1, a6, a1
+    xor a1, a7, a1
+    slli a1, a1, 8
+    and a7, s1, a1
+    xor a7, a5, a7
+    and a1, a6, a1
+    xor a1, a7, a1
+    slli a1, a1, 8
+    and s1, s1, a1
+    xor s1, a5, s1
+    and a1, a6, a1
+    xor s1, s1, a1
+    slli s1, s1, 1
+    xor t2, t2, s1
+    not t2, t2
+    rori t2, t2, 24
+    mv a1, zero                         /* clear */
+    rori a1, s0, 24
+    addi t1, t1, -24                    /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.35_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.35_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.35, . - duo_rounds.35
+
+/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3036 modelled cycles, 112 stack bytes, 2084 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 2969 instructions run: 2380 logic, 394 clear, 89 control, 60 memory, 46 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt
+    .type duo_speck64_128_decrypt, %function
+duo_speck64_128_decrypt:
+    addi sp, sp, -112                   /* control duo_speck64.duo:108 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a1
+    sw a0, 32(sp)                       /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    jal t0, duo_rounds.35               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+duo_reveal.18:
+    xor t1, a0, a2
+duo_reveal.19:
+    xor t2, t2, a1
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:108 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
+
+/* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3037 modelled cycles, 112 stack bytes, 2088 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 2970 instructions run: 2376 logic, 397 clear, 89 control, 62 memory, 46 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
+    .balign 4
+    .globl duo_speck64_128_decrypt_shares
+    .type duo_speck64_128_decrypt_shares, %function
+duo_speck64_128_decrypt_shares:
+    addi sp, sp, -112                   /* control duo_speck64.duo:112 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t2, 8(a0)                        /* memory narrow.duo:18 */
+    lw a2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw t0, 12(a0)                       /* memory */
+    lw t1, 4(a0)                        /* memory */
+    sw a0, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.35               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:113 */
+    sw t2, 8(t0)                        /* memory */
+    sw a2, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36126 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 34536 instructions run: 19895 logic, 10166 memory, 2307 clear, 1266 control, 902 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch
+    .type duo_speck64_128_decrypt_batch, %function
+duo_speck64_128_decrypt_batch:
+    addi sp, sp, -1264                  /* control duo_speck64.duo:116 */
+    sw s0, 1232(sp)                     /* control */
+    sw s1, 1236(sp)                     /* control */
+    sw s2, 1240(sp)                     /* control */
+    sw s3, 1244(sp)                     /* control */
+    sw s4, 1248(sp)                     /* control */
+    sw s5, 1252(sp)                     /* control */
+    sw ra, 1256(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7617,17 +9264,34 @@ duo_speck64_128_decrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 192(sp)                      /* spill */
+    sw a2, 196(sp)                      /* spill */
+    addi a0, sp, 208                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -7635,32 +9299,32 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 27                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 196(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw a0, 208(t1)                      /* memory */
-    addi s1, sp, 168                    /* control */
+    addi s1, sp, 208                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 212(t1)                      /* memory */
     add s0, s1, s0                      /* control */
     andi a2, t2, 1                      /* control */
     slli a2, a2, 9                      /* control */
     add s1, s1, a2                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 196(sp)                      /* spill */
+    sw t1, 200(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
     mv t2, s0                           /* spill */
     mv t1, s1                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 204(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, -8                     /* control */
     addi t2, t2, -1                     /* control */
@@ -7671,23 +9335,36 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 680                    /* control */
+    lw t2, 192(sp)                      /* spill */
+    addi t1, sp, 720                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:116 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:116 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_128_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7706,39 +9383,21 @@ duo_speck64_128_decrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
+    lw ra, 1256(sp)                     /* control */
+    lw s5, 1252(sp)                     /* control */
+    lw s4, 1248(sp)                     /* control */
+    lw s3, 1244(sp)                     /* control */
+    lw s2, 1240(sp)                     /* control */
+    lw s1, 1236(sp)                     /* control */
+    lw s0, 1232(sp)                     /* control */
+    addi sp, sp, 1264                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7746,9 +9405,10 @@ duo_speck64_128_decrypt_batch:
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 36217 modelled cycles, 1104 stack bytes, 5972 code bytes
- * 34679 instructions run: 21687 logic, 10742 memory, 1078 control, 809 clear, 363 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38431 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 36867 instructions run: 21687 logic, 10742 memory, 2289 clear, 1246 control, 903 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
@@ -7756,40 +9416,17 @@ duo_speck64_128_decrypt_batch:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:121 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw ra, 1092(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -1136                  /* control duo_speck64.duo:121 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_128_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7804,50 +9441,67 @@ duo_speck64_128_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 60(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
+    addi t2, sp, 76                     /* control */
     mv t1, a0                           /* spill */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 27                   /* control */
-    lw t1, 24(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_shares_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw a0, 208(t1)                      /* memory */
-    addi s1, sp, 36                     /* control */
+    addi s1, sp, 76                     /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 212(t1)                      /* memory */
     add s0, s1, s0                      /* control */
     andi a2, t2, 1                      /* control */
     slli a2, a2, 9                      /* control */
     add s1, s1, a2                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
+    sw t1, 68(sp)                       /* spill */
+    sw t2, 72(sp)                       /* spill */
     mv t2, s0                           /* spill */
     mv t1, s1                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
+    lw t2, 64(sp)                       /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, -8                     /* control */
     addi t2, t2, -1                     /* control */
@@ -7858,46 +9512,14 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 548                    /* control */
+    lw t2, 60(sp)                       /* spill */
+    addi t1, sp, 588                    /* control */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:121 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
-.Lduo_speck64_128_decrypt_batch_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:121 */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -7913,18 +9535,42 @@ duo_speck64_128_decrypt_batch_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 21                   /* control */
+.Lduo_speck64_128_decrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

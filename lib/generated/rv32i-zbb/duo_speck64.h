@@ -2,7 +2,8 @@
  *
  * target:  rv32i-zbb
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -19,9 +20,10 @@ extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 278 modelled cycles, 32 stack bytes, 924 code bytes
- * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 293 modelled cycles, 48 stack bytes, 984 code bytes
+ * interrupts wait for at most 268 modelled cycles
+ * 240 instructions run: 135 memory, 54 logic, 38 clear, 11 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
@@ -29,9 +31,10 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_KEYS_WORDS 54
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 2995 modelled cycles, 48 stack bytes, 740 code bytes
- * 2870 instructions run: 2402 logic, 140 control, 126 spill, 118 clear, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3180 modelled cycles, 96 stack bytes, 1088 code bytes
+ * interrupts wait for at most 864 modelled cycles
+ * 3032 instructions run: 2202 logic, 401 clear, 183 control, 162 spill, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3002 modelled cycles, 64 stack bytes, 1972 code bytes
- * 2872 instructions run: 2528 logic, 193 memory, 83 clear, 57 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3115 modelled cycles, 112 stack bytes, 2360 code bytes
+ * interrupts wait for at most 844 modelled cycles
+ * 2968 instructions run: 2320 logic, 306 clear, 193 memory, 108 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2734 modelled cycles, 32 stack bytes, 1096 code bytes
- * 2656 instructions run: 2474 logic, 66 clear, 58 memory, 51 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2842 modelled cycles, 96 stack bytes, 1480 code bytes
+ * interrupts wait for at most 841 modelled cycles
+ * 2747 instructions run: 2266 logic, 284 clear, 102 control, 58 memory, 37 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -64,9 +69,10 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2733 modelled cycles, 32 stack bytes, 1092 code bytes
- * 2655 instructions run: 2470 logic, 69 clear, 60 memory, 51 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2840 modelled cycles, 96 stack bytes, 1472 code bytes
+ * interrupts wait for at most 843 modelled cycles
+ * 2745 instructions run: 2262 logic, 286 clear, 102 control, 60 memory, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -75,9 +81,10 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 32094 modelled cycles, 1232 stack bytes, 5660 code bytes
- * 30525 instructions run: 18376 logic, 9844 memory, 1110 control, 844 clear, 351 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33674 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 32100 instructions run: 18376 logic, 9844 memory, 2177 clear, 1248 control, 455 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -87,9 +94,10 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 34277 modelled cycles, 1104 stack bytes, 5832 code bytes
- * 32755 instructions run: 20168 logic, 10420 memory, 1064 control, 751 clear, 352 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35979 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 34431 instructions run: 20168 logic, 10420 memory, 2159 clear, 1228 control, 456 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3033 modelled cycles, 48 stack bytes, 1952 code bytes
- * 2903 instructions run: 2554 logic, 193 memory, 92 clear, 53 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3167 modelled cycles, 112 stack bytes, 2376 code bytes
+ * interrupts wait for at most 860 modelled cycles
+ * 3020 instructions run: 2346 logic, 332 clear, 193 memory, 108 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -110,9 +119,10 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2772 modelled cycles, 32 stack bytes, 1104 code bytes
- * 2694 instructions run: 2500 logic, 79 clear, 58 memory, 51 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2907 modelled cycles, 112 stack bytes, 1532 code bytes
+ * interrupts wait for at most 859 modelled cycles
+ * 2812 instructions run: 2292 logic, 320 clear, 106 control, 58 memory, 36 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +132,10 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2774 modelled cycles, 32 stack bytes, 1112 code bytes
- * 2696 instructions run: 2496 logic, 83 clear, 60 memory, 51 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2908 modelled cycles, 112 stack bytes, 1536 code bytes
+ * interrupts wait for at most 861 modelled cycles
+ * 2813 instructions run: 2288 logic, 323 clear, 106 control, 60 memory, 36 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -133,9 +144,10 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33004 modelled cycles, 1232 stack bytes, 5800 code bytes
- * 31435 instructions run: 19234 logic, 9844 memory, 1110 control, 896 clear, 351 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35026 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 33452 instructions run: 19234 logic, 9844 memory, 2255 clear, 1248 control, 871 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -145,9 +157,10 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35187 modelled cycles, 1104 stack bytes, 5972 code bytes
- * 33665 instructions run: 21026 logic, 10420 memory, 1064 control, 803 clear, 352 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37331 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 35783 instructions run: 21026 logic, 10420 memory, 2237 clear, 1228 control, 872 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -156,9 +169,10 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3173 modelled cycles, 48 stack bytes, 784 code bytes
- * 3043 instructions run: 2498 logic, 183 spill, 149 control, 124 clear, 89 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3376 modelled cycles, 96 stack bytes, 1172 code bytes
+ * interrupts wait for at most 883 modelled cycles
+ * 3226 instructions run: 2290 logic, 424 clear, 231 spill, 192 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -167,9 +181,10 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3082 modelled cycles, 48 stack bytes, 2356 code bytes
- * 2972 instructions run: 2623 logic, 195 memory, 100 clear, 43 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3169 modelled cycles, 112 stack bytes, 2808 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 3045 instructions run: 2407 logic, 321 clear, 195 memory, 91 control, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -179,9 +194,10 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2812 modelled cycles, 32 stack bytes, 1464 code bytes
- * 2752 instructions run: 2569 logic, 81 clear, 60 memory, 35 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2930 modelled cycles, 96 stack bytes, 1988 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 2858 instructions run: 2353 logic, 321 clear, 87 control, 60 memory, 37 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -191,9 +207,10 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2811 modelled cycles, 32 stack bytes, 1460 code bytes
- * 2751 instructions run: 2565 logic, 84 clear, 62 memory, 35 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2958 modelled cycles, 96 stack bytes, 2100 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 2886 instructions run: 2349 logic, 351 clear, 89 control, 62 memory, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -202,9 +219,10 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33089 modelled cycles, 1232 stack bytes, 5660 code bytes
- * 31504 instructions run: 19004 logic, 10166 memory, 1124 control, 848 clear, 362 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34722 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 33132 instructions run: 19004 logic, 10166 memory, 2226 clear, 1266 control, 470 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -214,9 +232,10 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35272 modelled cycles, 1104 stack bytes, 5832 code bytes
- * 33734 instructions run: 20796 logic, 10742 memory, 1078 control, 755 clear, 363 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37027 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * interrupts wait for at most 976 modelled cycles
+ * 35463 instructions run: 20796 logic, 10742 memory, 2208 clear, 1246 control, 471 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -225,9 +244,10 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3108 modelled cycles, 48 stack bytes, 2324 code bytes
- * 2996 instructions run: 2650 logic, 195 memory, 103 clear, 37 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3285 modelled cycles, 112 stack bytes, 2884 code bytes
+ * interrupts wait for at most 959 modelled cycles
+ * 3166 instructions run: 2434 logic, 405 clear, 195 memory, 91 control, 41 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -237,9 +257,10 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2847 modelled cycles, 32 stack bytes, 1476 code bytes
- * 2787 instructions run: 2596 logic, 90 clear, 60 memory, 35 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3036 modelled cycles, 112 stack bytes, 2084 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 2969 instructions run: 2380 logic, 394 clear, 89 control, 60 memory, 46 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -249,9 +270,10 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2849 modelled cycles, 32 stack bytes, 1484 code bytes
- * 2789 instructions run: 2592 logic, 94 clear, 62 memory, 35 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3037 modelled cycles, 112 stack bytes, 2088 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 2970 instructions run: 2376 logic, 397 clear, 89 control, 62 memory, 46 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -260,9 +282,10 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 34034 modelled cycles, 1232 stack bytes, 5800 code bytes
- * 32449 instructions run: 19895 logic, 10166 memory, 1124 control, 902 clear, 362 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36126 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 34536 instructions run: 19895 logic, 10166 memory, 2307 clear, 1266 control, 902 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +295,10 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 36217 modelled cycles, 1104 stack bytes, 5972 code bytes
- * 34679 instructions run: 21687 logic, 10742 memory, 1078 control, 809 clear, 363 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38431 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 36867 instructions run: 21687 logic, 10742 memory, 2289 clear, 1246 control, 903 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

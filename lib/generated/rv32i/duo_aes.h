@@ -2,7 +2,8 @@
  *
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 891 modelled cycles, 80 stack bytes, 596 code bytes
- * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 884 modelled cycles, 80 stack bytes, 608 code bytes
+ * interrupts wait for at most 849 modelled cycles
+ * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
@@ -27,9 +29,10 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
- * verdict: proved (bit by bit, exactly)
- * 13363 modelled cycles, 608 stack bytes, 4552 code bytes
- * 12232 instructions run: 7220 logic, 1497 control, 1362 memory, 1152 clear, 1001 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14156 modelled cycles, 672 stack bytes, 4780 code bytes
+ * interrupts wait for at most 860 modelled cycles
+ * 12995 instructions run: 7380 logic, 1641 clear, 1581 control, 1362 memory, 1031 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -38,9 +41,10 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 8858 modelled cycles, 272 stack bytes, 9380 code bytes
- * 8415 instructions run: 6644 logic, 650 spill, 520 memory, 414 clear, 187 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9269 modelled cycles, 336 stack bytes, 9928 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 8817 instructions run: 6644 logic, 780 clear, 651 spill, 520 memory, 222 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -50,9 +54,10 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9027 modelled cycles, 272 stack bytes, 9768 code bytes
- * 8584 instructions run: 6788 logic, 662 spill, 528 memory, 419 clear, 187 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9412 modelled cycles, 336 stack bytes, 10220 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 8963 instructions run: 6788 logic, 764 clear, 663 spill, 528 memory, 220 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -61,9 +66,10 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10697 modelled cycles, 288 stack bytes, 8164 code bytes
- * 10255 instructions run: 8234 logic, 698 spill, 529 memory, 411 control, 383 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11206 modelled cycles, 336 stack bytes, 8516 code bytes
+ * interrupts wait for at most 956 modelled cycles
+ * 10778 instructions run: 8234 logic, 838 spill, 722 clear, 529 memory, 455 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -73,9 +79,10 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10861 modelled cycles, 288 stack bytes, 8532 code bytes
- * 10419 instructions run: 8378 logic, 706 spill, 537 memory, 411 control, 387 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11377 modelled cycles, 336 stack bytes, 8928 code bytes
+ * interrupts wait for at most 960 modelled cycles
+ * 10954 instructions run: 8378 logic, 849 spill, 733 clear, 537 memory, 457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -84,9 +91,10 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
- * verdict: proved (bit by bit, exactly)
- * 13333 modelled cycles, 688 stack bytes, 4584 code bytes
- * 12110 instructions run: 6732 logic, 1709 control, 1484 memory, 1258 clear, 927 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14080 modelled cycles, 752 stack bytes, 4760 code bytes
+ * interrupts wait for at most 930 modelled cycles
+ * 12812 instructions run: 6860 logic, 1798 control, 1719 clear, 1484 memory, 951 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -95,9 +103,10 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 10583 modelled cycles, 272 stack bytes, 9364 code bytes
- * 10067 instructions run: 8006 logic, 770 spill, 616 memory, 466 clear, 209 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11057 modelled cycles, 336 stack bytes, 9912 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 10535 instructions run: 8006 logic, 894 clear, 771 spill, 616 memory, 248 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -107,9 +116,10 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 10735 modelled cycles, 272 stack bytes, 9684 code bytes
- * 10219 instructions run: 8134 logic, 782 spill, 624 memory, 470 clear, 209 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11183 modelled cycles, 336 stack bytes, 10136 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 10664 instructions run: 8134 logic, 877 clear, 783 spill, 624 memory, 246 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -118,9 +128,10 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 12779 modelled cycles, 288 stack bytes, 8088 code bytes
- * 12263 instructions run: 9894 logic, 834 spill, 627 memory, 483 control, 425 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13405 modelled cycles, 336 stack bytes, 8540 code bytes
+ * interrupts wait for at most 956 modelled cycles
+ * 12911 instructions run: 9894 logic, 1002 spill, 853 clear, 627 memory, 535 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -130,9 +141,10 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 12926 modelled cycles, 288 stack bytes, 8388 code bytes
- * 12410 instructions run: 10022 logic, 841 spill, 635 memory, 483 control, 429 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13534 modelled cycles, 336 stack bytes, 8784 code bytes
+ * interrupts wait for at most 956 modelled cycles
+ * 13045 instructions run: 10022 logic, 1012 spill, 841 clear, 635 memory, 535 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -141,9 +153,10 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
- * verdict: proved (bit by bit, exactly)
- * 18318 modelled cycles, 768 stack bytes, 4648 code bytes
- * 16771 instructions run: 9978 logic, 2012 control, 1879 memory, 1534 clear, 1368 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 19289 modelled cycles, 832 stack bytes, 5056 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 17763 instructions run: 10202 logic, 2212 clear, 2102 control, 1879 memory, 1368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -152,9 +165,10 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 12247 modelled cycles, 272 stack bytes, 9380 code bytes
- * 11659 instructions run: 9304 logic, 896 spill, 712 memory, 513 clear, 234 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12789 modelled cycles, 336 stack bytes, 9928 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 12195 instructions run: 9304 logic, 1005 clear, 897 spill, 712 memory, 277 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -164,9 +178,10 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 12416 modelled cycles, 272 stack bytes, 9768 code bytes
- * 11828 instructions run: 9448 logic, 908 spill, 720 memory, 518 clear, 234 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12932 modelled cycles, 336 stack bytes, 10220 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 12341 instructions run: 9448 logic, 989 clear, 909 spill, 720 memory, 275 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -175,9 +190,10 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 14899 modelled cycles, 288 stack bytes, 8164 code bytes
- * 14309 instructions run: 11586 logic, 972 spill, 725 memory, 559 control, 467 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 15592 modelled cycles, 336 stack bytes, 8516 code bytes
+ * interrupts wait for at most 956 modelled cycles
+ * 15032 instructions run: 11586 logic, 1168 spill, 938 clear, 725 memory, 615 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -187,9 +203,10 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 15063 modelled cycles, 288 stack bytes, 8532 code bytes
- * 14473 instructions run: 11730 logic, 980 spill, 733 memory, 559 control, 471 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 15763 modelled cycles, 336 stack bytes, 8928 code bytes
+ * interrupts wait for at most 960 modelled cycles
+ * 15208 instructions run: 11730 logic, 1179 spill, 949 clear, 733 memory, 617 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

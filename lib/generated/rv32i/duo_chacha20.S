@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 90 modelled cycles, 32 stack bytes, 344 code bytes
- * 83 instructions run: 40 memory, 22 clear, 16 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 93 modelled cycles, 32 stack bytes, 356 code bytes
+ * interrupts wait for at most 80 modelled cycles
+ * 86 instructions run: 40 memory, 21 clear, 16 logic, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -23,6 +83,11 @@
 duo_chacha20_remask:
     addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -30,10 +95,7 @@ duo_chacha20_remask:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear stored.duo:18 */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 0(a1)                        /* memory */
     lw a2, 4(a1)                        /* memory */
@@ -90,7 +152,8 @@ duo_chacha20_remask:
     sw t1, 56(a0)                       /* memory */
     sw a1, 52(a0)                       /* memory */
     sw t2, 60(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:8 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:8 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -100,7 +163,7 @@ duo_chacha20_remask:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -269,103 +332,106 @@ duo_step.2:
     xor a4, s4, a4
     and s4, s2, t2
     not s8, t2
-    and s5, a5, s8
-    and s6, s7, a5
-    or s8, s2, s7
-    and t3, a4, s2
-    xor t3, s2, t3
-    slli t4, t4, 4
-    xor s6, s6, s8
-    xor s4, s5, s4
-    and s5, s7, t4
+    or s6, s2, s7
+    and s5, s7, a5
+    and s8, s8, a5
+    xor s4, s4, s8
+    xor s5, s6, s5
+    slli s6, t4, 4
     xor s3, s3, s4
     slli s4, s3, 4
-    and a5, a5, a4
-    xor a5, a5, t3
+    and t3, a4, s2
+    xor t3, s2, t3
     nop                                 /* clear */
-    xor a5, s6, a5
-    and s6, a5, t4
-    xor s3, s6, s3
+    and a5, a4, a5
+    xor a5, t3, a5
+    nop                                 /* clear */
+    xor a5, s5, a5
+    and s5, a5, s6
     xor s3, s3, s5
+    and t4, s7, s6
+    xor s3, s3, t4
     xor t2, a3, t2
     and a3, a5, s4
     xor a3, s3, a3
     and s4, s7, s4
-    xor s4, s4, a3
-    slli a3, s4, 4
-    and s4, a5, a3
-    xor s4, s3, s4
-    and a3, s7, a3
     xor a3, a3, s4
+    slli a3, a3, 4
+    and t5, a5, a3
+    xor s4, s3, t5
+    and a3, s7, a3
+    xor a3, s4, a3
     slli a3, a3, 4
     and s4, a5, a3
     xor s4, s3, s4
     and a3, s7, a3
-    xor a3, a3, s4
+    xor a3, s4, a3
     slli a3, a3, 4
     and s4, a5, a3
     xor s4, s3, s4
     and a3, s7, a3
-    xor a3, a3, s4
+    xor a3, s4, a3
     slli a3, a3, 4
     and s4, a5, a3
     xor s4, s3, s4
     and a3, s7, a3
-    xor a3, a3, s4
+    xor a3, s4, a3
     slli a3, a3, 4
     and a5, a5, a3
     xor a5, s3, a5
     and a3, s7, a3
-    xor a3, a3, a5
+    xor a3, a5, a3
     slli a3, a3, 4
-    xor a5, s7, t4
-    not s3, t4
-    xor s4, t6, a3
+    and a5, t6, a3
+    xor s3, t6, a3
+    not s4, s6
     lw s5, 0(a0)                        /* memory sliced.duo:10 */
-    lw s6, 8(a0)                        /* memory */
-    and t5, t6, a3                      /* sliced.duo:8 */
-    lw s8, 4(a0)                        /* memory sliced.duo:10 */
-    lw t3, 12(a0)                       /* memory */
-    lw t4, 16(a0)                       /* memory */
+    lw s8, 8(a0)                        /* memory */
+    xor s6, s7, s6                      /* sliced.duo:8 */
+    lw t3, 4(a0)                        /* memory sliced.duo:10 */
+    lw t4, 12(a0)                       /* memory */
+    lw t5, 16(a0)                       /* memory */
     lw s9, 24(a0)                       /* memory */
-    or t6, s3, t6                       /* sliced.duo:8 */
-    xor t5, t6, t5
+    nop                                 /* clear sliced.duo:8 */
+    or t6, s4, t6
+    xor a5, t6, a5
     lw t6, 20(a0)                       /* memory sliced.duo:10 */
-    xor s0, t5, s0                      /* sliced.duo:8 */
-    lw t5, 28(a0)                       /* memory sliced.duo:10 */
-    and s10, s7, a3                     /* sliced.duo:8 */
-    or s7, s3, s7
+    xor s0, a5, s0                      /* sliced.duo:8 */
+    mv s10, zero                        /* clear */
+    and s10, s7, a3
+    lw a5, 28(a0)                       /* memory sliced.duo:10 */
+    or s7, s4, s7                       /* sliced.duo:8 */
     xor s7, s7, s10
     xor s0, s7, s0
     and s11, a2, a3
-    or a2, s3, a2
+    or a2, s4, a2
     xor a2, a2, s11
     xor s1, s1, a2
     xor s1, s7, s1
     and a3, a4, a3
-    or a4, s3, a4
+    or a4, s4, a4
     xor a3, a4, a3
     xor t2, t2, a3
     xor t2, s7, t2
-    sw s4, 0(t1)                        /* memory sliced.duo:9 */
+    sw s3, 0(t1)                        /* memory sliced.duo:9 */
     sw zero, 8(t1)                      /* clear */
     sw s0, 8(t1)                        /* memory */
-    sw a5, 4(t1)                        /* memory */
+    sw s6, 4(t1)                        /* memory */
     sw a6, 12(t1)                       /* memory */
     sw zero, 16(t1)                     /* clear */
     sw s1, 16(t1)                       /* memory */
     sw zero, 24(t1)                     /* clear */
     sw t2, 24(t1)                       /* memory */
-    xor a2, s5, s4                      /* sliced.duo:10 */
+    xor a2, s5, s3                      /* sliced.duo:10 */
     sw a7, 20(t1)                       /* memory sliced.duo:9 */
-    xor s0, s6, s0                      /* sliced.duo:10 */
-    xor a3, s8, a5
+    xor s0, s8, s0                      /* sliced.duo:10 */
+    xor a3, t3, s6
     sw s2, 28(t1)                       /* memory sliced.duo:9 */
-    xor a4, t3, a6                      /* sliced.duo:10 */
-    xor s1, t4, s1
+    xor a4, t4, a6                      /* sliced.duo:10 */
+    xor s1, t5, s1
     xor t2, s9, t2
-    xor a5, t6, a7
-    xor a6, t5, s2
+    xor a6, t6, a7
+    xor a5, a5, s2
     addi a7, zero, 32                   /* control */
     sub s2, a7, a1                      /* control */
     srl s3, a2, a1
@@ -388,25 +454,25 @@ duo_step.2:
     sll s1, s1, s6
     or s1, s7, s1
     sub s7, a7, a1                      /* control */
-    srl s8, a5, a1
-    sll a5, a5, s7
-    or a5, s8, a5
+    srl s8, a6, a1
+    sll a6, a6, s7
+    or a6, s8, a6
     sub s8, a7, a1                      /* control */
     srl s9, t2, a1
     sll t2, t2, s8
     or t2, s9, t2
     sub s9, a7, a1                      /* control */
-    srl s10, a6, a1
-    sll a6, a6, s9
-    or a6, s10, a6
+    srl s10, a5, a1
+    sll a5, a5, s9
+    or a5, s10, a5
     sw a2, 0(a0)                        /* memory */
     sw s0, 8(a0)                        /* memory */
     sw a3, 4(a0)                        /* memory */
     sw a4, 12(a0)                       /* memory */
     sw s1, 16(a0)                       /* memory */
     sw t2, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    sw a6, 28(a0)                       /* memory */
+    sw a6, 20(a0)                       /* memory */
+    sw a5, 28(a0)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -419,14 +485,35 @@ duo_step.2:
 duo_mix.3:
     addi t2, t1, 32                     /* control sliced.duo:19 */
     addi a0, t1, 96                     /* control */
-    sw t0, 4(sp)                        /* spill */
-    sw t1, 8(sp)                        /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
     addi a1, zero, 16                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
     addi t0, t1, 64                     /* control sliced.duo:20 */
     addi t2, t1, 96                     /* control */
     addi a0, t1, 32                     /* control */
@@ -436,7 +523,7 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
     addi t2, t1, 32                     /* control sliced.duo:21 */
     addi a0, t1, 96                     /* control */
     addi a1, zero, 24                   /* control */
@@ -444,7 +531,7 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
     addi t0, t1, 64                     /* control sliced.duo:22 */
     addi t2, t1, 96                     /* control */
     addi a0, t1, 32                     /* control */
@@ -454,7 +541,28 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -462,9 +570,10 @@ duo_mix.3:
     .size duo_mix.3, . - duo_mix.3
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
- * verdict: proved (bit by bit, exactly)
- * 27705 modelled cycles, 352 stack bytes, 4952 code bytes
- * 25990 instructions run: 18472 logic, 4652 memory, 1567 control, 1041 clear, 258 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28766 modelled cycles, 352 stack bytes, 5144 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 27156 instructions run: 18472 logic, 4652 memory, 2106 clear, 1668 control, 258 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -486,6 +595,31 @@ duo_chacha20_block:
     sw s10, 328(sp)                     /* control */
     sw s11, 332(sp)                     /* control */
     sw ra, 336(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_chacha20_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -508,39 +642,6 @@ duo_chacha20_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    addi t1, sp, 28                     /* control */
-    addi ra, zero, 4                    /* control */
-.Lduo_chacha20_block_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_block_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     lw t0, 0(a3)                        /* memory sliced.duo:36 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
@@ -557,18 +658,18 @@ duo_chacha20_block:
     lui t3, 0x6b206                     /* control */
     addi t3, t3, 1396                   /* control */
     xor t3, a4, t3
-    sw a5, 28(sp)                       /* memory */
-    sw t0, 32(sp)                       /* memory */
-    sw a6, 36(sp)                       /* memory */
-    sw t1, 40(sp)                       /* memory */
+    sw a5, 32(sp)                       /* memory */
+    sw t0, 36(sp)                       /* memory */
+    sw a6, 40(sp)                       /* memory */
+    sw t1, 44(sp)                       /* memory */
     lw t0, 0(a1)                        /* memory sliced.duo:37 */
     lw t1, 8(a1)                        /* memory */
-    sw a7, 44(sp)                       /* memory sliced.duo:36 */
-    sw t2, 48(sp)                       /* memory */
-    sw t3, 52(sp)                       /* memory */
-    sw a4, 56(sp)                       /* memory */
-    sw t0, 60(sp)                       /* memory sliced.duo:37 */
-    sw t1, 68(sp)                       /* memory */
+    sw a7, 48(sp)                       /* memory sliced.duo:36 */
+    sw t2, 52(sp)                       /* memory */
+    sw t3, 56(sp)                       /* memory */
+    sw a4, 60(sp)                       /* memory */
+    sw t0, 64(sp)                       /* memory sliced.duo:37 */
+    sw t1, 72(sp)                       /* memory */
     lw t0, 32(a1)                       /* memory sliced.duo:38 */
     lw t1, 40(a1)                       /* memory */
     lw t2, 48(a1)                       /* memory */
@@ -580,59 +681,59 @@ duo_chacha20_block:
     lw t3, 12(a1)                       /* memory */
     lw t4, 20(a1)                       /* memory */
     lw t5, 28(a1)                       /* memory */
-    sw a7, 64(sp)                       /* memory */
-    sw t3, 72(sp)                       /* memory */
+    sw a7, 68(sp)                       /* memory */
+    sw t3, 76(sp)                       /* memory */
     lw a7, 36(a1)                       /* memory sliced.duo:38 */
     lw t3, 44(a1)                       /* memory */
     lw t6, 52(a1)                       /* memory */
     lw s0, 60(a1)                       /* memory */
-    sw a5, 76(sp)                       /* memory sliced.duo:37 */
-    sw a6, 84(sp)                       /* memory */
-    sw t4, 80(sp)                       /* memory */
-    sw t5, 88(sp)                       /* memory */
-    sw t0, 92(sp)                       /* memory sliced.duo:38 */
-    sw t1, 100(sp)                      /* memory */
-    sw a7, 96(sp)                       /* memory */
-    sw t3, 104(sp)                      /* memory */
+    sw a5, 80(sp)                       /* memory sliced.duo:37 */
+    sw a6, 88(sp)                       /* memory */
+    sw t4, 84(sp)                       /* memory */
+    sw t5, 92(sp)                       /* memory */
+    sw t0, 96(sp)                       /* memory sliced.duo:38 */
+    sw t1, 104(sp)                      /* memory */
+    sw a7, 100(sp)                      /* memory */
+    sw t3, 108(sp)                      /* memory */
     lw t0, 0(a2)                        /* memory sliced.duo:39 */
     lw t1, 16(a3)                       /* memory */
-    sw t2, 108(sp)                      /* memory sliced.duo:38 */
+    sw t2, 112(sp)                      /* memory sliced.duo:38 */
     lw t2, 4(a2)                        /* memory sliced.duo:39 */
     lw a1, 20(a3)                       /* memory */
     lw a5, 8(a2)                        /* memory */
     lw a6, 24(a3)                       /* memory */
-    sw a4, 116(sp)                      /* memory sliced.duo:38 */
-    sw t6, 112(sp)                      /* memory */
+    sw a4, 120(sp)                      /* memory sliced.duo:38 */
+    sw t6, 116(sp)                      /* memory */
     lw a4, 12(a2)                       /* memory sliced.duo:39 */
     lw a2, 28(a3)                       /* memory */
-    sw s0, 120(sp)                      /* memory sliced.duo:38 */
+    sw s0, 124(sp)                      /* memory sliced.duo:38 */
     xor t0, t0, t1                      /* sliced.duo:39 */
     xor t2, t2, a1
     xor s0, a5, a6
     xor a4, a4, a2
-    sw t0, 124(sp)                      /* memory */
-    sw t1, 128(sp)                      /* memory */
-    sw t2, 132(sp)                      /* memory */
-    sw a1, 136(sp)                      /* memory */
-    sw s0, 140(sp)                      /* memory */
-    sw a6, 144(sp)                      /* memory */
-    sw a4, 148(sp)                      /* memory */
-    sw a2, 152(sp)                      /* memory */
+    sw t0, 128(sp)                      /* memory */
+    sw t1, 132(sp)                      /* memory */
+    sw t2, 136(sp)                      /* memory */
+    sw a1, 140(sp)                      /* memory */
+    sw s0, 144(sp)                      /* memory */
+    sw a6, 148(sp)                      /* memory */
+    sw a4, 152(sp)                      /* memory */
+    sw a2, 156(sp)                      /* memory */
     addi t0, a3, 32                     /* control */
-    sw a0, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     addi t1, zero, 4                    /* control */
-    addi t2, sp, 28                     /* control */
+    addi t2, sp, 32                     /* control */
 .Lduo_chacha20_block_1:
-    sw t1, 16(sp)                       /* spill */
-    sw t0, 20(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
+    sw t2, 28(sp)                       /* spill */
     mv t1, t2                           /* spill */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 24(sp)                       /* spill */
-    lw t0, 20(sp)                       /* spill */
+    lw t1, 28(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     lw t2, 0(t1)                        /* memory sliced.duo:42 */
     lw s0, 8(t1)                        /* memory */
     lw a0, 16(t1)                       /* memory */
@@ -658,7 +759,7 @@ duo_chacha20_block:
     sw a1, 132(t1)                      /* memory */
     sw a2, 140(t1)                      /* memory */
     sw a0, 144(t1)                      /* memory */
-    lw t2, 16(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
     sw a4, 152(t1)                      /* memory */
     sw a3, 148(t1)                      /* memory */
     sw a5, 156(t1)                      /* memory */
@@ -674,22 +775,21 @@ duo_chacha20_block:
     nop                                 /* clear */
     addi t0, zero, 10                   /* control */
 .Lduo_chacha20_block_2:
-    sw t0, 16(sp)                       /* spill */
-    addi t1, sp, 156                    /* control */
+    sw t0, 20(sp)                       /* spill */
+    addi t1, sp, 160                    /* control */
     jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* memory sliced.duo:28 */
-    lw t1, 204(sp)                      /* memory */
-    lw t2, 212(sp)                      /* memory */
-    lw s0, 188(sp)                      /* memory */
+    lw t0, 200(sp)                      /* memory sliced.duo:28 */
+    lw t1, 208(sp)                      /* memory */
+    lw t2, 216(sp)                      /* memory */
+    lw s0, 192(sp)                      /* memory */
     nop                                 /* clear */
-    lw s1, 200(sp)                      /* memory */
-    lw a0, 208(sp)                      /* memory */
-    lw a1, 216(sp)                      /* memory */
-    mv a2, zero                         /* clear */
-    lw a2, 192(sp)                      /* memory */
+    lw s1, 204(sp)                      /* memory */
+    lw a0, 212(sp)                      /* memory */
+    lw a1, 220(sp)                      /* memory */
+    lw a2, 196(sp)                      /* memory */
     srli a3, s0, 4
     slli s0, s0, 28
     or s0, a3, s0
@@ -697,282 +797,281 @@ duo_chacha20_block:
     addi a3, a3, 273                    /* control */
     srli a4, a2, 4
     slli a2, a2, 28
-    and a5, t0, a3
+    and a5, s1, a3
     or a2, a4, a2
-    and a4, a3, s1
-    srli a6, a5, 28
-    slli a7, a5, 4
-    or a6, a6, a7
-    xor s1, s1, a4
-    srli a7, a4, 28
+    and a4, t0, a3
+    xor t0, t0, a4
+    srli a6, a4, 28
     slli a4, a4, 4
-    or a4, a7, a4
-    xor t0, t0, a5
-    xor t0, t0, a6
-    srli a5, t0, 1
-    slli t0, t0, 31
-    or t0, a5, t0
-    xor s1, s1, a4
-    srli a4, s1, 1
-    slli s1, s1, 31
+    or a4, a6, a4
+    xor s1, s1, a5
+    srli a7, a5, 28
+    slli a5, a5, 4
+    or a5, a7, a5
+    xor s1, s1, a5
     and a5, t1, a3
-    or s1, a4, s1
-    and a4, a3, a0
+    xor t0, t0, a4
+    srli a4, t0, 1
+    slli t0, t0, 31
+    or t0, a4, t0
+    and a4, a0, a3
+    srli a6, s1, 1
+    slli s1, s1, 31
+    or s1, a6, s1
+    xor t1, t1, a5
     srli a6, a5, 28
-    slli a7, a5, 4
-    or a6, a6, a7
+    slli a5, a5, 4
+    or a5, a6, a5
     xor a0, a0, a4
     srli a7, a4, 28
     slli a4, a4, 4
     or a4, a7, a4
+    xor a0, a0, a4
+    and a4, t2, a3
     xor t1, t1, a5
-    xor t1, t1, a6
     srli a5, t1, 1
     slli t1, t1, 31
     or t1, a5, t1
-    xor a0, a0, a4
-    srli a4, a0, 1
+    and a5, a1, a3
+    srli a6, a0, 1
     slli a0, a0, 31
-    and a5, t2, a3
-    or a0, a4, a0
-    and a4, a3, a1
-    srli a6, a5, 28
-    slli a7, a5, 4
-    or a6, a6, a7
-    xor a1, a1, a4
-    srli a7, a4, 28
+    or a0, a6, a0
+    xor t2, t2, a4
+    srli a6, a4, 28
     slli a4, a4, 4
-    or a4, a7, a4
-    xor t2, t2, a5
-    xor t2, t2, a6
-    srli a5, t2, 1
-    slli t2, t2, 31
-    or t2, a5, t2
-    xor a1, a1, a4
-    srli a4, a1, 1
-    slli a1, a1, 31
-    and a5, s0, a3
-    lw a6, 220(sp)                      /* memory sliced.duo:29 */
-    or a1, a4, a1                       /* sliced.duo:28 */
-    and a4, a3, a2
+    or a4, a6, a4
+    xor a1, a1, a5
     srli a7, a5, 28
-    slli a3, a5, 4
-    or a3, a7, a3
-    xor a2, a2, a4
-    srli s2, a4, 28
-    slli a4, a4, 4
-    or a4, s2, a4
+    slli a5, a5, 4
+    or a5, a7, a5
+    xor a1, a1, a5
+    and a5, s0, a3
+    xor t2, t2, a4
+    srli a4, t2, 1
+    slli t2, t2, 31
+    or t2, a4, t2
+    and a4, a2, a3
+    srli a6, a1, 1
+    lw a7, 224(sp)                      /* memory sliced.duo:29 */
+    slli a1, a1, 31                     /* sliced.duo:28 */
     xor s0, s0, a5
+    srli a3, a5, 28
+    slli a5, a5, 4
+    or a1, a6, a1
+    srli a6, a4, 28
+    slli s2, a4, 4
+    xor a2, a2, a4
+    or a3, a3, a5
     xor s0, s0, a3
     srli a3, s0, 1
     slli s0, s0, 31
     or s0, a3, s0
-    xor a2, a2, a4
-    srli a4, a2, 1
+    or a3, a6, s2
+    xor a2, a2, a3
+    srli a3, a2, 1
     slli a2, a2, 31
-    or a2, a4, a2
-    sw t0, 188(sp)                      /* memory */
-    sw t1, 196(sp)                      /* memory */
-    sw s1, 192(sp)                      /* memory */
-    lw t0, 228(sp)                      /* memory sliced.duo:29 */
-    lw t1, 224(sp)                      /* memory */
-    sw a0, 200(sp)                      /* memory sliced.duo:28 */
-    sw t2, 204(sp)                      /* memory */
+    or a2, a3, a2
+    sw t0, 192(sp)                      /* memory */
+    sw t1, 200(sp)                      /* memory */
+    sw s1, 196(sp)                      /* memory */
+    lw t0, 232(sp)                      /* memory sliced.duo:29 */
+    lw t1, 228(sp)                      /* memory */
+    sw a0, 204(sp)                      /* memory sliced.duo:28 */
+    sw t2, 208(sp)                      /* memory */
     lui t2, 0x33333                     /* control sliced.duo:29 */
     addi s1, t2, 819                    /* control */
-    lw a0, 232(sp)                      /* memory */
-    sw s0, 212(sp)                      /* memory sliced.duo:28 */
-    and s0, a6, s1                      /* sliced.duo:29 */
-    xor a3, a6, s0
-    sw a1, 208(sp)                      /* memory sliced.duo:28 */
-    and a1, t1, s1                      /* sliced.duo:29 */
-    xor t1, t1, a1
-    sw a2, 216(sp)                      /* memory sliced.duo:28 */
-    srli a2, s0, 28                     /* sliced.duo:29 */
-    slli s0, s0, 4
-    or s0, a2, s0
-    xor s0, a3, s0
-    srli a2, s0, 2
-    srli a3, a1, 28
-    lw a4, 236(sp)                      /* memory */
-    slli s0, s0, 30
-    slli a1, a1, 4
-    or a1, a3, a1
-    or s0, a2, s0
-    xor t1, t1, a1
-    srli a1, t1, 2
-    slli t1, t1, 30
+    lw a0, 236(sp)                      /* memory */
+    sw s0, 216(sp)                      /* memory sliced.duo:28 */
+    and s0, a7, s1                      /* sliced.duo:29 */
+    sw a1, 212(sp)                      /* memory sliced.duo:28 */
+    xor a1, a7, s0                      /* sliced.duo:29 */
+    srli a3, s0, 28
+    and a4, s1, t1
+    sw a2, 220(sp)                      /* memory sliced.duo:28 */
+    slli s0, s0, 4                      /* sliced.duo:29 */
+    or s0, a3, s0
+    xor t1, t1, a4
+    srli a2, a4, 28
+    slli a3, a4, 4
+    or a2, a2, a3
+    lw a4, 240(sp)                      /* memory */
+    xor t1, t1, a2
     and a2, t0, s1
-    or t1, a1, t1
-    and a1, s1, a0
+    xor s0, a1, s0
+    srli a1, s0, 2
+    slli s0, s0, 30
+    or s0, a1, s0
+    and a1, a0, s1
+    srli a3, t1, 2
+    slli t1, t1, 30
+    or t1, a3, t1
+    xor t0, t0, a2
     srli a3, a2, 28
-    slli a5, a2, 4
-    or a3, a3, a5
+    slli a2, a2, 4
+    or a2, a3, a2
     xor a0, a0, a1
     srli a5, a1, 28
     slli a1, a1, 4
     or a1, a5, a1
-    xor t0, t0, a2
+    lw a3, 248(sp)                      /* memory */
     lw a5, 244(sp)                      /* memory */
-    xor t0, t0, a3
-    lw a2, 240(sp)                      /* memory */
-    lw a6, 248(sp)                      /* memory */
-    srli a3, t0, 2
-    slli t0, t0, 30
-    or t0, a3, t0
     xor a0, a0, a1
-    srli a1, a0, 2
+    lw a6, 252(sp)                      /* memory */
+    and a1, a4, s1
+    xor t0, t0, a2
+    srli a2, t0, 2
+    slli t0, t0, 30
+    or t0, a2, t0
+    and a2, a5, s1
+    srli a7, a0, 2
     slli a0, a0, 30
-    and a3, a4, s1
-    or a0, a1, a0
-    and a1, s1, a2
-    srli a7, a3, 28
-    slli s2, a3, 4
-    or a7, a7, s2
-    xor a2, a2, a1
-    srli s2, a1, 28
+    or a0, a7, a0
+    xor a4, a4, a1
+    srli a7, a1, 28
     slli a1, a1, 4
-    or a1, s2, a1
-    xor a3, a4, a3
-    xor a3, a3, a7
-    srli a4, a3, 2
-    slli a3, a3, 30
-    or a3, a4, a3
-    xor a1, a2, a1
-    srli a2, a1, 2
-    slli a1, a1, 30
-    lw a4, 252(sp)                      /* memory sliced.duo:30 */
-    and a7, a5, s1                      /* sliced.duo:29 */
-    or a1, a2, a1
-    and a2, s1, a6
-    srli s2, a7, 28
-    slli t2, a7, 4
-    or t2, s2, t2
-    xor a6, a6, a2
-    srli s1, a2, 28
+    or a1, a7, a1
+    xor a5, a5, a2
+    srli s2, a2, 28
     slli a2, a2, 4
-    or s1, s1, a2
-    xor a2, a5, a7
-    xor t2, a2, t2
-    srli a2, t2, 2
+    or a2, s2, a2
+    xor a2, a5, a2
+    and a5, a3, s1
+    xor a1, a4, a1
+    srli a4, a1, 2
+    slli a1, a1, 30
+    or a1, a4, a1
+    and a4, a6, s1
+    lw a7, 256(sp)                      /* memory sliced.duo:30 */
+    srli s2, a2, 2                      /* sliced.duo:29 */
+    slli a2, a2, 30
+    xor a3, a3, a5
+    srli t2, a5, 28
+    slli a5, a5, 4
+    or a2, s2, a2
+    srli s2, a4, 28
+    slli s1, a4, 4
+    xor a4, a6, a4
+    or t2, t2, a5
+    xor t2, a3, t2
+    srli a3, t2, 2
     slli t2, t2, 30
-    or t2, a2, t2
-    xor s1, a6, s1
-    srli a5, s1, 2
+    or t2, a3, t2
+    or s1, s2, s1
+    xor s1, a4, s1
+    srli a4, s1, 2
     slli s1, s1, 30
-    or s1, a5, s1
-    sw s0, 220(sp)                      /* memory */
-    sw t0, 228(sp)                      /* memory */
-    sw t1, 224(sp)                      /* memory */
-    lw t0, 260(sp)                      /* memory sliced.duo:30 */
-    lw s0, 256(sp)                      /* memory */
-    sw a0, 232(sp)                      /* memory sliced.duo:29 */
-    sw a3, 236(sp)                      /* memory */
+    or s1, a4, s1
+    sw s0, 224(sp)                      /* memory */
+    sw t0, 232(sp)                      /* memory */
+    sw t1, 228(sp)                      /* memory */
+    lw t0, 264(sp)                      /* memory sliced.duo:30 */
+    lw s0, 260(sp)                      /* memory */
+    sw a0, 236(sp)                      /* memory sliced.duo:29 */
+    sw a1, 240(sp)                      /* memory */
     lui t1, 0x77777                     /* control sliced.duo:30 */
     addi a0, t1, 1911                   /* control */
-    lw a2, 264(sp)                      /* memory */
-    sw t2, 244(sp)                      /* memory sliced.duo:29 */
-    and t2, a4, a0                      /* sliced.duo:30 */
-    xor a3, a4, t2
-    sw a1, 240(sp)                      /* memory sliced.duo:29 */
-    and a1, s0, a0                      /* sliced.duo:30 */
-    xor s0, s0, a1
-    sw s1, 248(sp)                      /* memory sliced.duo:29 */
+    lw a3, 268(sp)                      /* memory */
+    sw t2, 248(sp)                      /* memory sliced.duo:29 */
+    and t2, a7, a0                      /* sliced.duo:30 */
+    xor a1, a7, t2
+    sw a2, 244(sp)                      /* memory sliced.duo:29 */
+    and a2, s0, a0                      /* sliced.duo:30 */
+    sw s1, 252(sp)                      /* memory sliced.duo:29 */
     srli s1, t2, 28                     /* sliced.duo:30 */
     slli t2, t2, 4
     or t2, s1, t2
-    xor t2, a3, t2
-    srli s1, t2, 3
-    srli a3, a1, 28
-    lw a4, 268(sp)                      /* memory */
-    slli t2, t2, 29
-    slli a1, a1, 4
-    or a1, a3, a1
-    or t2, s1, t2
-    xor s0, s0, a1
-    srli a1, s0, 3
-    slli s0, s0, 29
-    and s1, a2, a0
-    or s0, a1, s0
-    and a1, t0, a0
-    xor t0, t0, a1
-    srli a3, a1, 28
-    slli a1, a1, 4
-    or a1, a3, a1
-    xor a2, a2, s1
-    srli a5, s1, 28
-    slli s1, s1, 4
-    or s1, a5, s1
-    lw a3, 276(sp)                      /* memory */
-    xor s1, a2, s1
+    xor s0, s0, a2
+    srli a4, a2, 28
+    slli s1, a2, 4
+    or s1, a4, s1
     lw a2, 272(sp)                      /* memory */
-    srli a5, s1, 3
-    lw a6, 280(sp)                      /* memory */
-    xor t0, t0, a1
-    srli a1, t0, 3
+    xor s0, s0, s1
+    and s1, t0, a0
+    xor t2, a1, t2
+    srli a1, t2, 3
+    slli t2, t2, 29
+    or t2, a1, t2
+    and a1, a3, a0
+    srli a4, s0, 3
+    slli s0, s0, 29
+    or s0, a4, s0
+    xor t0, t0, s1
+    srli a4, s1, 28
+    slli s1, s1, 4
+    or s1, a4, s1
+    xor a3, a3, a1
+    srli a5, a1, 28
+    slli a1, a1, 4
+    or a1, a5, a1
+    lw a4, 280(sp)                      /* memory */
+    lw a5, 276(sp)                      /* memory */
+    xor a1, a3, a1
+    lw a3, 284(sp)                      /* memory */
+    and a6, a2, a0
+    xor t0, t0, s1
+    srli s1, t0, 3
     slli t0, t0, 29
-    or t0, a1, t0
-    and a1, a4, a0
-    slli s1, s1, 29
-    or s1, a5, s1
-    and a5, a0, a2
-    srli a7, a1, 28
-    slli s2, a1, 4
-    or a7, a7, s2
-    xor a2, a2, a5
-    srli s2, a5, 28
-    slli a5, a5, 4
-    or a5, s2, a5
-    xor a1, a4, a1
-    xor a1, a1, a7
-    srli a4, a1, 3
+    or t0, s1, t0
+    and s1, a5, a0
+    srli a7, a1, 3
     slli a1, a1, 29
-    or a1, a4, a1
-    xor a2, a2, a5
-    srli a5, a2, 3
+    or a1, a7, a1
+    xor a2, a2, a6
+    srli a7, a6, 28
+    slli a6, a6, 4
+    or a6, a7, a6
+    xor a5, a5, s1
+    srli s2, s1, 28
+    slli s1, s1, 4
+    or s1, s2, s1
+    xor s1, a5, s1
+    and a5, a4, a0
+    xor a2, a2, a6
+    srli a6, a2, 3
     slli a2, a2, 29
-    and a4, a3, a0
-    or a2, a5, a2
-    and a5, a0, a6
-    srli a7, a4, 28
-    slli s2, a4, 4
-    or a7, a7, s2
-    xor a6, a6, a5
+    or a2, a6, a2
+    and a6, a3, a0
+    srli a7, s1, 3
+    slli s1, s1, 29
+    xor a4, a4, a5
     srli s2, a5, 28
     slli a5, a5, 4
+    or s1, a7, s1
+    srli a7, a6, 28
+    slli t1, a6, 4
+    xor a3, a3, a6
     or a5, s2, a5
-    xor a3, a3, a4
-    xor a3, a3, a7
-    srli a4, a3, 3
-    slli a3, a3, 29
-    or a3, a4, a3
-    xor a4, a6, a5
+    xor a4, a4, a5
     srli a5, a4, 3
     slli a4, a4, 29
     or a4, a5, a4
-    sw t2, 252(sp)                      /* memory */
-    sw t0, 260(sp)                      /* memory */
-    sw s0, 256(sp)                      /* memory */
-    sw s1, 264(sp)                      /* memory */
+    or t1, a7, t1
+    xor t1, a3, t1
+    srli a3, t1, 3
+    slli t1, t1, 29
+    or t1, a3, t1
+    sw t2, 256(sp)                      /* memory */
+    sw t0, 264(sp)                      /* memory */
+    sw s0, 260(sp)                      /* memory */
     sw a1, 268(sp)                      /* memory */
-    sw a3, 276(sp)                      /* memory */
     sw a2, 272(sp)                      /* memory */
     sw a4, 280(sp)                      /* memory */
-    addi t1, sp, 156                    /* control */
+    sw s1, 276(sp)                      /* memory */
+    sw t1, 284(sp)                      /* memory */
+    addi t1, sp, 160                    /* control */
     jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* memory sliced.duo:28 */
-    lw t1, 204(sp)                      /* memory */
-    lw t2, 212(sp)                      /* memory */
-    lw s0, 188(sp)                      /* memory */
+    lw t0, 200(sp)                      /* memory sliced.duo:28 */
+    lw t1, 208(sp)                      /* memory */
+    lw t2, 216(sp)                      /* memory */
+    lw s0, 192(sp)                      /* memory */
     nop                                 /* clear */
-    lw s1, 200(sp)                      /* memory */
-    lw a0, 208(sp)                      /* memory */
-    lw a1, 216(sp)                      /* memory */
-    mv a2, zero                         /* clear */
-    lw a2, 192(sp)                      /* memory */
+    lw s1, 204(sp)                      /* memory */
+    lw a0, 212(sp)                      /* memory */
+    lw a1, 220(sp)                      /* memory */
+    lw a2, 196(sp)                      /* memory */
     srli a3, s0, 4
     slli s0, s0, 28
     or s0, a3, s0
@@ -980,281 +1079,281 @@ duo_chacha20_block:
     addi a3, a3, 1911                   /* control */
     srli a4, a2, 4
     slli a2, a2, 28
-    and a5, t0, a3
+    and a5, s1, a3
     or a2, a4, a2
-    and a4, a3, s1
-    srli a6, a5, 28
-    slli a7, a5, 4
-    or a6, a6, a7
-    xor s1, s1, a4
-    srli a7, a4, 28
+    and a4, t0, a3
+    xor t0, t0, a4
+    srli a6, a4, 28
     slli a4, a4, 4
-    or a4, a7, a4
-    xor t0, t0, a5
-    xor t0, t0, a6
-    srli a5, t0, 3
-    slli t0, t0, 29
-    or t0, a5, t0
-    xor s1, s1, a4
-    srli a4, s1, 3
-    slli s1, s1, 29
+    or a4, a6, a4
+    xor s1, s1, a5
+    srli a7, a5, 28
+    slli a5, a5, 4
+    or a5, a7, a5
+    xor s1, s1, a5
     and a5, t1, a3
-    or s1, a4, s1
-    and a4, a3, a0
+    xor t0, t0, a4
+    srli a4, t0, 3
+    slli t0, t0, 29
+    or t0, a4, t0
+    and a4, a0, a3
+    srli a6, s1, 3
+    slli s1, s1, 29
+    or s1, a6, s1
+    xor t1, t1, a5
     srli a6, a5, 28
-    slli a7, a5, 4
-    or a6, a6, a7
+    slli a5, a5, 4
+    or a5, a6, a5
     xor a0, a0, a4
     srli a7, a4, 28
     slli a4, a4, 4
     or a4, a7, a4
+    xor a0, a0, a4
+    and a4, t2, a3
     xor t1, t1, a5
-    xor t1, t1, a6
     srli a5, t1, 3
     slli t1, t1, 29
     or t1, a5, t1
-    xor a0, a0, a4
-    srli a4, a0, 3
+    and a5, a1, a3
+    srli a6, a0, 3
     slli a0, a0, 29
-    and a5, t2, a3
-    or a0, a4, a0
-    and a4, a3, a1
-    srli a6, a5, 28
-    slli a7, a5, 4
-    or a6, a6, a7
-    xor a1, a1, a4
-    srli a7, a4, 28
+    or a0, a6, a0
+    xor t2, t2, a4
+    srli a6, a4, 28
     slli a4, a4, 4
-    or a4, a7, a4
-    xor t2, t2, a5
-    xor t2, t2, a6
-    srli a5, t2, 3
-    slli t2, t2, 29
-    or t2, a5, t2
-    xor a1, a1, a4
-    srli a4, a1, 3
-    slli a1, a1, 29
-    and a5, s0, a3
-    lw a6, 220(sp)                      /* memory sliced.duo:29 */
-    or a1, a4, a1                       /* sliced.duo:28 */
-    and a4, a3, a2
+    or a4, a6, a4
+    xor a1, a1, a5
     srli a7, a5, 28
-    slli a3, a5, 4
-    or a3, a7, a3
-    xor a2, a2, a4
-    srli s2, a4, 28
-    slli a4, a4, 4
-    or a4, s2, a4
+    slli a5, a5, 4
+    or a5, a7, a5
+    xor a1, a1, a5
+    and a5, s0, a3
+    xor t2, t2, a4
+    srli a4, t2, 3
+    slli t2, t2, 29
+    or t2, a4, t2
+    and a4, a2, a3
+    srli a6, a1, 3
+    lw a7, 224(sp)                      /* memory sliced.duo:29 */
+    slli a1, a1, 29                     /* sliced.duo:28 */
     xor s0, s0, a5
+    srli a3, a5, 28
+    slli a5, a5, 4
+    or a1, a6, a1
+    srli a6, a4, 28
+    slli s2, a4, 4
+    xor a2, a2, a4
+    or a3, a3, a5
     xor s0, s0, a3
     srli a3, s0, 3
     slli s0, s0, 29
     or s0, a3, s0
+    or a4, a6, s2
     xor a2, a2, a4
     srli a4, a2, 3
     slli a2, a2, 29
     or a2, a4, a2
-    sw t0, 188(sp)                      /* memory */
-    sw t1, 196(sp)                      /* memory */
-    sw s1, 192(sp)                      /* memory */
-    lw t0, 228(sp)                      /* memory sliced.duo:29 */
-    lw t1, 224(sp)                      /* memory */
-    sw a0, 200(sp)                      /* memory sliced.duo:28 */
-    sw t2, 204(sp)                      /* memory */
+    sw t0, 192(sp)                      /* memory */
+    sw t1, 200(sp)                      /* memory */
+    sw s1, 196(sp)                      /* memory */
+    lw t0, 232(sp)                      /* memory sliced.duo:29 */
+    lw t1, 228(sp)                      /* memory */
+    sw a0, 204(sp)                      /* memory sliced.duo:28 */
+    sw t2, 208(sp)                      /* memory */
     lui t2, 0x33333                     /* control sliced.duo:29 */
     addi s1, t2, 819                    /* control */
-    lw a0, 232(sp)                      /* memory */
-    sw s0, 212(sp)                      /* memory sliced.duo:28 */
-    and s0, a6, s1                      /* sliced.duo:29 */
-    xor a3, a6, s0
-    sw a1, 208(sp)                      /* memory sliced.duo:28 */
-    and a1, t1, s1                      /* sliced.duo:29 */
-    xor t1, t1, a1
-    sw a2, 216(sp)                      /* memory sliced.duo:28 */
-    srli a2, s0, 28                     /* sliced.duo:29 */
-    slli s0, s0, 4
-    or s0, a2, s0
-    xor s0, a3, s0
-    srli a2, s0, 2
-    srli a3, a1, 28
-    lw a4, 236(sp)                      /* memory */
-    slli s0, s0, 30
-    slli a1, a1, 4
-    or a1, a3, a1
-    or s0, a2, s0
-    xor t1, t1, a1
-    srli a1, t1, 2
-    slli t1, t1, 30
+    lw a0, 236(sp)                      /* memory */
+    sw s0, 216(sp)                      /* memory sliced.duo:28 */
+    and s0, a7, s1                      /* sliced.duo:29 */
+    sw a1, 212(sp)                      /* memory sliced.duo:28 */
+    xor a1, a7, s0                      /* sliced.duo:29 */
+    srli a3, s0, 28
+    and a4, s1, t1
+    sw a2, 220(sp)                      /* memory sliced.duo:28 */
+    slli s0, s0, 4                      /* sliced.duo:29 */
+    or s0, a3, s0
+    xor t1, t1, a4
+    srli a2, a4, 28
+    slli a3, a4, 4
+    or a2, a2, a3
+    lw a4, 240(sp)                      /* memory */
+    xor t1, t1, a2
     and a2, t0, s1
-    or t1, a1, t1
-    and a1, s1, a0
+    xor s0, a1, s0
+    srli a1, s0, 2
+    slli s0, s0, 30
+    or s0, a1, s0
+    and a1, a0, s1
+    srli a3, t1, 2
+    slli t1, t1, 30
+    or t1, a3, t1
+    xor t0, t0, a2
     srli a3, a2, 28
-    slli a5, a2, 4
-    or a3, a3, a5
+    slli a2, a2, 4
+    or a2, a3, a2
     xor a0, a0, a1
     srli a5, a1, 28
     slli a1, a1, 4
     or a1, a5, a1
-    xor t0, t0, a2
+    lw a3, 248(sp)                      /* memory */
     lw a5, 244(sp)                      /* memory */
-    xor t0, t0, a3
-    lw a2, 240(sp)                      /* memory */
-    lw a6, 248(sp)                      /* memory */
-    srli a3, t0, 2
-    slli t0, t0, 30
-    or t0, a3, t0
     xor a0, a0, a1
-    srli a1, a0, 2
+    lw a6, 252(sp)                      /* memory */
+    and a1, a4, s1
+    xor t0, t0, a2
+    srli a2, t0, 2
+    slli t0, t0, 30
+    or t0, a2, t0
+    and a2, a5, s1
+    srli a7, a0, 2
     slli a0, a0, 30
-    and a3, a4, s1
-    or a0, a1, a0
-    and a1, s1, a2
-    srli a7, a3, 28
-    slli s2, a3, 4
-    or a7, a7, s2
-    xor a2, a2, a1
-    srli s2, a1, 28
+    or a0, a7, a0
+    xor a4, a4, a1
+    srli a7, a1, 28
     slli a1, a1, 4
-    or a1, s2, a1
-    xor a3, a4, a3
-    xor a3, a3, a7
-    srli a4, a3, 2
-    slli a3, a3, 30
-    or a3, a4, a3
-    xor a1, a2, a1
-    srli a2, a1, 2
-    slli a1, a1, 30
-    lw a4, 252(sp)                      /* memory sliced.duo:30 */
-    and a7, a5, s1                      /* sliced.duo:29 */
-    or a1, a2, a1
-    and a2, s1, a6
-    srli s2, a7, 28
-    slli t2, a7, 4
-    or t2, s2, t2
-    xor a6, a6, a2
-    srli s1, a2, 28
+    or a1, a7, a1
+    xor a5, a5, a2
+    srli s2, a2, 28
     slli a2, a2, 4
-    or s1, s1, a2
-    xor a2, a5, a7
-    xor t2, a2, t2
-    srli a2, t2, 2
+    or a2, s2, a2
+    xor a2, a5, a2
+    and a5, a3, s1
+    xor a1, a4, a1
+    srli a4, a1, 2
+    slli a1, a1, 30
+    or a1, a4, a1
+    and a4, a6, s1
+    lw a7, 256(sp)                      /* memory sliced.duo:30 */
+    srli s2, a2, 2                      /* sliced.duo:29 */
+    slli a2, a2, 30
+    xor a3, a3, a5
+    srli t2, a5, 28
+    slli a5, a5, 4
+    or a2, s2, a2
+    srli s2, a4, 28
+    slli s1, a4, 4
+    xor a4, a6, a4
+    or t2, t2, a5
+    xor t2, a3, t2
+    srli a3, t2, 2
     slli t2, t2, 30
-    or t2, a2, t2
-    xor s1, a6, s1
-    srli a5, s1, 2
+    or t2, a3, t2
+    or s1, s2, s1
+    xor s1, a4, s1
+    srli a4, s1, 2
     slli s1, s1, 30
-    or s1, a5, s1
-    sw s0, 220(sp)                      /* memory */
-    sw t0, 228(sp)                      /* memory */
-    sw t1, 224(sp)                      /* memory */
-    lw t0, 260(sp)                      /* memory sliced.duo:30 */
-    lw s0, 256(sp)                      /* memory */
-    sw a0, 232(sp)                      /* memory sliced.duo:29 */
-    sw a3, 236(sp)                      /* memory */
+    or s1, a4, s1
+    sw s0, 224(sp)                      /* memory */
+    sw t0, 232(sp)                      /* memory */
+    sw t1, 228(sp)                      /* memory */
+    lw t0, 264(sp)                      /* memory sliced.duo:30 */
+    lw s0, 260(sp)                      /* memory */
+    sw a0, 236(sp)                      /* memory sliced.duo:29 */
+    sw a1, 240(sp)                      /* memory */
     lui t1, 0x11111                     /* control sliced.duo:30 */
     addi a0, t1, 273                    /* control */
-    lw a2, 264(sp)                      /* memory */
-    sw t2, 244(sp)                      /* memory sliced.duo:29 */
-    and t2, a4, a0                      /* sliced.duo:30 */
-    xor a3, a4, t2
-    sw a1, 240(sp)                      /* memory sliced.duo:29 */
-    and a1, s0, a0                      /* sliced.duo:30 */
-    xor s0, s0, a1
-    sw s1, 248(sp)                      /* memory sliced.duo:29 */
+    lw a3, 268(sp)                      /* memory */
+    sw t2, 248(sp)                      /* memory sliced.duo:29 */
+    and t2, a7, a0                      /* sliced.duo:30 */
+    xor a1, a7, t2
+    sw a2, 244(sp)                      /* memory sliced.duo:29 */
+    and a2, s0, a0                      /* sliced.duo:30 */
+    sw s1, 252(sp)                      /* memory sliced.duo:29 */
     srli s1, t2, 28                     /* sliced.duo:30 */
     slli t2, t2, 4
     or t2, s1, t2
-    xor t2, a3, t2
-    srli s1, t2, 1
-    srli a3, a1, 28
-    lw a4, 268(sp)                      /* memory */
-    slli t2, t2, 31
-    slli a1, a1, 4
-    or a1, a3, a1
-    or t2, s1, t2
-    xor s0, s0, a1
-    srli a1, s0, 1
-    slli s0, s0, 31
-    and s1, a2, a0
-    or s0, a1, s0
-    and a1, t0, a0
-    xor t0, t0, a1
-    srli a3, a1, 28
-    slli a1, a1, 4
-    or a1, a3, a1
-    xor a2, a2, s1
-    srli a5, s1, 28
-    slli s1, s1, 4
-    or s1, a5, s1
-    lw a3, 276(sp)                      /* memory */
-    xor s1, a2, s1
+    xor s0, s0, a2
+    srli a4, a2, 28
+    slli s1, a2, 4
+    or s1, a4, s1
     lw a2, 272(sp)                      /* memory */
-    srli a5, s1, 1
-    lw a6, 280(sp)                      /* memory */
-    xor t0, t0, a1
-    srli a1, t0, 1
+    xor s0, s0, s1
+    and s1, t0, a0
+    xor t2, a1, t2
+    srli a1, t2, 1
+    slli t2, t2, 31
+    or t2, a1, t2
+    and a1, a3, a0
+    srli a4, s0, 1
+    slli s0, s0, 31
+    or s0, a4, s0
+    xor t0, t0, s1
+    srli a4, s1, 28
+    slli s1, s1, 4
+    or s1, a4, s1
+    xor a3, a3, a1
+    srli a5, a1, 28
+    slli a1, a1, 4
+    or a1, a5, a1
+    lw a4, 280(sp)                      /* memory */
+    lw a5, 276(sp)                      /* memory */
+    xor a1, a3, a1
+    lw a3, 284(sp)                      /* memory */
+    and a6, a2, a0
+    xor t0, t0, s1
+    srli s1, t0, 1
     slli t0, t0, 31
-    or t0, a1, t0
-    and a1, a4, a0
-    slli s1, s1, 31
-    or s1, a5, s1
-    and a5, a0, a2
-    srli a7, a1, 28
-    slli s2, a1, 4
-    or a7, a7, s2
-    xor a2, a2, a5
-    srli s2, a5, 28
-    slli a5, a5, 4
-    or a5, s2, a5
-    xor a1, a4, a1
-    xor a1, a1, a7
-    srli a4, a1, 1
+    or t0, s1, t0
+    and s1, a5, a0
+    srli a7, a1, 1
     slli a1, a1, 31
-    or a1, a4, a1
-    xor a2, a2, a5
-    srli a5, a2, 1
-    lw a4, 16(sp)                       /* spill */
+    or a1, a7, a1
+    xor a2, a2, a6
+    srli a7, a6, 28
+    slli a6, a6, 4
+    or a6, a7, a6
+    xor a5, a5, s1
+    srli s2, s1, 28
+    slli s1, s1, 4
+    or s1, s2, s1
+    xor s1, a5, s1
+    and a5, a4, a0
+    xor a2, a2, a6
+    srli a6, a2, 1
     slli a2, a2, 31
+    or a2, a6, a2
+    lw a6, 20(sp)                       /* spill */
     and a7, a3, a0
-    or a2, a5, a2
-    and a5, a0, a6
-    srli s2, a7, 28
-    slli t1, a7, 4
-    or t1, s2, t1
-    xor a6, a6, a5
-    srli a0, a5, 28
+    srli s2, s1, 1
+    slli s1, s1, 31
+    xor a4, a4, a5
+    srli t1, a5, 28
     slli a5, a5, 4
-    or a0, a0, a5
+    or s1, s2, s1
+    srli s2, a7, 28
+    slli a0, a7, 4
     xor a3, a3, a7
-    xor t1, a3, t1
-    srli a3, t1, 1
+    or t1, t1, a5
+    xor t1, a4, t1
+    srli a4, t1, 1
     slli t1, t1, 31
-    or t1, a3, t1
-    xor a0, a6, a0
-    srli a5, a0, 1
+    or t1, a4, t1
+    or a0, s2, a0
+    xor a0, a3, a0
+    srli a3, a0, 1
     slli a0, a0, 31
-    or a0, a5, a0
-    sw t2, 252(sp)                      /* memory */
-    sw t0, 260(sp)                      /* memory */
-    sw s0, 256(sp)                      /* memory */
-    sw s1, 264(sp)                      /* memory */
+    or a0, a3, a0
+    sw t2, 256(sp)                      /* memory */
+    sw t0, 264(sp)                      /* memory */
+    sw s0, 260(sp)                      /* memory */
     sw a1, 268(sp)                      /* memory */
-    sw t1, 276(sp)                      /* memory */
     sw a2, 272(sp)                      /* memory */
-    sw a0, 280(sp)                      /* memory */
-    addi t0, a4, -1                     /* control */
+    sw t1, 280(sp)                      /* memory */
+    sw s1, 276(sp)                      /* memory */
+    sw a0, 284(sp)                      /* memory */
+    addi t0, a6, -1                     /* control */
     bnez t0, .Lduo_chacha20_block_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 12(sp)                       /* spill */
-    addi t2, sp, 28                     /* control */
+    lw t1, 16(sp)                       /* spill */
+    addi t2, sp, 32                     /* control */
 .Lduo_chacha20_block_3:
     addi s0, t2, 128                    /* control sliced.duo:49 */
-    sw t0, 12(sp)                       /* spill */
-    sw t1, 16(sp)                       /* spill */
-    sw t2, 20(sp)                       /* spill */
+    sw t0, 16(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    sw t2, 24(sp)                       /* spill */
     addi a1, zero, 16                   /* control */
     mv t1, s0                           /* spill */
     mv a0, t2                           /* spill */
@@ -1262,17 +1361,17 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
     addi t1, a0, 128                    /* control sliced.duo:50 */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
     lw t0, 128(a0)                      /* memory sliced.duo:51 */
     lw t1, 136(a0)                      /* memory */
     lw t2, 144(a0)                      /* memory */
-    lw s0, 16(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
     lw s1, 152(a0)                      /* memory */
     nop                                 /* clear */
     lw a1, 132(a0)                      /* memory */
@@ -1289,7 +1388,7 @@ duo_chacha20_block:
     sw a2, 12(s0)                       /* memory */
     sw zero, 16(s0)                     /* clear */
     sw t2, 16(s0)                       /* memory */
-    lw t0, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     sw zero, 24(s0)                     /* clear */
     sw s1, 24(s0)                       /* memory */
     sw zero, 20(s0)                     /* clear */
@@ -1298,43 +1397,33 @@ duo_chacha20_block:
     sw a4, 28(s0)                       /* memory */
     addi t2, a0, 32                     /* control sliced.duo:48 */
     addi t1, s0, 32                     /* control */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_chacha20_block_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:13 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    addi t1, sp, 28                     /* control */
-    addi ra, zero, 4                    /* control */
-.Lduo_chacha20_block_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_block_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:13 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1362,7 +1451,30 @@ duo_chacha20_block:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 5                    /* control */
+.Lduo_chacha20_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     lw ra, 336(sp)                      /* control */
     lw s11, 332(sp)                     /* control */
     lw s10, 328(sp)                     /* control */
@@ -1384,9 +1496,10 @@ duo_chacha20_block:
     .size duo_chacha20_block, . - duo_chacha20_block
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 201 modelled cycles, 32 stack bytes, 272 code bytes
- * 158 instructions run: 64 memory, 36 clear, 32 logic, 26 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 201 modelled cycles, 32 stack bytes, 284 code bytes
+ * interrupts wait for at most 188 modelled cycles
+ * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -1396,6 +1509,11 @@ duo_chacha20_block:
 duo_chacha20_xor_block:
     addi sp, sp, -32                    /* control duo_chacha20.duo:18 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1406,12 +1524,9 @@ duo_chacha20_xor_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:22 */
-    lw t0, 0(a2)                        /* memory */
+    lw t0, 0(a2)                        /* memory duo_chacha20.duo:22 */
     lw t1, 8(a2)                        /* memory */
     lw t2, 0(a1)                        /* memory */
     lw a4, 4(a1)                        /* memory */
@@ -1448,7 +1563,8 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1460,7 +1576,7 @@ duo_reveal.3:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1517,6 +1633,19 @@ duo_transpose_in_place.6:
     bnez t2, .Lduo_transpose_in_place.6_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    nop                                 /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     addi t1, zero, 8                    /* control */
     mv t2, a0                           /* spill */
@@ -1621,409 +1750,318 @@ duo_transpose_in_place.6:
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_spread.7, %function
-duo_spread.7:
-    lw a0, 0(t1)                        /* memory bitsliced.duo:35 */
-    lw a1, 4(t1)                        /* memory */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 12(t1)                       /* memory */
-    srli a4, a0, 8
-    srli a5, a1, 8
-    xor a4, a2, a4
-    lui a6, 4080                        /* control */
-    addi a6, a6, 255                    /* control */
-    and a4, a4, a6
-    slli a7, a4, 8
-    xor a0, a0, a7
-    xor a2, a2, a4
-    xor a4, a3, a5
-    lw a5, 16(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 24(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    and t1, a4, a6
-    slli a4, t1, 8
-    xor a1, a1, a4
-    xor t1, a3, t1
-    srli a3, a5, 8
-    xor a3, t3, a3
-    and a3, a3, a6
-    slli a4, a3, 8
-    xor a4, a5, a4
-    xor a3, t3, a3
-    srli a5, a7, 8
-    xor a5, t4, a5
-    and a5, a5, a6
-    slli a6, a5, 8
-    xor a6, a7, a6
-    xor a5, t4, a5
-    srli a7, a0, 16
+    .type duo_gather.7, %function
+duo_gather.7:
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw a1, 0(t1)                        /* memory bitsliced.duo:34 */
+    lw a2, 4(t1)                        /* memory */
+    lw a3, 8(t1)                        /* memory */
+    lw a4, 12(t1)                       /* memory */
+    lui t1, 0x61708                     /* control */
+    addi t1, t1, -1947                  /* control */
+    xor t1, a1, t1
+    lui a5, 0x33206                     /* control */
+    addi a5, a5, 1134                   /* control */
+    xor a5, a2, a5
+    lui a6, 0x79623                     /* control */
+    addi a6, a6, -718                   /* control */
+    xor a6, a3, a6
+    lui a7, 0x6b206                     /* control */
+    addi a7, a7, 1396                   /* control */
     xor a7, a4, a7
-    lui t3, 16                          /* control */
-    addi t3, t3, -1                     /* control */
-    and a7, a7, t3
-    slli t4, a7, 16
-    xor a0, a0, t4
-    xor a4, a4, a7
-    srli a7, a1, 16
-    xor a7, a6, a7
-    and a7, a7, t3
-    slli t4, a7, 16
-    xor a1, a1, t4
-    xor a6, a6, a7
-    srli a7, a2, 16
-    xor a7, a3, a7
-    and a7, a7, t3
-    slli t4, a7, 16
-    xor a2, a2, t4
-    xor a3, a3, a7
-    srli a7, t1, 16
-    xor a7, a5, a7
-    and a7, a7, t3
-    slli t3, a7, 16
-    xor t1, t1, t3
-    xor a5, a5, a7
-    sw a0, 8(sp)                        /* memory */
-    sw a1, 12(sp)                       /* memory */
-    sw a2, 16(sp)                       /* memory */
-    sw t1, 20(sp)                       /* memory */
-    sw a4, 24(sp)                       /* memory */
-    sw a6, 28(sp)                       /* memory */
-    sw a3, 32(sp)                       /* memory */
-    sw a5, 36(sp)                       /* memory */
-    sw t0, 4(sp)                        /* spill */
-    addi t0, zero, 4                    /* control */
-    addi t1, sp, 8                      /* control */
-    lui a0, 0xf0f1                      /* control */
-    addi a0, a0, -241                   /* control */
-    lui a1, 0xf0f0f                     /* control */
-    addi a1, a1, 240                    /* control */
-    lui a2, 0x33333                     /* control */
-    addi a2, a2, 819                    /* control */
-    lui a3, 0xccccd                     /* control */
-    addi a3, a3, -820                   /* control */
-    lui a4, 0x55555                     /* control */
-    addi a4, a4, 1365                   /* control */
-    lui a5, 0xaaaab                     /* control */
-    addi a5, a5, -1366                  /* control */
-.Lduo_spread.7_1:
-    lw s0, 0(t1)                        /* memory bitsliced.duo:36 */
-    lw s1, 4(t1)                        /* memory */
-    and a6, s0, a0
-    and a7, s1, a0
-    and s0, s0, a1
-    and s1, s1, a1
-    slli s2, a6, 4
-    slli s3, a7, 4
-    xor a6, a6, s2
-    xor a7, a7, s3
-    and s2, a6, a2
-    and s3, a7, a2
-    and a6, a6, a3
-    and a7, a7, a3
-    slli s4, s2, 2
-    slli s5, s3, 2
-    xor s2, s2, s4
-    xor s3, s3, s5
-    and s4, s2, a4
-    and s5, s3, a4
-    and s2, s2, a5
-    and s3, s3, a5
-    slli s6, s4, 1
-    slli s7, s5, 1
-    xor s4, s4, s6
-    xor s5, s5, s7
-    srli s6, s2, 1
-    srli s7, s3, 1
-    xor s2, s2, s6
-    xor s3, s3, s7
-    srli s6, a6, 2
-    srli s7, a7, 2
-    xor a6, a6, s6
-    xor a7, a7, s7
-    and s6, a6, a4
-    and s7, a7, a4
-    and a6, a6, a5
-    and a7, a7, a5
-    slli s8, s6, 1
-    slli s9, s7, 1
-    xor s6, s6, s8
-    xor s7, s7, s9
-    srli s8, a6, 1
-    srli s9, a7, 1
-    xor a6, a6, s8
-    xor a7, a7, s9
-    srli s8, s0, 4
-    srli s9, s1, 4
-    xor s0, s0, s8
-    xor s1, s1, s9
-    and s8, s0, a2
-    and s9, s1, a2
-    and s0, s0, a3
-    and s1, s1, a3
-    slli s10, s8, 2
-    slli s11, s9, 2
-    xor s8, s8, s10
-    xor s9, s9, s11
-    and s10, s8, a4
-    and s11, s9, a4
-    and s8, s8, a5
-    and s9, s9, a5
-    slli t3, s10, 1
-    slli t4, s11, 1
-    xor s10, s10, t3
-    xor s11, s11, t4
-    srli t3, s8, 1
-    srli t4, s9, 1
-    xor s8, s8, t3
-    xor s9, s9, t4
-    srli t3, s0, 2
-    srli t4, s1, 2
-    xor s0, s0, t3
-    xor s1, s1, t4
-    and t3, s0, a4
-    and t4, s1, a4
-    and s0, s0, a5
-    and s1, s1, a5
-    slli t5, t3, 1
-    slli t6, t4, 1
-    xor t3, t3, t5
-    xor t4, t4, t6
-    srli t5, s0, 1
-    srli t6, s1, 1
-    xor s0, s0, t5
-    xor s1, s1, t6
-    sw s4, 0(t2)                        /* memory */
-    sw s5, 4(t2)                        /* memory */
-    sw s2, 8(t2)                        /* memory */
-    sw s3, 12(t2)                       /* memory */
-    sw s6, 16(t2)                       /* memory */
-    sw s7, 20(t2)                       /* memory */
-    sw a6, 24(t2)                       /* memory */
-    sw a7, 28(t2)                       /* memory */
-    sw s10, 32(t2)                      /* memory */
-    sw s11, 36(t2)                      /* memory */
-    sw s8, 40(t2)                       /* memory */
-    sw s9, 44(t2)                       /* memory */
-    sw t3, 48(t2)                       /* memory */
-    sw t4, 52(t2)                       /* memory */
-    sw s0, 56(t2)                       /* memory */
-    sw s1, 60(t2)                       /* memory */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, 64                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_spread.7_1           /* control */
+    sw t1, 0(t2)                        /* memory */
+    sw a1, 4(t2)                        /* memory */
+    sw a5, 8(t2)                        /* memory */
+    sw a2, 12(t2)                       /* memory */
+    sw a6, 16(t2)                       /* memory */
+    sw a3, 20(t2)                       /* memory */
+    sw a7, 24(t2)                       /* memory */
+    sw a4, 28(t2)                       /* memory */
+    addi t1, zero, 8                    /* control */
+.Lduo_gather.7_1:
+    lw a1, 0(a0)                        /* memory bitsliced.duo:35 */
+    addi t1, t1, -1                     /* control */
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 4(a0)                        /* memory */
+    sw a1, 32(t2)                       /* memory */
+    addi a0, a0, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw a2, 36(t2)                       /* memory */
+    addi t2, t2, 8                      /* control */
+    bnez t1, .Lduo_gather.7_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_spread.7, . - duo_spread.7
+    .size duo_gather.7, . - duo_gather.7
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
     .type duo_spread.8, %function
 duo_spread.8:
-    lw a0, 0(t1)                        /* memory bitsliced.duo:35 */
-    lw a1, 8(t1)                        /* memory */
-    lw a2, 16(t1)                       /* memory */
-    lw a3, 24(t1)                       /* memory */
-    srli a4, a0, 8
-    lw a5, 4(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 28(t1)                       /* memory */
+    lw a1, 0(t1)                        /* memory bitsliced.duo:42 */
+    lw a2, 8(t1)                        /* memory */
+    lw a3, 16(t1)                       /* memory */
+    lw a4, 24(t1)                       /* memory */
+    srli a5, a1, 8
+    lw a6, 4(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
+    lw t3, 20(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
     lui t1, 4080                        /* control */
     addi t1, t1, 255                    /* control */
-    xor a4, a1, a4
-    and a4, a4, t1
-    slli t4, a4, 8
-    xor a1, a1, a4
-    xor a0, t4, a0
-    srli a4, a5, 8
-    xor a4, a6, a4
-    and a4, a4, t1
-    slli t5, a4, 8
-    xor a5, a5, t5
-    xor a4, a6, a4
-    srli a6, a2, 8
-    xor a6, a3, a6
-    and a6, a6, t1
-    slli t4, a6, 8
-    xor a3, a3, a6
+    xor a5, a2, a5
+    and a5, a5, t1
+    slli t5, a5, 8
+    xor a2, a2, a5
+    xor a1, t5, a1
+    srli a5, a6, 8
+    xor a5, a7, a5
+    and a5, a5, t1
+    slli t6, a5, 8
+    xor a6, a6, t6
+    xor a5, a7, a5
+    srli a7, a3, 8
+    xor a7, a4, a7
+    and a7, a7, t1
+    slli t5, a7, 8
+    xor a4, a4, a7
+    xor a3, t5, a3
+    srli a7, t3, 8
+    xor a7, t4, a7
+    and a7, a7, t1
+    slli t6, a7, 8
+    xor t3, t3, t6
+    xor a7, t4, a7
+    srli t4, a1, 16
+    xor t4, a3, t4
+    lui t5, 16                          /* control */
+    addi t6, t5, -1                     /* control */
+    and t4, t4, t6
+    slli t1, t4, 16
+    xor a3, a3, t4
+    xor t1, a1, t1
+    lw a1, 0(t2)                        /* memory bitsliced.duo:43 */
+    srli t4, a6, 16                     /* bitsliced.duo:42 */
+    lw t5, 4(t2)                        /* memory bitsliced.duo:43 */
+    xor t4, t3, t4                      /* bitsliced.duo:42 */
+    and t4, t4, t6
+    slli t2, t4, 16
+    xor t2, a6, t2
+    xor a6, t3, t4
+    srli t3, a2, 16
+    xor t3, a4, t3
+    and t3, t3, t6
+    slli t4, t3, 16
+    xor a4, a4, t3
     xor a2, t4, a2
-    srli a6, a7, 8
-    xor a6, t3, a6
-    and a6, a6, t1
-    slli t5, a6, 8
-    xor a7, a7, t5
-    xor a6, t3, a6
-    srli t3, a0, 16
-    xor t3, a2, t3
-    lui t4, 16                          /* control */
-    addi t5, t4, -1                     /* control */
-    and t3, t3, t5
-    slli t1, t3, 16
-    xor a2, a2, t3
-    xor t1, t1, a0
-    srli a0, a5, 16
-    xor a0, a7, a0
-    and a0, a0, t5
-    slli t3, a0, 16
-    xor a5, a5, t3
-    xor a0, a7, a0
-    srli a7, a1, 16
-    xor a7, a3, a7
-    and a7, a7, t5
-    slli t3, a7, 16
-    xor a3, a3, a7
-    xor a1, t3, a1
-    srli a7, a4, 16
-    xor a7, a6, a7
-    and a7, a7, t5
-    slli t4, a7, 16
-    xor a4, a4, t4
-    xor a6, a6, a7
-    sw t1, 8(sp)                        /* memory */
-    sw a1, 16(sp)                       /* memory */
-    sw a5, 12(sp)                       /* memory */
-    sw a4, 20(sp)                       /* memory */
+    srli t3, a5, 16
+    xor t3, a7, t3
+    and t3, t3, t6
+    slli t6, t3, 16
+    xor a5, a5, t6
+    xor a7, a7, t3
+    sw t1, 16(sp)                       /* memory */
     sw a2, 24(sp)                       /* memory */
+    sw t2, 20(sp)                       /* memory */
+    sw a5, 28(sp)                       /* memory */
     sw a3, 32(sp)                       /* memory */
-    sw a0, 28(sp)                       /* memory */
+    sw a4, 40(sp)                       /* memory */
     sw a6, 36(sp)                       /* memory */
-    addi t1, zero, 4                    /* control */
-    addi a0, sp, 8                      /* control */
-    lui a1, 0xf0f1                      /* control */
-    addi a1, a1, -241                   /* control */
+    sw a7, 44(sp)                       /* memory */
+    sw t0, 12(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    addi t1, sp, 16                     /* control */
+    lui t2, 0xf0f1                      /* control */
+    addi t2, t2, -241                   /* control */
     lui a2, 0xf0f0f                     /* control */
     addi a2, a2, 240                    /* control */
     lui a3, 0x33333                     /* control */
     addi a3, a3, 819                    /* control */
     lui a4, 0xccccd                     /* control */
     addi a4, a4, -820                   /* control */
-    lui a5, 0x55555                     /* control */
-    addi a5, a5, 1365                   /* control */
+.Lduo_spread.8_1:
+    lw s0, 4(t1)                        /* memory bitsliced.duo:44 */
+    lui s1, 0x55555                     /* control */
+    addi s1, s1, 1365                   /* control */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 0(t1)                        /* memory */
     lui a6, 0xaaaab                     /* control */
     addi a6, a6, -1366                  /* control */
-.Lduo_spread.8_1:
-    lw s0, 0(a0)                        /* memory bitsliced.duo:36 */
-    lw s1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw s1, 4(a0)                        /* memory */
-    nop                                 /* clear */
-    and a7, s0, a1
+    and a7, s0, t2
+    and s2, a2, a5
+    and a5, a5, t2
+    slli s3, a5, 4
+    xor a5, s3, a5
     and s0, s0, a2
-    and s2, a1, s1
-    slli s3, a7, 4
-    xor a7, s3, a7
-    and s1, s1, a2
-    slli s4, s2, 4
-    xor s2, s2, s4
-    and s4, s2, a3
-    and s3, a4, a7
-    and a7, a7, a3
-    slli s5, a7, 2
-    xor a7, s5, a7
-    and s2, s2, a4
+    slli s4, a7, 4
+    xor a7, a7, s4
+    and s4, a7, a3
+    and s3, a4, a5
+    and a5, a5, a3
+    slli s5, a5, 2
+    xor a5, s5, a5
+    and a7, a7, a4
     slli s6, s4, 2
     xor s4, s4, s6
-    and s6, s4, a5
-    and s5, a6, a7
-    and a7, a7, a5
-    slli s7, a7, 1
+    and s6, s4, s1
+    and s5, a6, a5
+    and a5, a5, s1
+    slli s7, a5, 1
     and s4, a6, s4
     slli s8, s6, 1
     xor s6, s6, s8
     srli s8, s5, 1
-    xor a7, a7, s7
+    xor a5, a5, s7
     srli s7, s4, 1
     xor s4, s4, s7
     srli s7, s3, 2
     xor s3, s3, s7
     xor s5, s5, s8
-    srli s8, s2, 2
-    xor s2, s2, s8
-    and s8, s2, a5
+    srli s8, a7, 2
+    xor a7, a7, s8
+    and s8, a7, s1
     and s7, a6, s3
-    and s3, s3, a5
+    and s3, s3, s1
     slli s9, s3, 1
-    and s2, a6, s2
+    and a7, a6, a7
     slli s10, s8, 1
     xor s8, s8, s10
     srli s10, s7, 1
     xor s3, s3, s9
-    srli s9, s2, 1
+    srli s9, a7, 1
+    xor a7, a7, s9
+    srli s9, s2, 4
     xor s2, s2, s9
-    srli s9, s0, 4
-    xor s0, s0, s9
     xor s7, s7, s10
-    srli s10, s1, 4
-    xor s1, s1, s10
-    and s10, s1, a3
-    and s9, a4, s0
-    and s0, s0, a3
-    slli s11, s0, 2
-    xor s0, s11, s0
-    and s1, s1, a4
+    srli s10, s0, 4
+    xor s0, s0, s10
+    and s10, s0, a3
+    and s9, a4, s2
+    and s2, s2, a3
+    slli s11, s2, 2
+    xor s2, s11, s2
+    and s0, s0, a4
     slli t3, s10, 2
     xor s10, s10, t3
-    and t3, s10, a5
-    and s11, a6, s0
-    and s0, s0, a5
-    slli t4, s0, 1
+    and t3, s10, s1
+    and s11, a6, s2
+    and s2, s2, s1
+    slli t4, s2, 1
     and s10, a6, s10
-    slli t5, t3, 1
-    xor t3, t3, t5
-    srli t5, s11, 1
-    xor s0, s0, t4
+    slli t6, t3, 1
+    xor t3, t3, t6
+    srli t6, s11, 1
+    xor s2, s2, t4
     srli t4, s10, 1
     xor s10, s10, t4
     srli t4, s9, 2
     xor s9, s9, t4
-    xor s11, s11, t5
-    srli t5, s1, 2
-    xor s1, s1, t5
-    and t5, s1, a5
-    and t4, a6, s9
-    and s9, s9, a5
-    slli t6, s9, 1
-    and s1, a6, s1
-    sw t0, 4(sp)                        /* spill */
-    slli t0, t5, 1
-    xor t0, t5, t0
-    srli t5, t4, 1
-    xor t4, t4, t5
+    xor s11, s11, t6
+    srli t6, s0, 2
+    xor s0, s0, t6
+    and t6, s0, s1
+    and s0, a6, s0
+    and t4, s9, s1
+    slli s1, t4, 1
+    and s9, a6, s9
+    slli a6, t6, 1
+    xor a6, t6, a6
+    srli t6, s9, 1
+    xor s1, t4, s1
+    srli t4, s0, 1
+    xor s0, s0, t4
+    xor a5, a5, a1
     xor s9, s9, t6
-    srli t6, s1, 1
-    xor s1, s1, t6
-    sw a7, 0(t2)                        /* memory */
-    sw s5, 8(t2)                        /* memory */
-    sw s6, 4(t2)                        /* memory */
-    sw s4, 12(t2)                       /* memory */
-    sw s3, 16(t2)                       /* memory */
-    sw s7, 24(t2)                       /* memory */
-    sw s8, 20(t2)                       /* memory */
-    sw s2, 28(t2)                       /* memory */
-    sw s0, 32(t2)                       /* memory */
-    sw s11, 40(t2)                      /* memory */
-    sw t3, 36(t2)                       /* memory */
-    sw s10, 44(t2)                      /* memory */
-    sw s9, 48(t2)                       /* memory */
-    sw t4, 56(t2)                       /* memory */
-    sw t0, 52(t2)                       /* memory */
-    sw s1, 60(t2)                       /* memory */
-    addi a0, a0, 8                      /* control */
-    addi t2, t2, 64                     /* control */
-    addi t1, t1, -1                     /* control */
-    lw t0, 4(sp)                        /* spill */
-    bnez t1, .Lduo_spread.8_1           /* control */
+    xor s6, s6, a1
+    xor s5, s5, t5
+    xor s3, s3, a1
+    xor s4, s4, t5
+    xor s8, s8, a1
+    xor s7, s7, t5
+    xor s2, s2, a1
+    xor a7, a7, t5
+    xor t3, t3, a1
+    xor s11, s11, t5
+    xor s1, s1, a1
+    xor s10, s10, t5
+    xor s9, s9, t5
+    xor a6, a6, a1
+    xor s0, s0, t5
+    sw a5, 0(a0)                        /* memory */
+    sw s5, 8(a0)                        /* memory */
+    sw s6, 4(a0)                        /* memory */
+    sw s4, 12(a0)                       /* memory */
+    sw s3, 16(a0)                       /* memory */
+    sw s7, 24(a0)                       /* memory */
+    sw s8, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
+    sw s2, 32(a0)                       /* memory */
+    sw s11, 40(a0)                      /* memory */
+    sw t3, 36(a0)                       /* memory */
+    sw s10, 44(a0)                      /* memory */
+    sw s1, 48(a0)                       /* memory */
+    sw s9, 56(a0)                       /* memory */
+    sw a6, 52(a0)                       /* memory */
+    sw s0, 60(a0)                       /* memory */
+    addi t1, t1, 8                      /* control */
+    addi a0, a0, 64                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_spread.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv a1, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2034,28 +2072,26 @@ duo_spread.8:
     .balign 4
     .type duo_mask_row.9, %function
 duo_mask_row.9:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:44 */
+    lw a1, 0(t1)                        /* memory bitsliced.duo:52 */
     lw a2, 4(t1)                        /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 12(t1)                       /* memory */
     addi t1, zero, 8                    /* control */
 .Lduo_mask_row.9_1:
-    lw a5, 0(t2)                        /* memory bitsliced.duo:45 */
-    lw a6, 4(t2)                        /* memory */
-    lw a7, 8(t2)                        /* memory */
-    lw t3, 12(t2)                       /* memory */
+    lw a3, 0(t2)                        /* memory bitsliced.duo:53 */
+    lw a4, 4(t2)                        /* memory */
+    lw a5, 8(t2)                        /* memory */
+    lw a6, 12(t2)                       /* memory */
+    xor a3, a1, a3
+    xor a4, a2, a4
     xor a5, a1, a5
     xor a6, a2, a6
-    xor a7, a3, a7
-    xor t3, a4, t3
-    sw a5, 0(a0)                        /* memory */
+    sw a3, 0(a0)                        /* memory */
     sw a1, 4(a0)                        /* memory */
-    sw a6, 8(a0)                        /* memory */
+    sw a4, 8(a0)                        /* memory */
     sw a2, 12(a0)                       /* memory */
-    sw a7, 16(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw t3, 24(a0)                       /* memory */
-    sw a4, 28(a0)                       /* memory */
+    sw a5, 16(a0)                       /* memory */
+    sw a1, 20(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a2, 28(a0)                       /* memory */
     addi t2, t2, 16                     /* control */
     addi a0, a0, 32                     /* control */
     addi t1, t1, -1                     /* control */
@@ -2075,35 +2111,36 @@ duo_mask_row.9:
 duo_refresh_row.10:
     addi a0, zero, 8                    /* control */
 .Lduo_refresh_row.10_1:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:40 */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 0(t2)                        /* memory */
+    lw a1, 0(t1)                        /* memory bitsliced.duo:48 */
+    lw a2, 0(t2)                        /* memory */
+    lw a3, 8(t1)                        /* memory */
     lw a4, 4(t2)                        /* memory */
-    lw a5, 16(t1)                       /* memory */
+    lw a5, 8(t2)                        /* memory */
     nop                                 /* clear */
     lw a6, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
-    lw t3, 8(t2)                        /* memory */
+    lw a7, 20(t1)                       /* memory */
+    lw t3, 12(t1)                       /* memory */
+    xor a1, a1, a2
     mv t4, zero                         /* clear */
-    lw t4, 24(t1)                       /* memory */
-    lw t5, 20(t1)                       /* memory */
-    xor a1, a1, a3
-    lw t6, 28(t1)                       /* memory */
-    lw s0, 12(t2)                       /* memory */
-    xor a2, a2, a4
-    xor a3, a6, a3
-    xor a4, a7, a4
-    xor a5, a5, t3
-    xor a6, t4, s0
-    xor a7, t5, t3
-    xor s0, t6, s0
+    lw t4, 16(t1)                       /* memory */
+    mv t5, zero                         /* clear */
+    lw t5, 24(t1)                       /* memory */
+    lw t6, 12(t2)                       /* memory */
+    xor a3, a3, a4
+    lw s0, 28(t1)                       /* memory */
+    xor a2, a6, a2
+    xor a4, t3, a4
+    xor a6, t4, a5
+    xor t3, t5, t6
+    xor a5, a7, a5
+    xor s0, s0, t6
     sw a1, 0(t1)                        /* memory */
-    sw a2, 8(t1)                        /* memory */
-    sw a3, 4(t1)                        /* memory */
+    sw a3, 8(t1)                        /* memory */
+    sw a2, 4(t1)                        /* memory */
     sw a4, 12(t1)                       /* memory */
-    sw a5, 16(t1)                       /* memory */
-    sw a6, 24(t1)                       /* memory */
-    sw a7, 20(t1)                       /* memory */
+    sw a6, 16(t1)                       /* memory */
+    sw t3, 24(t1)                       /* memory */
+    sw a5, 20(t1)                       /* memory */
     sw s0, 28(t1)                       /* memory */
     addi t1, t1, 32                     /* control */
     addi t2, t2, 16                     /* control */
@@ -2964,7 +3001,7 @@ duo_step.12:
     srli s7, a2, 8
     slli a2, a2, 24
     or a2, s7, a2
-    xor a3, a2, a3
+    xor a3, a3, a2
     srli s8, a7, 8
     slli a7, a7, 24
     and s7, a5, s1
@@ -2989,7 +3026,7 @@ duo_step.12:
     sw s8, 8(a0)                        /* memory bitsliced.duo:17 */
     slli s3, s3, 24                     /* bitsliced.duo:16 */
     or a6, a6, s3
-    xor s3, a6, s5
+    xor s3, s5, a6
     srli s5, s6, 8
     and s10, s2, a2
     slli s6, s6, 24
@@ -3013,7 +3050,7 @@ duo_step.12:
     srli s11, s1, 8                     /* bitsliced.duo:16 */
     slli s1, s1, 24
     or s1, s11, s1
-    xor s7, s1, s7
+    xor s7, s7, s1
     srli t3, a5, 8
     and s11, s9, a6
     slli a5, a5, 24
@@ -3039,7 +3076,7 @@ duo_step.12:
     sw t4, 24(a0)                       /* memory bitsliced.duo:17 */
     slli a2, a2, 24                     /* bitsliced.duo:16 */
     or a2, s11, a2
-    xor s6, a2, s6
+    xor s6, s6, a2
     srli t5, s10, 8
     and s11, a3, s1
     slli s10, s10, 24
@@ -3063,7 +3100,7 @@ duo_step.12:
     slli t3, t3, 24
     or t3, t5, t3
     lw t5, 52(t1)                       /* memory */
-    xor a6, t3, a6
+    xor a6, a6, t3
     srli t6, s5, 8
     slli s5, s5, 24
     xor s6, s10, s6
@@ -3112,7 +3149,7 @@ duo_step.12:
     slli a2, a2, 24
     or a2, t6, a2
     xor a6, a2, a6
-    sw t0, 4(sp)                        /* spill */
+    sw t0, 12(sp)                       /* spill */
     lw t6, 60(t2)                       /* memory */
     sw s6, 52(a0)                       /* memory bitsliced.duo:17 */
     srli t0, s5, 8                      /* bitsliced.duo:16 */
@@ -3137,11 +3174,11 @@ duo_step.12:
     sw zero, 0(sp)                      /* clear */
     sw s5, 56(a0)                       /* memory */
     lw t5, 68(t1)                       /* memory bitsliced.duo:16 */
-    sw s5, 8(sp)                        /* spill */
+    sw s5, 16(sp)                       /* spill */
     srli s5, s10, 8
     slli s10, s10, 24
     or s5, s5, s10
-    xor s1, s5, s1
+    xor s1, s1, s5
     srli s10, t5, 8
     slli t5, t5, 24
     xor a6, t0, a6
@@ -3162,14 +3199,14 @@ duo_step.12:
     xor s0, s1, t0
     lw t5, 72(t2)                       /* memory */
     sw a6, 68(a0)                       /* memory bitsliced.duo:17 */
-    sw t6, 16(sp)                       /* spill bitsliced.duo:16 */
+    sw t6, 24(sp)                       /* spill bitsliced.duo:16 */
     sw s0, 64(a0)                       /* memory bitsliced.duo:17 */
-    sw s0, 12(sp)                       /* spill bitsliced.duo:16 */
+    sw s0, 20(sp)                       /* spill bitsliced.duo:16 */
     lw t6, 76(t1)                       /* memory */
     srli s0, a2, 8
     slli a2, a2, 24
     or s0, s0, a2
-    xor a2, s0, t5
+    xor a2, t5, s0
     srli t5, t6, 8
     slli t6, t6, 24
     xor s1, s10, s1
@@ -3190,14 +3227,14 @@ duo_step.12:
     xor s10, a2, t0
     sw s10, 72(a0)                      /* memory bitsliced.duo:17 */
     lw t6, 80(t2)                       /* memory bitsliced.duo:16 */
-    sw s10, 20(sp)                      /* spill */
-    sw a6, 24(sp)                       /* spill */
+    sw s10, 28(sp)                      /* spill */
+    sw a6, 32(sp)                       /* spill */
     sw s1, 76(a0)                       /* memory bitsliced.duo:17 */
     lw a6, 84(t1)                       /* memory bitsliced.duo:16 */
     srli s10, s5, 8
     slli s5, s5, 24
     or s5, s10, s5
-    xor s10, s5, t6
+    xor s10, t6, s5
     srli t6, a6, 8
     slli a6, a6, 24
     xor a2, t5, a2
@@ -3218,14 +3255,14 @@ duo_step.12:
     xor t5, s10, t0
     lw t6, 88(t2)                       /* memory */
     sw t5, 80(a0)                       /* memory bitsliced.duo:17 */
-    sw t5, 28(sp)                       /* spill bitsliced.duo:16 */
-    sw s1, 32(sp)                       /* spill */
+    sw t5, 36(sp)                       /* spill bitsliced.duo:16 */
+    sw s1, 40(sp)                       /* spill */
     sw a2, 84(a0)                       /* memory bitsliced.duo:17 */
     lw s1, 92(t1)                       /* memory bitsliced.duo:16 */
     srli t5, s0, 8
     slli s0, s0, 24
     or s0, t5, s0
-    xor t5, s0, t6
+    xor t5, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor s10, a6, s10
@@ -3246,14 +3283,14 @@ duo_step.12:
     xor a6, t5, t0
     lw t6, 96(t2)                       /* memory */
     sw a6, 88(a0)                       /* memory bitsliced.duo:17 */
-    sw a6, 36(sp)                       /* spill bitsliced.duo:16 */
-    sw a2, 40(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill bitsliced.duo:16 */
+    sw a2, 48(sp)                       /* spill */
     sw s10, 92(a0)                      /* memory bitsliced.duo:17 */
     lw a2, 100(t1)                      /* memory bitsliced.duo:16 */
     srli a6, s5, 8
     slli s5, s5, 24
     or a6, a6, s5
-    xor s5, a6, t6
+    xor s5, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor t5, s1, t5
@@ -3274,14 +3311,14 @@ duo_step.12:
     xor s1, s5, t0
     lw t6, 104(t2)                      /* memory */
     sw s1, 96(a0)                       /* memory bitsliced.duo:17 */
-    sw s1, 44(sp)                       /* spill bitsliced.duo:16 */
-    sw s10, 48(sp)                      /* spill */
+    sw s1, 52(sp)                       /* spill bitsliced.duo:16 */
+    sw s10, 56(sp)                      /* spill */
     sw t5, 100(a0)                      /* memory bitsliced.duo:17 */
     lw s1, 108(t1)                      /* memory bitsliced.duo:16 */
     srli s10, s0, 8
     slli s0, s0, 24
     or s0, s10, s0
-    xor s10, s0, t6
+    xor s10, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor s5, a2, s5
@@ -3302,14 +3339,14 @@ duo_step.12:
     xor a2, s10, t0
     lw t6, 112(t2)                      /* memory */
     sw a2, 104(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 52(sp)                       /* spill bitsliced.duo:16 */
-    sw t5, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill bitsliced.duo:16 */
+    sw t5, 64(sp)                       /* spill */
     sw s5, 108(a0)                      /* memory bitsliced.duo:17 */
     lw a2, 116(t1)                      /* memory bitsliced.duo:16 */
     srli t5, a6, 8
     slli a6, a6, 24
     or a6, t5, a6
-    xor t5, a6, t6
+    xor t5, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor s10, s1, s10
@@ -3330,14 +3367,14 @@ duo_step.12:
     xor s1, t5, t0
     lw t6, 120(t2)                      /* memory */
     sw s1, 112(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 60(sp)                       /* spill bitsliced.duo:16 */
-    sw s5, 64(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill bitsliced.duo:16 */
+    sw s5, 72(sp)                       /* spill */
     sw s10, 116(a0)                     /* memory bitsliced.duo:17 */
     lw s1, 124(t1)                      /* memory bitsliced.duo:16 */
     srli s5, s0, 8
     slli s0, s0, 24
     or s0, s5, s0
-    xor s5, s0, t6
+    xor s5, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor t5, a2, t5
@@ -3358,14 +3395,14 @@ duo_step.12:
     xor a2, s5, t0
     lw t6, 128(t2)                      /* memory */
     sw a2, 120(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 68(sp)                       /* spill bitsliced.duo:16 */
-    sw s10, 72(sp)                      /* spill */
+    sw a2, 76(sp)                       /* spill bitsliced.duo:16 */
+    sw s10, 80(sp)                      /* spill */
     sw t5, 124(a0)                      /* memory bitsliced.duo:17 */
     lw a2, 132(t1)                      /* memory bitsliced.duo:16 */
     srli s10, a6, 8
     slli a6, a6, 24
     or a6, s10, a6
-    xor s10, a6, t6
+    xor s10, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor s5, s1, s5
@@ -3386,14 +3423,14 @@ duo_step.12:
     xor s1, s10, t0
     lw t6, 136(t2)                      /* memory */
     sw s1, 128(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 76(sp)                       /* spill bitsliced.duo:16 */
-    sw t5, 80(sp)                       /* spill */
+    sw s1, 84(sp)                       /* spill bitsliced.duo:16 */
+    sw t5, 88(sp)                       /* spill */
     sw s5, 132(a0)                      /* memory bitsliced.duo:17 */
     lw s1, 140(t1)                      /* memory bitsliced.duo:16 */
     srli t5, s0, 8
     slli s0, s0, 24
     or s0, t5, s0
-    xor t5, s0, t6
+    xor t5, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor s10, a2, s10
@@ -3414,14 +3451,14 @@ duo_step.12:
     xor a2, t5, t0
     lw t6, 144(t2)                      /* memory */
     sw a2, 136(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 84(sp)                       /* spill bitsliced.duo:16 */
-    sw s5, 88(sp)                       /* spill */
+    sw a2, 92(sp)                       /* spill bitsliced.duo:16 */
+    sw s5, 96(sp)                       /* spill */
     sw s10, 140(a0)                     /* memory bitsliced.duo:17 */
     lw a2, 148(t1)                      /* memory bitsliced.duo:16 */
     srli s5, a6, 8
     slli a6, a6, 24
     or a6, s5, a6
-    xor s5, a6, t6
+    xor s5, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor t5, s1, t5
@@ -3442,14 +3479,14 @@ duo_step.12:
     xor s1, s5, t0
     lw t6, 152(t2)                      /* memory */
     sw s1, 144(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 92(sp)                       /* spill bitsliced.duo:16 */
-    sw s10, 96(sp)                      /* spill */
+    sw s1, 100(sp)                      /* spill bitsliced.duo:16 */
+    sw s10, 104(sp)                     /* spill */
     sw t5, 148(a0)                      /* memory bitsliced.duo:17 */
     lw s1, 156(t1)                      /* memory bitsliced.duo:16 */
     srli s10, s0, 8
     slli s0, s0, 24
     or s0, s10, s0
-    xor s10, s0, t6
+    xor s10, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor s5, a2, s5
@@ -3470,14 +3507,14 @@ duo_step.12:
     xor a2, s10, t0
     lw t6, 160(t2)                      /* memory */
     sw a2, 152(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 100(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 104(sp)                      /* spill */
+    sw a2, 108(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 112(sp)                      /* spill */
     sw s5, 156(a0)                      /* memory bitsliced.duo:17 */
     lw a2, 164(t1)                      /* memory bitsliced.duo:16 */
     srli t5, a6, 8
     slli a6, a6, 24
     or a6, t5, a6
-    xor t5, a6, t6
+    xor t5, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor s10, s1, s10
@@ -3498,14 +3535,14 @@ duo_step.12:
     xor s1, t5, t0
     lw t6, 168(t2)                      /* memory */
     sw s1, 160(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 108(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 112(sp)                      /* spill */
+    sw s1, 116(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 120(sp)                      /* spill */
     sw s10, 164(a0)                     /* memory bitsliced.duo:17 */
     lw s1, 172(t1)                      /* memory bitsliced.duo:16 */
     srli s5, s0, 8
     slli s0, s0, 24
     or s0, s5, s0
-    xor s5, s0, t6
+    xor s5, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor t5, a2, t5
@@ -3526,14 +3563,14 @@ duo_step.12:
     xor a2, s5, t0
     lw t6, 176(t2)                      /* memory */
     sw a2, 168(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 116(sp)                      /* spill bitsliced.duo:16 */
-    sw s10, 120(sp)                     /* spill */
+    sw a2, 124(sp)                      /* spill bitsliced.duo:16 */
+    sw s10, 128(sp)                     /* spill */
     sw t5, 172(a0)                      /* memory bitsliced.duo:17 */
     lw a2, 180(t1)                      /* memory bitsliced.duo:16 */
     srli s10, a6, 8
     slli a6, a6, 24
     or a6, s10, a6
-    xor s10, a6, t6
+    xor s10, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor s5, s1, s5
@@ -3554,14 +3591,14 @@ duo_step.12:
     xor s1, s10, t0
     lw t6, 184(t2)                      /* memory */
     sw s1, 176(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 124(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 128(sp)                      /* spill */
+    sw s1, 132(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 136(sp)                      /* spill */
     sw s5, 180(a0)                      /* memory bitsliced.duo:17 */
     lw s1, 188(t1)                      /* memory bitsliced.duo:16 */
     srli t5, s0, 8
     slli s0, s0, 24
     or s0, t5, s0
-    xor t5, s0, t6
+    xor t5, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor s10, a2, s10
@@ -3582,14 +3619,14 @@ duo_step.12:
     xor a2, t5, t0
     lw t6, 192(t2)                      /* memory */
     sw a2, 184(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 132(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 136(sp)                      /* spill */
+    sw a2, 140(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 144(sp)                      /* spill */
     sw s10, 188(a0)                     /* memory bitsliced.duo:17 */
     lw a2, 196(t1)                      /* memory bitsliced.duo:16 */
     srli s5, a6, 8
     slli a6, a6, 24
     or a6, s5, a6
-    xor s5, a6, t6
+    xor s5, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor t5, s1, t5
@@ -3610,14 +3647,14 @@ duo_step.12:
     xor s1, s5, t0
     lw t6, 200(t2)                      /* memory */
     sw s1, 192(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 140(sp)                      /* spill bitsliced.duo:16 */
-    sw s10, 144(sp)                     /* spill */
+    sw s1, 148(sp)                      /* spill bitsliced.duo:16 */
+    sw s10, 152(sp)                     /* spill */
     sw t5, 196(a0)                      /* memory bitsliced.duo:17 */
     lw s1, 204(t1)                      /* memory bitsliced.duo:16 */
     srli s10, s0, 8
     slli s0, s0, 24
     or s0, s10, s0
-    xor s10, s0, t6
+    xor s10, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor s5, a2, s5
@@ -3638,14 +3675,14 @@ duo_step.12:
     xor a2, s10, t0
     lw t6, 208(t2)                      /* memory */
     sw a2, 200(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 148(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 152(sp)                      /* spill */
+    sw a2, 156(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 160(sp)                      /* spill */
     sw s5, 204(a0)                      /* memory bitsliced.duo:17 */
     lw a2, 212(t1)                      /* memory bitsliced.duo:16 */
     srli t5, a6, 8
     slli a6, a6, 24
     or a6, t5, a6
-    xor t5, a6, t6
+    xor t5, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor s10, s1, s10
@@ -3666,14 +3703,14 @@ duo_step.12:
     xor s1, t5, t0
     lw t6, 216(t2)                      /* memory */
     sw s1, 208(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 156(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 160(sp)                      /* spill */
+    sw s1, 164(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 168(sp)                      /* spill */
     sw s10, 212(a0)                     /* memory bitsliced.duo:17 */
     lw s1, 220(t1)                      /* memory bitsliced.duo:16 */
     srli s5, s0, 8
     slli s0, s0, 24
     or s0, s5, s0
-    xor s5, s0, t6
+    xor s5, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor t5, a2, t5
@@ -3694,14 +3731,14 @@ duo_step.12:
     xor a2, s5, t0
     lw t6, 224(t2)                      /* memory */
     sw a2, 216(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 164(sp)                      /* spill bitsliced.duo:16 */
-    sw s10, 168(sp)                     /* spill */
+    sw a2, 172(sp)                      /* spill bitsliced.duo:16 */
+    sw s10, 176(sp)                     /* spill */
     sw t5, 220(a0)                      /* memory bitsliced.duo:17 */
     lw a2, 228(t1)                      /* memory bitsliced.duo:16 */
     srli s10, a6, 8
     slli a6, a6, 24
     or a6, s10, a6
-    xor s10, a6, t6
+    xor s10, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor s5, s1, s5
@@ -3722,14 +3759,14 @@ duo_step.12:
     xor s1, s10, t0
     lw t6, 232(t2)                      /* memory */
     sw s1, 224(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 172(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 176(sp)                      /* spill */
+    sw s1, 180(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 184(sp)                      /* spill */
     sw s5, 228(a0)                      /* memory bitsliced.duo:17 */
     lw s1, 236(t1)                      /* memory bitsliced.duo:16 */
     srli t5, s0, 8
     slli s0, s0, 24
     or s0, t5, s0
-    xor t5, s0, t6
+    xor t5, t6, s0
     srli t6, s1, 8
     slli s1, s1, 24
     xor s10, a2, s10
@@ -3750,14 +3787,14 @@ duo_step.12:
     xor a2, t5, t0
     lw t6, 240(t2)                      /* memory */
     sw a2, 232(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 180(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 184(sp)                      /* spill */
+    sw a2, 188(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 192(sp)                      /* spill */
     sw s10, 236(a0)                     /* memory bitsliced.duo:17 */
     lw a2, 244(t1)                      /* memory bitsliced.duo:16 */
     srli s5, a6, 8
     slli a6, a6, 24
     or a6, s5, a6
-    xor s5, a6, t6
+    xor s5, t6, a6
     srli t6, a2, 8
     slli a2, a2, 24
     xor t5, s1, t5
@@ -3779,7 +3816,7 @@ duo_step.12:
     lw s1, 252(t1)                      /* memory */
     xor t1, s5, t0
     sw t1, 240(a0)                      /* memory bitsliced.duo:17 */
-    sw t1, 188(sp)                      /* spill bitsliced.duo:16 */
+    sw t1, 196(sp)                      /* spill bitsliced.duo:16 */
     srli t1, s0, 8
     slli s0, s0, 24
     or t1, t1, s0
@@ -3805,6 +3842,60 @@ duo_step.12:
     xor t0, a2, t0                      /* bitsliced.duo:16 */
     lw s1, 260(t2)                      /* memory bitsliced.duo:21 */
     xor t0, t1, t0                      /* bitsliced.duo:16 */
+    sw t0, 8(sp)                        /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 264(t2)                      /* spill */
+    lw s1, 260(t2)                      /* spill */
+    lw a3, 28(a0)                       /* spill */
+    lw a4, 0(a0)                        /* spill */
+    lw a5, 32(a0)                       /* spill */
+    lw a7, 16(a0)                       /* spill */
+    lw s2, 12(a0)                       /* spill */
+    lw s6, 52(a0)                       /* spill */
+    lw s7, 44(a0)                       /* spill */
+    lw s10, 236(a0)                     /* spill */
+    lw t5, 244(a0)                      /* spill */
+    nop                                 /* clear */
+    lw a6, 252(a0)                      /* spill */
+    lw s3, 36(a0)                       /* spill */
+    lw s4, 4(a0)                        /* spill */
+    lw s5, 256(t2)                      /* spill */
+    lw s8, 8(a0)                        /* spill */
+    lw s9, 20(a0)                       /* spill */
+    lw s11, 40(a0)                      /* spill */
+    lw t3, 48(a0)                       /* spill */
+    lw t4, 24(a0)                       /* spill */
     sw t0, 248(a0)                      /* memory bitsliced.duo:17 */
     andi t1, a1, 31                     /* control bitsliced.duo:20 */
     lw a2, 268(t2)                      /* memory bitsliced.duo:21 */
@@ -3864,126 +3955,126 @@ duo_step.12:
     or t1, t1, s1
     xor t1, s0, t1
     sw t1, 288(t6)                      /* memory */
-    lw s0, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
     lw s1, 308(t2)                      /* memory */
     srli t1, s3, 8
     slli a4, s3, 24
     lw a5, 312(t2)                      /* memory */
     or t1, t1, a4
     xor t1, a7, t1
-    lw a4, 16(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
     srli a7, s11, 8
     slli s2, s11, 24
     or a7, a7, s2
     lw s3, 316(t2)                      /* memory */
     xor a2, a2, a7
     sw a2, 296(t6)                      /* memory */
-    lw a7, 12(sp)                       /* spill */
+    lw a7, 20(sp)                       /* spill */
     sw t1, 292(t6)                      /* memory */
     srli t1, s7, 8
     slli a2, s7, 24
     or t1, t1, a2
     lw s2, 320(t2)                      /* memory */
     xor t1, s5, t1
-    lw a2, 24(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
     sw t1, 300(t6)                      /* memory */
     srli t1, t3, 8
     slli s4, t3, 24
     lw s5, 324(t2)                      /* memory */
     or t1, t1, s4
     xor t1, a3, t1
-    lw a3, 20(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
     sw t1, 304(t6)                      /* memory */
     srli t1, s6, 8
     slli s6, s6, 24
     lw s4, 328(t2)                      /* memory */
     or t1, t1, s6
     xor t1, s1, t1
-    lw s1, 32(sp)                       /* spill */
+    lw s1, 40(sp)                       /* spill */
     srli s6, s0, 8
     slli s0, s0, 24
     or s0, s6, s0
     lw s6, 332(t2)                      /* memory */
     xor s0, a5, s0
     sw s0, 312(t6)                      /* memory */
-    lw a5, 28(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
     sw t1, 308(t6)                      /* memory */
     srli t1, a4, 8
     slli s0, a4, 24
     lw a4, 336(t2)                      /* memory */
     or t1, t1, s0
     xor t1, s3, t1
-    lw s0, 40(sp)                       /* spill */
+    lw s0, 48(sp)                       /* spill */
     sw t1, 316(t6)                      /* memory */
     srli t1, a7, 8
     slli a7, a7, 24
     lw s3, 340(t2)                      /* memory */
     or t1, t1, a7
     xor t1, s2, t1
-    lw a7, 36(sp)                       /* spill */
+    lw a7, 44(sp)                       /* spill */
     sw t1, 320(t6)                      /* memory */
     srli t1, a2, 8
     slli a2, a2, 24
     lw s2, 344(t2)                      /* memory */
     or t1, t1, a2
     xor t1, s5, t1
-    lw a2, 48(sp)                       /* spill */
+    lw a2, 56(sp)                       /* spill */
     srli s5, a3, 8
     slli a3, a3, 24
     or a3, s5, a3
     lw s5, 348(t2)                      /* memory */
     xor a3, s4, a3
     sw a3, 328(t6)                      /* memory */
-    lw s4, 44(sp)                       /* spill */
+    lw s4, 52(sp)                       /* spill */
     sw t1, 324(t6)                      /* memory */
     srli t1, s1, 8
     slli s1, s1, 24
     lw a3, 352(t2)                      /* memory */
     or t1, t1, s1
     xor t1, s6, t1
-    lw s1, 56(sp)                       /* spill */
+    lw s1, 64(sp)                       /* spill */
     sw t1, 332(t6)                      /* memory */
     srli t1, a5, 8
     slli a5, a5, 24
     lw s6, 356(t2)                      /* memory */
     or t1, t1, a5
     xor t1, a4, t1
-    lw a4, 52(sp)                       /* spill */
+    lw a4, 60(sp)                       /* spill */
     sw t1, 336(t6)                      /* memory */
     srli t1, s0, 8
     slli s0, s0, 24
     lw a5, 360(t2)                      /* memory */
     or t1, t1, s0
     xor t1, s3, t1
-    lw s0, 64(sp)                       /* spill */
+    lw s0, 72(sp)                       /* spill */
     srli s3, a7, 8
     slli a7, a7, 24
     or a7, s3, a7
     lw s3, 364(t2)                      /* memory */
     xor a7, s2, a7
     sw a7, 344(t6)                      /* memory */
-    lw s2, 60(sp)                       /* spill */
+    lw s2, 68(sp)                       /* spill */
     sw t1, 340(t6)                      /* memory */
     srli t1, a2, 8
     slli a2, a2, 24
     lw a7, 368(t2)                      /* memory */
     or t1, t1, a2
     xor t1, s5, t1
-    lw a2, 72(sp)                       /* spill */
+    lw a2, 80(sp)                       /* spill */
     sw t1, 348(t6)                      /* memory */
     srli t1, s4, 8
     slli s4, s4, 24
     lw s5, 372(t2)                      /* memory */
     or t1, t1, s4
     xor t1, a3, t1
-    lw a3, 68(sp)                       /* spill */
+    lw a3, 76(sp)                       /* spill */
     sw t1, 352(t6)                      /* memory */
     srli t1, s1, 8
     slli s1, s1, 24
     lw s4, 376(t2)                      /* memory */
     or t1, t1, s1
     xor t1, s6, t1
-    lw s1, 80(sp)                       /* spill */
+    lw s1, 88(sp)                       /* spill */
     srli s6, a4, 8
     slli a4, a4, 24
     or a4, s6, a4
@@ -3994,56 +4085,56 @@ duo_step.12:
     srli t1, s0, 8
     slli s0, s0, 24
     or t1, t1, s0
-    lw a4, 76(sp)                       /* spill */
+    lw a4, 84(sp)                       /* spill */
     xor t1, s3, t1
     sw t1, 364(t6)                      /* memory */
     srli t1, s2, 8
     lw s0, 384(t2)                      /* memory */
     slli a5, s2, 24
     or t1, t1, a5
-    lw s2, 88(sp)                       /* spill */
+    lw s2, 96(sp)                       /* spill */
     xor t1, a7, t1
     sw t1, 368(t6)                      /* memory */
     srli t1, a2, 8
     lw a5, 388(t2)                      /* memory */
     slli a2, a2, 24
     or t1, t1, a2
-    lw a7, 84(sp)                       /* spill */
+    lw a7, 92(sp)                       /* spill */
     xor t1, s5, t1
     srli a2, a3, 8
     slli a3, a3, 24
     lw s3, 392(t2)                      /* memory */
     or a2, a2, a3
     xor a2, s4, a2
-    lw a3, 96(sp)                       /* spill */
+    lw a3, 104(sp)                      /* spill */
     sw a2, 376(t6)                      /* memory */
     sw t1, 372(t6)                      /* memory */
     srli t1, s1, 8
     slli s1, s1, 24
     lw a2, 396(t2)                      /* memory */
     or t1, t1, s1
-    lw s4, 92(sp)                       /* spill */
+    lw s4, 100(sp)                      /* spill */
     xor t1, s6, t1
     sw t1, 380(t6)                      /* memory */
     addi t1, a1, 16                     /* control bitsliced.duo:20 */
     lw s1, 400(t2)                      /* memory bitsliced.duo:21 */
     andi s5, t1, 31                     /* control bitsliced.duo:20 */
     slli s6, s5, 3                      /* control bitsliced.duo:21 */
-    lw s7, 104(sp)                      /* spill */
+    lw s7, 112(sp)                      /* spill */
     add s8, a0, s6                      /* control */
     srli s9, a4, 8
     slli a4, a4, 24
     lw s11, 404(t2)                     /* memory */
     or a4, s9, a4
     xor s0, s0, a4
-    lw s9, 100(sp)                      /* spill */
+    lw s9, 108(sp)                      /* spill */
     sw s0, 256(s8)                      /* memory */
     srli s0, s2, 8
     slli s2, s2, 24
     lw a4, 408(t2)                      /* memory */
     or s0, s0, s2
     xor s0, a5, s0
-    lw a5, 112(sp)                      /* spill */
+    lw a5, 120(sp)                      /* spill */
     srli s2, a7, 8
     slli a7, a7, 24
     or a7, s2, a7
@@ -4055,55 +4146,55 @@ duo_step.12:
     slli a3, a3, 24
     or s0, s0, a3
     xor s0, a2, s0
-    lw a2, 108(sp)                      /* spill */
+    lw a2, 116(sp)                      /* spill */
     sw s0, 268(s8)                      /* memory */
     srli s0, s4, 8
     lw a3, 416(t2)                      /* memory */
     slli a7, s4, 24
     or s0, s0, a7
-    lw s3, 120(sp)                      /* spill */
+    lw s3, 128(sp)                      /* spill */
     xor s0, s1, s0
     sw s0, 272(s8)                      /* memory */
     srli s0, s7, 8
     lw s1, 420(t2)                      /* memory */
     slli s4, s7, 24
     or s0, s0, s4
-    lw a7, 116(sp)                      /* spill */
+    lw a7, 124(sp)                      /* spill */
     xor s0, s11, s0
     srli s4, s9, 8
     slli s7, s9, 24
     lw s9, 424(t2)                      /* memory */
     or s4, s4, s7
     xor a4, a4, s4
-    lw s7, 128(sp)                      /* spill */
+    lw s7, 136(sp)                      /* spill */
     sw a4, 280(s8)                      /* memory */
     sw s0, 276(s8)                      /* memory */
     srli s0, a5, 8
     slli a4, a5, 24
     lw a5, 428(t2)                      /* memory */
     or s0, s0, a4
-    lw s4, 124(sp)                      /* spill */
+    lw s4, 132(sp)                      /* spill */
     xor s0, s2, s0
     sw s0, 284(s8)                      /* memory */
     addi s0, a1, 20                     /* control bitsliced.duo:20 */
     lw a4, 432(t2)                      /* memory bitsliced.duo:21 */
     andi s2, s0, 31                     /* control bitsliced.duo:20 */
     slli s11, s2, 3                     /* control bitsliced.duo:21 */
-    lw t3, 136(sp)                      /* spill */
+    lw t3, 144(sp)                      /* spill */
     add t4, a0, s11                     /* control */
     srli t1, a2, 8
     slli a2, a2, 24
     lw s0, 436(t2)                      /* memory */
     or t1, t1, a2
     xor t1, a3, t1
-    lw a2, 132(sp)                      /* spill */
+    lw a2, 140(sp)                      /* spill */
     sw t1, 256(t4)                      /* memory */
     srli t1, s3, 8
     slli a3, s3, 24
     lw s3, 440(t2)                      /* memory */
     or t1, t1, a3
     xor t1, s1, t1
-    lw s1, 144(sp)                      /* spill */
+    lw s1, 152(sp)                      /* spill */
     srli a3, a7, 8
     slli a7, a7, 24
     or a3, a3, a7
@@ -4115,13 +4206,13 @@ duo_step.12:
     slli a3, s7, 24
     or t1, t1, a3
     xor t1, a5, t1
-    lw a3, 140(sp)                      /* spill */
+    lw a3, 148(sp)                      /* spill */
     sw t1, 268(t4)                      /* memory */
     srli t1, s4, 8
     lw a5, 448(t2)                      /* memory */
     slli a7, s4, 24
     or t1, t1, a7
-    lw s4, 152(sp)                      /* spill */
+    lw s4, 160(sp)                      /* spill */
     xor t1, a4, t1
     sw t1, 272(t4)                      /* memory */
     srli t1, t3, 8
@@ -4132,7 +4223,7 @@ duo_step.12:
     srli s0, a2, 8
     slli a2, a2, 24
     or s0, s0, a2
-    lw a7, 148(sp)                      /* spill */
+    lw a7, 156(sp)                      /* spill */
     xor s0, s3, s0
     sw s0, 280(t4)                      /* memory */
     sw t1, 276(t4)                      /* memory */
@@ -4140,34 +4231,34 @@ duo_step.12:
     srli t1, s1, 8
     slli s1, s1, 24
     or t1, t1, s1
-    lw a2, 160(sp)                      /* spill */
+    lw a2, 168(sp)                      /* spill */
     xor t1, s2, t1
     sw t1, 284(t4)                      /* memory */
     lw s1, 460(t2)                      /* memory */
     addi t1, a1, 24                     /* control bitsliced.duo:20 */
     andi s2, t1, 31                     /* control */
-    lw s3, 156(sp)                      /* spill bitsliced.duo:21 */
+    lw s3, 164(sp)                      /* spill bitsliced.duo:21 */
     slli s7, s2, 3                      /* control */
     add s9, a0, s7                      /* control */
     srli t3, a3, 8
     lw t1, 464(t2)                      /* memory */
     slli a3, a3, 24
     or a3, t3, a3
-    lw t3, 168(sp)                      /* spill */
+    lw t3, 176(sp)                      /* spill */
     xor a3, a5, a3
     sw a3, 256(s9)                      /* memory */
     srli a3, s4, 8
     lw a5, 468(t2)                      /* memory */
     slli s4, s4, 24
     or a3, a3, s4
-    lw s2, 164(sp)                      /* spill */
+    lw s2, 172(sp)                      /* spill */
     xor a3, a4, a3
     addi a4, a1, 25                     /* control bitsliced.duo:20 */
     andi s4, a4, 31                     /* control */
     slli a1, s4, 3                      /* control bitsliced.duo:21 */
     lw a4, 472(t2)                      /* memory */
     add a0, a0, a1                      /* control */
-    lw s4, 176(sp)                      /* spill */
+    lw s4, 184(sp)                      /* spill */
     srli a1, a7, 8
     sw zero, 0(sp)                      /* clear */
     sw a3, 260(s9)                      /* memory */
@@ -4175,21 +4266,21 @@ duo_step.12:
     lw a7, 476(t2)                      /* memory */
     or a1, a1, a3
     xor s0, s0, a1
-    lw a3, 172(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
     sw s0, 256(a0)                      /* memory */
     srli s0, a2, 8
     slli a2, a2, 24
     lw a1, 480(t2)                      /* memory */
     or s0, s0, a2
     xor s0, s1, s0
-    lw s1, 184(sp)                      /* spill */
+    lw s1, 192(sp)                      /* spill */
     srli a2, s3, 8
     slli s3, s3, 24
     or a2, a2, s3
     lw s5, 484(t2)                      /* memory */
     xor t1, t1, a2
     sw t1, 264(a0)                      /* memory */
-    lw a2, 180(sp)                      /* spill */
+    lw a2, 188(sp)                      /* spill */
     sw s0, 260(a0)                      /* memory */
     srli t1, t3, 8
     slli s0, t3, 24
@@ -4202,7 +4293,7 @@ duo_step.12:
     or t1, t1, s0
     xor t1, a4, t1
     sw t1, 272(a0)                      /* memory */
-    lw s0, 188(sp)                      /* spill */
+    lw s0, 196(sp)                      /* spill */
     lw a4, 492(t2)                      /* memory */
     srli t1, s4, 8
     slli a5, s4, 24
@@ -4253,7 +4344,7 @@ duo_step.12:
     or t0, t0, t1
     xor t0, a2, t0
     sw t0, 308(a0)                      /* memory */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 12(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4273,81 +4364,82 @@ duo_add.13:
     lw a3, 8(t2)                        /* memory */
     lw a4, 8(a0)                        /* memory */
     xor a1, s0, a1
-    lw a5, 4(t2)                        /* memory */
-    lw a6, 0(a0)                        /* memory */
+    lw a5, 0(a0)                        /* memory */
+    lw a6, 4(t2)                        /* memory */
     lw a7, 12(t2)                       /* memory */
     lw s2, 12(a0)                       /* memory */
     lw s3, 16(t2)                       /* memory */
+    nop                                 /* clear */
     lw s4, 16(a0)                       /* memory */
-    xor s1, a6, s1
-    xor t3, s1, s0
-    lw t4, 20(t2)                       /* memory */
-    lw t5, 20(a0)                       /* memory */
-    or t6, a6, t3
-    and a6, a5, a6
-    xor a6, a6, t6
+    xor s1, a5, s1
+    lw t3, 20(t2)                       /* memory */
+    lw t4, 20(a0)                       /* memory */
+    xor t5, s1, s0
+    or t6, a5, t5
+    and a5, a6, a5
+    xor a5, a5, t6
     xor a1, a2, a1
-    and a2, a5, a1
+    and a2, a6, a1
     not s5, a1
-    and s5, t3, s5
+    and s5, t5, s5
     xor a2, s5, a2
     xor a3, a4, a3
-    xor a2, a6, a2
-    lw a6, 24(t2)                       /* memory */
-    xor s5, a3, s2
-    lw t3, 24(a0)                       /* memory */
-    lw t6, 28(t2)                       /* memory */
+    xor a2, a5, a2
+    lw a5, 24(t2)                       /* memory */
+    lw s5, 24(a0)                       /* memory */
     xor a2, s2, a2
+    lw t5, 28(t2)                       /* memory */
     xor s0, s0, a2
     xor s1, s1, a1
     lw a2, 28(a0)                       /* memory */
-    and a1, a7, a4
-    or a4, a4, s5
-    xor a1, a1, a4
+    xor a1, a3, s2
+    not t6, s0
+    and t6, a1, t6
+    or a1, a4, a1
+    and a4, a7, a4
+    xor a1, a4, a1
     xor a4, s4, s3
-    xor a3, a3, s0
-    not s3, s0
-    and s0, s0, a7
-    and s3, s5, s3
-    xor s0, s3, s0
-    xor s3, a4, t5
-    xor s0, a1, s0
-    xor s0, t5, s0
-    and a1, t4, s4
-    or s4, s4, s3
-    xor a1, a1, s4
-    xor s0, s2, s0
-    and s2, t4, s0
-    not s5, s0
-    and s3, s3, s5
-    xor s2, s3, s2
-    xor a6, t3, a6
-    xor a1, a1, s2
-    xor s2, a6, a2
-    xor s0, s0, a4
-    xor a1, a2, a1
-    and a4, t6, t3
-    or s3, t3, s2
-    xor a4, a4, s3
-    xor s4, t5, a1
-    and a1, t6, s4
-    not s5, s4
-    and s2, s2, s5
+    and s3, s0, a7
+    xor s3, t6, s3
+    xor t6, a4, t4
+    xor a1, a1, s3
+    xor a1, a1, t4
+    xor s0, a3, s0
+    and a3, t3, s4
+    or s3, s4, t6
+    xor a3, a3, s3
     xor a1, s2, a1
+    xor a4, a4, a1
+    not s2, a1
+    and a1, a1, t3
+    and s2, t6, s2
+    xor a1, s2, a1
+    xor a5, s5, a5
+    xor a1, a3, a1
+    xor a3, a5, a2
+    xor a1, a2, a1
+    and s2, t5, s5
+    or s3, s5, a3
+    xor s2, s2, s3
+    xor s4, t4, a1
+    and a1, t5, s4
+    not t4, s4
+    and a3, a3, t4
+    xor a1, a3, a1
     sw zero, 0(t2)                      /* clear */
     sw s1, 0(t2)                        /* memory */
-    xor a1, a4, a1
+    xor a1, s2, a1
     sw zero, 8(t2)                      /* clear */
-    sw a3, 8(t2)                        /* memory */
-    xor s1, a6, s4
-    sw a5, 4(t2)                        /* memory */
+    sw s0, 8(t2)                        /* memory */
+    xor s0, a5, s4
+    sw a6, 4(t2)                        /* memory */
     sw a7, 12(t2)                       /* memory */
     sw zero, 16(t2)                     /* clear */
-    sw s0, 16(t2)                       /* memory */
+    sw a4, 16(t2)                       /* memory */
     sw zero, 24(t2)                     /* clear */
-    sw s1, 24(t2)                       /* memory */
-    sw t4, 20(t2)                       /* memory */
-    sw t6, 28(t2)                       /* memory */
+    sw s0, 24(t2)                       /* memory */
+    sw t3, 20(t2)                       /* memory */
+    sw t5, 28(t2)                       /* memory */
     addi t2, t2, 32                     /* control bitsliced.duo:27 */
     addi a0, a0, 32                     /* control */
     addi t1, t1, -1                     /* control */
@@ -4447,6 +4539,32 @@ duo_transpose_in_place.14:
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     lui s1, 16                          /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi s1, s1, -1                     /* control */
 .Lduo_transpose_in_place.14_2:
     lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
@@ -4522,6 +4640,34 @@ duo_transpose_in_place.14:
     addi t1, zero, 4                    /* control */
     lui s0, 0xf0f1                      /* control */
     addi s0, s0, -241                   /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_transpose_in_place.14_3:
     lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
     lw a0, 36(t2)                       /* memory */
@@ -4615,10 +4761,11 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
- * verdict: proved (bit by bit, exactly)
- * 109308 modelled cycles, 2000 stack bytes, 14320 code bytes
- * 105016 instructions run: 61668 logic, 30140 memory, 5491 spill, 4778 control, 2939 clear
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 114883 modelled cycles, 1968 stack bytes, 15108 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 110646 instructions run: 62056 logic, 30227 memory, 6628 clear, 6417 spill, 5318 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -4626,20 +4773,47 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -2000                  /* control duo_chacha20.duo:30 */
-    sw s0, 1936(sp)                     /* control */
-    sw s1, 1940(sp)                     /* control */
-    sw s2, 1944(sp)                     /* control */
-    sw s3, 1948(sp)                     /* control */
-    sw s4, 1952(sp)                     /* control */
-    sw s5, 1956(sp)                     /* control */
-    sw s6, 1960(sp)                     /* control */
-    sw s7, 1964(sp)                     /* control */
-    sw s8, 1968(sp)                     /* control */
-    sw s9, 1972(sp)                     /* control */
-    sw s10, 1976(sp)                    /* control */
-    sw s11, 1980(sp)                    /* control */
-    sw ra, 1984(sp)                     /* control */
+    addi sp, sp, -1968                  /* control duo_chacha20.duo:30 */
+    sw s0, 1904(sp)                     /* control */
+    sw s1, 1908(sp)                     /* control */
+    sw s2, 1912(sp)                     /* control */
+    sw s3, 1916(sp)                     /* control */
+    sw s4, 1920(sp)                     /* control */
+    sw s5, 1924(sp)                     /* control */
+    sw s6, 1928(sp)                     /* control */
+    sw s7, 1932(sp)                     /* control */
+    sw s8, 1936(sp)                     /* control */
+    sw s9, 1940(sp)                     /* control */
+    sw s10, 1944(sp)                    /* control */
+    sw s11, 1948(sp)                    /* control */
+    sw ra, 1952(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 34                   /* control */
+.Lduo_chacha20_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4660,38 +4834,10 @@ duo_chacha20_xor_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 30                   /* control */
-.Lduo_chacha20_xor_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 232                    /* control */
+    addi t1, sp, 240                    /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t2, 0(a3)                        /* memory bitsliced.duo:50 */
+    lw t2, 0(a3)                        /* memory bitsliced.duo:58 */
     lw a6, 0(a4)                        /* memory */
     lw a7, 4(a4)                        /* memory */
     lw t3, 8(a4)                        /* memory */
@@ -4706,119 +4852,134 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a1, 192(sp)                      /* spill */
-    sw a0, 196(sp)                      /* spill */
-    sw a5, 200(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    addi t1, sp, 232                    /* control */
+    sw a1, 200(sp)                      /* spill */
+    sw a0, 204(sp)                      /* spill */
+    sw a5, 208(sp)                      /* spill */
+    sw a2, 212(sp)                      /* spill */
+    addi t1, sp, 240                    /* control */
     jal t0, duo_transpose_in_place.6    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 200(sp)                      /* spill */
-    lw t0, 0(a5)                        /* memory bitsliced.duo:53 */
-    lw t1, 4(a5)                        /* memory */
-    lw t2, 8(a5)                        /* memory */
-    lw a0, 12(a5)                       /* memory */
-    lui a1, 0x61708                     /* control */
-    addi a1, a1, -1947                  /* control */
-    xor a1, t0, a1
-    lui a2, 0x33206                     /* control */
-    addi a2, a2, 1134                   /* control */
-    xor a2, t1, a2
-    lui a3, 0x79623                     /* control */
-    addi a3, a3, -718                   /* control */
-    xor a3, t2, a3
-    lui a4, 0x6b206                     /* control */
-    addi a4, a4, 1396                   /* control */
-    xor a4, a0, a4
-    sw a1, 360(sp)                      /* memory */
-    sw t0, 364(sp)                      /* memory */
-    sw a2, 368(sp)                      /* memory */
-    sw t1, 372(sp)                      /* memory */
-    sw a3, 376(sp)                      /* memory */
-    sw t2, 380(sp)                      /* memory */
-    sw a4, 384(sp)                      /* memory */
-    sw a0, 388(sp)                      /* memory */
-    addi t2, sp, 392                    /* control */
-    addi t1, sp, 360                    /* control */
-    jal t0, duo_spread.7                /* control */
+    addi t2, sp, 1392                   /* control */
+    lw a0, 212(sp)                      /* spill */
+    lw t1, 208(sp)                      /* spill */
+    jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 1160                   /* control */
-    lw t1, 204(sp)                      /* spill */
+    lw t1, 208(sp)                      /* spill */
+    addi t2, t1, 16                     /* control */
+    addi a0, sp, 368                    /* control */
+    addi t1, sp, 1392                   /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 204(sp)                      /* spill */
-    addi t0, t1, 32                     /* control bitsliced.duo:59 */
-    addi t2, sp, 904                    /* control */
+    lw t1, 208(sp)                      /* spill */
+    addi t2, t1, 24                     /* control */
+    addi a0, sp, 1136                   /* control */
+    addi t1, sp, 1424                   /* control */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 208(sp)                      /* spill */
+    addi t2, t1, 32                     /* control */
+    addi a0, sp, 880                    /* control */
+    addi t1, sp, 1456                   /* control */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 208(sp)                      /* spill */
+    addi t0, t1, 40                     /* control */
+    addi a0, sp, 624                    /* control */
+    addi t2, sp, 240                    /* control */
     mv t1, t0                           /* spill */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a5, 200(sp)                      /* spill */
-    addi t1, a5, 16                     /* control */
-    addi a0, sp, 648                    /* control */
-    addi t2, sp, 232                    /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 200(sp)                      /* spill */
-    addi t0, a5, 32                     /* control */
+    lw t1, 208(sp)                      /* spill */
+    addi t0, t1, 48                     /* control */
     addi t1, zero, 4                    /* control */
-    lw t2, 196(sp)                      /* spill */
+    lw t2, 200(sp)                      /* spill */
     mv s0, zero                         /* spill */
 .Lduo_chacha20_xor_batch_2:
-    srli s1, s0, 1                      /* control bitsliced.duo:61 */
+    srli s1, s0, 1                      /* control bitsliced.duo:68 */
     slli s1, s1, 9                      /* control */
-    addi a0, sp, 232                    /* control */
+    addi a0, sp, 240                    /* control */
     add s1, a0, s1                      /* control */
     andi a0, s0, 1                      /* control */
     slli a0, a0, 8                      /* control */
     add s1, s1, a0                      /* control */
-    addi s1, s1, 160                    /* control */
-    sw t2, 196(sp)                      /* spill */
-    sw t1, 208(sp)                      /* spill */
-    sw t0, 212(sp)                      /* spill */
-    sw s0, 216(sp)                      /* spill */
+    addi s1, s1, 128                    /* control */
+    sw t2, 200(sp)                      /* spill */
+    sw t1, 216(sp)                      /* spill */
+    sw t0, 220(sp)                      /* spill */
+    sw s0, 224(sp)                      /* spill */
     mv t1, s1                           /* spill */
     mv t2, t0                           /* spill */
     jal t0, duo_refresh_row.10          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 216(sp)                      /* spill */
-    lw t2, 212(sp)                      /* spill */
-    lw t1, 208(sp)                      /* spill */
+    lw t0, 224(sp)                      /* spill */
+    lw t2, 220(sp)                      /* spill */
+    lw t1, 216(sp)                      /* spill */
     addi s0, t0, 1                      /* control */
     addi t0, t2, 128                    /* control */
     addi t1, t1, -1                     /* control */
-    lw t2, 196(sp)                      /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t2, 200(sp)                      /* spill */
     bnez t1, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 212(sp)                    /* spill */
+    sw zero, 220(sp)                    /* spill */
     addi t0, zero, 2                    /* control */
-    sw t0, 208(sp)                      /* spill */
+    sw t0, 216(sp)                      /* spill */
     addi t1, zero, 1                    /* control */
-    sw t1, 216(sp)                      /* spill */
+    sw t1, 224(sp)                      /* spill */
     addi t0, zero, 10                   /* control */
 .Lduo_chacha20_xor_batch_5:
-    sw t0, 220(sp)                      /* spill */
+    sw t0, 228(sp)                      /* spill */
     addi t0, zero, 4                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_6:
-    lw s0, 208(sp)                      /* spill */
-    lw s1, 212(sp)                      /* spill */
-    lw a2, 216(sp)                      /* spill */
-    addi t2, sp, 232                    /* control bitsliced.duo:66 */
+    lw s0, 216(sp)                      /* spill */
+    lw s1, 220(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
+    addi t2, sp, 240                    /* control bitsliced.duo:73 */
     slli a0, s0, 9                      /* control */
     add a0, t2, a0                      /* control */
     lw a1, 0(t1)                        /* memory */
@@ -4826,30 +4987,56 @@ duo_chacha20_xor_batch:
     add a3, t2, a3                      /* control */
     slli a4, a2, 9                      /* control */
     add t2, t2, a4                      /* control */
-    addi a0, a0, 160                    /* control */
-    addi a3, a3, 160                    /* control */
-    addi t2, t2, 416                    /* control */
-    sw t0, 224(sp)                      /* spill */
-    sw t1, 228(sp)                      /* spill */
+    addi a0, a0, 128                    /* control */
+    addi a3, a3, 128                    /* control */
+    addi t2, t2, 384                    /* control */
+    sw t0, 232(sp)                      /* spill */
+    sw t1, 236(sp)                      /* spill */
     mv t1, a3                           /* spill */
     jal t0, duo_step.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 228(sp)                      /* spill */
-    lw t1, 224(sp)                      /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:65 */
+    lw t0, 236(sp)                      /* spill */
+    lw t1, 232(sp)                      /* spill */
+    addi t0, t0, 4                      /* control bitsliced.duo:72 */
     addi t1, t1, -1                     /* control */
-    lw t2, 212(sp)                      /* spill */
-    lw s0, 208(sp)                      /* spill */
+    lw t2, 220(sp)                      /* spill */
+    lw s0, 216(sp)                      /* spill */
+    sw s0, 232(sp)                      /* spill */
+    sw t2, 216(sp)                      /* spill */
+    lw s1, 224(sp)                      /* spill */
+    sw s1, 236(sp)                      /* spill */
     sw s0, 224(sp)                      /* spill */
-    sw t2, 208(sp)                      /* spill */
-    lw s1, 216(sp)                      /* spill */
-    sw s1, 228(sp)                      /* spill */
-    sw s0, 216(sp)                      /* spill */
-    sw s1, 212(sp)                      /* spill */
+    sw s1, 220(sp)                      /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t1, a0                           /* spill */
     bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
@@ -4859,10 +5046,10 @@ duo_chacha20_xor_batch:
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_7:
-    lw s0, 208(sp)                      /* spill */
-    lw s1, 212(sp)                      /* spill */
-    lw a2, 216(sp)                      /* spill */
-    addi t2, sp, 232                    /* control bitsliced.duo:66 */
+    lw s0, 216(sp)                      /* spill */
+    lw s1, 220(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
+    addi t2, sp, 240                    /* control bitsliced.duo:73 */
     slli a0, s0, 9                      /* control */
     add a0, t2, a0                      /* control */
     lw a1, 0(t1)                        /* memory */
@@ -4870,141 +5057,267 @@ duo_chacha20_xor_batch:
     add a3, t2, a3                      /* control */
     slli a4, a2, 9                      /* control */
     add a4, t2, a4                      /* control */
-    addi a0, a0, 160                    /* control */
-    addi t2, a3, 160                    /* control */
-    addi a3, a4, 416                    /* control */
-    sw t0, 224(sp)                      /* spill */
-    sw t1, 228(sp)                      /* spill */
+    addi a0, a0, 128                    /* control */
+    addi t2, a3, 128                    /* control */
+    addi a3, a4, 384                    /* control */
+    sw t0, 232(sp)                      /* spill */
+    sw t1, 236(sp)                      /* spill */
     mv t1, a3                           /* spill */
     jal t0, duo_step.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 228(sp)                      /* spill */
-    lw t1, 224(sp)                      /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:65 */
+    lw t0, 236(sp)                      /* spill */
+    lw t1, 232(sp)                      /* spill */
+    addi t0, t0, 4                      /* control bitsliced.duo:72 */
     addi t1, t1, -1                     /* control */
-    lw t2, 212(sp)                      /* spill */
-    lw s0, 208(sp)                      /* spill */
+    lw t2, 220(sp)                      /* spill */
+    lw s0, 216(sp)                      /* spill */
+    sw s0, 232(sp)                      /* spill */
+    sw t2, 216(sp)                      /* spill */
+    lw s1, 224(sp)                      /* spill */
+    sw s1, 236(sp)                      /* spill */
     sw s0, 224(sp)                      /* spill */
-    sw t2, 208(sp)                      /* spill */
-    lw s1, 216(sp)                      /* spill */
-    sw s1, 228(sp)                      /* spill */
-    sw s0, 216(sp)                      /* spill */
-    sw s1, 212(sp)                      /* spill */
+    sw s1, 220(sp)                      /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t1, a0                           /* spill */
     bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 220(sp)                      /* spill */
+    lw t0, 228(sp)                      /* spill */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 904                    /* control */
-    addi t1, sp, 360                    /* control */
-    jal t0, duo_spread.7                /* control */
+    lw t0, 208(sp)                      /* spill */
+    addi t1, t0, 560                    /* control */
+    addi t2, sp, 1136                   /* control */
+    lw a0, 212(sp)                      /* spill */
+    jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    addi t1, t0, 544                    /* control */
-    addi t2, sp, 1416                   /* control */
-    addi a0, sp, 904                    /* control */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t2, sp, 1160                   /* control */
-    lw t1, 204(sp)                      /* spill */
+    lw t0, 208(sp)                      /* spill */
+    addi t1, t0, 576                    /* control */
+    addi t0, zero, 3                    /* control */
+    addi t2, sp, 240                    /* control */
+    lui s0, %hi(duo_table.1)            /* control */
+    addi s0, s0, %lo(duo_table.1)       /* control */
+    mv s1, zero                         /* spill */
+.Lduo_chacha20_xor_batch_8:
+    addi a0, t2, 896                    /* control bitsliced.duo:82 */
+    sw t0, 212(sp)                      /* spill */
+    sw t1, 216(sp)                      /* spill */
+    sw s0, 220(sp)                      /* spill */
+    sw t2, 224(sp)                      /* spill */
+    sw s1, 228(sp)                      /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    addi a0, sp, 880                    /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    addi t1, t0, 548                    /* control */
-    addi t2, sp, 648                    /* control */
-    addi a0, sp, 1160                   /* control */
+    lw t0, 220(sp)                      /* spill */
+    lw t1, 228(sp)                      /* spill */
+    lw t2, 0(t0)                        /* memory bitsliced.duo:83 */
+    andi s0, t1, 1                      /* control */
+    lw s1, 216(sp)                      /* spill */
+    slli s0, s0, 8                      /* control */
+    slli t2, t2, 9                      /* control */
+    addi a0, sp, 240                    /* control */
+    add t2, a0, t2                      /* control */
+    add t2, t2, s0                      /* control */
+    addi t2, t2, 128                    /* control */
+    addi s0, s1, 8                      /* control */
+    addi a0, sp, 880                    /* control */
+    mv t1, s0                           /* spill */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 204(sp)                      /* spill */
-    addi t1, t1, 32                     /* control bitsliced.duo:75 */
-    addi t2, sp, 904                    /* control */
-    jal t0, duo_spread.8                /* control */
+    lw t0, 228(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
+    lw t2, 220(sp)                      /* spill */
+    lw s0, 216(sp)                      /* spill */
+    lw s1, 212(sp)                      /* spill */
+    addi t0, t0, 1                      /* control bitsliced.duo:81 */
+    addi t1, t1, 32                     /* control */
+    addi t2, t2, 4                      /* control */
+    addi s0, s0, 12                     /* control */
+    addi s1, s1, -1                     /* control */
+    mv a0, t0                           /* spill */
+    mv t0, s1                           /* spill */
+    mv s1, a0                           /* spill */
+    mv a0, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    mv s0, t2                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    mv t2, a0                           /* spill */
+    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    addi t1, t0, 552                    /* control */
-    addi t2, sp, 392                    /* control */
-    addi a0, sp, 904                    /* control */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    addi t1, t0, 556                    /* control */
-    addi a0, sp, 1160                   /* control */
-    addi t2, sp, 232                    /* control */
+    lw t0, 208(sp)                      /* spill */
+    addi t1, t0, 612                    /* control */
+    addi a0, sp, 880                    /* control */
+    addi t2, sp, 240                    /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    addi t1, t0, 572                    /* control */
-    addi t2, sp, 1672                   /* control */
-    addi a0, sp, 1160                   /* control */
+    lw t0, 208(sp)                      /* spill */
+    addi t1, t0, 620                    /* control */
+    addi t2, sp, 1648                   /* control */
+    addi a0, sp, 880                    /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 192(sp)                      /* spill */
-    lw t2, 196(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
+    lw t2, 204(sp)                      /* spill */
     lui s0, %hi(duo_table.1)            /* control */
     addi s0, s0, %lo(duo_table.1)       /* control */
     mv s1, zero                         /* spill */
-    addi a0, sp, 232                    /* control */
-.Lduo_chacha20_xor_batch_9:
-    lw a1, 0(s0)                        /* memory bitsliced.duo:78 */
+    addi a0, sp, 240                    /* control */
+.Lduo_chacha20_xor_batch_10:
+    lw a1, 0(s0)                        /* memory bitsliced.duo:88 */
     andi a2, s1, 1                      /* control */
-    slli a3, a2, 8                      /* control bitsliced.duo:79 */
+    slli a3, a2, 8                      /* control bitsliced.duo:89 */
     slli a4, a1, 9                      /* control */
     add a0, a0, a4                      /* control */
     add a0, a0, a3                      /* control */
-    addi a0, a0, 160                    /* control */
-    sw t0, 192(sp)                      /* spill */
-    sw t2, 196(sp)                      /* spill */
-    sw t1, 200(sp)                      /* spill */
-    sw s0, 204(sp)                      /* spill */
-    sw s1, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    sw a1, 216(sp)                      /* spill */
+    addi a0, a0, 128                    /* control */
+    sw t0, 200(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
+    sw t1, 208(sp)                      /* spill */
+    sw s0, 212(sp)                      /* spill */
+    sw s1, 216(sp)                      /* spill */
+    sw a2, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t1, a0                           /* spill */
     jal t0, duo_transpose_in_place.14   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 216(sp)                      /* spill */
-    lw t2, 212(sp)                      /* spill */
-    lw s0, 200(sp)                      /* spill */
-    lw s1, 196(sp)                      /* spill */
-    lw a0, 208(sp)                      /* spill */
-    lw a1, 204(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
+    lw t2, 220(sp)                      /* spill */
+    lw s0, 208(sp)                      /* spill */
+    lw s1, 204(sp)                      /* spill */
+    lw a0, 216(sp)                      /* spill */
+    lw a1, 212(sp)                      /* spill */
     mv a2, s0                           /* spill */
     mv a3, s1                           /* spill */
-    lw a4, 192(sp)                      /* spill */
-    addi a5, sp, 232                    /* control */
+    lw a4, 200(sp)                      /* spill */
+    addi a5, sp, 240                    /* control */
     mv a6, zero                         /* spill */
-.Lduo_chacha20_xor_batch_10:
-    slli a7, t1, 9                      /* control bitsliced.duo:82 */
+.Lduo_chacha20_xor_batch_11:
+    slli a7, t1, 9                      /* control bitsliced.duo:92 */
     lw s2, 0(s0)                        /* memory */
     lw s3, 4(s0)                        /* memory */
     lw s4, 8(s0)                        /* memory */
@@ -5014,24 +5327,24 @@ duo_chacha20_xor_batch:
     add a7, a7, s6                      /* control */
     slli s6, a6, 3                      /* control */
     add s6, a7, s6                      /* control */
-    lw s7, 160(s6)                      /* memory */
+    lw s7, 128(s6)                      /* memory */
     addi s8, a6, 8                      /* control */
     slli s8, s8, 3                      /* control */
     add s8, a7, s8                      /* control */
-    lw s9, 160(s8)                      /* memory */
-    lw s10, 164(s6)                     /* memory */
+    lw s9, 128(s8)                      /* memory */
+    lw s10, 132(s6)                     /* memory */
     addi s6, a6, 16                     /* control */
-    lw s11, 164(s8)                     /* memory */
+    lw s11, 132(s8)                     /* memory */
     slli s6, s6, 3                      /* control */
     add s6, a7, s6                      /* control */
-    lw s8, 160(s6)                      /* memory */
+    lw s8, 128(s6)                      /* memory */
     addi t3, a6, 24                     /* control */
     slli t3, t3, 3                      /* control */
     add a7, a7, t3                      /* control */
-    lw t4, 160(a7)                      /* memory */
-    lw t5, 164(s6)                      /* memory */
+    lw t4, 128(a7)                      /* memory */
+    lw t5, 132(s6)                      /* memory */
     xor s2, s7, s2
-    lw s7, 164(a7)                      /* memory */
+    lw s7, 132(a7)                      /* memory */
     xor s3, s9, s3
     xor s4, s8, s4
     xor s5, t4, s5
@@ -5047,51 +5360,26 @@ duo_reveal.7:
     sw s3, 4(s1)                        /* memory */
     sw s4, 8(s1)                        /* memory */
     sw s5, 12(s1)                       /* memory */
-    addi a6, a6, 1                      /* control bitsliced.duo:80 */
+    addi a6, a6, 1                      /* control bitsliced.duo:90 */
     addi s0, s0, 64                     /* control */
     addi s1, s1, 64                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_10 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_11 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s1, a0, 1                      /* control bitsliced.duo:77 */
+    addi s1, a0, 1                      /* control bitsliced.duo:87 */
     addi s0, a1, 4                      /* control */
     addi t1, a2, 16                     /* control */
     addi t2, a3, 16                     /* control */
     addi t0, a4, -1                     /* control */
     mv a0, a5                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_9 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_10 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:30 */
-    sw zero, 4(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 30                   /* control */
-.Lduo_chacha20_xor_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:30 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5119,21 +5407,48 @@ duo_reveal.7:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1984(sp)                     /* control */
-    lw s11, 1980(sp)                    /* control */
-    lw s10, 1976(sp)                    /* control */
-    lw s9, 1972(sp)                     /* control */
-    lw s8, 1968(sp)                     /* control */
-    lw s7, 1964(sp)                     /* control */
-    lw s6, 1960(sp)                     /* control */
-    lw s5, 1956(sp)                     /* control */
-    lw s4, 1952(sp)                     /* control */
-    lw s3, 1948(sp)                     /* control */
-    lw s2, 1944(sp)                     /* control */
-    lw s1, 1940(sp)                     /* control */
-    lw s0, 1936(sp)                     /* control */
-    addi sp, sp, 2000                   /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    addi t1, sp, 32                     /* control */
+    addi ra, zero, 39                   /* control */
+.Lduo_chacha20_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1952(sp)                     /* control */
+    lw s11, 1948(sp)                    /* control */
+    lw s10, 1944(sp)                    /* control */
+    lw s9, 1940(sp)                     /* control */
+    lw s8, 1936(sp)                     /* control */
+    lw s7, 1932(sp)                     /* control */
+    lw s6, 1928(sp)                     /* control */
+    lw s5, 1924(sp)                     /* control */
+    lw s4, 1920(sp)                     /* control */
+    lw s3, 1916(sp)                     /* control */
+    lw s2, 1912(sp)                     /* control */
+    lw s1, 1908(sp)                     /* control */
+    lw s0, 1904(sp)                     /* control */
+    addi sp, sp, 1968                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5141,9 +5456,10 @@ duo_reveal.7:
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
@@ -5153,11 +5469,13 @@ duo_reveal.7:
 duo_chacha20_xor_byte_0:
     addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 4(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:41 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 0(a1)                        /* memory */
@@ -5169,11 +5487,12 @@ duo_chacha20_xor_byte_0:
 duo_reveal.8:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -5183,9 +5502,10 @@ duo_reveal.8:
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
@@ -5195,11 +5515,13 @@ duo_reveal.8:
 duo_chacha20_xor_byte_1:
     addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 4(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 0(a1)                        /* memory */
@@ -5212,11 +5534,12 @@ duo_chacha20_xor_byte_1:
 duo_reveal.9:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -5226,9 +5549,10 @@ duo_reveal.9:
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
@@ -5238,11 +5562,13 @@ duo_reveal.9:
 duo_chacha20_xor_byte_2:
     addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 4(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 0(a1)                        /* memory */
@@ -5255,11 +5581,12 @@ duo_chacha20_xor_byte_2:
 duo_reveal.10:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -5269,9 +5596,10 @@ duo_reveal.10:
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
@@ -5281,11 +5609,13 @@ duo_reveal.10:
 duo_chacha20_xor_byte_3:
     addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
-    lw t0, 0(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:44 */
     nop                                 /* clear duo_chacha20.duo:38 */
     lw a2, 4(a1)                        /* memory */
@@ -5297,11 +5627,12 @@ duo_chacha20_xor_byte_3:
 duo_reveal.11:
     xor t0, t0, t1
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */

@@ -2,13 +2,14 @@
  *
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_3F4DC8719554DA9E_H
-#define DUO_GENERATED_3F4DC8719554DA9E_H
+#ifndef DUO_GENERATED_66129F785A7F6BD6_H
+#define DUO_GENERATED_66129F785A7F6BD6_H
 
 #include <stdint.h>
 
@@ -19,9 +20,10 @@ extern "C" {
 #endif
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
- * verdict: proved (bit by bit, exactly)
- * 90 modelled cycles, 32 stack bytes, 344 code bytes
- * 83 instructions run: 40 memory, 22 clear, 16 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 93 modelled cycles, 32 stack bytes, 356 code bytes
+ * interrupts wait for at most 80 modelled cycles
+ * 86 instructions run: 40 memory, 21 clear, 16 logic, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
@@ -29,9 +31,10 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
- * verdict: proved (bit by bit, exactly)
- * 27705 modelled cycles, 352 stack bytes, 4952 code bytes
- * 25990 instructions run: 18472 logic, 4652 memory, 1567 control, 1041 clear, 258 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28766 modelled cycles, 352 stack bytes, 5144 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 27156 instructions run: 18472 logic, 4652 memory, 2106 clear, 1668 control, 258 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
@@ -41,9 +44,10 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 201 modelled cycles, 32 stack bytes, 272 code bytes
- * 158 instructions run: 64 memory, 36 clear, 32 logic, 26 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 201 modelled cycles, 32 stack bytes, 284 code bytes
+ * interrupts wait for at most 188 modelled cycles
+ * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
@@ -52,14 +56,15 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
- * verdict: proved (bit by bit, exactly)
- * 109308 modelled cycles, 2000 stack bytes, 14320 code bytes
- * 105016 instructions run: 61668 logic, 30140 memory, 5491 spill, 4778 control, 2939 clear
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 114883 modelled cycles, 1968 stack bytes, 15108 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 110646 instructions run: 62056 logic, 30227 memory, 6628 clear, 6417 spill, 5318 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16
@@ -67,9 +72,10 @@ void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -78,9 +84,10 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_0_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -89,9 +96,10 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_1_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
@@ -100,9 +108,10 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_2_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 8 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 20 modelled cycles
+ * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_mask_limb, "ax", %progbits
@@ -23,8 +83,12 @@
 duo_core_mask_limb:
     addi sp, sp, -32                    /* control duo_core.duo:5 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a2)                        /* memory duo_core.duo:6 */
     lw a2, 0(a3)                        /* memory */
     xor t0, t0, a2                      /* stored.duo:6 */
@@ -32,10 +96,11 @@ duo_core_mask_limb:
     sw t0, 0(a0)                        /* memory */
     sw zero, 0(a1)                      /* clear */
     sw a2, 0(a1)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:5 */
+    lw ra, 4(sp)                        /* clear duo_core.duo:5 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -45,9 +110,10 @@ duo_core_mask_limb:
     .size duo_core_mask_limb, . - duo_core_mask_limb
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 32 stack bytes, 100 code bytes
+ * interrupts wait for at most 19 modelled cycles
+ * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_unmask_limb, "ax", %progbits
@@ -57,20 +123,24 @@ duo_core_mask_limb:
 duo_core_unmask_limb:
     addi sp, sp, -32                    /* control duo_core.duo:9 */
     sw ra, 16(sp)                       /* control */
-    nop                                 /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw a3, 0(sp)                        /* clear duo_core.duo:10 */
-    lw a3, 0(a1)                        /* memory */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw a3, 0(a1)                        /* memory duo_core.duo:10 */
     lw a1, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a1, 0(a2)                        /* memory */
 duo_reveal.0:
     xor a1, a3, a1
     sw a1, 0(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:9 */
+    lw ra, 4(sp)                        /* clear duo_core.duo:9 */
+    sw zero, 0(sp)                      /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -80,9 +150,10 @@ duo_reveal.0:
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 32 stack bytes, 156 code bytes
- * 36 instructions run: 17 clear, 7 memory, 7 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 39 instructions run: 16 clear, 9 control, 7 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_whole, "ax", %progbits
@@ -92,13 +163,15 @@ duo_reveal.0:
 duo_core_import_whole:
     addi sp, sp, -32                    /* control duo_core.duo:13 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_core.duo:14 */
-    lbu t0, 1(a1)                       /* memory */
+    lbu t0, 1(a1)                       /* memory duo_core.duo:14 */
     lw t1, 0(sp)                        /* clear */
     lbu t1, 0(a1)                       /* memory */
     lw t2, 0(sp)                        /* clear */
@@ -117,12 +190,13 @@ duo_core_import_whole:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:13 */
+    lw ra, 4(sp)                        /* clear duo_core.duo:13 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -132,9 +206,10 @@ duo_core_import_whole:
     .size duo_core_import_whole, . - duo_core_import_whole
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 61 modelled cycles, 32 stack bytes, 228 code bytes
- * 54 instructions run: 24 clear, 14 logic, 11 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 67 modelled cycles, 32 stack bytes, 252 code bytes
+ * interrupts wait for at most 54 modelled cycles
+ * 60 instructions run: 26 clear, 14 logic, 11 memory, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_split, "ax", %progbits
@@ -144,55 +219,61 @@ duo_core_import_whole:
 duo_core_import_split:
     addi sp, sp, -32                    /* control duo_core.duo:17 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_core.duo:18 */
-    lbu t0, 1(a1)                       /* memory */
+    mv a5, zero                         /* clear */
+    lbu t0, 0(a1)                       /* memory duo_core.duo:18 */
     lw t1, 0(sp)                        /* clear */
-    lbu t1, 0(a1)                       /* memory */
+    lbu t1, 1(a1)                       /* memory */
     lw t2, 0(sp)                        /* clear */
     lbu t2, 2(a1)                       /* memory */
     lw a4, 0(sp)                        /* clear */
     lbu a4, 3(a1)                       /* memory */
-    slli t0, t0, 8
-    lw a1, 0(sp)                        /* clear */
-    lbu a1, 0(a2)                       /* memory */
-    slli t2, t2, 16
-    xor t0, t1, t0
-    xor t0, t0, t2
+    lw a1, 0(a3)                        /* memory */
+    nop                                 /* clear */
+    lbu a3, 0(a2)                       /* memory */
+    slli t1, t1, 8
+    lw a5, 0(sp)                        /* clear */
+    lbu a5, 2(a2)                       /* memory */
+    xor t0, t0, t1
+    lw a6, 0(sp)                        /* clear */
+    lbu a6, 1(a2)                       /* memory */
+    slli t1, t2, 16
+    xor t0, t0, t1
     slli t1, a4, 24
-    xor t0, t1, t0
-    lw t1, 0(sp)                        /* clear */
-    lbu t1, 1(a2)                       /* memory */
+    xor t0, t0, t1
     lw t2, 0(sp)                        /* clear */
     lbu t2, 3(a2)                       /* memory */
-    lw a4, 0(sp)                        /* clear */
-    lbu a4, 2(a2)                       /* memory */
-    lw a2, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    slli t1, t1, 8
-    xor t1, a1, t1
-    slli a1, a4, 16
-    xor t1, t1, a1
+    xor t0, t0, a1                      /* stored.duo:11 */
+    slli t1, a6, 8                      /* duo_core.duo:18 */
+    xor t1, a3, t1
+    slli a3, a5, 16
+    xor t1, t1, a3
     slli t2, t2, 24
-    xor t0, t0, a2                      /* stored.duo:11 */
+    xor t1, t1, t2
+    xor t1, t1, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear duo_core.duo:18 */
     sw t0, 0(a0)                        /* memory */
-    xor t0, t1, t2
-    xor t0, t0, a2                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear duo_core.duo:18 */
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:17 */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_core.duo:17 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -202,9 +283,10 @@ duo_core_import_split:
     .size duo_core_import_split, . - duo_core_import_split
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 28 instructions run: 12 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_1, "ax", %progbits
@@ -214,12 +296,14 @@ duo_core_import_split:
 duo_core_remask_1:
     addi sp, sp, -32                    /* control duo_core.duo:21 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t2, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear stored.duo:18 */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 0(a1)                        /* memory */
     nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
@@ -229,11 +313,12 @@ duo_core_remask_1:
     sw t0, 0(a0)                        /* memory stored.duo:18 */
     sw zero, 0(sp)                      /* clear */
     sw t1, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:21 */
+    lw ra, 4(sp)                        /* clear duo_core.duo:21 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -243,9 +328,10 @@ duo_core_remask_1:
     .size duo_core_remask_1, . - duo_core_remask_1
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 62 modelled cycles, 32 stack bytes, 232 code bytes
- * 55 instructions run: 22 clear, 20 memory, 8 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 65 modelled cycles, 32 stack bytes, 244 code bytes
+ * interrupts wait for at most 52 modelled cycles
+ * 58 instructions run: 21 clear, 20 memory, 9 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_4, "ax", %progbits
@@ -255,6 +341,11 @@ duo_core_remask_1:
 duo_core_remask_4:
     addi sp, sp, -32                    /* control duo_core.duo:22 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -262,10 +353,7 @@ duo_core_remask_4:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear stored.duo:18 */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 0(a1)                        /* memory */
     lw a2, 4(a1)                        /* memory */
@@ -294,7 +382,8 @@ duo_core_remask_4:
     sw t2, 24(a0)                       /* memory */
     sw a1, 20(a0)                       /* memory */
     sw t1, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:22 */
+    lw ra, 4(sp)                        /* clear duo_core.duo:22 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -304,7 +393,7 @@ duo_core_remask_4:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -314,9 +403,10 @@ duo_core_remask_4:
     .size duo_core_remask_4, . - duo_core_remask_4
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
- * verdict: proved (bit by bit, exactly)
- * 146 modelled cycles, 32 stack bytes, 568 code bytes
- * 139 instructions run: 80 memory, 32 logic, 22 clear, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 149 modelled cycles, 32 stack bytes, 580 code bytes
+ * interrupts wait for at most 136 modelled cycles
+ * 142 instructions run: 80 memory, 32 logic, 21 clear, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_16, "ax", %progbits
@@ -326,6 +416,11 @@ duo_core_remask_4:
 duo_core_remask_16:
     addi sp, sp, -32                    /* control duo_core.duo:23 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -333,10 +428,7 @@ duo_core_remask_16:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear stored.duo:18 */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 0(a1)                        /* memory */
     lw a2, 4(a1)                        /* memory */
@@ -449,7 +541,8 @@ duo_core_remask_16:
     sw t1, 120(a0)                      /* memory */
     sw a1, 116(a0)                      /* memory */
     sw t2, 124(a0)                      /* memory */
-    sw zero, 0(sp)                      /* clear duo_core.duo:23 */
+    lw ra, 4(sp)                        /* clear duo_core.duo:23 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -459,7 +552,7 @@ duo_core_remask_16:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 58 modelled cycles, 32 stack bytes, 216 code bytes
- * 51 instructions run: 26 clear, 16 memory, 5 control, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 62 modelled cycles, 32 stack bytes, 232 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 55 instructions run: 26 clear, 16 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_mask, "ax", %progbits
@@ -23,14 +83,17 @@
 duo_modes_mask:
     addi sp, sp, -32                    /* control duo_modes.duo:7 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:8 */
     lw t1, 0(a2)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -59,7 +122,8 @@ duo_modes_mask:
     sw a6, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a1, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:7 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:7 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -68,7 +132,7 @@ duo_modes_mask:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -78,9 +142,10 @@ duo_modes_mask:
     .size duo_modes_mask, . - duo_modes_mask
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 86 modelled cycles, 32 stack bytes, 328 code bytes
- * 79 instructions run: 38 clear, 24 memory, 12 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 89 modelled cycles, 32 stack bytes, 340 code bytes
+ * interrupts wait for at most 76 modelled cycles
+ * 82 instructions run: 37 clear, 24 memory, 12 logic, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_absorb, "ax", %progbits
@@ -90,6 +155,11 @@ duo_modes_mask:
 duo_modes_absorb:
     addi sp, sp, -32                    /* control duo_modes.duo:11 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -100,10 +170,7 @@ duo_modes_absorb:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_modes.duo:12 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:12 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a4, 24(a1)                       /* memory */
@@ -149,7 +216,8 @@ duo_modes_absorb:
     sw a4, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a1, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:11 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:11 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -163,7 +231,7 @@ duo_modes_absorb:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -173,9 +241,10 @@ duo_modes_absorb:
     .size duo_modes_absorb, . - duo_modes_absorb
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 135 modelled cycles, 64 stack bytes, 532 code bytes
- * 130 instructions run: 47 clear, 32 memory, 30 logic, 21 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 138 modelled cycles, 64 stack bytes, 544 code bytes
+ * interrupts wait for at most 111 modelled cycles
+ * 133 instructions run: 46 clear, 32 memory, 30 logic, 25 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_add, "ax", %progbits
@@ -193,6 +262,11 @@ duo_modes_add:
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
     sw ra, 48(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -211,10 +285,7 @@ duo_modes_add:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_modes.duo:16 */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(a0)                        /* memory duo_modes.duo:16 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 16(a0)                       /* memory */
     lw s0, 24(a0)                       /* memory */
@@ -241,32 +312,32 @@ duo_modes_add:
     xor a2, s7, a2
     lw a1, 0(a3)                        /* memory */
     and s1, s4, s1
-    xor s1, a2, s1
-    lw a2, 4(a3)                        /* memory */
-    and s4, s5, s2
-    xor s4, s7, s4
+    xor s1, s1, a2
+    lw s4, 4(a3)                        /* memory */
+    and a2, s5, s2
+    xor a2, s7, a2
     lw s5, 8(a3)                        /* memory */
     and s2, t4, s2
-    xor s2, s4, s2
-    lw s4, 12(a3)                       /* memory */
+    xor a2, s2, a2
+    lw s2, 12(a3)                       /* memory */
     and s6, s6, s3
     and t4, t6, t3
     and s3, s3, t5
     xor s6, s6, s7
-    and t3, t3, s7
-    xor t4, t4, a1
-    xor s3, s3, s6
-    xor s1, s1, a2
-    xor s6, t4, t3
-    xor a2, s7, a2
+    xor s3, s6, s3
+    xor s6, a1, t4
+    and t3, s7, t3
+    xor s1, s4, s1
+    xor s6, t3, s6
+    xor s4, s7, s4
     xor t0, s1, t0
-    xor s1, s2, s5
-    xor a2, a2, a4
+    xor s1, a2, s5
+    xor a2, s4, a4
     xor a4, s7, s5
     xor t1, s1, t1
-    xor s1, s3, s4
+    xor s1, s3, s2
     xor a4, a4, a5
-    xor a5, s7, s4
+    xor a5, s7, s2
     xor t2, s1, t2
     xor s0, s0, s6
     xor s1, a6, a5
@@ -279,7 +350,8 @@ duo_modes_add:
     sw s0, 24(a0)                       /* memory */
     sw s1, 20(a0)                       /* memory */
     sw a1, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:15 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:15 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -301,7 +373,7 @@ duo_modes_add:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
@@ -319,9 +391,10 @@ duo_modes_add:
     .size duo_modes_add, . - duo_modes_add
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 64 modelled cycles, 32 stack bytes, 240 code bytes
- * 57 instructions run: 28 clear, 16 memory, 8 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 67 modelled cycles, 32 stack bytes, 252 code bytes
+ * interrupts wait for at most 54 modelled cycles
+ * 60 instructions run: 27 clear, 16 memory, 9 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release, "ax", %progbits
@@ -331,6 +404,11 @@ duo_modes_add:
 duo_modes_release:
     addi sp, sp, -32                    /* control duo_modes.duo:19 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -340,10 +418,7 @@ duo_modes_release:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_modes.duo:20 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:20 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a2, 24(a1)                       /* memory */
@@ -373,7 +448,8 @@ duo_reveal.3:
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:19 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:19 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -386,7 +462,7 @@ duo_reveal.3:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -396,9 +472,10 @@ duo_reveal.3:
     .size duo_modes_release, . - duo_modes_release
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 88 modelled cycles, 32 stack bytes, 336 code bytes
- * 81 instructions run: 31 clear, 24 logic, 21 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 91 modelled cycles, 32 stack bytes, 348 code bytes
+ * interrupts wait for at most 78 modelled cycles
+ * 84 instructions run: 30 clear, 24 logic, 21 memory, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release_part, "ax", %progbits
@@ -408,6 +485,11 @@ duo_reveal.3:
 duo_modes_release_part:
     addi sp, sp, -32                    /* control duo_modes.duo:23 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -418,10 +500,7 @@ duo_modes_release_part:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_modes.duo:24 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:24 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a4, 24(a1)                       /* memory */
@@ -442,37 +521,38 @@ duo_modes_release_part:
     and a5, a6, a5
     and t1, t1, a1
     lw a6, 4(a0)                        /* memory */
-    xor a5, t0, a5
-    and t0, a7, a1
-    lw a7, 8(a0)                        /* memory */
+    xor t0, a5, t0
+    and a1, a7, a1
+    lw a5, 8(a0)                        /* memory */
     xor t1, t4, t1
-    and t2, t2, t5
-    xor t0, t1, t0
-    and t1, t3, t5
+    xor t1, a1, t1
     lw a1, 12(a0)                       /* memory */
+    and t2, t2, t5
     and a4, a4, t6
-    xor a4, a4, a2
-    xor t2, t2, t4
+    and a7, t3, t5
     and t3, t4, t6
-    xor t3, a4, t3
-    xor a3, a5, a3
+    xor t2, t2, t4
+    xor t2, t2, a7
+    xor a4, a2, a4
+    xor t0, t0, a3
+    xor a3, a4, t3
+    xor t1, t1, a6
 duo_reveal.4:
-    xor a3, a3, t4
-    xor t1, t1, t2
-    xor t1, t1, a7
-    xor t2, t3, a1
-    xor t0, t0, a6
-duo_reveal.5:
-    xor t0, t0, t4
-duo_reveal.6:
-    xor t2, t2, a2
-duo_reveal.7:
     xor t1, t1, t4
-    sw a3, 0(a0)                        /* memory */
-    sw t0, 4(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:23 */
+    xor a1, a3, a1
+    xor t2, t2, a5
+duo_reveal.5:
+    xor t2, t2, t4
+duo_reveal.6:
+    xor a1, a1, a2
+duo_reveal.7:
+    xor t0, t0, t4
+    sw t0, 0(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
+    sw t2, 8(a0)                        /* memory */
+    sw a1, 12(a0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:23 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -487,7 +567,7 @@ duo_reveal.7:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -497,9 +577,10 @@ duo_reveal.7:
     .size duo_modes_release_part, . - duo_modes_release_part
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 166 modelled cycles, 48 stack bytes, 656 code bytes
- * 161 instructions run: 84 logic, 38 clear, 20 memory, 19 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 169 modelled cycles, 48 stack bytes, 668 code bytes
+ * interrupts wait for at most 148 modelled cycles
+ * 164 instructions run: 84 logic, 37 clear, 23 control, 20 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_double, "ax", %progbits
@@ -514,6 +595,11 @@ duo_modes_double:
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
     sw ra, 36(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -523,7 +609,6 @@ duo_modes_double:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
@@ -531,9 +616,7 @@ duo_modes_double:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear duo_modes.duo:29 */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(a0)                        /* memory duo_modes.duo:29 */
     lui t1, 0x1010                      /* control */
     lw t2, 8(a0)                        /* memory */
     lw s0, 16(a0)                       /* memory */
@@ -546,92 +629,92 @@ duo_modes_double:
     and s1, s1, t1
     lui a6, 0x7f7f8                     /* control duo_modes.duo:32 */
     addi a6, a6, -129                   /* control */
-    srli a7, a2, 7                      /* duo_modes.duo:29 */
-    lw s2, 28(a0)                       /* memory */
-    and t0, t0, a6                      /* duo_modes.duo:32 */
-    slli t0, t0, 1
-    and a7, a7, t1                      /* duo_modes.duo:29 */
-    and a2, a2, a6                      /* duo_modes.duo:32 */
-    slli a2, a2, 1
-    srli s3, t2, 7                      /* duo_modes.duo:29 */
+    and t0, t0, a6
+    lw a7, 28(a0)                       /* memory duo_modes.duo:29 */
+    slli t0, t0, 1                      /* duo_modes.duo:32 */
+    srli s2, t2, 7                      /* duo_modes.duo:29 */
+    srli s3, a2, 7
     and s3, s3, t1
+    and a2, a2, a6                      /* duo_modes.duo:32 */
+    and s2, s2, t1                      /* duo_modes.duo:29 */
     and t2, t2, a6                      /* duo_modes.duo:32 */
     slli t2, t2, 1
-    and s4, a6, a3
-    srli a3, a3, 7                      /* duo_modes.duo:29 */
-    and a3, a3, t1
-    slli s4, s4, 1                      /* duo_modes.duo:32 */
+    slli a2, a2, 1
+    srli s4, a3, 7                      /* duo_modes.duo:29 */
+    and s4, s4, t1
+    and a3, a3, a6                      /* duo_modes.duo:32 */
+    slli a3, a3, 1
     srli t3, s0, 7                      /* duo_modes.duo:29 */
     and t3, t3, t1
     and s0, s0, a6                      /* duo_modes.duo:32 */
     slli s0, s0, 1
-    and t4, a6, a5
-    srli a5, a5, 7                      /* duo_modes.duo:29 */
-    and a5, a5, t1
-    slli t4, t4, 1                      /* duo_modes.duo:32 */
-    srli t5, a4, 7                      /* duo_modes.duo:29 */
+    srli t4, a4, 7                      /* duo_modes.duo:29 */
+    srli t5, a5, 7
     and t5, t5, t1
+    and a5, a5, a6                      /* duo_modes.duo:32 */
+    and t4, t4, t1                      /* duo_modes.duo:29 */
     and a4, a4, a6                      /* duo_modes.duo:32 */
     slli a4, a4, 1
-    and a6, a6, s2
-    srli s2, s2, 7                      /* duo_modes.duo:29 */
-    and s2, s2, t1
-    slli a6, a6, 1                      /* duo_modes.duo:32 */
+    slli a5, a5, 1
+    srli t6, a7, 7                      /* duo_modes.duo:29 */
+    and t6, t6, t1
+    and a7, a7, a6                      /* duo_modes.duo:32 */
+    slli a7, a7, 1
     slli t1, s1, 24                     /* duo_modes.duo:30 */
     srli s1, s1, 8                      /* duo_modes.duo:32 */
     xor t0, t0, s1
-    slli s1, a7, 24                     /* duo_modes.duo:30 */
-    srli a7, a7, 8                      /* duo_modes.duo:32 */
-    xor a2, a2, a7
-    slli a7, s3, 24                     /* duo_modes.duo:31 */
-    xor t0, t0, a7                      /* duo_modes.duo:32 */
-    srli a7, s3, 8
-    xor t2, t2, a7
-    slli a7, a3, 24                     /* duo_modes.duo:31 */
-    xor a2, a2, a7                      /* duo_modes.duo:32 */
-    srli a3, a3, 8
-    xor a3, s4, a3
-    slli a7, t3, 24                     /* duo_modes.duo:31 */
-    xor t2, t2, a7                      /* duo_modes.duo:32 */
-    srli a7, t3, 8
-    xor s0, s0, a7
-    lw s3, 0(a1)                        /* memory */
-    slli a7, a5, 24                     /* duo_modes.duo:31 */
-    xor a3, a3, a7                      /* duo_modes.duo:32 */
-    srli a5, a5, 8
-    xor a5, t4, a5
-    lw a7, 4(a1)                        /* memory */
-    slli s4, t5, 24                     /* duo_modes.duo:31 */
-    xor s0, s0, s4                      /* duo_modes.duo:32 */
-    srli s4, t5, 8
-    xor a4, a4, s4
-    lw t3, 8(a1)                        /* memory */
-    slli s4, s2, 24                     /* duo_modes.duo:31 */
-    xor a5, a5, s4                      /* duo_modes.duo:32 */
+    slli s1, s3, 24                     /* duo_modes.duo:30 */
+    srli s3, s3, 8                      /* duo_modes.duo:32 */
+    xor a2, a2, s3
+    slli s3, s2, 24                     /* duo_modes.duo:31 */
+    xor t0, t0, s3                      /* duo_modes.duo:32 */
     srli s2, s2, 8
-    slli s4, t1, 1                      /* duo_modes.duo:31 */
+    xor t2, t2, s2
+    slli s2, s4, 24                     /* duo_modes.duo:31 */
+    xor a2, a2, s2                      /* duo_modes.duo:32 */
+    srli s2, s4, 8
+    xor a3, a3, s2
+    slli s2, t3, 24                     /* duo_modes.duo:31 */
+    xor t2, t2, s2                      /* duo_modes.duo:32 */
+    srli s2, t3, 8
+    xor s0, s0, s2
+    lw s3, 0(a1)                        /* memory */
+    slli s2, t5, 24                     /* duo_modes.duo:31 */
+    xor a3, a3, s2                      /* duo_modes.duo:32 */
+    srli s2, t5, 8
+    xor a5, a5, s2
+    lw s4, 4(a1)                        /* memory */
+    slli s2, t4, 24                     /* duo_modes.duo:31 */
+    xor s0, s0, s2                      /* duo_modes.duo:32 */
+    srli s2, t4, 8
+    xor a4, a4, s2
+    lw t3, 8(a1)                        /* memory */
+    slli s2, t6, 24                     /* duo_modes.duo:31 */
+    xor a5, a5, s2                      /* duo_modes.duo:32 */
+    slli s2, t1, 1                      /* duo_modes.duo:31 */
+    xor s2, t1, s2
     lw t4, 12(a1)                       /* memory duo_modes.duo:32 */
-    xor s4, t1, s4                      /* duo_modes.duo:31 */
-    xor a6, a6, s2                      /* duo_modes.duo:32 */
-    slli s2, s1, 1                      /* duo_modes.duo:31 */
-    xor s2, s2, s1
-    slli t5, t1, 2
-    xor s4, s4, t5
+    srli t5, t6, 8
+    slli t6, s1, 1                      /* duo_modes.duo:31 */
+    xor t6, s1, t6
+    xor a7, a7, t5                      /* duo_modes.duo:32 */
+    slli t5, t1, 2                      /* duo_modes.duo:31 */
+    xor s2, s2, t5
     slli t1, t1, 7
-    xor t1, s4, t1
+    xor t1, s2, t1
     xor t1, a4, t1                      /* duo_modes.duo:32 */
     slli a4, s1, 2                      /* duo_modes.duo:31 */
-    xor a4, s2, a4
+    xor a4, t6, a4
     slli s1, s1, 7
     xor s1, a4, s1
-    xor s1, a6, s1                      /* duo_modes.duo:32 */
+    xor s1, a7, s1                      /* duo_modes.duo:32 */
     xor t0, t0, s3
     sw t0, 0(a0)                        /* memory */
-    xor t0, t2, a7
+    xor t0, t2, s4
     xor t2, a2, s3
     sw t0, 8(a0)                        /* memory */
     sw t2, 4(a0)                        /* memory */
-    xor t2, a3, a7
+    xor t2, a3, s4
     sw t2, 12(a0)                       /* memory */
     xor t0, s0, t3
     sw t0, 16(a0)                       /* memory */
@@ -641,7 +724,8 @@ duo_modes_double:
     sw t1, 20(a0)                       /* memory */
     xor t1, s1, t4
     sw t1, 28(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:28 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:28 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -651,7 +735,6 @@ duo_modes_double:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
@@ -659,7 +742,8 @@ duo_modes_double:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
@@ -673,10 +757,11 @@ duo_modes_double:
     nop                                 /* clear */
     .size duo_modes_double, . - duo_modes_double
 
-/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
- * verdict: proved (bit by bit, exactly)
- * 201 modelled cycles, 32 stack bytes, 792 code bytes
- * 195 instructions run: 121 logic, 39 clear, 22 memory, 7 control, 6 spill
+/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 223 modelled cycles, 48 stack bytes, 880 code bytes
+ * interrupts wait for at most 203 modelled cycles
+ * 217 instructions run: 131 logic, 37 clear, 32 memory, 11 control, 6 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_compare, "ax", %progbits
@@ -684,9 +769,17 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    addi sp, sp, -32                    /* control duo_modes.duo:36 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_modes.duo:36 */
+    sw s0, 32(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -697,13 +790,7 @@ duo_modes_compare:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw t0, 0(sp)                        /* clear duo_modes.duo:37 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:37 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw s0, 24(a1)                       /* memory */
@@ -717,16 +804,16 @@ duo_modes_compare:
     lw t5, 8(a2)                        /* memory */
     lw t6, 12(a2)                       /* memory */
     lw a2, 0(a3)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
-    sw a4, 8(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
+    sw a4, 12(sp)                       /* spill */
     lw a0, 4(a3)                        /* memory */
-    sw t3, 12(sp)                       /* spill */
+    sw t3, 16(sp)                       /* spill */
     lw a4, 8(a3)                        /* memory */
     nop                                 /* clear */
     xor t0, a5, t0
     lw a5, 12(a3)                       /* memory */
-    lw t3, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw t3, 16(sp)                       /* spill */
+    lw a3, 12(sp)                       /* spill */
     xor t1, t1, a1
     xor t2, t2, t5
     xor s0, s0, t6
@@ -736,130 +823,147 @@ duo_modes_compare:
     lw t6, 8(a3)                        /* memory duo_modes.duo:38 */
     xor t0, t4, t0                      /* duo_modes.duo:37 */
     and a2, a6, a2
-    xor a2, t0, a2
-    and t0, t1, a0
-    xor t0, t4, t0
+    xor t0, a2, t0
+    and t1, t1, a0
+    xor t1, t4, t1
     and a0, a7, a0
-    xor t1, t0, a0
-    lw t0, 12(a3)                       /* memory duo_modes.duo:38 */
+    xor t1, a0, t1
+    lw a0, 12(a3)                       /* memory duo_modes.duo:38 */
     and t2, t2, a4                      /* duo_modes.duo:37 */
     and s0, s0, a5
-    lw a0, 16(a3)                       /* memory duo_modes.duo:38 */
-    and a4, a4, t3                      /* duo_modes.duo:37 */
-    xor t2, t2, t4
-    and a5, a5, t4
+    lw a2, 16(a3)                       /* memory duo_modes.duo:38 */
+    and a4, t3, a4                      /* duo_modes.duo:37 */
+    xor t2, t4, t2
+    xor t2, a4, t2
     xor s0, s0, a1
-    xor a4, a4, t2
+    and a4, a5, t4
     xor t1, t1, t5                      /* duo_modes.duo:38 */
-    xor t2, s0, a5                      /* duo_modes.duo:37 */
-    xor s0, t4, t5                      /* duo_modes.duo:38 */
-    or a6, s0, a2
-    and a2, a2, t1
-    xor a2, a6, a2
-    xor a2, a2, t6
+    xor s0, s0, a4                      /* duo_modes.duo:37 */
+    xor a4, t4, t5                      /* duo_modes.duo:38 */
+    or a5, a4, t0
+    and t0, t0, t1
+    xor t0, a5, t0
+    xor t0, t0, t6
     or t1, t4, t1
-    and s0, s0, t4
-    xor t1, s0, t1
-    xor t1, a2, t1
-    and a2, a4, t2
-    or a4, a1, a4
-    xor s0, a4, a2
-    xor s0, t6, s0
-    or t2, t2, t4
-    and a1, t4, a1
-    xor t2, t2, a1
-    xor a1, t6, t0
+    and a4, a4, t4
+    lw a5, 20(a3)                       /* memory duo_modes.duo:39 */
+    xor t1, a4, t1                      /* duo_modes.duo:38 */
+    lw a4, 24(a3)                       /* memory duo_modes.duo:39 */
+    xor t0, t0, t1                      /* duo_modes.duo:38 */
+    and t1, t2, s0
+    or t2, a1, t2
+    xor t1, t2, t1
+    xor t1, t6, t1
+    or s0, s0, t4
+    and t2, t4, a1
     xor t2, s0, t2
-    xor t0, t0, t2
-    and s0, t1, t0
-    or t1, a1, t1
-    xor t1, t1, s0
-    xor t1, t1, a0
-    or t0, t6, t0
-    and a1, a1, t6
-    xor t0, a1, t0
-    xor t0, t1, t0
-    srli t1, t0, 16                     /* duo_modes.duo:39 */
-    slli t2, t0, 16
-    or t1, t1, t2
-    srli t2, a0, 8
-    srli s0, a0, 16
-    slli a1, a0, 16
-    or s0, s0, a1
-    or a1, t0, s0
-    and s0, s0, a0
-    or a2, a0, t1
-    xor s0, s0, a2
-    slli a2, a0, 24
-    and t0, t1, t0
-    xor t0, t0, a1
-    or t1, t2, a2
-    xor t0, t0, a0
-    xor t0, t0, s0
-    srli s0, t0, 8
-    slli t2, t0, 24
-    or t2, s0, t2
-    and s0, t2, t0
-    or t2, a0, t2
-    and a2, t1, a0
-    xor t2, a2, t2
-    srli a1, a0, 4
-    slli a2, a0, 28
-    or t0, t1, t0
-    xor t0, t0, s0
-    or t1, a1, a2
-    xor t0, t0, a0
-    xor t0, t0, t2
-    srli t2, t0, 4
-    slli s0, t0, 28
-    or t2, t2, s0
-    and s0, t2, t0
-    or t2, a0, t2
-    and a1, t1, a0
-    xor t2, a1, t2
-    srli a1, a0, 2
-    slli a2, a0, 30
-    or t0, t1, t0
-    xor t0, t0, s0
-    or t1, a1, a2
-    xor t0, t0, a0
-    xor t0, t0, t2
-    srli t2, t0, 2
-    slli s0, t0, 30
-    or t2, t2, s0
-    and s0, t0, t2
-    or t0, t1, t0
-    xor t0, t0, s0
-    lw a1, 4(sp)                        /* spill */
-    xor t0, a0, t0
-    srli s0, a0, 1
-    or t2, a0, t2
-    and t1, t1, a0
+    xor s0, t6, a0
     xor t1, t1, t2
-    slli t2, a0, 31
-    or t2, s0, t2
+    xor t1, a0, t1
+    and t2, t0, t1
+    or t0, s0, t0
+    xor t0, t0, t2
+    xor t0, t0, a2
+    or t1, t6, t1
+    and s0, s0, t6
+    lw t2, 28(a3)                       /* memory duo_modes.duo:39 */
+    xor t1, s0, t1                      /* duo_modes.duo:38 */
+    xor t0, t0, t1
+    srli t1, t0, 16                     /* duo_modes.duo:39 */
+    slli s0, t0, 16
+    or t1, t1, s0
+    lw a0, 32(a3)                       /* memory */
+    xor t1, a5, t1
+    srli s0, a2, 16
+    slli a1, a2, 16
+    or s0, s0, a1
+    xor s0, s0, a5
+    or a6, s0, t0
+    and t0, t0, t1
+    xor t0, a6, t0
+    xor t0, t0, a4
+    or t1, a2, t1
+    and s0, s0, a2
+    lw a1, 36(a3)                       /* memory */
+    xor t1, s0, t1
+    xor t0, t0, t1
+    srli t1, t0, 8
+    slli s0, t0, 24
+    or t1, t1, s0
+    lw a2, 40(a3)                       /* memory */
+    xor t1, t2, t1
+    srli s0, a4, 8
+    slli a5, a4, 24
+    or s0, s0, a5
+    xor t2, s0, t2
+    or a6, t2, t0
+    and t0, t0, t1
+    xor t0, a6, t0
+    xor t0, t0, a0
+    or t1, a4, t1
+    and t2, t2, a4
+    lw s0, 44(a3)                       /* memory */
+    xor t1, t2, t1
+    xor t0, t0, t1
+    srli t1, t0, 4
+    slli t2, t0, 28
+    or t1, t1, t2
+    lw a4, 48(a3)                       /* memory */
+    xor t1, a1, t1
+    srli t2, a0, 4
+    slli a5, a0, 28
+    or t2, t2, a5
+    xor t2, t2, a1
+    or a6, t2, t0
+    and t0, t0, t1
+    xor t0, a6, t0
+    xor t0, t0, a2
+    or t1, a0, t1
+    and t2, t2, a0
+    lw a1, 52(a3)                       /* memory */
+    xor t1, t2, t1
+    xor t0, t0, t1
+    srli t1, t0, 2
+    slli t2, t0, 30
+    or t1, t1, t2
+    lw a0, 56(a3)                       /* memory */
+    xor t1, s0, t1
+    srli t2, a2, 2
+    slli a5, a2, 30
+    or t2, t2, a5
+    xor t2, t2, s0
+    or a6, t2, t0
+    and t0, t0, t1
+    lw s0, 8(sp)                        /* spill */
+    xor t0, a6, t0
+    xor t0, t0, a4
+    or t1, a2, t1
+    and t2, t2, a2
+    xor t1, t2, t1
     xor t0, t0, t1
     srli t1, t0, 1
-    slli s0, t0, 31
-    or t1, t1, s0
-    and s0, t0, t1
-    or t0, t2, t0
-    xor t0, t0, s0
-    nop                                 /* clear */
-    or t1, t1, a0
-    and t2, a0, t2
-    xor t1, t1, t2
-    andi t2, a0, 1                      /* duo_modes.duo:40 */
-    xor t0, t0, a0                      /* duo_modes.duo:39 */
+    slli t2, t0, 31
+    or t1, t1, t2
+    xor t1, a1, t1
+    srli t2, a4, 1
+    slli a2, a4, 31
+    or t2, t2, a2
+    xor t2, t2, a1
+    or a5, t2, t0
+    and t0, t0, t1
+    xor t0, a5, t0
+    xor t0, t0, a0
+    or t1, a4, t1
+    and t2, t2, a4
+    andi a0, a0, 1                      /* duo_modes.duo:40 */
+    xor t1, t1, t2                      /* duo_modes.duo:39 */
     xor t0, t0, t1
     andi t0, t0, 1                      /* duo_modes.duo:40 */
 duo_reveal.8:
-    xor t0, t0, t2
-    sw t0, 0(a1)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_modes.duo:36 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    xor t0, t0, a0
+    sw t0, 0(s0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:36 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -875,10 +979,13 @@ duo_reveal.8:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

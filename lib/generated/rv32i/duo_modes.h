@@ -2,13 +2,14 @@
  *
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C3652543F0C60C6E_H
-#define DUO_GENERATED_C3652543F0C60C6E_H
+#ifndef DUO_GENERATED_2463BFCF5997309A_H
+#define DUO_GENERATED_2463BFCF5997309A_H
 
 #include <stdint.h>
 
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 58 modelled cycles, 32 stack bytes, 216 code bytes
- * 51 instructions run: 26 clear, 16 memory, 5 control, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 62 modelled cycles, 32 stack bytes, 232 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 55 instructions run: 26 clear, 16 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 #define DUO_MODES_MASK_DATA_WORDS 4
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 86 modelled cycles, 32 stack bytes, 328 code bytes
- * 79 instructions run: 38 clear, 24 memory, 12 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 89 modelled cycles, 32 stack bytes, 340 code bytes
+ * interrupts wait for at most 76 modelled cycles
+ * 82 instructions run: 37 clear, 24 memory, 12 logic, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
 #define DUO_MODES_ABSORB_DATA_WORDS 4
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 135 modelled cycles, 64 stack bytes, 532 code bytes
- * 130 instructions run: 47 clear, 32 memory, 30 logic, 21 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 138 modelled cycles, 64 stack bytes, 544 code bytes
+ * interrupts wait for at most 111 modelled cycles
+ * 133 instructions run: 46 clear, 32 memory, 30 logic, 25 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
 #define DUO_MODES_ADD_SELECT_WORDS 4
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 64 modelled cycles, 32 stack bytes, 240 code bytes
- * 57 instructions run: 28 clear, 16 memory, 8 logic, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 67 modelled cycles, 32 stack bytes, 252 code bytes
+ * interrupts wait for at most 54 modelled cycles
+ * 60 instructions run: 27 clear, 16 memory, 9 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 #define DUO_MODES_RELEASE_UNIT_WORDS 8
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 88 modelled cycles, 32 stack bytes, 336 code bytes
- * 81 instructions run: 31 clear, 24 logic, 21 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 91 modelled cycles, 32 stack bytes, 348 code bytes
+ * interrupts wait for at most 78 modelled cycles
+ * 84 instructions run: 30 clear, 24 logic, 21 memory, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
@@ -75,23 +81,25 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
 #define DUO_MODES_RELEASE_PART_SELECT_WORDS 4
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 166 modelled cycles, 48 stack bytes, 656 code bytes
- * 161 instructions run: 84 logic, 38 clear, 20 memory, 19 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 169 modelled cycles, 48 stack bytes, 668 code bytes
+ * interrupts wait for at most 148 modelled cycles
+ * 164 instructions run: 84 logic, 37 clear, 23 control, 20 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 4
 #define DUO_MODES_DOUBLE_UNIT_WORDS 8
 
-/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
- * verdict: proved (bit by bit, exactly)
- * 201 modelled cycles, 32 stack bytes, 792 code bytes
- * 195 instructions run: 121 logic, 39 clear, 22 memory, 7 control, 6 spill
+/* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 223 modelled cycles, 48 stack bytes, 880 code bytes
+ * interrupts wait for at most 203 modelled cycles
+ * 217 instructions run: 131 logic, 37 clear, 32 memory, 11 control, 6 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
-#define DUO_MODES_COMPARE_RANDOM_WORDS 5
+#define DUO_MODES_COMPARE_RANDOM_WORDS 15
 #define DUO_MODES_COMPARE_DIFFERS_WORDS 1
 #define DUO_MODES_COMPARE_UNIT_WORDS 8
 #define DUO_MODES_COMPARE_TAG_WORDS 4

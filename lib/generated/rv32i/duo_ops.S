@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 47 modelled cycles, 32 stack bytes, 172 code bytes
- * 40 instructions run: 17 clear, 11 logic, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 50 modelled cycles, 32 stack bytes, 184 code bytes
+ * interrupts wait for at most 37 modelled cycles
+ * 43 instructions run: 16 clear, 11 logic, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -23,12 +83,14 @@
 duo_ops_b2a:
     addi sp, sp, -32                    /* control duo_ops.duo:5 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
@@ -50,6 +112,7 @@ duo_ops_b2a:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -57,7 +120,7 @@ duo_ops_b2a:
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -67,9 +130,10 @@ duo_ops_b2a:
     .size duo_ops_b2a, . - duo_ops_b2a
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 173 modelled cycles, 32 stack bytes, 680 code bytes
- * 167 instructions run: 121 logic, 32 clear, 7 control, 7 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 178 modelled cycles, 32 stack bytes, 696 code bytes
+ * interrupts wait for at most 165 modelled cycles
+ * 171 instructions run: 121 logic, 34 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -78,12 +142,15 @@ duo_ops_b2a:
     .type duo_ops_a2b, %function
 duo_ops_a2b:
     addi sp, sp, -32                    /* control duo_ops.duo:6 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -92,143 +159,144 @@ duo_ops_a2b:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 4(a2)                        /* memory */
-    lw t2, 0(a2)                        /* memory */
-    lw s0, 8(a2)                        /* memory */
-    not a2, t0
-    xor a3, a2, t1
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t2, 4(a2)                        /* memory */
+    lw a3, 8(a2)                        /* memory */
+    slli a2, t0, 1
     lw a4, 4(a1)                        /* memory */
-    xor a2, a2, t2
-    and a1, t1, t2
-    slli a5, t2, 1
-    and a3, a3, a4
-    xor a3, t2, a3
-    and a6, t1, a4
-    xor a3, a3, a6
-    slli a6, a3, 1
-    xor a2, a4, a2
-    xor a6, a6, t1
-    xor a6, a6, a5
-    and a7, a2, a6
-    xor a7, s0, a7
-    and t3, t1, a2
-    xor a7, a7, t3
-    slli t4, a2, 1
-    and a6, a6, t2
+    and a1, t2, t0
+    not a5, t1
+    xor a6, a5, t2
+    and a6, a6, a4
+    xor a6, t0, a6
+    and a7, t2, a4
     xor a6, a6, a7
-    xor a6, a6, a1
-    xor a3, a3, a6
-    xor a3, s0, a3
-    xor a6, t4, t1
-    xor a6, a6, a5
-    and a2, a2, a6
-    xor a2, a2, s0
-    xor a2, a2, t3
-    slli a7, a3, 2
-    and a6, a6, t2
-    xor a2, a2, a6
-    xor a2, a1, a2
-    xor a2, a2, t2
-    xor a2, a2, s0
-    slli a6, t2, 2
-    xor a7, a7, t1
-    xor a7, a7, a6
-    and t4, a2, a7
-    xor t3, s0, t4
-    and t5, t1, a2
-    xor t3, t3, t5
-    slli t4, a2, 2
-    and a7, a7, t2
+    slli a7, a6, 1
+    xor a7, a7, t2
+    xor a7, a7, a2
+    and t3, t0, a7
+    xor a5, a5, t0
+    xor a5, a5, a4
+    and a7, a5, a7
+    xor a7, a3, a7
+    and t4, t2, a5
+    xor a7, a7, t4
+    xor a7, t3, a7
+    xor a7, a7, a1
+    xor a6, a6, a7
+    xor a6, a3, a6
+    slli a7, a5, 1
+    xor a7, a7, t2
+    xor a7, a7, a2
+    and a5, a5, a7
+    xor a5, a5, a3
+    xor a5, a5, t4
+    slli t3, t0, 2
+    and a7, t0, a7
+    xor a5, a5, a7
+    xor a5, a1, a5
+    xor a5, a5, t0
+    xor a5, a5, a3
+    slli t5, a6, 2
+    xor t5, t5, t2
+    xor t5, t5, t3
+    and t6, a5, t5
+    xor a7, a3, t6
+    and t5, t0, t5
+    mv t4, zero                         /* clear */
+    and t4, t2, a5
+    xor a7, a7, t4
+    xor a7, t5, a7
+    xor a7, a7, a1
+    slli t6, a5, 2
+    xor t6, t6, t2
+    xor t3, t6, t3
+    and a5, a5, t3
+    xor a6, a7, a6
+    and a7, t0, t3
+    xor a5, a3, a5
+    xor a6, a6, a3
+    xor a5, t4, a5
+    xor a5, a5, a7
+    xor a5, a1, a5
+    xor a5, a5, t0
+    slli t3, a6, 4
+    xor a5, a5, a3
+    slli t6, a5, 4
+    xor t3, t3, t2
+    slli a7, t0, 4
+    xor t3, t3, a7
+    xor t6, t6, t2
+    xor a7, t6, a7
+    mv t4, zero                         /* clear */
+    and t4, a5, t3
+    xor t4, a3, t4
+    and t6, t2, a5
+    xor t4, t4, t6
+    slli t5, t0, 8
+    and t3, t0, t3
+    xor t3, t4, t3
+    xor t3, a1, t3
+    and t4, t0, a7
+    xor a6, t3, a6
+    and a5, a5, a7
+    xor a5, a3, a5
+    xor a6, a6, a3
+    xor a5, t6, a5
+    xor a5, a5, t4
+    xor a5, a1, a5
+    xor a5, a5, t0
+    xor a5, a5, a3
+    slli a7, a6, 8
+    xor a7, a7, t2
+    xor a7, a7, t5
+    and t3, a5, a7
+    xor t3, a3, t3
+    and a7, t0, a7
+    mv t4, zero                         /* clear */
+    and t4, t2, a5
+    xor t3, t4, t3
     xor a7, t3, a7
     xor a7, a1, a7
-    xor a3, a7, a3
-    xor a3, a3, s0
-    xor a7, t4, t1
     xor a6, a7, a6
-    and a2, a2, a6
-    xor a2, a2, s0
-    xor a2, a2, t5
-    slli a7, a3, 4
-    and a6, a6, t2
-    xor a2, a2, a6
-    xor a2, a1, a2
-    xor a2, a2, t2
-    xor a2, a2, s0
-    slli a6, t2, 4
-    xor a7, a7, t1
-    xor a7, a7, a6
-    and t3, a2, a7
-    xor t3, s0, t3
-    and t4, t1, a2
-    xor t3, t3, t4
-    slli t5, a2, 4
-    and a7, a7, t2
-    xor a7, t3, a7
-    xor a7, a1, a7
-    xor a3, a7, a3
-    xor a3, a3, s0
-    xor a7, t5, t1
-    xor a6, a7, a6
-    and a2, a2, a6
-    xor a2, a2, s0
-    xor a2, a2, t4
-    slli a7, a3, 8
-    and a6, a6, t2
-    xor a2, a2, a6
-    xor a2, a1, a2
-    xor a2, a2, t2
-    xor a2, a2, s0
-    slli a6, t2, 8
-    xor a7, a7, t1
-    xor a7, a7, a6
-    and t3, a2, a7
-    xor t3, s0, t3
-    and t5, t1, a2
-    xor t3, t3, t5
-    slli t4, a2, 8
-    and a7, a7, t2
-    xor a7, t3, a7
-    xor a7, a1, a7
-    xor a3, a7, a3
-    xor a3, a3, s0
-    xor a7, t4, t1
-    xor a6, a7, a6
-    and a2, a2, a6
-    xor a2, a2, s0
-    xor a2, a2, t5
-    slli a7, a3, 16
-    and a6, a6, t2
-    xor a2, a2, a6
-    xor a2, a1, a2
-    xor a2, a2, t2
-    xor a2, a2, s0
-    slli a6, t2, 16
-    xor a7, a7, t1
-    xor a6, a7, a6
-    and a7, a2, a6
-    xor a7, s0, a7
-    and t1, t1, a2
-    xor t1, t1, a7
+    xor a6, a6, a3
+    slli a7, a5, 8
+    xor a7, a7, t2
+    xor a7, a7, t5
+    and a5, a5, a7
+    xor a5, a5, a3
+    xor a5, a5, t4
+    slli t3, t0, 16
+    and a7, t0, a7
+    xor a5, a7, a5
+    xor a5, a5, a1
+    slli t5, a6, 16
+    xor t5, t5, t2
+    xor t3, t5, t3
     sw zero, 4(a0)                      /* clear */
     sw a4, 4(a0)                        /* memory */
-    and t2, t2, a6
-    xor t1, t1, t2
-    xor t1, a1, t1
-    xor t1, t1, a3
-    xor t1, t1, s0
-    slli t1, t1, 1
-    xor t0, t0, t1
+    and a4, t0, t3
     xor t0, a5, t0
+    xor t0, t0, a3
+    and a5, t0, t3
+    xor a5, a3, a5
+    and t0, t2, t0
+    xor t0, t0, a5
+    xor t0, t0, a4
+    xor t0, a1, t0
+    xor t0, t0, a6
+    xor t0, t0, a3
+    slli t0, t0, 1
+    xor t0, t1, t0
+    xor t0, a2, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -239,9 +307,9 @@ duo_ops_a2b:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -250,9 +318,10 @@ duo_ops_a2b:
     .size duo_ops_a2b, . - duo_ops_a2b
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 26 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 8 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 18 modelled cycles
+ * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_mask, "ax", %progbits
@@ -262,8 +331,12 @@ duo_ops_a2b:
 duo_ops_b_mask:
     addi sp, sp, -32                    /* control duo_ops.duo:8 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a2)                        /* memory */
     lw a2, 0(a1)                        /* memory */
     sw zero, 4(a0)                      /* clear */
@@ -271,10 +344,11 @@ duo_ops_b_mask:
     xor t0, a2, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -284,9 +358,10 @@ duo_ops_b_mask:
     .size duo_ops_b_mask, . - duo_ops_b_mask
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 32 stack bytes, 100 code bytes
+ * interrupts wait for at most 19 modelled cycles
+ * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_unmask, "ax", %progbits
@@ -296,9 +371,12 @@ duo_ops_b_mask:
 duo_ops_b_unmask:
     addi sp, sp, -32                    /* control duo_ops.duo:9 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -306,10 +384,11 @@ duo_ops_b_unmask:
 duo_reveal.0:
     xor t0, t0, a2
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -319,9 +398,10 @@ duo_reveal.0:
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 28 instructions run: 12 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_remask, "ax", %progbits
@@ -331,10 +411,12 @@ duo_reveal.0:
 duo_ops_b_remask:
     addi sp, sp, -32                    /* control duo_ops.duo:10 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -346,11 +428,12 @@ duo_ops_b_remask:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -360,9 +443,10 @@ duo_ops_b_remask:
     .size duo_ops_b_remask, . - duo_ops_b_remask
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 29 modelled cycles, 32 stack bytes, 100 code bytes
- * 22 instructions run: 12 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 20 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_not, "ax", %progbits
@@ -372,9 +456,12 @@ duo_ops_b_remask:
 duo_ops_b_not:
     addi sp, sp, -32                    /* control duo_ops.duo:11 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -385,10 +472,11 @@ duo_ops_b_not:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -398,9 +486,10 @@ duo_ops_b_not:
     .size duo_ops_b_not, . - duo_ops_b_not
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 188 code bytes
- * 44 instructions run: 20 clear, 11 logic, 8 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 200 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 47 instructions run: 19 clear, 11 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_and, "ax", %progbits
@@ -410,12 +499,14 @@ duo_ops_b_not:
 duo_ops_b_and:
     addi sp, sp, -32                    /* control duo_ops.duo:12 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -440,6 +531,7 @@ duo_ops_b_and:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a4, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -448,7 +540,7 @@ duo_ops_b_and:
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -458,9 +550,10 @@ duo_ops_b_and:
     .size duo_ops_b_and, . - duo_ops_b_and
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 184 code bytes
- * 43 instructions run: 20 clear, 10 logic, 8 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 53 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_ior, "ax", %progbits
@@ -470,12 +563,14 @@ duo_ops_b_and:
 duo_ops_b_ior:
     addi sp, sp, -32                    /* control duo_ops.duo:13 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -499,6 +594,7 @@ duo_ops_b_ior:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a4, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -507,7 +603,7 @@ duo_ops_b_ior:
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -517,9 +613,10 @@ duo_ops_b_ior:
     .size duo_ops_b_ior, . - duo_ops_b_ior
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 41 modelled cycles, 32 stack bytes, 148 code bytes
- * 34 instructions run: 18 clear, 7 memory, 5 control, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 44 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 31 modelled cycles
+ * 37 instructions run: 17 clear, 9 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_xor, "ax", %progbits
@@ -529,11 +626,13 @@ duo_ops_b_ior:
 duo_ops_b_xor:
     addi sp, sp, -32                    /* control duo_ops.duo:14 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t2, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -551,13 +650,14 @@ duo_ops_b_xor:
     xor t1, a2, t1
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -567,9 +667,10 @@ duo_ops_b_xor:
     .size duo_ops_b_xor, . - duo_ops_b_xor
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 140 modelled cycles, 32 stack bytes, 544 code bytes
- * 133 instructions run: 92 logic, 29 clear, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 141 modelled cycles, 32 stack bytes, 548 code bytes
+ * interrupts wait for at most 128 modelled cycles
+ * 134 instructions run: 84 logic, 34 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_add, "ax", %progbits
@@ -579,6 +680,11 @@ duo_ops_b_xor:
 duo_ops_b_add:
     addi sp, sp, -32                    /* control duo_ops.duo:15 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -587,113 +693,107 @@ duo_ops_b_add:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 4(a1)                        /* memory */
+    mv t4, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
-    lw t2, 4(a2)                        /* memory */
+    lw t2, 0(a2)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a3, 0(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
     xor t2, t2, t1
     lw a2, 0(sp)                        /* clear */
-    lw a2, 0(a1)                        /* memory */
-    xor a1, t2, t0
-    xor t1, a3, t1
-    and a4, t1, t0
-    xor a4, a4, t0
-    or t0, t0, t2
-    and a5, t2, a2
-    xor t0, t0, a5
-    slli a3, t2, 1
-    xor a6, a2, t1
-    and a7, a3, a6
-    slli a5, a1, 1
-    and t1, a2, t1
-    xor t1, t1, a4
-    not a2, a5
-    xor t0, t0, t1
-    slli t1, t0, 1
-    and a5, t1, a6
-    xor t0, t0, a7
-    and t3, a1, a3
-    xor t0, t0, t3
-    xor t0, a5, t0
-    and t1, t1, a1
-    slli a4, a6, 1
-    and a5, a4, a6
-    or a7, a6, a2
-    xor t1, t0, t1
-    and t0, a1, a4
-    or a2, a2, a1
-    xor t0, a2, t0
-    slli a2, t2, 2
-    xor a5, a5, a7
-    and a7, a5, a2
-    xor a4, t1, a7
-    and a2, t0, a2
-    xor a2, a4, a2
-    slli t1, t1, 2
-    and a4, a5, t1
-    xor a2, a4, a2
-    and t1, t1, t0
-    slli a4, a5, 2
-    xor t1, a2, t1
-    slli a2, t0, 2
-    not a2, a2
-    or a7, a5, a2
-    and a5, a4, a5
-    xor a5, a5, a7
-    slli a7, t2, 4
-    and t3, a5, a7
-    xor t3, t3, t1
-    or a2, t0, a2
-    and t0, a4, t0
-    xor t0, t0, a2
-    and a7, t0, a7
-    xor a2, t3, a7
-    slli t1, t1, 4
-    and t3, a5, t1
-    xor a2, t3, a2
-    and t1, t1, t0
-    slli a4, a5, 4
-    and t3, a5, a4
-    xor t1, a2, t1
-    slli a2, t0, 4
-    not a2, a2
-    or a5, a5, a2
-    xor a5, t3, a5
-    slli t2, t2, 8
-    and a7, a5, t2
-    xor a7, a7, t1
-    and a4, t0, a4
-    or t0, a2, t0
-    xor t0, t0, a4
-    and t2, t0, t2
-    xor t2, a7, t2
-    slli t1, t1, 8
-    and a7, a5, t1
-    xor a2, t2, a7
-    and t1, t0, t1
-    xor t1, t1, a2
-    slli t1, t1, 8
-    and a2, a5, t1
-    xor a2, t2, a2
-    and t1, t0, t1
-    xor t1, t1, a2
-    slli t1, t1, 8
-    and a2, a5, t1
-    xor t2, t2, a2
-    and t0, t0, t1
+    lw a2, 4(a1)                        /* memory */
     xor t0, t2, t0
-    xor t1, a1, a3
-    slli t0, t0, 1
-    xor t0, a6, t0
+    xor t1, a3, t1
+    not a3, t0
+    xor a1, t0, a2
+    xor a2, t1, a2
+    or a4, a2, t2
+    and t2, t2, t0
+    and a5, a3, t1
+    or a6, t1, a2
+    xor a5, a5, a6
+    slli a6, t1, 1
+    and a7, a3, a6
+    or t3, a6, a2
+    xor a7, a7, t3
+    slli a1, a1, 1
+    and t4, a3, a1
+    or a1, a1, a2
+    xor a1, t4, a1
+    xor t3, a1, t1
+    xor t3, t3, a7
+    not a1, a1
+    nop                                 /* clear */
+    xor t2, t2, a4
+    nop                                 /* clear */
+    xor t2, t2, a5
+    slli a5, t2, 1
+    xor t2, t2, a7
+    and a3, a3, a5
+    or a4, a5, a2
+    xor a3, a3, a4
+    xor t2, t2, a3
+    slli a3, t1, 2
+    and a5, a1, a3
+    or a3, a3, a7
+    xor a3, a5, a3
+    xor a4, t2, a3
+    slli t2, t2, 2
+    and t5, a1, t2
+    or t2, t2, a7
+    xor t2, t5, t2
+    slli t3, t3, 2
+    and a1, a1, t3
+    or a7, t3, a7
+    xor a1, a1, a7
+    slli a5, t1, 4
+    xor a7, a1, t1
+    or t3, a5, a3
+    xor a7, a7, a3
+    not a1, a1
+    and a5, a1, a5
+    xor a5, a5, t3
+    slli a7, a7, 4
+    xor t2, a4, t2
+    and a4, a1, a7
+    xor t3, t2, a5
+    slli t2, t2, 4
+    and a1, a1, t2
+    or t2, t2, a3
+    xor t2, a1, t2
+    xor t2, t2, t3
+    or a3, a7, a3
+    xor a3, a4, a3
+    slli t1, t1, 8
+    and a7, a3, t1
+    xor a1, t2, a7
+    and t1, a5, t1
+    xor t1, a1, t1
+    slli t2, t2, 8
+    and a1, a3, t2
+    xor a1, t1, a1
+    and t2, a5, t2
+    xor t2, a1, t2
+    slli t2, t2, 8
+    and a1, a3, t2
+    xor a1, t1, a1
+    and t2, a5, t2
+    xor t2, a1, t2
+    slli t2, t2, 8
+    and a1, a3, t2
+    xor t1, t1, a1
+    and t2, a5, t2
+    xor t1, t1, t2
+    xor a2, a2, a6
+    slli t1, t1, 1
+    xor t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -706,7 +806,9 @@ duo_ops_b_add:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -716,9 +818,10 @@ duo_ops_b_add:
     .size duo_ops_b_add, . - duo_ops_b_add
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 142 modelled cycles, 32 stack bytes, 552 code bytes
- * 135 instructions run: 94 logic, 29 clear, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 143 modelled cycles, 32 stack bytes, 556 code bytes
+ * interrupts wait for at most 130 modelled cycles
+ * 136 instructions run: 86 logic, 34 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
@@ -728,6 +831,11 @@ duo_ops_b_add:
 duo_ops_b_sub:
     addi sp, sp, -32                    /* control duo_ops.duo:16 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -736,115 +844,109 @@ duo_ops_b_sub:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    mv t4, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
-    lw t2, 4(a2)                        /* memory */
+    lw t2, 0(a2)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a3, 4(a1)                        /* memory */
-    xor t2, t2, t1
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 0(a2)                        /* memory */
-    xor a2, t2, a3
+    lw a3, 4(a2)                        /* memory */
+    xor t2, t1, t2
     not t0, t0
-    and a4, t2, t0
-    or a5, a3, t2
-    xor a4, a5, a4
-    slli a5, t2, 1
-    xor t1, a1, t1
-    xor a1, t1, t0
-    and t0, t1, t0
-    and a6, a5, a1
-    slli a7, a2, 1
-    and t1, t1, a3
+    xor t0, t2, t0
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 4(a1)                        /* memory */
     xor t1, a3, t1
-    slli a3, a1, 1
-    xor t0, t0, t1
-    not t1, a7
-    xor t0, a4, t0
-    slli a4, t0, 1
-    and a7, a4, a1
-    xor t0, t0, a6
-    and t3, a2, a5
-    xor t0, t3, t0
-    and a4, a2, a4
-    xor t0, t0, a7
-    and a6, a3, a1
-    or a7, a1, t1
-    xor a4, t0, a4
-    and t0, a2, a3
-    or t1, t1, a2
-    xor t0, t1, t0
-    slli t1, t2, 2
+    not a3, t0
+    slli a1, t1, 1
+    xor a4, t1, a2
+    or a5, a4, t2
+    and t2, t2, t0
+    and a6, a3, t1
+    or a7, t1, a4
     xor a6, a6, a7
-    and a7, a6, t1
-    xor a3, a4, a7
-    and t1, t0, t1
-    xor t1, a3, t1
-    slli a3, a4, 2
-    and a4, a6, a3
-    xor t1, a4, t1
-    and a3, a3, t0
-    slli a4, a6, 2
-    and a7, a6, a4
-    xor a3, t1, a3
-    slli t1, t0, 2
-    not t1, t1
-    or t3, t0, t1
-    and t0, a4, t0
-    xor t0, t0, t3
-    slli a4, t2, 4
-    or t1, t1, a6
-    xor t1, t1, a7
-    and a6, t1, a4
-    xor a6, a3, a6
-    and a4, t0, a4
-    xor a4, a6, a4
-    slli a3, a3, 4
-    and a6, t1, a3
-    xor a4, a4, a6
+    xor a2, t0, a2
+    and t3, a3, a1
+    or a7, a1, a4
+    xor a7, t3, a7
+    slli a2, a2, 1
+    and t4, a3, a2
+    or a2, a2, a4
+    xor a2, t4, a2
+    xor t3, a2, t1
+    xor t3, t3, a7
+    not a2, a2
+    nop                                 /* clear */
+    xor t2, t2, a5
+    nop                                 /* clear */
+    xor t2, t2, a6
+    slli a6, t2, 1
+    xor t2, t2, a7
+    and a3, a3, a6
+    or a5, a6, a4
+    xor a3, a3, a5
+    xor t2, t2, a3
+    slli a3, t1, 2
+    and a6, a2, a3
+    or a3, a3, a7
+    xor a3, a6, a3
+    xor a5, t2, a3
+    slli t2, t2, 2
+    and t5, a2, t2
+    or t2, t2, a7
+    xor t2, t5, t2
+    slli t3, t3, 2
+    and a2, a2, t3
+    or a7, t3, a7
+    xor a2, a2, a7
     slli a6, t1, 4
-    and a3, a3, t0
-    slli a7, t0, 4
-    not a7, a7
-    xor a3, a3, a4
-    and a4, a6, t1
-    or t1, t1, a7
-    xor t1, a4, t1
+    xor a7, a2, t1
+    or t3, a6, a3
+    xor a7, a7, a3
+    not a2, a2
+    and a6, a2, a6
+    xor a6, a6, t3
+    slli a7, a7, 4
+    xor t2, a5, t2
+    and a5, a2, a7
+    xor t3, t2, a6
+    slli t2, t2, 4
+    and a2, a2, t2
+    or t2, t2, a3
+    xor t2, a2, t2
+    xor t2, t2, t3
+    or a3, a7, a3
+    xor a3, a5, a3
+    slli t1, t1, 8
+    and a7, a3, t1
+    xor a2, t2, a7
+    and t1, a6, t1
+    xor t1, a2, t1
     slli t2, t2, 8
-    and t3, t1, t2
-    xor a4, t3, a3
-    or a7, t0, a7
-    and t0, a6, t0
-    xor t0, t0, a7
-    and t2, t0, t2
-    xor t2, a4, t2
-    slli a3, a3, 8
-    and a4, t1, a3
-    xor a4, t2, a4
-    and a3, t0, a3
-    xor a3, a3, a4
-    slli a3, a3, 8
-    and a4, t1, a3
-    xor a4, t2, a4
-    and a3, t0, a3
-    xor a3, a3, a4
-    slli a3, a3, 8
-    and t1, t1, a3
-    xor t1, t2, t1
-    and t0, t0, a3
-    xor t0, t1, t0
-    xor t1, a2, a5
-    slli t0, t0, 1
-    xor t0, a1, t0
+    and a2, a3, t2
+    xor a2, t1, a2
+    and t2, a6, t2
+    xor t2, a2, t2
+    slli t2, t2, 8
+    and a2, a3, t2
+    xor a2, t1, a2
+    and t2, a6, t2
+    xor t2, a2, t2
+    slli t2, t2, 8
+    and a2, a3, t2
+    xor t1, t1, a2
+    and t2, a6, t2
+    xor t1, t1, t2
+    xor a1, a4, a1
+    slli t1, t1, 1
+    xor t0, t0, t1
     not t0, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -857,7 +959,9 @@ duo_ops_b_sub:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -867,9 +971,10 @@ duo_ops_b_sub:
     .size duo_ops_b_sub, . - duo_ops_b_sub
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_1, "ax", %progbits
@@ -879,10 +984,12 @@ duo_ops_b_sub:
 duo_ops_b_slli_1:
     addi sp, sp, -32                    /* control duo_ops.duo:19 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -895,11 +1002,12 @@ duo_ops_b_slli_1:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -909,9 +1017,10 @@ duo_ops_b_slli_1:
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_2, "ax", %progbits
@@ -921,10 +1030,12 @@ duo_ops_b_slli_1:
 duo_ops_b_slli_2:
     addi sp, sp, -32                    /* control duo_ops.duo:20 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -937,11 +1048,12 @@ duo_ops_b_slli_2:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -951,9 +1063,10 @@ duo_ops_b_slli_2:
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_4, "ax", %progbits
@@ -963,10 +1076,12 @@ duo_ops_b_slli_2:
 duo_ops_b_slli_4:
     addi sp, sp, -32                    /* control duo_ops.duo:21 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -979,11 +1094,12 @@ duo_ops_b_slli_4:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -993,9 +1109,10 @@ duo_ops_b_slli_4:
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_8, "ax", %progbits
@@ -1005,10 +1122,12 @@ duo_ops_b_slli_4:
 duo_ops_b_slli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:22 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1021,11 +1140,12 @@ duo_ops_b_slli_8:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1035,9 +1155,10 @@ duo_ops_b_slli_8:
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_16, "ax", %progbits
@@ -1047,10 +1168,12 @@ duo_ops_b_slli_8:
 duo_ops_b_slli_16:
     addi sp, sp, -32                    /* control duo_ops.duo:23 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1063,11 +1186,12 @@ duo_ops_b_slli_16:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1077,9 +1201,10 @@ duo_ops_b_slli_16:
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_1, "ax", %progbits
@@ -1089,10 +1214,12 @@ duo_ops_b_slli_16:
 duo_ops_b_srli_1:
     addi sp, sp, -32                    /* control duo_ops.duo:24 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1105,11 +1232,12 @@ duo_ops_b_srli_1:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1119,9 +1247,10 @@ duo_ops_b_srli_1:
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_2, "ax", %progbits
@@ -1131,10 +1260,12 @@ duo_ops_b_srli_1:
 duo_ops_b_srli_2:
     addi sp, sp, -32                    /* control duo_ops.duo:25 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1147,11 +1278,12 @@ duo_ops_b_srli_2:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1161,9 +1293,10 @@ duo_ops_b_srli_2:
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_4, "ax", %progbits
@@ -1173,10 +1306,12 @@ duo_ops_b_srli_2:
 duo_ops_b_srli_4:
     addi sp, sp, -32                    /* control duo_ops.duo:26 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1189,11 +1324,12 @@ duo_ops_b_srli_4:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1203,9 +1339,10 @@ duo_ops_b_srli_4:
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_8, "ax", %progbits
@@ -1215,10 +1352,12 @@ duo_ops_b_srli_4:
 duo_ops_b_srli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:27 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1231,11 +1370,12 @@ duo_ops_b_srli_8:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1245,9 +1385,10 @@ duo_ops_b_srli_8:
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_16, "ax", %progbits
@@ -1257,10 +1398,12 @@ duo_ops_b_srli_8:
 duo_ops_b_srli_16:
     addi sp, sp, -32                    /* control duo_ops.duo:28 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1273,11 +1416,12 @@ duo_ops_b_srli_16:
     xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1287,9 +1431,10 @@ duo_ops_b_srli_16:
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_1, "ax", %progbits
@@ -1299,9 +1444,12 @@ duo_ops_b_srli_16:
 duo_ops_b_rori_1:
     addi sp, sp, -32                    /* control duo_ops.duo:29 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1317,11 +1465,12 @@ duo_ops_b_rori_1:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1331,9 +1480,10 @@ duo_ops_b_rori_1:
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_2, "ax", %progbits
@@ -1343,9 +1493,12 @@ duo_ops_b_rori_1:
 duo_ops_b_rori_2:
     addi sp, sp, -32                    /* control duo_ops.duo:30 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1361,11 +1514,12 @@ duo_ops_b_rori_2:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1375,9 +1529,10 @@ duo_ops_b_rori_2:
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_4, "ax", %progbits
@@ -1387,9 +1542,12 @@ duo_ops_b_rori_2:
 duo_ops_b_rori_4:
     addi sp, sp, -32                    /* control duo_ops.duo:31 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1405,11 +1563,12 @@ duo_ops_b_rori_4:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1419,9 +1578,10 @@ duo_ops_b_rori_4:
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_8, "ax", %progbits
@@ -1431,9 +1591,12 @@ duo_ops_b_rori_4:
 duo_ops_b_rori_8:
     addi sp, sp, -32                    /* control duo_ops.duo:32 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1449,11 +1612,12 @@ duo_ops_b_rori_8:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1463,9 +1627,10 @@ duo_ops_b_rori_8:
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_16, "ax", %progbits
@@ -1475,9 +1640,12 @@ duo_ops_b_rori_8:
 duo_ops_b_rori_16:
     addi sp, sp, -32                    /* control duo_ops.duo:33 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1493,11 +1661,12 @@ duo_ops_b_rori_16:
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1507,9 +1676,10 @@ duo_ops_b_rori_16:
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 10 clear, 5 control, 5 memory, 3 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 27 instructions run: 10 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_mask, "ax", %progbits
@@ -1519,9 +1689,12 @@ duo_ops_b_rori_16:
 duo_ops_a_mask:
     addi sp, sp, -32                    /* control duo_ops.duo:36 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 4(a2)                        /* memory */
     lw a1, 0(a2)                        /* memory */
@@ -1532,11 +1705,12 @@ duo_ops_a_mask:
     sub t0, t0, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a1, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1546,9 +1720,10 @@ duo_ops_a_mask:
     .size duo_ops_a_mask, . - duo_ops_a_mask
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 32 stack bytes, 100 code bytes
+ * interrupts wait for at most 19 modelled cycles
+ * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_unmask, "ax", %progbits
@@ -1558,9 +1733,12 @@ duo_ops_a_mask:
 duo_ops_a_unmask:
     addi sp, sp, -32                    /* control duo_ops.duo:37 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
     lw t0, 0(sp)                        /* clear */
+    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory */
     lw a2, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1568,10 +1746,11 @@ duo_ops_a_unmask:
 duo_reveal.1:
     sub t0, t0, a2
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1581,9 +1760,10 @@ duo_reveal.1:
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 12 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 21 modelled cycles
+ * 27 instructions run: 11 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_remask, "ax", %progbits
@@ -1593,10 +1773,12 @@ duo_reveal.1:
 duo_ops_a_remask:
     addi sp, sp, -32                    /* control duo_ops.duo:38 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t1, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
     nop                                 /* clear */
@@ -1607,11 +1789,12 @@ duo_ops_a_remask:
     sub t0, t0, a2
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1621,10 +1804,11 @@ duo_ops_a_remask:
     .size duo_ops_a_remask, . - duo_ops_a_remask
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 188 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_add, "ax", %progbits
     .balign 4
@@ -1633,12 +1817,14 @@ duo_ops_a_remask:
 duo_ops_a_add:
     addi sp, sp, -32                    /* control duo_ops.duo:39 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -1655,12 +1841,13 @@ duo_ops_a_add:
     sw a4, 4(a0)                        /* memory */
     add a1, a1, t2
     sub a1, a1, a3
-    add t0, t0, a1
+    add t0, a1, t0
+    sub t0, t0, t2
     add t0, t0, a4
-    add t1, t1, t2
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1668,7 +1855,7 @@ duo_ops_a_add:
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1678,10 +1865,11 @@ duo_ops_a_add:
     .size duo_ops_a_add, . - duo_ops_a_add
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 188 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
     .balign 4
@@ -1690,12 +1878,14 @@ duo_ops_a_add:
 duo_ops_a_sub:
     addi sp, sp, -32                    /* control duo_ops.duo:40 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a4, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
@@ -1713,11 +1903,12 @@ duo_ops_a_sub:
     add a1, a1, t2
     sub a1, a1, a3
     sub t0, t0, a1
+    add t0, t2, t0
     add t0, t0, a4
-    sub t1, t1, t2
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1725,7 +1916,7 @@ duo_ops_a_sub:
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1735,9 +1926,10 @@ duo_ops_a_sub:
     .size duo_ops_a_sub, . - duo_ops_a_sub
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 147 modelled cycles, 32 stack bytes, 572 code bytes
- * 140 instructions run: 92 logic, 25 control, 19 clear, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 152 modelled cycles, 32 stack bytes, 592 code bytes
+ * interrupts wait for at most 139 modelled cycles
+ * 145 instructions run: 92 logic, 29 control, 20 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_sqr, "ax", %progbits
@@ -1747,13 +1939,16 @@ duo_ops_a_sub:
 duo_ops_f_sqr:
     addi sp, sp, -32                    /* control duo_ops.duo:42 */
     sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 0(a1)                        /* memory */
     lui t1, 0x3030                      /* control */
     addi t1, t1, 771                    /* control */
@@ -1762,117 +1957,118 @@ duo_ops_f_sqr:
     srli a1, t0, 6
     slli a2, t0, 26
     or a1, a1, a2
-    and a1, a1, t1
+    and a1, t1, a1
     slli a3, t2, 26
     srli a2, t2, 6
     or a2, a2, a3
-    srli a3, t0, 5
-    slli a4, t0, 27
-    or a3, a3, a4
+    srli a4, t0, 5
+    slli a3, t0, 27
+    or a3, a4, a3
     and a2, a2, t1
-    srli a4, t2, 5
-    slli t1, t2, 27
-    or t1, a4, t1
+    srli t1, t2, 5
+    slli a4, t2, 27
+    or t1, t1, a4
     lui a4, 0x2020                      /* control */
     addi a4, a4, 514                    /* control */
     and a3, a3, a4
-    xor a1, a1, a3
-    and t1, t1, a4
+    xor a1, a3, a1
+    and t1, a4, t1
     srli a3, t0, 4
     slli a4, t0, 28
     or a3, a3, a4
     xor t1, a2, t1
-    slli a2, t2, 28
-    srli a4, t2, 4
-    or a2, a4, a2
+    srli a2, t2, 4
+    slli a5, t2, 28
+    or a2, a2, a5
     lui a4, 0x9091                      /* control */
-    addi a4, a4, -1783                  /* control */
-    and a3, a3, a4
+    addi a5, a4, -1783                  /* control */
+    and a3, a3, a5
     xor a1, a1, a3
     srli a3, t0, 3
-    and a2, a2, a4
+    and a2, a5, a2
     slli a4, t0, 29
     or a3, a3, a4
     xor t1, t1, a2
-    slli a2, t2, 29
-    srli a4, t2, 3
-    or a2, a4, a2
+    srli a2, t2, 3
+    slli a5, t2, 29
+    or a2, a2, a5
     lui a4, 0x1e1e2                     /* control */
-    addi a4, a4, -482                   /* control */
-    and a3, a3, a4
+    addi a5, a4, -482                   /* control */
+    and a3, a3, a5
     xor a1, a1, a3
     srli a3, t0, 2
-    and a2, a2, a4
+    and a2, a5, a2
     slli a4, t0, 30
     or a3, a3, a4
     xor t1, t1, a2
-    slli a2, t2, 30
-    srli a4, t2, 2
-    or a2, a4, a2
+    srli a2, t2, 2
+    slli a5, t2, 30
+    or a2, a2, a5
     lui a4, 0x8081                      /* control */
-    addi a4, a4, -2040                  /* control */
-    and a3, a3, a4
-    xor a1, a1, a3
-    and a2, a2, a4
+    addi a5, a4, -2040                  /* control */
+    and a3, a3, a5
+    xor a1, a3, a1
+    and a2, a5, a2
     srli a3, t0, 1
     slli a4, t0, 31
     or a3, a3, a4
     xor t1, t1, a2
-    slli a2, t2, 31
-    srli a4, t2, 1
-    or a2, a4, a2
+    srli a2, t2, 1
+    slli a5, t2, 31
+    or a2, a2, a5
     lui a4, 0x28283                     /* control */
-    addi a4, a4, -2008                  /* control */
-    and a3, a3, a4
+    addi a5, a4, -2008                  /* control */
+    and a3, a3, a5
     xor a1, a1, a3
     lui a3, 0xb1b1b                     /* control */
     addi a3, a3, 433                    /* control */
-    and a2, a2, a4
-    and a4, t0, a3
+    and a2, a2, a5
     xor t1, t1, a2
     and a2, t2, a3
     xor t1, t1, a2
     srli a2, t0, 31
-    slli a3, t0, 1
-    or a2, a2, a3
-    xor a1, a1, a4
+    and a3, t0, a3
+    slli a4, t0, 1
+    or a2, a2, a4
+    xor a1, a1, a3
     srli a3, t2, 31
-    slli a4, t2, 1
-    or a3, a3, a4
+    slli a5, t2, 1
+    or a3, a3, a5
     lui a4, 0xc4c4c                     /* control */
-    addi a4, a4, 1220                   /* control */
-    and a2, a2, a4
+    addi a5, a4, 1220                   /* control */
+    and a2, a2, a5
     xor a1, a1, a2
     srli a2, t0, 30
-    and a3, a3, a4
     slli a4, t0, 2
     or a2, a2, a4
+    and a3, a3, a5
     xor t1, t1, a3
-    slli a3, t2, 2
-    srli a4, t2, 30
-    or a3, a4, a3
+    srli a3, t2, 30
+    slli a5, t2, 2
+    or a3, a3, a5
     lui a4, 0x10101                     /* control */
-    addi a4, a4, 16                     /* control */
-    and a2, a2, a4
+    addi a5, a4, 16                     /* control */
+    and a2, a2, a5
     xor a1, a1, a2
-    and a3, a3, a4
     srli a2, t0, 29
     slli t0, t0, 3
     or t0, a2, t0
-    xor t1, t1, a3
-    srli a3, t2, 29
-    slli t2, t2, 3
-    or t2, a3, t2
-    lui a2, 0x40404                     /* control */
-    addi a3, a2, 64                     /* control */
+    and a2, a3, a5
+    xor t1, t1, a2
+    slli a2, t2, 3
+    lui a3, 0x40404                     /* control */
+    addi a3, a3, 64                     /* control */
     and t0, t0, a3
-    xor t0, a1, t0
+    xor t0, t0, a1
+    srli t2, t2, 29
+    or t2, t2, a2
     and t2, t2, a3
     xor t1, t1, t2
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1881,7 +2077,8 @@ duo_ops_f_sqr:
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1891,9 +2088,10 @@ duo_ops_f_sqr:
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
- * verdict: proved (bit by bit, exactly)
- * 647 modelled cycles, 48 stack bytes, 2580 code bytes
- * 642 instructions run: 550 logic, 50 clear, 27 control, 15 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 665 modelled cycles, 64 stack bytes, 2652 code bytes
+ * interrupts wait for at most 638 modelled cycles
+ * 660 instructions run: 550 logic, 60 clear, 35 control, 15 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -1901,14 +2099,21 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
-    addi sp, sp, -48                    /* control duo_ops.duo:43 */
+    addi sp, sp, -64                    /* control duo_ops.duo:43 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
     sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1921,599 +2126,606 @@ duo_ops_f_mul:
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 0(a2)                        /* memory */
+    lw t0, 4(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a3)                        /* memory */
     lui s0, 0x1010                      /* control */
     addi s0, s0, 257                    /* control */
-    lw s1, 4(a2)                        /* memory */
+    lw s1, 0(a1)                        /* memory */
     nop                                 /* clear */
-    and a2, t0, s0
-    slli a4, a2, 1
-    and a5, s0, s1
-    slli a6, a5, 1
-    xor a5, a5, a6
-    slli a6, a5, 2
-    xor a5, a5, a6
-    slli a6, a5, 4
-    xor a5, a5, a6
-    xor a5, a5, t1
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 0(a1)                        /* memory */
-    mv a6, zero                         /* clear */
+    and a4, t0, s0
+    slli a5, a4, 1
+    xor a4, a4, a5
+    slli a5, a4, 2
+    xor a4, a4, a5
+    slli a5, a4, 4
+    xor a4, a4, a5
+    xor a4, a4, t1
     lw a6, 0(sp)                        /* clear */
     lw a6, 4(a1)                        /* memory */
-    not a5, a5
-    xor a2, a2, a4
-    slli a4, a2, 2
-    xor a2, a2, a4
-    slli a4, a2, 4
-    xor a2, a2, a4
-    xor t1, a2, t1
-    and a1, t1, a7
-    or s2, a7, a5
-    xor a1, a1, s2
-    xor a1, a1, t2
+    srli a1, s1, 7
+    not a4, a4
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 0(a2)                        /* memory */
+    nop                                 /* clear */
+    or a2, s1, a4
+    nop                                 /* clear */
+    and a7, a5, s0
+    slli s2, a7, 1
+    xor a7, a7, s2
+    slli s2, a7, 2
+    xor a7, a7, s2
+    slli s2, a7, 4
+    xor a7, a7, s2
+    xor t1, a7, t1
+    and s3, t1, s1
+    xor a2, s3, a2
+    xor a2, a2, t2
     and t1, a6, t1
-    or a5, a5, a6
-    xor t1, a5, t1
-    xor t1, a1, t1
-    srli a1, a7, 7
-    slli a5, a7, 25
-    or a1, a1, a5
-    and a1, a1, s0
-    slli s2, a6, 25
-    srli a5, a6, 7
-    or a5, a5, s2
-    srli s2, a7, 6
-    slli s3, a7, 26
-    or s2, s2, s3
-    and a4, a5, s0
-    srli a5, a6, 6
-    slli s4, a6, 26
-    or a5, a5, s4
-    lui a2, 0x2020                      /* control */
-    addi s3, a2, 514                    /* control */
-    and s2, s2, s3
-    xor a1, a1, s2
-    srli s2, a7, 4
-    and a5, a5, s3
-    slli s4, a7, 28
-    or s2, s2, s4
-    xor a4, a4, a5
-    srli a5, a6, 4
-    slli a2, a6, 28
-    or a2, a5, a2
-    lui a5, 0x8081                      /* control */
-    addi s4, a5, -2040                  /* control */
-    and s2, s2, s4
-    xor a1, a1, s2
-    srli s2, a7, 3
-    and a2, a2, s4
-    slli a5, a7, 29
-    or a5, s2, a5
-    xor a2, a4, a2
-    srli a4, a6, 3
-    slli s2, a6, 29
-    or a4, a4, s2
-    lui s2, 0x10101                     /* control */
-    addi s2, s2, 16                     /* control */
-    and a5, a5, s2
-    xor a1, a1, a5
-    srli a5, a7, 31
-    and a4, a4, s2
-    slli a7, a7, 1
-    lw s5, 8(a3)                        /* memory */
-    or a5, a5, a7
-    xor a2, a2, a4
-    srli a4, a6, 31
-    slli a6, a6, 1
     or a4, a4, a6
-    lui a6, 0xfeff0                     /* control */
-    addi a7, a6, -258                   /* control */
-    srli a6, t0, 1
-    and a6, a6, s0
-    slli t3, a6, 1
-    srli t4, s1, 1
-    and t4, t4, s0
-    slli t5, t4, 1
-    xor t4, t4, t5
-    slli t5, t4, 2
-    xor t4, t4, t5
-    slli t5, t4, 4
-    xor t4, t4, t5
-    xor t4, s5, t4
-    and a5, a5, a7
-    xor a1, a1, a5
-    srli a5, a1, 7
-    and a4, a7, a4
-    xor a2, a2, a4
-    not a4, t4
-    xor a6, a6, t3
-    slli t3, a6, 2
-    xor a6, a6, t3
-    slli t3, a6, 4
-    xor a6, a6, t3
-    xor a6, a6, s5
-    and t6, a6, a1
-    or t4, a1, a4
-    xor t3, t6, t4
-    xor t1, t3, t1
-    and a6, a2, a6
-    or a4, a4, a2
-    xor a4, a4, a6
     xor t1, a4, t1
-    slli a4, a1, 25
-    or a4, a5, a4
-    and a4, a4, s0
-    slli a5, a2, 25
-    srli a6, a2, 7
-    or a5, a6, a5
-    and a5, a5, s0
-    srli a6, a1, 6
-    slli s5, a1, 26
-    or a6, a6, s5
-    and a6, a6, s3
-    slli t3, a2, 26
-    srli s5, a2, 6
-    or s5, s5, t3
-    and s5, s5, s3
-    xor a5, a5, s5
-    srli s5, a1, 4
-    xor a4, a4, a6
-    slli a6, a1, 28
-    or a6, s5, a6
-    and a6, a6, s4
-    slli s5, a2, 28
-    srli t3, a2, 4
-    or s5, t3, s5
-    and s5, s5, s4
-    xor a5, a5, s5
-    srli s5, a1, 3
-    xor a4, a4, a6
-    slli a6, a1, 29
-    or a6, s5, a6
-    and a6, a6, s2
-    slli s5, a2, 29
-    srli t3, a2, 3
-    or s5, t3, s5
-    and s5, s5, s2
-    xor a5, a5, s5
-    lw t3, 12(a3)                       /* memory */
-    srli s5, a1, 31
-    xor a4, a4, a6
+    xor t1, a2, t1
+    slli a2, s1, 25
+    or a1, a1, a2
+    and a1, s0, a1
+    slli a4, a6, 25
+    srli a2, a6, 7
+    or a2, a2, a4
+    srli s3, s1, 6
+    slli a4, s1, 26
+    or a4, s3, a4
+    and a2, a2, s0
+    srli s4, a6, 6
+    slli s3, a6, 26
+    or s3, s4, s3
+    lui a7, 0x2020                      /* control */
+    addi s2, a7, 514                    /* control */
+    and a4, a4, s2
+    xor a1, a1, a4
+    srli a4, s1, 4
+    and s3, s2, s3
+    slli s4, s1, 28
+    or a4, a4, s4
+    xor a2, a2, s3
+    srli s3, a6, 4
+    slli a7, a6, 28
+    or a7, s3, a7
+    lui s3, 0x8081                      /* control */
+    addi s4, s3, -2040                  /* control */
+    and a4, a4, s4
+    xor a1, a1, a4
+    srli a4, s1, 3
+    and a7, s4, a7
+    slli s3, s1, 29
+    or a4, a4, s3
+    xor a2, a2, a7
+    srli a7, a6, 3
+    slli s5, a6, 29
+    or a7, a7, s5
+    lui s3, 0x10101                     /* control */
+    addi s5, s3, 16                     /* control */
+    and a4, a4, s5
+    xor a1, a1, a4
+    srli a4, s1, 31
+    slli s1, s1, 1
+    or s1, a4, s1
+    lw a4, 8(a3)                        /* memory */
+    and a7, a7, s5
+    xor a2, a2, a7
+    slli a7, a6, 1
+    lui s3, 0xfeff0                     /* control */
+    addi s3, s3, -258                   /* control */
+    and s1, s1, s3
+    xor s1, a1, s1
+    srli a6, a6, 31
+    or a6, a6, a7
+    and a1, a6, s3
+    xor a1, a2, a1
+    mv a2, zero                         /* clear */
+    srli a2, a5, 1
+    and a2, a2, s0
+    slli s6, a2, 1
+    srli s7, t0, 1
+    and s7, s7, s0
+    slli t3, s7, 1
+    xor s7, s7, t3
+    slli t3, s7, 2
+    xor s7, s7, t3
+    slli t3, s7, 4
+    xor s7, s7, t3
+    xor a6, s7, a4
+    not a6, a6
+    xor a2, a2, s6
+    slli s6, a2, 2
+    xor a2, a2, s6
+    slli s6, a2, 4
+    xor a2, a2, s6
+    xor a2, a2, a4
+    and t4, a2, s1
+    or t5, s1, a6
+    xor a7, t4, t5
+    xor t1, a7, t1
+    and a2, a1, a2
+    or a6, a6, a1
+    xor a2, a6, a2
+    xor t1, a2, t1
+    srli a2, s1, 7
+    slli a4, s1, 25
+    or a2, a2, a4
+    and a2, s0, a2
+    slli a6, a1, 25
+    srli a4, a1, 7
+    or a4, a4, a6
+    and a4, s0, a4
+    srli a7, s1, 6
+    slli a6, s1, 26
+    or a6, a7, a6
+    and a6, s2, a6
+    slli a7, a1, 26
+    srli t6, a1, 6
+    or a7, t6, a7
+    and a7, a7, s2
+    xor a4, a4, a7
+    srli a7, s1, 4
+    xor a2, a2, a6
+    slli a6, s1, 28
+    or a6, a7, a6
+    and a6, s4, a6
+    slli a7, a1, 28
+    srli t6, a1, 4
+    or a7, t6, a7
+    and a7, a7, s4
+    xor a4, a4, a7
+    srli a7, s1, 3
+    xor a2, a2, a6
+    slli a6, s1, 29
+    or a6, a7, a6
+    and a6, s5, a6
+    slli a7, a1, 29
+    srli t6, a1, 3
+    or a7, t6, a7
+    and a7, a7, s5
+    xor a4, a4, a7
+    lw s6, 12(a3)                       /* memory */
+    slli a7, s1, 1
+    xor a2, a2, a6
+    srli s1, s1, 31
+    or s1, s1, a7
+    and s1, s1, s3
+    xor s1, a2, s1
+    srli a7, a1, 31
     slli a1, a1, 1
-    or a1, s5, a1
-    and a1, a1, a7
+    or a1, a7, a1
+    and a1, a1, s3
     xor a1, a4, a1
-    srli a4, a2, 31
-    slli a2, a2, 1
-    or a2, a4, a2
-    and a2, a2, a7
-    xor a2, a5, a2
+    mv a2, zero                         /* clear */
+    srli a2, a5, 2
+    and a2, a2, s0
+    slli s7, a2, 1
+    xor a2, a2, s7
     mv a4, zero                         /* clear */
     srli a4, t0, 2
     and a4, a4, s0
-    slli a6, a4, 1
-    xor a4, a4, a6
-    slli a6, a4, 2
-    srli t5, s1, 2
-    and t5, t5, s0
-    slli s5, t5, 1
-    xor s5, t5, s5
-    slli t5, s5, 2
-    xor s5, s5, t5
-    slli t5, s5, 4
-    xor s5, s5, t5
-    xor a5, s5, t3
-    not a5, a5
-    xor a4, a4, a6
-    slli a6, a4, 4
-    xor a4, a4, a6
+    slli t3, a4, 1
     xor a4, a4, t3
-    and t4, a4, a1
-    or t6, a1, a5
-    xor a6, t4, t6
+    slli t3, a4, 2
+    xor a4, a4, t3
+    slli t3, a4, 4
+    xor a4, a4, t3
+    xor a4, s6, a4
+    slli s7, a2, 2
+    xor a2, a2, s7
+    slli s7, a2, 4
+    not a4, a4
+    xor a2, a2, s7
+    xor a2, a2, s6
+    and a6, a2, s1
+    or t4, s1, a4
+    xor a6, a6, t4
     xor t1, a6, t1
-    and a4, a2, a4
-    or a5, a5, a2
-    xor a4, a5, a4
-    xor t1, a4, t1
-    srli a4, a1, 7
-    slli a5, a1, 25
-    or a4, a4, a5
-    and a4, a4, s0
-    slli a6, a2, 25
-    srli a5, a2, 7
-    or a5, a5, a6
-    and a5, a5, s0
-    srli a6, a1, 6
-    slli t3, a1, 26
-    or a6, a6, t3
-    and a6, a6, s3
-    slli t4, a2, 26
-    srli t3, a2, 6
-    or t3, t3, t4
-    and t3, t3, s3
-    xor a5, a5, t3
-    srli t3, a1, 4
-    xor a4, a4, a6
-    slli a6, a1, 28
-    or a6, t3, a6
-    and a6, a6, s4
-    slli t3, a2, 28
-    srli t4, a2, 4
-    or t3, t4, t3
-    and t3, t3, s4
-    xor a5, a5, t3
-    srli t3, a1, 3
-    xor a4, a4, a6
-    slli a6, a1, 29
-    or a6, t3, a6
-    and a6, a6, s2
-    slli t3, a2, 29
-    srli t4, a2, 3
-    or t3, t4, t3
-    and t3, t3, s2
-    xor a5, a5, t3
-    lw s5, 16(a3)                       /* memory */
-    srli t3, a1, 31
-    xor a4, a4, a6
+    and a2, a1, a2
+    or a4, a4, a1
+    xor a2, a4, a2
+    xor t1, a2, t1
+    srli a2, s1, 7
+    slli a6, s1, 25
+    or a2, a2, a6
+    and a2, s0, a2
+    slli a4, a1, 25
+    srli a6, a1, 7
+    or a4, a6, a4
+    and a4, s0, a4
+    srli a6, s1, 6
+    slli a7, s1, 26
+    or a6, a6, a7
+    and a6, s2, a6
+    slli s6, a1, 26
+    srli a7, a1, 6
+    or a7, a7, s6
+    and a7, a7, s2
+    xor a4, a4, a7
+    srli a7, s1, 4
+    xor a2, a2, a6
+    slli a6, s1, 28
+    or a6, a7, a6
+    and a6, s4, a6
+    slli a7, a1, 28
+    srli s6, a1, 4
+    or a7, s6, a7
+    and a7, a7, s4
+    xor a4, a4, a7
+    srli a7, s1, 3
+    xor a2, a2, a6
+    slli a6, s1, 29
+    or a6, a7, a6
+    and a6, s5, a6
+    slli a7, a1, 29
+    srli s6, a1, 3
+    or a7, s6, a7
+    and a7, a7, s5
+    xor a4, a4, a7
+    lw s6, 16(a3)                       /* memory */
+    slli a7, s1, 1
+    xor a2, a2, a6
+    srli s1, s1, 31
+    or s1, s1, a7
+    and s1, s1, s3
+    xor s1, a2, s1
+    srli a7, a1, 31
     slli a1, a1, 1
-    or a1, t3, a1
-    and a1, a1, a7
+    or a1, a7, a1
+    and a1, a1, s3
     xor a1, a4, a1
-    srli a4, a2, 31
-    slli a2, a2, 1
-    or a2, a4, a2
-    and a2, a2, a7
-    xor a2, a5, a2
+    mv a2, zero                         /* clear */
+    srli a2, a5, 3
+    and a2, a2, s0
+    slli s7, a2, 1
+    xor a2, a2, s7
     mv a4, zero                         /* clear */
     srli a4, t0, 3
     and a4, a4, s0
-    slli a6, a4, 1
-    xor a4, a4, a6
-    slli a6, a4, 2
-    srli t5, s1, 3
-    and t5, t5, s0
-    slli t3, t5, 1
-    xor t3, t5, t3
-    slli t5, t3, 2
-    xor t3, t3, t5
-    slli t5, t3, 4
-    xor t3, t3, t5
-    xor a5, t3, s5
-    not a5, a5
-    xor a4, a4, a6
-    slli a6, a4, 4
-    xor a4, a4, a6
-    xor a4, a4, s5
-    and t4, a4, a1
-    or t6, a1, a5
-    xor a6, t4, t6
+    slli t3, a4, 1
+    xor a4, a4, t3
+    slli t3, a4, 2
+    xor a4, a4, t3
+    slli t3, a4, 4
+    xor a4, a4, t3
+    xor a4, s6, a4
+    slli s7, a2, 2
+    xor a2, a2, s7
+    slli s7, a2, 4
+    not a4, a4
+    xor a2, a2, s7
+    xor a2, a2, s6
+    and a6, a2, s1
+    or t4, s1, a4
+    xor a6, a6, t4
     xor t1, a6, t1
-    and a4, a2, a4
-    or a5, a5, a2
-    xor a4, a5, a4
-    xor t1, a4, t1
-    srli a4, a1, 7
-    slli a5, a1, 25
-    or a4, a4, a5
-    and a4, a4, s0
-    slli a6, a2, 25
-    srli a5, a2, 7
-    or a5, a5, a6
-    and a5, a5, s0
-    srli a6, a1, 6
-    slli s5, a1, 26
-    or a6, a6, s5
-    and a6, a6, s3
-    slli t4, a2, 26
-    srli s5, a2, 6
-    or s5, s5, t4
-    and s5, s5, s3
-    xor a5, a5, s5
-    srli s5, a1, 4
-    xor a4, a4, a6
-    slli a6, a1, 28
-    or a6, s5, a6
-    and a6, a6, s4
-    slli s5, a2, 28
-    srli t4, a2, 4
-    or s5, t4, s5
-    and s5, s5, s4
-    xor a5, a5, s5
-    srli s5, a1, 3
-    xor a4, a4, a6
-    slli a6, a1, 29
-    or a6, s5, a6
-    and a6, a6, s2
-    slli s5, a2, 29
-    srli t4, a2, 3
-    or s5, t4, s5
-    and s5, s5, s2
-    xor a5, a5, s5
-    lw t3, 20(a3)                       /* memory */
-    srli s5, a1, 31
-    xor a4, a4, a6
+    and a2, a1, a2
+    or a4, a4, a1
+    xor a2, a4, a2
+    xor t1, a2, t1
+    srli a2, s1, 7
+    slli a6, s1, 25
+    or a2, a2, a6
+    and a2, s0, a2
+    slli a4, a1, 25
+    srli a6, a1, 7
+    or a4, a6, a4
+    and a4, s0, a4
+    srli a6, s1, 6
+    slli a7, s1, 26
+    or a6, a6, a7
+    and a6, s2, a6
+    slli s6, a1, 26
+    srli a7, a1, 6
+    or a7, a7, s6
+    and a7, a7, s2
+    xor a4, a4, a7
+    srli a7, s1, 4
+    xor a2, a2, a6
+    slli a6, s1, 28
+    or a6, a7, a6
+    and a6, s4, a6
+    slli a7, a1, 28
+    srli s6, a1, 4
+    or a7, s6, a7
+    and a7, a7, s4
+    xor a4, a4, a7
+    srli a7, s1, 3
+    xor a2, a2, a6
+    slli a6, s1, 29
+    or a6, a7, a6
+    and a6, s5, a6
+    slli a7, a1, 29
+    srli s6, a1, 3
+    or a7, s6, a7
+    and a7, a7, s5
+    xor a4, a4, a7
+    lw s6, 20(a3)                       /* memory */
+    slli a7, s1, 1
+    xor a2, a2, a6
+    srli s1, s1, 31
+    or s1, s1, a7
+    and s1, s1, s3
+    xor s1, a2, s1
+    srli a7, a1, 31
     slli a1, a1, 1
-    or a1, s5, a1
-    and a1, a1, a7
+    or a1, a7, a1
+    and a1, a1, s3
     xor a1, a4, a1
-    srli a4, a2, 31
-    slli a2, a2, 1
-    or a2, a4, a2
-    and a2, a2, a7
-    xor a2, a5, a2
+    mv a2, zero                         /* clear */
+    srli a2, a5, 4
+    and a2, a2, s0
+    slli s7, a2, 1
+    xor a2, a2, s7
     mv a4, zero                         /* clear */
     srli a4, t0, 4
     and a4, a4, s0
-    slli a6, a4, 1
-    xor a4, a4, a6
-    slli a6, a4, 2
-    srli t5, s1, 4
-    and t5, t5, s0
-    slli s5, t5, 1
-    xor s5, t5, s5
-    slli t5, s5, 2
-    xor s5, s5, t5
-    slli t5, s5, 4
-    xor s5, s5, t5
-    xor a5, s5, t3
-    not a5, a5
-    xor a4, a4, a6
-    slli a6, a4, 4
-    xor a4, a4, a6
+    slli t3, a4, 1
     xor a4, a4, t3
-    and t4, a4, a1
-    or t6, a1, a5
-    xor a6, t4, t6
+    slli t3, a4, 2
+    xor a4, a4, t3
+    slli t3, a4, 4
+    xor a4, a4, t3
+    xor a4, s6, a4
+    slli s7, a2, 2
+    xor a2, a2, s7
+    slli s7, a2, 4
+    not a4, a4
+    xor a2, a2, s7
+    xor a2, a2, s6
+    and a6, a2, s1
+    or t4, s1, a4
+    xor a6, a6, t4
     xor t1, a6, t1
-    and a4, a2, a4
-    or a5, a5, a2
-    xor a4, a5, a4
-    xor t1, a4, t1
-    srli a4, a1, 7
-    slli a5, a1, 25
-    or a4, a4, a5
-    and a4, a4, s0
-    slli a6, a2, 25
-    srli a5, a2, 7
-    or a5, a5, a6
-    and a5, a5, s0
-    srli a6, a1, 6
-    slli t3, a1, 26
-    or a6, a6, t3
-    and a6, a6, s3
-    slli t4, a2, 26
-    srli t3, a2, 6
-    or t3, t3, t4
-    and t3, t3, s3
-    xor a5, a5, t3
-    srli t3, a1, 4
-    xor a4, a4, a6
-    slli a6, a1, 28
-    or a6, t3, a6
-    and a6, a6, s4
-    slli t3, a2, 28
-    srli t4, a2, 4
-    or t3, t4, t3
-    and t3, t3, s4
-    xor a5, a5, t3
-    srli t3, a1, 3
-    xor a4, a4, a6
-    slli a6, a1, 29
-    or a6, t3, a6
-    and a6, a6, s2
-    slli t3, a2, 29
-    srli t4, a2, 3
-    or t3, t4, t3
-    and t3, t3, s2
-    xor a5, a5, t3
-    lw s5, 24(a3)                       /* memory */
-    srli t3, a1, 31
-    xor a4, a4, a6
+    and a2, a1, a2
+    or a4, a4, a1
+    xor a2, a4, a2
+    xor t1, a2, t1
+    srli a2, s1, 7
+    slli a6, s1, 25
+    or a2, a2, a6
+    and a2, s0, a2
+    slli a4, a1, 25
+    srli a6, a1, 7
+    or a4, a6, a4
+    and a4, s0, a4
+    srli a6, s1, 6
+    slli a7, s1, 26
+    or a6, a6, a7
+    and a6, s2, a6
+    slli s6, a1, 26
+    srli a7, a1, 6
+    or a7, a7, s6
+    and a7, a7, s2
+    xor a4, a4, a7
+    srli a7, s1, 4
+    xor a2, a2, a6
+    slli a6, s1, 28
+    or a6, a7, a6
+    and a6, s4, a6
+    slli a7, a1, 28
+    srli s6, a1, 4
+    or a7, s6, a7
+    and a7, a7, s4
+    xor a4, a4, a7
+    srli a7, s1, 3
+    xor a2, a2, a6
+    slli a6, s1, 29
+    or a6, a7, a6
+    and a6, s5, a6
+    slli a7, a1, 29
+    srli s6, a1, 3
+    or a7, s6, a7
+    and a7, a7, s5
+    xor a4, a4, a7
+    lw s6, 24(a3)                       /* memory */
+    slli a7, s1, 1
+    xor a2, a2, a6
+    srli s1, s1, 31
+    or s1, s1, a7
+    and s1, s1, s3
+    xor s1, a2, s1
+    srli a7, a1, 31
     slli a1, a1, 1
-    or a1, t3, a1
-    and a1, a1, a7
+    or a1, a7, a1
+    and a1, a1, s3
     xor a1, a4, a1
-    srli a4, a2, 31
-    slli a2, a2, 1
-    or a2, a4, a2
-    and a2, a2, a7
-    xor a2, a5, a2
+    mv a2, zero                         /* clear */
+    srli a2, a5, 5
+    and a2, a2, s0
+    slli s7, a2, 1
+    xor a2, a2, s7
     mv a4, zero                         /* clear */
     srli a4, t0, 5
     and a4, a4, s0
-    slli a6, a4, 1
-    xor a4, a4, a6
-    slli a6, a4, 2
-    srli t5, s1, 5
-    and t5, t5, s0
-    slli t3, t5, 1
-    xor t3, t5, t3
-    slli t5, t3, 2
-    xor t3, t3, t5
-    slli t5, t3, 4
-    xor t3, t3, t5
-    xor a5, t3, s5
-    not a5, a5
-    xor a4, a4, a6
-    slli a6, a4, 4
-    xor a4, a4, a6
-    xor a4, a4, s5
-    and t4, a4, a1
-    or t6, a1, a5
-    xor a6, t4, t6
+    slli t3, a4, 1
+    xor a4, a4, t3
+    slli t3, a4, 2
+    xor a4, a4, t3
+    slli t3, a4, 4
+    xor a4, a4, t3
+    xor a4, s6, a4
+    slli s7, a2, 2
+    xor a2, a2, s7
+    slli s7, a2, 4
+    not a4, a4
+    xor a2, a2, s7
+    xor a2, a2, s6
+    and a6, a2, s1
+    or t4, s1, a4
+    xor a6, a6, t4
     xor t1, a6, t1
-    and a4, a2, a4
-    or a5, a5, a2
-    xor a4, a5, a4
-    xor t1, a4, t1
-    srli a4, a1, 7
-    slli a5, a1, 25
-    or a4, a4, a5
-    and a4, a4, s0
-    slli a6, a2, 25
-    srli a5, a2, 7
-    or a5, a5, a6
-    and a5, a5, s0
-    srli a6, a1, 6
-    slli s5, a1, 26
-    or a6, a6, s5
-    and a6, a6, s3
-    slli t4, a2, 26
-    srli s5, a2, 6
-    or s5, s5, t4
-    and s5, s5, s3
-    xor a5, a5, s5
-    srli s5, a1, 4
-    xor a4, a4, a6
-    slli a6, a1, 28
-    or a6, s5, a6
-    and a6, a6, s4
-    slli s5, a2, 28
-    srli t4, a2, 4
-    or s5, t4, s5
-    and s5, s5, s4
-    xor a5, a5, s5
-    srli s5, a1, 3
-    xor a4, a4, a6
-    slli a6, a1, 29
-    or a6, s5, a6
-    and a6, a6, s2
-    slli s5, a2, 29
-    srli t4, a2, 3
-    or s5, t4, s5
-    and s5, s5, s2
-    xor a5, a5, s5
-    lw t3, 28(a3)                       /* memory */
-    srli s5, a1, 31
-    xor a4, a4, a6
+    and a2, a1, a2
+    or a4, a4, a1
+    xor a2, a4, a2
+    xor t1, a2, t1
+    srli a2, s1, 7
+    slli a6, s1, 25
+    or a2, a2, a6
+    and a2, s0, a2
+    slli a4, a1, 25
+    srli a6, a1, 7
+    or a4, a6, a4
+    and a4, s0, a4
+    srli a6, s1, 6
+    slli a7, s1, 26
+    or a6, a6, a7
+    and a6, s2, a6
+    slli s6, a1, 26
+    srli a7, a1, 6
+    or a7, a7, s6
+    and a7, a7, s2
+    xor a4, a4, a7
+    srli a7, s1, 4
+    xor a2, a2, a6
+    slli a6, s1, 28
+    or a6, a7, a6
+    and a6, s4, a6
+    slli a7, a1, 28
+    srli s6, a1, 4
+    or a7, s6, a7
+    and a7, a7, s4
+    xor a4, a4, a7
+    srli a7, s1, 3
+    xor a2, a2, a6
+    slli a6, s1, 29
+    or a6, a7, a6
+    and a6, s5, a6
+    slli a7, a1, 29
+    srli s6, a1, 3
+    or a7, s6, a7
+    and a7, a7, s5
+    xor a4, a4, a7
+    lw s6, 28(a3)                       /* memory */
+    slli a7, s1, 1
+    xor a2, a2, a6
+    srli s1, s1, 31
+    or s1, s1, a7
+    and s1, s1, s3
+    xor s1, a2, s1
+    srli a7, a1, 31
     slli a1, a1, 1
-    or a1, s5, a1
-    and a1, a1, a7
+    or a1, a7, a1
+    and a1, a1, s3
     xor a1, a4, a1
-    srli a4, a2, 31
-    slli a2, a2, 1
-    or a2, a4, a2
-    and a2, a2, a7
-    xor a2, a5, a2
+    mv a2, zero                         /* clear */
+    srli a2, a5, 6
+    and a2, a2, s0
+    slli s7, a2, 1
+    xor a2, a2, s7
     mv a4, zero                         /* clear */
     srli a4, t0, 6
     and a4, a4, s0
-    slli a6, a4, 1
-    xor a4, a4, a6
-    slli a6, a4, 2
-    srli t5, s1, 6
-    and t5, t5, s0
-    slli s5, t5, 1
-    xor s5, t5, s5
-    slli t5, s5, 2
-    xor s5, s5, t5
-    slli t5, s5, 4
-    xor s5, s5, t5
-    xor a5, s5, t3
-    not a5, a5
-    xor a4, a4, a6
-    slli a6, a4, 4
-    xor a4, a4, a6
+    slli t3, a4, 1
     xor a4, a4, t3
-    and t4, a4, a1
-    or t6, a1, a5
-    xor a6, t4, t6
+    slli t3, a4, 2
+    xor a4, a4, t3
+    slli t3, a4, 4
+    xor a4, a4, t3
+    xor a4, s6, a4
+    slli s7, a2, 2
+    xor a2, a2, s7
+    slli s7, a2, 4
+    not a4, a4
+    xor a2, a2, s7
+    xor a2, a2, s6
+    and a6, a2, s1
+    or t4, s1, a4
+    xor a6, a6, t4
     xor t1, a6, t1
-    and a4, a2, a4
-    or a5, a5, a2
-    xor a4, a5, a4
-    xor t1, a4, t1
-    srli a4, a1, 7
-    slli a5, a1, 25
-    or a4, a4, a5
-    and a4, a4, s0
-    slli a6, a2, 25
-    srli a5, a2, 7
-    or a5, a5, a6
-    and a5, a5, s0
-    srli a6, a1, 6
-    slli t3, a1, 26
-    or a6, a6, t3
-    and a6, a6, s3
-    slli t4, a2, 26
-    srli t3, a2, 6
-    or t3, t3, t4
-    and t3, t3, s3
-    xor a5, a5, t3
-    srli t3, a1, 4
-    xor a4, a4, a6
-    slli a6, a1, 28
-    or a6, t3, a6
-    and a6, a6, s4
-    slli t3, a2, 28
-    srli t4, a2, 4
-    or t3, t4, t3
-    and t3, t3, s4
-    xor a5, a5, t3
-    srli t3, a1, 3
-    xor a4, a4, a6
-    slli a6, a1, 29
-    or a6, t3, a6
-    and a6, a6, s2
-    slli t3, a2, 29
-    srli t4, a2, 3
-    or t3, t4, t3
-    and t3, t3, s2
-    xor a5, a5, t3
-    lw s5, 32(a3)                       /* memory */
-    srli t3, a1, 31
-    xor a4, a4, a6
+    and a2, a1, a2
+    or a4, a4, a1
+    xor a2, a4, a2
+    xor t1, a2, t1
+    srli a2, s1, 7
+    slli a6, s1, 25
+    or a2, a2, a6
+    and a2, s0, a2
+    slli a4, a1, 25
+    srli a6, a1, 7
+    or a4, a6, a4
+    and a4, s0, a4
+    srli a6, s1, 6
+    slli a7, s1, 26
+    or a6, a6, a7
+    and a6, s2, a6
+    slli s6, a1, 26
+    srli a7, a1, 6
+    or a7, a7, s6
+    and a7, a7, s2
+    xor a4, a4, a7
+    srli a7, s1, 4
+    xor a2, a2, a6
+    slli a6, s1, 28
+    or a6, a7, a6
+    and a6, s4, a6
+    slli a7, a1, 28
+    srli s6, a1, 4
+    or a7, s6, a7
+    and a7, a7, s4
+    xor a4, a4, a7
+    srli a7, s1, 3
+    xor a2, a2, a6
+    slli a6, s1, 29
+    or a6, a7, a6
+    and a6, s5, a6
+    slli a7, a1, 29
+    srli s6, a1, 3
+    or a7, s6, a7
+    and a7, a7, s5
+    xor a4, a4, a7
+    lw s6, 32(a3)                       /* memory */
+    slli a7, s1, 1
+    xor a2, a2, a6
+    srli s1, s1, 31
+    or s1, s1, a7
+    and s1, s1, s3
+    xor s1, a2, s1
+    srli a7, a1, 31
     slli a1, a1, 1
-    or a1, t3, a1
-    and a1, a1, a7
+    or a1, a7, a1
+    and a1, a1, s3
     xor a1, a4, a1
-    srli a4, a2, 31
-    slli a2, a2, 1
-    or a2, a4, a2
-    and a2, a2, a7
-    xor a2, a5, a2
-    nop                                 /* clear */
+    mv a2, zero                         /* clear */
+    srli a2, a5, 7
+    and a2, a2, s0
+    slli a5, a2, 1
+    xor a2, a2, a5
+    slli a5, a2, 2
+    xor a2, a2, a5
+    slli a5, a2, 4
+    xor a2, a2, a5
+    xor a2, s6, a2
     srli t0, t0, 7
     and t0, t0, s0
-    slli a4, t0, 1
-    xor t0, t0, a4
-    slli a4, t0, 2
-    srli s1, s1, 7
-    and s1, s1, s0
-    slli a6, s1, 1
+    slli s7, t0, 1
+    xor t0, t0, s7
+    slli s7, t0, 2
+    xor t0, t0, s7
+    slli s7, t0, 4
+    xor t0, t0, s7
+    xor t0, t0, s6
+    not t0, t0
+    or a6, s1, t0
+    and s1, a2, s1
     xor s1, s1, a6
-    slli a6, s1, 2
-    xor s1, s1, a6
-    slli a6, s1, 4
-    xor s1, s1, a6
-    xor s1, s1, s5
-    not s1, s1
-    xor t0, t0, a4
-    slli a4, t0, 4
-    xor t0, t0, a4
-    xor t0, t0, s5
-    and t3, t0, a1
-    or a1, a1, s1
-    xor a1, t3, a1
-    xor t1, a1, t1
-    and t0, a2, t0
-    or s1, s1, a2
-    xor t0, s1, t0
+    xor t1, s1, t1
+    and a2, a1, a2
+    or t0, t0, a1
+    xor t0, t0, a2
     xor t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -2529,19 +2741,23 @@ duo_ops_f_mul:
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
+    csrs mstatus, ra                    /* control */
+    lw ra, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
     lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    addi sp, sp, 64                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2549,9 +2765,10 @@ duo_ops_f_mul:
     .size duo_ops_f_mul, . - duo_ops_f_mul
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 263 modelled cycles, 32 stack bytes, 1040 code bytes
- * 257 instructions run: 209 logic, 32 clear, 9 control, 7 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 267 modelled cycles, 32 stack bytes, 1056 code bytes
+ * interrupts wait for at most 253 modelled cycles
+ * 261 instructions run: 209 logic, 32 clear, 13 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -2562,6 +2779,11 @@ duo_ops_f_aff:
     addi sp, sp, -32                    /* control duo_ops.duo:44 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2573,8 +2795,6 @@ duo_ops_f_aff:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a1)                        /* memory */
     lw t2, 4(a2)                        /* memory */
@@ -2788,14 +3008,15 @@ duo_ops_f_aff:
     xor t2, t2, s0
     slli s0, t2, 4
     xor t2, t2, s0
-    and t2, t4, t2
-    xor t1, t1, a1
+    and t2, t2, t4
+    xor t0, t0, t2
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
-    xor t0, t0, t2
+    xor t1, t1, a1
     xor t0, t1, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -2811,7 +3032,7 @@ duo_ops_f_aff:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */

@@ -2,7 +2,8 @@
  *
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 47 modelled cycles, 32 stack bytes, 172 code bytes
- * 40 instructions run: 17 clear, 11 logic, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 50 modelled cycles, 32 stack bytes, 184 code bytes
+ * interrupts wait for at most 37 modelled cycles
+ * 43 instructions run: 16 clear, 11 logic, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 173 modelled cycles, 32 stack bytes, 680 code bytes
- * 167 instructions run: 121 logic, 32 clear, 7 control, 7 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 178 modelled cycles, 32 stack bytes, 696 code bytes
+ * interrupts wait for at most 165 modelled cycles
+ * 171 instructions run: 121 logic, 34 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -39,9 +42,10 @@ void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_X_WORDS 2
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 26 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 8 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 18 modelled cycles
+ * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -50,9 +54,10 @@ void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_X_WORDS 1
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 32 stack bytes, 100 code bytes
+ * interrupts wait for at most 19 modelled cycles
+ * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -61,9 +66,10 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_X_WORDS 2
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 28 instructions run: 12 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -72,9 +78,10 @@ void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_X_WORDS 2
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 29 modelled cycles, 32 stack bytes, 100 code bytes
- * 22 instructions run: 12 clear, 5 control, 4 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 20 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -83,9 +90,10 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_X_WORDS 2
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 188 code bytes
- * 44 instructions run: 20 clear, 11 logic, 8 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 200 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 47 instructions run: 19 clear, 11 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -95,9 +103,10 @@ void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_AND_Y_WORDS 2
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 184 code bytes
- * 43 instructions run: 20 clear, 10 logic, 8 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 53 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -107,9 +116,10 @@ void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_IOR_Y_WORDS 2
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 41 modelled cycles, 32 stack bytes, 148 code bytes
- * 34 instructions run: 18 clear, 7 memory, 5 control, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 44 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 31 modelled cycles
+ * 37 instructions run: 17 clear, 9 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -119,9 +129,10 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_XOR_Y_WORDS 2
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 140 modelled cycles, 32 stack bytes, 544 code bytes
- * 133 instructions run: 92 logic, 29 clear, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 141 modelled cycles, 32 stack bytes, 548 code bytes
+ * interrupts wait for at most 128 modelled cycles
+ * 134 instructions run: 84 logic, 34 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -131,9 +142,10 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_ADD_Y_WORDS 2
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 142 modelled cycles, 32 stack bytes, 552 code bytes
- * 135 instructions run: 94 logic, 29 clear, 7 memory, 5 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 143 modelled cycles, 32 stack bytes, 556 code bytes
+ * interrupts wait for at most 130 modelled cycles
+ * 136 instructions run: 86 logic, 34 clear, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -143,9 +155,10 @@ void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_SUB_Y_WORDS 2
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -154,9 +167,10 @@ void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_X_WORDS 2
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -165,9 +179,10 @@ void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_X_WORDS 2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -176,9 +191,10 @@ void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_X_WORDS 2
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -187,9 +203,10 @@ void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_X_WORDS 2
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -198,9 +215,10 @@ void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_X_WORDS 2
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -209,9 +227,10 @@ void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_X_WORDS 2
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -220,9 +239,10 @@ void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_X_WORDS 2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -231,9 +251,10 @@ void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_X_WORDS 2
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -242,9 +263,10 @@ void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_X_WORDS 2
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 23 modelled cycles
+ * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -253,9 +275,10 @@ void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_X_WORDS 2
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -264,9 +287,10 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_X_WORDS 2
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -275,9 +299,10 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_X_WORDS 2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -286,9 +311,10 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_X_WORDS 2
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -297,9 +323,10 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_X_WORDS 2
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 13 clear, 6 logic, 5 control, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 26 modelled cycles
+ * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -308,9 +335,10 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_X_WORDS 2
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 10 clear, 5 control, 5 memory, 3 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 22 modelled cycles
+ * 27 instructions run: 10 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -319,9 +347,10 @@ void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_X_WORDS 1
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 32 stack bytes, 84 code bytes
- * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32 modelled cycles, 32 stack bytes, 100 code bytes
+ * interrupts wait for at most 19 modelled cycles
+ * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -330,9 +359,10 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_X_WORDS 2
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 12 clear, 5 control, 5 memory, 2 logic
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 21 modelled cycles
+ * 27 instructions run: 11 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -341,10 +371,11 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_X_WORDS 2
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 188 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 3
@@ -353,10 +384,11 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_ADD_Y_WORDS 2
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 32 stack bytes, 176 code bytes
- * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 54 modelled cycles, 32 stack bytes, 188 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 3
@@ -365,9 +397,10 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_SUB_Y_WORDS 2
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 147 modelled cycles, 32 stack bytes, 572 code bytes
- * 140 instructions run: 92 logic, 25 control, 19 clear, 4 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 152 modelled cycles, 32 stack bytes, 592 code bytes
+ * interrupts wait for at most 139 modelled cycles
+ * 145 instructions run: 92 logic, 29 control, 20 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -376,9 +409,10 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_X_WORDS 2
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
- * verdict: proved (bit by bit, exactly)
- * 647 modelled cycles, 48 stack bytes, 2580 code bytes
- * 642 instructions run: 550 logic, 50 clear, 27 control, 15 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 665 modelled cycles, 64 stack bytes, 2652 code bytes
+ * interrupts wait for at most 638 modelled cycles
+ * 660 instructions run: 550 logic, 60 clear, 35 control, 15 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -388,9 +422,10 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_F_MUL_Y_WORDS 2
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
- * verdict: proved (bit by bit, exactly)
- * 263 modelled cycles, 32 stack bytes, 1040 code bytes
- * 257 instructions run: 209 logic, 32 clear, 9 control, 7 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 267 modelled cycles, 32 stack bytes, 1056 code bytes
+ * interrupts wait for at most 253 modelled cycles
+ * 261 instructions run: 209 logic, 32 clear, 13 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);

@@ -3,12 +3,71 @@
  * format:  1
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
+
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
 
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 1
     .balign 4
@@ -19,527 +78,534 @@ duo_sliced.0:
     slli s1, t1, 31
     or s0, s0, s1
     srli s1, t2, 2
-    srli a0, t2, 1
-    slli a1, t2, 31
-    or a0, a0, a1
-    srli a1, t1, 2
-    slli a2, t1, 30
+    srli a1, t2, 1
+    slli a2, t2, 31
     or a1, a1, a2
-    srli a2, t1, 3
-    slli a3, t1, 29
+    srli a2, t1, 2
+    slli a3, t1, 30
     or a2, a2, a3
-    slli a3, t2, 30
-    or s1, s1, a3
-    srli a3, t2, 3
-    slli a4, t2, 29
+    srli a3, t1, 3
+    slli a4, t1, 29
     or a3, a3, a4
-    srli a4, t1, 4
-    slli a5, t1, 28
+    slli a4, t2, 30
+    or s1, s1, a4
+    srli a4, t2, 3
+    slli a5, t2, 29
     or a4, a4, a5
-    srli a5, t2, 5
-    srli a6, t2, 4
-    slli a7, t2, 28
-    or a6, a6, a7
-    srli a7, t1, 5
-    slli s2, t1, 27
+    srli a5, t1, 4
+    slli a6, t1, 28
+    or a5, a5, a6
+    srli a6, t2, 5
+    srli a7, t2, 4
+    slli s2, t2, 28
     or a7, a7, s2
-    srli s2, t1, 6
-    slli s3, t1, 26
+    srli s2, t1, 5
+    slli s3, t1, 27
     or s2, s2, s3
-    slli s3, t2, 27
-    or a5, a5, s3
     srli s3, t2, 6
-    slli s4, t2, 26
-    or s3, s3, s4
-    srli s4, t1, 7
-    slli s5, t1, 25
+    slli s4, t2, 27
+    or a6, a6, s4
+    srli s4, t1, 6
+    slli s5, t1, 26
     or s4, s4, s5
-    xor a1, s2, a1                      /* sbox.duo:22 */
-    srli s5, t2, 7                      /* circuits.duo:19 */
-    slli s6, t2, 25
+    srli s5, t1, 7
+    slli s6, t1, 25
     or s5, s5, s6
+    slli s6, t2, 26
+    or s3, s3, s6
+    srli s6, t2, 7
+    slli s7, t2, 25
+    or s6, s6, s7
+    lui s7, 0x1010                      /* control circuits.duo:20 */
+    addi s7, s7, 257                    /* control */
+    and t1, t1, s7
+    and s0, s7, s0
+    and t2, t2, s7
+    and a1, a1, s7
+    and a2, s7, a2
+    and a3, s7, a3
+    and s1, s1, s7
+    and a4, a4, s7
+    and a5, s7, a5
+    and s8, s7, s2
+    and a7, a7, s7
+    and s4, s7, s4
+    and s9, a6, s7
+    and s3, s3, s7
+    and s5, s7, s5
+    xor a2, s4, a2                      /* sbox.duo:22 */
+    and s6, s6, s7                      /* circuits.duo:20 */
     xor s1, s3, s1                      /* sbox.duo:22 */
-    xor a0, a0, s1
-    xor t2, a0, t2
-    xor s0, s0, a1
-    xor t1, s0, t1
-    and s6, t1, a1                      /* circuits.duo:8 */
-    xor s6, a2, s6
-    and s7, s1, t1
-    xor s6, s6, s7
-    and s8, t2, s1
-    xor s6, s6, s8
-    and s9, a1, t2
-    xor s7, s6, s9
-    xor s2, a1, s2                      /* sbox.duo:23 */
-    xor s6, s0, a1
-    xor s3, s1, s3
-    xor s8, a7, t1                      /* sbox.duo:24 */
-    xor s9, s1, a0                      /* sbox.duo:23 */
-    xor s10, a5, t2                     /* sbox.duo:24 */
-    xor s11, s2, a7
-    and t3, a7, s0                      /* circuits.duo:8 */
-    xor t3, s11, t3
-    and t4, a0, a7
-    xor t3, t3, t4
-    and t5, a5, a0
-    xor t4, s3, a5                      /* sbox.duo:24 */
-    and t6, s0, a5                      /* circuits.duo:8 */
-    xor t3, t3, t5
-    xor s4, a4, s4                      /* sbox.duo:25 */
-    xor t5, t3, t6                      /* circuits.duo:8 */
-    xor s5, a6, s5                      /* sbox.duo:25 */
-    xor s4, s4, a7
-    xor a2, s8, a2
-    xor s5, s5, a5
-    xor t3, s10, a3
-    xor a2, a2, s4                      /* sbox.duo:26 */
-    xor a4, s6, a4
-    xor t3, t3, s5
-    xor a6, s9, a6
-    xor t6, s4, s6
-    sw t0, 4(sp)                        /* spill */
-    sw t2, 8(sp)                        /* spill sbox.duo:27 */
-    xor t2, s11, a4
-    sw a0, 16(sp)                       /* spill circuits.duo:8 */
-    and a0, t2, s4
-    xor t0, s5, s9                      /* sbox.duo:26 */
-    sw t1, 12(sp)                       /* spill sbox.duo:27 */
-    xor t1, t4, a6
-    xor a0, t6, a0                      /* circuits.duo:8 */
-    sw s0, 20(sp)                       /* spill */
-    and s0, s5, t2
-    xor s0, a0, s0
-    and a0, t1, s5
-    xor s0, s0, a0
-    sw a5, 24(sp)                       /* spill */
-    and a5, s4, t1
-    xor a0, s0, a5
-    and a5, s8, s6
-    xor a5, a0, a5
-    mv s0, zero                         /* clear */
-    and s0, s9, s8
-    xor s0, a5, s0
-    and a5, s10, s9
-    xor s0, s0, a5
-    sw s8, 28(sp)                       /* spill sbox.duo:28 */
-    sw s9, 32(sp)                       /* spill circuits.duo:8 */
-    and a5, s2, a2
-    xor a0, a0, a5
-    and a5, s6, s10
-    xor a5, s0, a5
-    and s0, t3, s2
-    xor s0, a0, s0
-    and a0, s3, t3
-    xor s0, s0, a0
-    and s9, a2, s3
-    xor a0, s0, s9
-    xor s0, s8, t2                      /* sbox.duo:28 */
-    and s8, t6, s0                      /* circuits.duo:8 */
-    xor s8, s7, s8
-    xor s9, t1, s10                     /* sbox.duo:28 */
-    sw s10, 36(sp)                      /* spill circuits.duo:8 */
-    and s10, s9, t6
-    xor s8, s8, s10
-    sw s6, 40(sp)                       /* spill sbox.duo:29 */
-    and s6, t0, s9                      /* circuits.duo:8 */
-    xor s6, s8, s6
-    and s8, s0, t0
-    xor s8, s6, s8
-    xor s6, s2, s0                      /* sbox.duo:29 */
-    sw t3, 52(sp)                       /* spill circuits.duo:8 */
-    xor s10, t3, t0                     /* sbox.duo:29 */
-    xor t3, s3, s9
-    sw s9, 44(sp)                       /* spill */
-    xor s9, a2, t6
-    sw a2, 48(sp)                       /* spill */
-    and a2, s9, s6                      /* circuits.duo:8 */
-    xor a2, t6, a2
-    sw s0, 56(sp)                       /* spill */
-    and s0, t3, s9
-    xor s0, a2, s0
-    and a2, s10, t3
+    xor a1, a1, s1
+    xor t2, a1, t2
     xor s0, s0, a2
-    sw t1, 60(sp)                       /* spill sbox.duo:30 */
-    and t1, s6, s10                     /* circuits.duo:8 */
     xor t1, s0, t1
-    xor s0, s9, a1                      /* sbox.duo:30 */
-    xor a0, a0, s9
-    xor a2, s10, s1
-    sw s9, 64(sp)                       /* spill */
-    xor s9, t0, s10
-    xor t1, a0, t1
-    sw t2, 72(sp)                       /* spill sbox.duo:31 */
-    sw s10, 68(sp)                      /* spill sbox.duo:30 */
-    xor t2, t1, s6                      /* sbox.duo:31 */
-    xor s10, t0, s9                     /* sbox.duo:30 */
-    sw s6, 76(sp)                       /* spill sbox.duo:31 */
-    xor s6, s10, t3
-    xor a0, s8, a0
-    xor a5, a0, a5
-    xor s8, a3, s9
-    xor s9, s8, t0
-    xor a0, s2, a0                      /* sbox.duo:32 */
-    xor t1, t1, t5
-    xor s8, s8, s3
-    xor s10, s10, t4
-    xor t1, t1, a0
-    xor a0, a0, s7                      /* sbox.duo:33 */
-    xor s7, s10, s8                     /* sbox.duo:32 */
-    xor a3, a3, s8                      /* sbox.duo:33 */
-    and s8, a4, s0                      /* circuits.duo:8 */
-    xor a0, a0, s8
-    and s10, a2, a4
-    xor a0, a0, s10
-    and t5, a6, a2
-    xor a0, t5, a0
-    xor s8, s4, s0                      /* sbox.duo:33 */
-    and s10, s8, s11                    /* circuits.duo:8 */
-    xor t2, t2, s10
-    and s10, s0, a6
-    xor s10, s10, a0
-    xor a0, s5, a2                      /* sbox.duo:33 */
-    xor t1, t1, s8                      /* sbox.duo:34 */
-    and t5, a0, s11                     /* circuits.duo:8 */
-    xor t2, t2, t5
-    sw s2, 80(sp)                       /* spill */
-    and s2, t4, a0
-    xor t2, t2, s2
-    xor s2, s7, a0                      /* sbox.duo:34 */
-    and s7, s8, t4                      /* circuits.duo:8 */
-    xor s7, t2, s7
-    and t2, s10, a5
-    xor t2, a0, t2
-    and t5, s9, s10
-    xor t2, t2, t5
-    sw t3, 84(sp)                       /* spill sbox.duo:35 */
-    and t3, a3, s9                      /* circuits.duo:8 */
-    xor t2, t2, t3
-    xor t3, a3, s6                      /* sbox.duo:35 */
-    and a3, a5, a3                      /* circuits.duo:8 */
-    xor t5, s6, a0                      /* sbox.duo:35 */
-    xor a3, t2, a3                      /* circuits.duo:8 */
-    xor t2, s7, a3                      /* sbox.duo:35 */
-    sw s3, 88(sp)                       /* spill circuits.duo:8 */
-    and s3, t2, t1
-    xor s3, a3, s3
-    and t2, s2, t2
-    xor t2, s3, t2
-    xor s3, s7, s10                     /* sbox.duo:35 */
-    and s10, t5, s2                     /* circuits.duo:8 */
-    xor t2, t2, s10
-    and t5, t1, t5
-    xor s10, t2, t5
-    xor t2, t1, a5                      /* sbox.duo:36 */
-    sw t6, 92(sp)                       /* spill circuits.duo:8 */
-    and t5, t2, s10
-    xor a5, a5, t5
-    xor t6, s2, s9                      /* sbox.duo:36 */
-    xor t1, a3, t1
-    xor a3, t2, a3                      /* sbox.duo:37 */
-    xor s2, a0, s2                      /* sbox.duo:36 */
-    and t2, a0, t2                      /* circuits.duo:8 */
-    xor t2, t2, a5
-    and a5, a0, t6
-    xor t2, t2, a5
-    xor a5, a0, t6                      /* sbox.duo:37 */
-    mv t5, zero                         /* clear circuits.duo:8 */
-    and t5, s10, t6
-    xor t5, t5, t2
-    and t2, s3, a3
-    xor t2, s7, t2
-    and s7, a5, s3
-    lw t6, 24(sp)                       /* spill */
-    xor t2, t2, s7
-    xor t1, t1, t5                      /* sbox.duo:37 */
-    xor s7, s10, a3                     /* sbox.duo:38 */
-    xor s2, s2, s9                      /* sbox.duo:37 */
-    and s10, t3, a5                     /* circuits.duo:8 */
-    xor t2, t2, s10
-    and a3, a3, t3
-    xor a3, t2, a3
-    and s10, a7, a3
-    xor t2, a0, a5                      /* sbox.duo:38 */
-    and a5, s6, a7                      /* circuits.duo:8 */
-    xor a7, t3, s10
-    and s10, t1, a3
-    xor s3, s3, s10
-    and t1, s6, t1
-    xor t1, s3, t1
-    and s3, s2, s6
-    lw s10, 20(sp)                      /* spill */
-    xor t1, t1, s3
-    and s2, a3, s2
-    xor s2, t1, s2
-    and t1, s6, t6
-    xor a5, a5, a7
-    xor t1, a5, t1
-    and a5, a3, t6
-    xor a5, t1, a5
-    xor s3, a3, s2                      /* sbox.duo:39 */
-    and t1, a0, t2                      /* circuits.duo:8 */
-    xor t6, t3, s6                      /* sbox.duo:39 */
-    and a7, s8, s7                      /* circuits.duo:8 */
-    xor a7, t6, a7
-    and s8, t2, s8
-    xor a7, s8, a7
-    xor t1, a7, t1
-    and a0, s7, a0
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 16(sp)                       /* spill */
-    xor a0, t1, a0
-    and t1, a3, s10
-    xor t1, a0, t1
-    and s8, a7, a3
-    xor t1, t1, s8
-    and a7, s6, a7
-    lw s8, 12(sp)                       /* spill */
-    xor t1, t1, a7
-    and s10, s10, s6
-    xor a7, t1, s10
-    and s10, s8, s2
-    xor t1, a3, s7                      /* sbox.duo:40 */
-    and a3, s8, t3                      /* circuits.duo:8 */
-    mv s8, zero                         /* clear */
-    lw s8, 0(sp)                        /* clear */
-    lw s8, 8(sp)                        /* spill */
-    xor s6, s6, t2                      /* sbox.duo:40 */
-    xor s10, s10, s6                    /* circuits.duo:8 */
-    xor a3, s10, a3
-    and s10, s8, t3
-    xor a3, a3, s10
-    and s8, s2, s8
-    xor s8, a3, s8
-    and a3, s11, s7
-    xor a3, s8, a3
-    and s10, t2, s11
-    xor a3, a3, s10
-    xor s10, s9, t2                     /* sbox.duo:41 */
-    and t2, t4, t2                      /* circuits.duo:8 */
-    xor t2, a3, t2
-    and a3, s7, t4
-    xor a3, t2, a3
-    xor t2, t5, s7                      /* sbox.duo:41 */
-    and s7, s0, t2                      /* circuits.duo:8 */
-    xor s7, a7, s7
-    and s0, s10, s0
-    xor s0, s7, s0
-    and s7, a2, s10
-    xor s0, s0, s7
-    and a2, t2, a2
-    xor a2, s0, a2
-    and s0, a1, s2
-    xor s0, a2, s0
-    and a1, t3, a1
-    lw s7, 92(sp)                       /* spill sbox.duo:42 */
-    xor s0, s0, a1                      /* circuits.duo:8 */
-    and s11, s1, t3
-    xor s0, s0, s11
-    and s1, s2, s1
-    xor s1, s0, s1
-    and s0, t2, a4
-    xor s0, s1, s0
-    and t2, a6, t2
-    lw a1, 72(sp)                       /* spill */
-    xor t2, s0, t2
-    and s0, s10, a6
-    xor t2, t2, s0
-    and a4, a4, s10
-    xor s0, t2, a4
-    and t2, s4, t5
-    xor t2, t0, t2
-    and a4, s9, s4
-    xor t2, t2, a4
-    lw a6, 56(sp)                       /* spill */
-    lw s2, 60(sp)                       /* spill */
-    lw s4, 88(sp)                       /* spill */
-    and s10, s5, s9
-    xor t2, t2, s10
-    and s5, t5, s5
-    lw a4, 44(sp)                       /* spill */
-    xor s5, t2, s5
-    xor t2, a3, s0                      /* sbox.duo:42 */
-    xor a3, t6, s9                      /* sbox.duo:43 */
-    xor t2, t2, a5
-    xor s10, s3, t5
-    and s11, s10, s7                    /* circuits.duo:8 */
-    xor a2, a2, s11
-    xor s11, s6, t6                     /* sbox.duo:42 */
-    and t4, t0, s10                     /* circuits.duo:8 */
-    xor s11, s11, t3                    /* sbox.duo:43 */
-    xor a2, a2, t4                      /* circuits.duo:8 */
-    mv t4, zero                         /* clear */
-    and t4, a3, t0
-    xor a2, a2, t4
-    and s7, s7, a3
-    xor s7, a2, s7
-    and t4, a1, t5
-    xor s0, s0, t4
-    lw a2, 76(sp)                       /* spill */
-    and t5, s2, t5
-    xor s0, s0, t5
-    and s2, s9, s2
-    lw t4, 80(sp)                       /* spill */
-    xor s0, s0, s2
-    and a1, a1, s9
-    lw s2, 84(sp)                       /* spill */
-    xor a1, s0, a1
-    and s9, a6, s10
-    xor s0, s4, s9
-    and a6, a3, a6
+    and s7, t1, a2                      /* circuits.duo:8 */
+    xor s7, a3, s7
+    and s10, s1, t1
+    xor s7, s7, s10
+    and s11, t2, s1
+    xor s7, s7, s11
+    and t3, a2, t2
+    xor s7, s7, t3
+    xor s4, a2, s4                      /* sbox.duo:23 */
+    xor s10, s0, a2
+    xor s3, s1, s3
+    xor s11, s1, a1
+    xor t3, s8, t1                      /* sbox.duo:24 */
+    xor t4, s4, s8
+    xor t5, s9, t2
+    xor t6, s3, s9
+    sw t0, 16(sp)                       /* spill circuits.duo:8 */
+    and t0, s2, s0
+    xor t0, t4, t0
+    sw a0, 20(sp)                       /* spill */
+    and a0, a1, s2
+    xor t0, a0, t0
+    xor a0, a5, s5                      /* sbox.duo:25 */
+    and s5, a1, a6                      /* circuits.duo:8 */
+    xor t0, t0, s5
+    xor s5, a7, s6                      /* sbox.duo:25 */
+    and s6, s0, a6                      /* circuits.duo:8 */
+    xor a0, s8, a0                      /* sbox.duo:25 */
+    xor t0, t0, s6                      /* circuits.duo:8 */
+    xor s5, s5, s9                      /* sbox.duo:25 */
+    xor a3, t3, a3
+    xor a3, a3, a0                      /* sbox.duo:26 */
+    xor s6, t5, a4                      /* sbox.duo:25 */
+    xor s6, s6, s5                      /* sbox.duo:26 */
+    xor a5, s10, a5
+    xor s8, a0, s10
+    xor a7, s11, a7
+    xor s9, s5, s11
+    sw t2, 24(sp)                       /* spill sbox.duo:27 */
+    xor t2, t4, a5
+    sw a1, 32(sp)                       /* spill circuits.duo:8 */
+    and a1, t2, a0
+    xor a1, s8, a1
+    sw a6, 40(sp)                       /* spill */
+    sw t1, 28(sp)                       /* spill sbox.duo:27 */
+    and t1, s5, t2                      /* circuits.duo:8 */
+    xor t1, a1, t1
+    xor a1, t6, a7                      /* sbox.duo:27 */
+    and a6, a1, s5                      /* circuits.duo:8 */
+    xor t1, t1, a6
+    sw s0, 36(sp)                       /* spill */
+    and s0, a0, a1
+    xor t1, t1, s0
+    and s0, t3, s10
+    xor s0, t1, s0
+    and a6, s11, t3
     xor s0, s0, a6
-    and t5, a4, a3
-    xor s0, t5, s0
-    and a4, a4, s10
-    xor a3, a3, s6                      /* sbox.duo:45 */
-    lw a6, 48(sp)                       /* spill sbox.duo:46 */
-    xor a4, s0, a4                      /* circuits.duo:8 */
-    xor s0, t1, s10                     /* sbox.duo:45 */
-    and s9, s0, a2                      /* circuits.duo:8 */
-    xor a5, a5, s9
-    and s10, s2, s0
-    xor a5, a5, s10
-    and s2, a3, s2
-    xor a5, a5, s2
-    and a2, a2, a3
-    and s2, t4, t1
-    lw s9, 64(sp)                       /* spill */
-    lw s10, 52(sp)                      /* spill */
-    xor s2, a3, s2
-    and t4, s6, t4
-    xor s2, s2, t4
-    and t5, s4, s6
-    xor s2, s2, t5
-    xor a2, a5, a2
-    and a5, t1, s4
-    xor a5, s2, a5
-    xor t4, a4, a5                      /* sbox.duo:46 */
-    xor a1, t4, a1
-    lw s2, 68(sp)                       /* spill circuits.duo:8 */
-    xor t5, s4, a3                      /* sbox.duo:46 */
-    xor t4, t5, t6
-    xor a4, a4, a2                      /* sbox.duo:47 */
-    lw t5, 40(sp)                       /* spill circuits.duo:8 */
-    xor a4, a4, s8                      /* sbox.duo:47 */
-    xor s4, s4, t3
-    xor s4, s4, s6
-    xor a2, a2, a5                      /* sbox.duo:48 */
-    and a5, t1, a6                      /* circuits.duo:8 */
-    xor a5, t2, a5
-    lw s8, 36(sp)                       /* spill */
-    and t1, s10, t1
-    xor t1, a5, t1
-    and a5, s6, s10
-    xor t1, t1, a5
-    lw s10, 32(sp)                      /* spill */
-    and a6, a6, s6
-    xor a5, t1, a6
-    lw t1, 28(sp)                       /* spill */
-    xor a6, t3, a3                      /* sbox.duo:48 */
-    and s6, s0, s9                      /* circuits.duo:8 */
-    xor a0, a0, s6
-    and s0, s2, s0
-    and s6, t5, s3
-    and s2, s2, a3
-    xor s0, s0, a0
-    xor s0, s0, s2
-    and a0, s9, a3
-    xor a0, s0, a0
-    xor s0, s8, s6
-    and a3, t6, t5
-    xor s0, s0, a3
-    and s2, s10, t6
-    xor s0, s0, s2
-    and s9, s3, s10
-    xor a3, s9, s0
-    xor s0, a3, a2                      /* sbox.duo:49 */
-    and a2, s3, t1                      /* circuits.duo:8 */
-    xor a6, s8, a6                      /* sbox.duo:49 */
-    xor a2, a5, a2                      /* circuits.duo:8 */
-    and t1, t6, t1
-    xor t1, a2, t1
-    and a2, s8, t6
-    xor t1, t1, a2
-    and s3, s3, s8
-    xor a2, t1, s3
-    xor t1, a3, s5                      /* sbox.duo:50 */
-    xor a3, s5, s1
-    xor s2, s8, t0
-    xor t0, t0, t6
-    xor a3, a3, a5
-    xor a0, a0, a3                      /* sbox.duo:51 */
-    xor t0, t0, s11                     /* sbox.duo:50 */
-    xor t0, t6, t0                      /* sbox.duo:51 */
-    xor t1, a0, t1
-    xor a3, s7, a3
-    xor a5, t0, s2
-    xor a2, s7, a2                      /* sbox.duo:52 */
-    xor s0, a2, s0
-    xor s2, t6, s11
-    xor a2, s2, a6
-    xor t2, s0, t2
-    xor t1, t1, a3                      /* sbox.duo:53 */
-    xor a6, a2, s11                     /* sbox.duo:52 */
-    xor a3, a3, a7                      /* sbox.duo:53 */
-    xor a5, a5, t0
-    xor a7, t0, t6
-    lui s2, 0x1010                      /* control circuits.duo:24 */
-    addi s3, s2, 257                    /* control */
-    and t2, t2, s3
-    and a3, a3, s3                      /* circuits.duo:25 */
-    and a6, a6, s3                      /* circuits.duo:24 */
-    slli a3, a3, 1                      /* circuits.duo:25 */
-    and a7, s3, a7
-    slli a7, a7, 1
-    xor a6, a6, a7
-    and s0, s0, s3
-    xor t2, t2, a3
-    slli s0, s0, 2
-    and a2, s3, a2
-    slli a2, a2, 2
-    xor a2, a6, a2
-    and t1, t1, s3
-    xor t2, t2, s0
-    slli t1, t1, 3
-    and s0, s3, a5
-    slli s0, s0, 3
-    xor s0, a2, s0
-    and a0, a0, s3
+    sw t3, 44(sp)                       /* spill sbox.duo:28 */
+    sw s11, 48(sp)                      /* spill circuits.duo:8 */
+    and s11, t5, s11
+    xor s0, s0, s11
+    and a6, s4, a3
+    xor t1, t1, a6
+    and a6, s10, t5
+    xor s0, s0, a6
+    and a6, s6, s4
+    xor t1, t1, a6
+    xor a6, a1, t5                      /* sbox.duo:28 */
+    sw t5, 52(sp)                       /* spill circuits.duo:8 */
+    and s11, s3, s6
+    xor t1, t1, s11
+    xor s11, t3, t2                     /* sbox.duo:28 */
+    and t3, s8, s11                     /* circuits.duo:8 */
+    and t5, a3, s3
+    xor t1, t1, t5
+    xor t3, s7, t3
+    and t5, a6, s8
+    xor t3, t3, t5
+    sw s10, 56(sp)                      /* spill sbox.duo:29 */
+    and s10, s9, a6                     /* circuits.duo:8 */
+    xor s10, t3, s10
+    and t3, s11, s9
+    xor s10, s10, t3
+    xor t3, s4, s11                     /* sbox.duo:29 */
+    sw s6, 68(sp)                       /* spill circuits.duo:8 */
+    xor s6, s6, s9                      /* sbox.duo:29 */
+    xor t5, s3, a6
+    sw a6, 60(sp)                       /* spill */
+    xor a6, a3, s8
+    sw a3, 64(sp)                       /* spill */
+    and a3, a6, t3                      /* circuits.duo:8 */
+    xor a3, s8, a3
+    sw s11, 72(sp)                      /* spill */
+    and s11, t5, a6
+    xor a3, a3, s11
+    sw a1, 76(sp)                       /* spill sbox.duo:30 */
+    and a1, s6, t5                      /* circuits.duo:8 */
+    xor a1, a3, a1
+    and a3, t3, s6
+    xor a1, a1, a3
+    xor a3, a6, a2                      /* sbox.duo:30 */
+    xor t1, t1, a6
+    xor s11, s6, s1
+    sw a6, 80(sp)                       /* spill */
+    xor a6, s9, s6
+    xor a1, t1, a1
+    sw t2, 88(sp)                       /* spill sbox.duo:31 */
+    sw s6, 84(sp)                       /* spill sbox.duo:30 */
+    xor t2, a1, t3                      /* sbox.duo:31 */
+    xor s6, s9, a6                      /* sbox.duo:30 */
+    sw t3, 92(sp)                       /* spill sbox.duo:31 */
+    xor t3, s6, t5
+    xor t1, s10, t1
+    xor s0, t1, s0
+    xor a6, a4, a6
+    xor s10, a6, s9
+    xor t1, s4, t1                      /* sbox.duo:32 */
+    xor t0, a1, t0
+    xor a1, a6, s3
+    xor a6, s6, t6
+    xor t0, t0, t1
+    xor t1, t1, s7                      /* sbox.duo:33 */
+    xor a6, a6, a1                      /* sbox.duo:32 */
+    xor a1, a4, a1                      /* sbox.duo:33 */
+    and a4, a5, a3                      /* circuits.duo:8 */
+    xor t1, t1, a4
+    and s6, s11, a5
+    xor t1, t1, s6
+    and s7, a7, s11
+    xor t1, s7, t1
+    xor a4, a0, a3                      /* sbox.duo:33 */
+    and s6, a4, t4                      /* circuits.duo:8 */
+    xor t2, t2, s6
+    and s6, a3, a7
+    xor t1, s6, t1
+    xor s6, s5, s11                     /* sbox.duo:33 */
+    xor t0, t0, a4                      /* sbox.duo:34 */
+    and s7, s6, t4                      /* circuits.duo:8 */
+    xor a6, a6, s6                      /* sbox.duo:34 */
+    xor t2, t2, s7                      /* circuits.duo:8 */
+    sw s4, 96(sp)                       /* spill */
+    and s4, t6, s6
+    xor t2, t2, s4
+    sw t5, 100(sp)                      /* spill sbox.duo:35 */
+    and t5, a4, t6                      /* circuits.duo:8 */
+    xor t2, t2, t5
+    and s4, t1, s0
+    xor s4, s6, s4
+    and s7, s10, t1
+    xor s4, s4, s7
+    and t5, a1, s10
+    xor s4, s4, t5
+    sw s3, 104(sp)                      /* spill */
+    and s3, s0, a1
+    xor s3, s3, s4
+    xor s4, s6, t3                      /* sbox.duo:35 */
     xor t1, t2, t1
-    slli t2, a0, 4
-    and t0, s3, t0
-    slli t0, t0, 4
-    xor t0, s0, t0
-    and s0, a1, s3
-    xor t1, t1, t2
-    slli t2, s0, 5
-    and a0, s3, t4
-    slli s0, a0, 5
-    xor t0, t0, s0
-    and s0, a4, s3
-    xor t1, t1, t2
-    slli t2, s0, 6
-    and a0, s3, s4
-    slli s0, a0, 6
-    xor t0, t0, s0
-    and s0, s1, s3
-    xor t1, t1, t2
-    slli t2, s0, 7
-    xor t1, t1, t2
-    and t2, t6, s3
-    slli t2, t2, 7
-    xor t0, t0, t2
-    lw t2, 4(sp)                        /* spill */
+    xor s7, s3, t2
+    and t5, s7, t0                      /* circuits.duo:8 */
+    xor t5, s3, t5
+    and s7, a6, s7
+    xor s7, t5, s7
+    xor a1, a1, t3                      /* sbox.duo:35 */
+    and t5, s4, a6                      /* circuits.duo:8 */
+    xor s7, s7, t5
+    and s4, t0, s4
+    xor s4, s7, s4
+    xor s7, t0, s0                      /* sbox.duo:36 */
+    sw s8, 108(sp)                      /* spill circuits.duo:8 */
+    and s8, s7, s4
+    xor s0, s0, s8
+    and t5, s6, s7
+    xor s0, s0, t5
+    xor s8, s6, a6                      /* sbox.duo:36 */
+    xor a6, a6, s10
+    xor t0, s3, t0
+    xor s3, s7, s3                      /* sbox.duo:37 */
+    and s7, t1, s3                      /* circuits.duo:8 */
+    xor t2, t2, s7
+    xor s7, s4, s3                      /* sbox.duo:38 */
+    mv t5, zero                         /* clear circuits.duo:8 */
+    and t5, a6, s6
+    xor s0, s0, t5
+    and s4, s4, a6
+    xor s0, s0, s4
+    xor a6, s6, a6                      /* sbox.duo:37 */
+    and t5, a6, t1                      /* circuits.duo:8 */
+    xor t2, t2, t5
+    xor t0, t0, s0                      /* sbox.duo:37 */
+    xor s4, s6, a6                      /* sbox.duo:38 */
+    and a6, a1, a6                      /* circuits.duo:8 */
+    xor t2, t2, a6
+    and s3, s3, a1
+    xor t2, t2, s3
+    xor a6, s8, s10                     /* sbox.duo:37 */
+    lw s8, 40(sp)                       /* spill circuits.duo:8 */
+    mv s3, zero                         /* clear */
+    and s3, t0, t2
+    xor t1, t1, s3
+    and t0, t3, t0
+    xor t0, t1, t0
+    and t1, a6, t3
+    xor t0, t0, t1
+    and a6, t2, a6
+    xor t0, a6, t0
+    lw t1, 36(sp)                       /* spill */
+    and t5, s2, t3
+    and a6, s6, s4
+    and s3, s2, t2
+    and s6, s6, s7
+    xor s3, s3, a1
+    xor s3, s3, t5
+    and t5, a4, s7
+    mv s2, zero                         /* clear */
+    and s2, s8, t3
+    xor s2, s2, s3
+    and s3, s8, t2
+    xor s8, t3, a1                      /* sbox.duo:39 */
+    xor s2, s2, s3                      /* circuits.duo:8 */
+    nop                                 /* clear sbox.duo:39 */
+    xor s3, t0, t2
+    and a4, a4, s4                      /* circuits.duo:8 */
+    xor t5, t5, s8
+    xor a4, t5, a4
+    xor a4, a6, a4
+    lw a6, 0(sp)                        /* clear */
+    lw a6, 32(sp)                       /* spill */
+    xor a4, a4, s6
+    and s6, t2, t1
+    xor s6, a4, s6
+    and t5, a6, t2
+    xor s6, s6, t5
+    and a6, t3, a6
+    lw t5, 28(sp)                       /* spill */
+    xor a6, s6, a6
+    and t1, t1, t3
+    xor t2, t2, s7                      /* sbox.duo:40 */
+    xor t1, a6, t1                      /* circuits.duo:8 */
+    lw a6, 0(sp)                        /* clear */
+    lw a6, 24(sp)                       /* spill */
+    xor s6, t3, s4                      /* sbox.duo:40 */
+    and t3, t5, t0                      /* circuits.duo:8 */
+    xor t3, s6, t3
+    and t5, a1, t5
+    xor t3, t3, t5
+    mv t5, zero                         /* clear */
+    and t5, a6, a1
+    xor t3, t3, t5
+    and a6, t0, a6
+    xor a6, t3, a6
+    and t3, t4, s7
+    xor t3, a6, t3
+    and t4, s4, t4
+    xor t3, t3, t4
+    and t5, t6, s4
+    xor t3, t3, t5
+    and t6, s7, t6
+    xor t3, t3, t6
+    xor s7, s0, s7                      /* sbox.duo:41 */
+    and t4, a3, s7                      /* circuits.duo:8 */
+    xor t4, t1, t4
+    xor s4, s10, s4                     /* sbox.duo:41 */
+    and a3, s4, a3                      /* circuits.duo:8 */
+    xor a3, t4, a3
+    and t4, s11, s4
+    xor a3, a3, t4
+    and s11, s7, s11
+    xor a3, a3, s11
+    and s11, a2, t0
+    xor s11, a3, s11
+    and a2, a1, a2
+    lw t4, 108(sp)                      /* spill sbox.duo:42 */
+    xor a2, s11, a2                     /* circuits.duo:8 */
+    and s11, s1, a1
+    xor a2, a2, s11
+    and t0, t0, s1
+    xor t0, a2, t0
+    and s1, s7, a5
+    xor s1, t0, s1
+    and a2, a7, s7
+    lw s11, 88(sp)                      /* spill */
+    xor s1, s1, a2
+    and a7, s4, a7
+    xor s1, s1, a7
+    and a5, a5, s4
+    xor s1, s1, a5
+    and a2, a0, s0
+    xor a2, s9, a2
+    and a0, s10, a0
+    xor a0, a2, a0
+    lw a2, 72(sp)                       /* spill */
+    lw a5, 76(sp)                       /* spill */
+    lw a7, 104(sp)                      /* spill */
+    and s4, s5, s10
+    xor a0, a0, s4
+    and s5, s0, s5
+    lw s4, 60(sp)                       /* spill */
+    xor a0, a0, s5
+    xor s5, s3, s0                      /* sbox.duo:43 */
+    and s7, s5, t4                      /* circuits.duo:8 */
+    xor t3, t3, s1                      /* sbox.duo:42 */
+    xor t5, s8, s10                     /* sbox.duo:43 */
+    and t4, t5, t4                      /* circuits.duo:8 */
+    xor a3, a3, s7
+    and t6, s9, s5
+    xor a3, a3, t6
+    xor s7, t3, s2                      /* sbox.duo:43 */
+    and t3, t5, s9                      /* circuits.duo:8 */
+    xor t6, s6, s8                      /* sbox.duo:42 */
+    xor t6, t6, a1                      /* sbox.duo:43 */
+    xor a3, t3, a3                      /* circuits.duo:8 */
+    xor a3, a3, t4
+    and t3, s11, s0
+    xor s1, s1, t3
+    and s0, a5, s0
+    lw t3, 92(sp)                       /* spill */
+    xor s0, s1, s0
+    and s1, s10, a5
+    xor s0, s0, s1
+    lw a5, 96(sp)                       /* spill */
+    and s10, s11, s10
+    lw s1, 100(sp)                      /* spill */
+    xor s0, s0, s10
+    and s10, a2, s5
+    xor s10, a7, s10
+    and a2, t5, a2
+    xor a2, s10, a2
+    and s10, s4, t5
+    xor a2, s10, a2
+    and s4, s4, s5
+    xor s10, t5, s6                     /* sbox.duo:45 */
+    lw s11, 64(sp)                      /* spill sbox.duo:46 */
+    xor a2, a2, s4                      /* circuits.duo:8 */
+    xor s4, t2, s5                      /* sbox.duo:45 */
+    and s5, s4, t3                      /* circuits.duo:8 */
+    xor s2, s2, s5
+    and t4, s1, s4
+    xor s2, s2, t4
+    and s1, s10, s1
+    xor s1, s2, s1
+    and s2, t3, s10
+    xor s1, s1, s2
+    lw s5, 80(sp)                       /* spill */
+    lw t3, 68(sp)                       /* spill */
+    and s2, a5, t2
+    xor s2, s10, s2
+    and a5, s6, a5
+    xor a5, s2, a5
+    and s2, a7, s6
+    xor a5, a5, s2
+    and t4, t2, a7
+    xor a5, a5, t4
+    xor s2, a2, a5                      /* sbox.duo:46 */
+    lw t4, 84(sp)                       /* spill circuits.duo:8 */
+    xor s0, s2, s0                      /* sbox.duo:46 */
+    xor t5, a7, s10
+    xor s2, t5, s8
+    xor a2, a2, s1                      /* sbox.duo:47 */
+    xor a2, a2, a6
+    xor a6, a7, a1
+    xor a6, a6, s6
+    and a7, t2, s11                     /* circuits.duo:8 */
+    xor a7, s7, a7
+    lw t5, 56(sp)                       /* spill */
+    xor s1, a5, s1                      /* sbox.duo:48 */
+    lw a5, 52(sp)                       /* spill circuits.duo:8 */
+    and t2, t3, t2
+    xor t2, a7, t2
+    and a7, s6, t3
+    xor t2, t2, a7
+    lw t3, 48(sp)                       /* spill */
+    and s6, s11, s6
+    xor t2, t2, s6
+    lw a7, 44(sp)                       /* spill */
+    xor a1, a1, s10                     /* sbox.duo:48 */
+    and s6, s4, s5                      /* circuits.duo:8 */
+    xor a4, a4, s6
+    and s4, t4, s4
+    xor a4, a4, s4
+    and s11, s10, t4
+    and s4, t5, s3
+    and s5, s10, s5
+    xor a4, s11, a4
+    xor a4, a4, s5
+    xor s4, a5, s4
+    and s5, s8, t5
+    xor s4, s4, s5
+    and s6, t3, s8
+    xor s4, s4, s6
+    and s10, s3, t3
+    xor s4, s4, s10
+    xor s1, s4, s1                      /* sbox.duo:49 */
+    and s10, s3, a7                     /* circuits.duo:8 */
+    xor a1, a5, a1                      /* sbox.duo:49 */
+    xor s5, t2, s10                     /* circuits.duo:8 */
+    and a7, s8, a7
+    xor a7, s5, a7
+    and s5, a5, s8
+    xor a7, a7, s5
+    and s3, s3, a5
+    xor a7, a7, s3
+    xor s3, s4, a0                      /* sbox.duo:50 */
+    xor a0, a0, t0
+    xor a5, a5, s9
+    xor s4, s9, s8
+    xor t2, a0, t2
+    xor a0, a4, t2                      /* sbox.duo:51 */
+    xor a4, s4, t6                      /* sbox.duo:50 */
+    xor a4, s8, a4                      /* sbox.duo:51 */
+    xor s3, a0, s3
+    xor t2, a3, t2
+    xor a5, a4, a5
+    xor a3, a3, a7                      /* sbox.duo:52 */
+    xor s1, a3, s1
+    xor a7, s8, t6
+    xor a1, a7, a1
+    xor a3, s1, s7
+    lw a7, 20(sp)                       /* spill circuits.duo:25 */
+    xor s3, s3, t2                      /* sbox.duo:53 */
+    xor s4, a1, t6                      /* sbox.duo:52 */
+    xor a5, a5, a4                      /* sbox.duo:53 */
+    xor t1, t2, t1
+    slli t1, t1, 1                      /* circuits.duo:25 */
+    lw t2, 0(a7)                        /* memory */
+    xor t1, a3, t1
+    xor a3, a4, s8                      /* sbox.duo:53 */
+    slli a3, a3, 1                      /* circuits.duo:25 */
+    slli s1, s1, 2
+    xor a3, s4, a3
+    slli a1, a1, 2
+    xor a1, a3, a1
+    slli a3, s3, 3
+    xor t1, t1, s1
+    slli s1, a5, 3
+    xor s1, a1, s1
+    slli a0, a0, 4
+    xor t1, t1, a3
+    slli a1, a4, 4
+    xor s1, s1, a1
+    slli s0, s0, 5
+    xor t1, t1, a0
+    slli a0, s2, 5
+    xor s1, s1, a0
+    slli a0, a2, 6
+    xor t1, t1, s0
+    slli s0, a6, 6
+    slli t0, t0, 7
+    xor t0, t2, t0
+    xor t1, t1, a0
+    xor t0, t1, t0
+    slli a0, s8, 7
+    xor s0, s1, s0
+    xor t1, a0, t2
+    xor t1, s0, t1
+    lw t2, 16(sp)                       /* spill */
     jr t2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sliced.0, . - duo_sliced.0
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 21069 modelled cycles, 224 stack bytes, 3468 code bytes
- * 19840 instructions run: 15692 logic, 2503 spill, 777 clear, 700 control, 168 memory
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22150 modelled cycles, 240 stack bytes, 3568 code bytes
+ * interrupts wait for at most 772 modelled cycles
+ * 21007 instructions run: 15756 logic, 2727 spill, 1550 clear, 774 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -547,20 +613,47 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -224                   /* control duo_sm4.duo:10 */
-    sw s0, 160(sp)                      /* control */
-    sw s1, 164(sp)                      /* control */
-    sw s2, 168(sp)                      /* control */
-    sw s3, 172(sp)                      /* control */
-    sw s4, 176(sp)                      /* control */
-    sw s5, 180(sp)                      /* control */
-    sw s6, 184(sp)                      /* control */
-    sw s7, 188(sp)                      /* control */
-    sw s8, 192(sp)                      /* control */
-    sw s9, 196(sp)                      /* control */
-    sw s10, 200(sp)                     /* control */
-    sw s11, 204(sp)                     /* control */
-    sw ra, 208(sp)                      /* control */
+    addi sp, sp, -240                   /* control duo_sm4.duo:10 */
+    sw s0, 176(sp)                      /* control */
+    sw s1, 180(sp)                      /* control */
+    sw s2, 184(sp)                      /* control */
+    sw s3, 188(sp)                      /* control */
+    sw s4, 192(sp)                      /* control */
+    sw s5, 196(sp)                      /* control */
+    sw s6, 200(sp)                      /* control */
+    sw s7, 204(sp)                      /* control */
+    sw s8, 208(sp)                      /* control */
+    sw s9, 212(sp)                      /* control */
+    sw s10, 216(sp)                     /* control */
+    sw s11, 220(sp)                     /* control */
+    sw ra, 224(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_sm4_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_expand_enter     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -584,39 +677,7 @@ duo_sm4_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 2                    /* control */
-.Lduo_sm4_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_expand_enter     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a3, 24(a1)                       /* memory */
@@ -712,77 +773,77 @@ duo_sm4_expand:
     lui a5, 0xb2702                     /* control */
     addi a5, a5, 732                    /* control */
     xor a1, a1, a5
-    sw t1, 96(sp)                       /* spill */
-    sw t2, 100(sp)                      /* spill */
-    sw s0, 104(sp)                      /* spill */
-    sw a3, 108(sp)                      /* spill */
-    sw t0, 112(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
+    sw s0, 120(sp)                      /* spill */
+    sw a3, 124(sp)                      /* spill */
+    sw t0, 128(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 116(sp)                      /* spill */
+    sw s1, 132(sp)                      /* spill */
     addi t0, zero, 32                   /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
     mv t2, zero                         /* spill */
 .Lduo_sm4_expand_1:
     mv s0, zero                         /* clear */
-    lw s0, 96(sp)                       /* spill */
+    lw s0, 112(sp)                      /* spill */
     nop                                 /* clear */
-    lw s1, 100(sp)                      /* spill */
+    lw s1, 116(sp)                      /* spill */
     lw a3, 0(t1)                        /* memory schedule.duo:27 */
     lui a5, 0x75757                     /* control */
     addi a5, a5, 1397                   /* control */
     xor a6, s0, s1
-    lw a7, 104(sp)                      /* spill */
-    lw s2, 108(sp)                      /* spill */
+    lw a7, 120(sp)                      /* spill */
+    lw s2, 124(sp)                      /* spill */
     xor a6, a6, a1
     xor a3, a3, a5                      /* control */
     xor a6, a6, a3
     xor a3, a7, s2
     xor a3, a3, a4
-    sw a1, 120(sp)                      /* spill */
+    sw a1, 136(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 124(sp)                      /* spill */
-    sw t0, 128(sp)                      /* spill */
-    sw a2, 132(sp)                      /* spill */
-    sw a0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    sw t2, 144(sp)                      /* spill */
+    sw a4, 140(sp)                      /* spill */
+    sw t0, 144(sp)                      /* spill */
+    sw a2, 148(sp)                      /* spill */
+    sw a0, 152(sp)                      /* spill */
+    sw t1, 156(sp)                      /* spill */
+    sw t2, 160(sp)                      /* spill */
     mv t2, a3                           /* spill */
-    nop                                 /* clear */
+    mv a0, a2                           /* spill */
     mv t1, a6                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 112(sp)                      /* spill */
+    lw t2, 128(sp)                      /* spill */
     lui s0, 0xd3d3d                     /* control */
-    lw s1, 132(sp)                      /* spill schedule.duo:28 */
-    lw a0, 144(sp)                      /* spill */
+    lw s1, 148(sp)                      /* spill schedule.duo:28 */
+    lw a0, 160(sp)                      /* spill */
     addi s0, s0, 979                    /* control schedule.duo:27 */
-    lw a1, 116(sp)                      /* spill schedule.duo:28 */
-    lw a2, 0(s1)                        /* memory schedule.duo:29 */
-    xor t1, t1, s0                      /* schedule.duo:27 */
-    lw a3, 136(sp)                      /* spill schedule.duo:29 */
-    xor t2, t2, t1                      /* schedule.duo:28 */
-    srli s0, t1, 19
-    xor a1, a1, t0
-    lw a5, 140(sp)                      /* spill schedule.duo:29 */
-    slli a4, t1, 13                     /* schedule.duo:28 */
+    lw a1, 132(sp)                      /* spill schedule.duo:28 */
+    lw a2, 4(s1)                        /* memory schedule.duo:29 */
+    xor t0, t0, s0                      /* schedule.duo:27 */
+    lw a3, 152(sp)                      /* spill schedule.duo:29 */
+    xor t2, t2, t0                      /* schedule.duo:28 */
+    srli s0, t0, 19
+    xor a1, a1, t1
+    lw a5, 156(sp)                      /* spill schedule.duo:29 */
+    slli a4, t0, 13                     /* schedule.duo:28 */
     or s0, s0, a4
     xor t2, t2, s0
-    lw a6, 128(sp)                      /* spill schedule.duo:29 */
-    srli a4, t0, 19                     /* schedule.duo:28 */
-    slli a7, t0, 13
+    lw a6, 144(sp)                      /* spill schedule.duo:29 */
+    srli a4, t1, 19                     /* schedule.duo:28 */
+    slli a7, t1, 13
     or a4, a4, a7
     xor s0, a1, a4
-    srli a1, t1, 9
-    slli t1, t1, 23
-    or t1, a1, t1
-    xor a1, t2, t1
-    srli t2, t0, 9
+    srli a1, t0, 9
     slli t0, t0, 23
-    or t0, t2, t0
-    xor a4, s0, t0
+    or t0, a1, t0
+    xor a1, t2, t0
+    srli t2, t1, 9
+    slli t1, t1, 23
+    or t1, t2, t1
+    xor a4, s0, t1
     andi t0, a0, 7                      /* control schedule.duo:29 */
     slli t1, t0, 2                      /* control */
     lui t2, %hi(duo_table.1)            /* control */
@@ -799,58 +860,60 @@ duo_sm4_expand:
     addi t2, a0, 1                      /* control schedule.duo:26 */
     addi t1, a5, 4                      /* control */
     addi a0, a3, 8                      /* control */
-    addi a2, s1, 4                      /* control */
+    addi a2, s1, 8                      /* control */
     addi t0, a6, -1                     /* control */
-    lw s0, 96(sp)                       /* spill */
-    sw s0, 112(sp)                      /* spill */
-    lw s1, 100(sp)                      /* spill */
-    sw s1, 96(sp)                       /* spill */
+    sw a1, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 12(sp)                       /* spill */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-    lw a3, 104(sp)                      /* spill */
-    sw a3, 116(sp)                      /* spill */
-    lw a5, 108(sp)                      /* spill */
-    sw a5, 104(sp)                      /* spill */
-    lw a6, 120(sp)                      /* spill */
-    sw a6, 100(sp)                      /* spill */
+    lw a1, 8(sp)                        /* spill */
+    lw a4, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a4, 12(sp)                       /* spill */
+    lw s0, 112(sp)                      /* spill */
+    sw s0, 128(sp)                      /* spill */
+    lw s1, 116(sp)                      /* spill */
+    sw s1, 112(sp)                      /* spill */
+    nop                                 /* clear */
+    lw a3, 120(sp)                      /* spill */
+    sw a3, 132(sp)                      /* spill */
+    lw a5, 124(sp)                      /* spill */
+    sw a5, 120(sp)                      /* spill */
+    lw a6, 136(sp)                      /* spill */
+    sw a6, 116(sp)                      /* spill */
     lw a7, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a7, 124(sp)                      /* spill */
+    lw a7, 140(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 108(sp)                      /* spill */
+    sw a7, 124(sp)                      /* spill */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:10 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 2                    /* control */
-.Lduo_sm4_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_expand_leave     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:10 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -878,21 +941,43 @@ duo_sm4_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 208(sp)                      /* control */
-    lw s11, 204(sp)                     /* control */
-    lw s10, 200(sp)                     /* control */
-    lw s9, 196(sp)                      /* control */
-    lw s8, 192(sp)                      /* control */
-    lw s7, 188(sp)                      /* control */
-    lw s6, 184(sp)                      /* control */
-    lw s5, 180(sp)                      /* control */
-    lw s4, 176(sp)                      /* control */
-    lw s3, 172(sp)                      /* control */
-    lw s2, 168(sp)                      /* control */
-    lw s1, 164(sp)                      /* control */
-    lw s0, 160(sp)                      /* control */
-    addi sp, sp, 224                    /* control */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_sm4_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_expand_leave     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 224(sp)                      /* control */
+    lw s11, 220(sp)                     /* control */
+    lw s10, 216(sp)                     /* control */
+    lw s9, 212(sp)                      /* control */
+    lw s8, 208(sp)                      /* control */
+    lw s7, 204(sp)                      /* control */
+    lw s6, 200(sp)                      /* control */
+    lw s5, 196(sp)                      /* control */
+    lw s4, 192(sp)                      /* control */
+    lw s3, 188(sp)                      /* control */
+    lw s2, 184(sp)                      /* control */
+    lw s1, 180(sp)                      /* control */
+    lw s0, 176(sp)                      /* control */
+    addi sp, sp, 240                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -903,239 +988,402 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
-    sw t2, 96(sp)                       /* spill */
-    sw a3, 104(sp)                      /* spill */
-    sw a1, 100(sp)                      /* spill */
-    sw a4, 108(sp)                      /* spill */
-    sw a5, 112(sp)                      /* spill */
-    sw t0, 120(sp)                      /* spill */
-    sw a6, 116(sp)                      /* spill */
+    sw t2, 112(sp)                      /* spill */
+    sw a3, 120(sp)                      /* spill */
+    sw a1, 116(sp)                      /* spill */
+    sw a4, 124(sp)                      /* spill */
+    sw a6, 128(sp)                      /* spill */
+    sw t0, 136(sp)                      /* spill */
+    sw a7, 132(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.2_1:
     lw t2, 0(t1)                        /* memory single.duo:17 */
     lw a1, 8(t1)                        /* memory */
     lw a3, 16(t1)                       /* memory */
-    lw a4, 96(sp)                       /* spill */
-    lw a5, 24(t1)                       /* memory */
+    lw a4, 112(sp)                      /* spill */
+    lw a6, 24(t1)                       /* memory */
     nop                                 /* clear */
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 100(sp)                      /* spill */
-    lw t3, 12(t1)                       /* memory */
-    lw t4, 20(t1)                       /* memory */
-    lw t5, 28(t1)                       /* memory */
-    xor t6, a4, a0                      /* single.duo:21 */
-    mv s0, zero                         /* clear */
-    lw s0, 104(sp)                      /* spill */
-    xor t2, t6, t2
-    xor s1, a7, a2
-    xor a6, s1, a6
-    xor a1, a1, t6
-    xor t2, t2, s0                      /* single.duo:22 */
-    xor s1, s1, t3                      /* single.duo:21 */
-    lw t3, 0(sp)                        /* clear single.duo:22 */
-    lw t3, 108(sp)                      /* spill */
-    xor a6, a6, t3
-    sw t0, 124(sp)                      /* spill */
-    sw t1, 128(sp)                      /* spill */
-    sw a2, 132(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 136(sp)                      /* spill */
-    sw t5, 140(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
+    lw a7, 4(t1)                        /* memory */
+    lw t3, 116(sp)                      /* spill */
+    lw t4, 12(t1)                       /* memory */
+    lw t5, 20(t1)                       /* memory */
+    lw t6, 28(t1)                       /* memory */
+    xor s0, a4, a0                      /* single.duo:21 */
+    lw s1, 120(sp)                      /* spill */
+    xor t2, s0, t2
+    xor s2, t3, a2
+    xor a7, s2, a7
+    xor s0, a1, s0
+    xor t2, t2, s1                      /* single.duo:22 */
+    xor a1, s2, t4                      /* single.duo:21 */
+    lw s2, 0(sp)                        /* clear single.duo:22 */
+    lw s2, 124(sp)                      /* spill */
+    xor a7, a7, s2
+    sw t0, 140(sp)                      /* spill */
     sw a5, 144(sp)                      /* spill */
-    sw t4, 148(sp)                      /* spill */
+    sw t1, 148(sp)                      /* spill */
+    sw a2, 152(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 152(sp)                      /* spill */
-    sw s1, 156(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
+    sw t6, 160(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 160(sp)                      /* spill */
-    nop                                 /* clear */
+    sw a6, 164(sp)                      /* spill */
+    sw t5, 168(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 172(sp)                      /* spill */
+    sw a1, 176(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s0, 180(sp)                      /* spill */
+    mv a0, a5                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, zero                         /* clear */
-    mv t2, a6                           /* spill */
+    mv t2, a7                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t1, 8                      /* single.duo:10 */
-    lw s0, 112(sp)                      /* spill single.duo:11 */
-    lw s1, 160(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
-    lw a1, 116(sp)                      /* spill single.duo:11 */
-    lw a2, 156(sp)                      /* spill */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t2, t1
-    srli a0, t0, 8
-    slli a3, t0, 24
-    or a0, a0, a3
-    xor a0, t0, a0
-    srli a3, t2, 16                     /* single.duo:11 */
-    slli a4, t2, 16
+    srli t2, t0, 8                      /* single.duo:10 */
+    lw s0, 128(sp)                      /* spill single.duo:11 */
+    lw s1, 180(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
+    lw a1, 132(sp)                      /* spill single.duo:11 */
+    lw a2, 176(sp)                      /* spill */
+    srli a3, t1, 8                      /* single.duo:10 */
+    slli a4, t1, 24
     or a3, a3, a4
-    xor t1, t1, a3
-    srli a4, a0, 16
-    slli a5, a0, 16
-    or a4, a4, a5
-    xor t0, t0, a4
-    srli a3, t1, 30
-    slli t1, t1, 2
-    or t1, a3, t1
-    xor t1, t1, t2
-    srli t2, t0, 30
-    slli t0, t0, 2
-    or t0, t2, t0
+    xor a3, t1, a3
+    srli a4, a3, 16                     /* single.duo:11 */
+    or t2, t2, a0                       /* single.duo:10 */
+    xor t2, t0, t2
+    srli a0, t2, 16                     /* single.duo:11 */
+    slli a5, t2, 16
+    or a0, a0, a5
     xor t0, a0, t0
-    xor s0, s0, t1                      /* single.duo:22 */
-    xor t1, s1, s0                      /* single.duo:23 */
-    xor t0, a1, t0                      /* single.duo:22 */
-    xor t2, a2, t0                      /* single.duo:23 */
-    sw s0, 112(sp)                      /* spill */
+    lw a0, 144(sp)                      /* spill */
+    slli a6, a3, 16
+    srli a5, t0, 30
+    slli t0, t0, 2
+    or t0, a5, t0
+    or a4, a4, a6
+    xor t1, t1, a4
+    srli a4, t1, 30
+    slli t1, t1, 2
+    or t1, a4, t1
+    xor t1, a3, t1
+    xor a1, t1, a1                      /* single.duo:22 */
+    xor t0, t2, t0                      /* single.duo:11 */
+    xor t2, a2, a1                      /* single.duo:23 */
+    xor t0, t0, s0                      /* single.duo:22 */
+    xor t1, s1, t0                      /* single.duo:23 */
+    addi s0, a0, 4                      /* control */
+    sw t0, 128(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 116(sp)                      /* spill */
+    sw a1, 132(sp)                      /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    mv a0, s0                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t1, 8                      /* single.duo:10 */
-    lw s0, 104(sp)                      /* spill single.duo:11 */
-    lw s1, 112(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
-    lw a1, 108(sp)                      /* spill single.duo:11 */
-    lw a2, 116(sp)                      /* spill */
-    lw a3, 152(sp)                      /* spill */
+    srli t2, t0, 8                      /* single.duo:10 */
+    lw s0, 120(sp)                      /* spill single.duo:11 */
+    lw s1, 128(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
+    lw a1, 124(sp)                      /* spill single.duo:11 */
+    lw a2, 132(sp)                      /* spill */
+    lw a3, 172(sp)                      /* spill */
+    srli a4, t1, 8                      /* single.duo:10 */
+    slli a5, t1, 24
+    lw a6, 164(sp)                      /* spill single.duo:23 */
+    lw a7, 168(sp)                      /* spill */
+    or a4, a4, a5                       /* single.duo:10 */
+    lw s2, 160(sp)                      /* spill single.duo:23 */
+    xor a4, a4, t1                      /* single.duo:10 */
+    lw a5, 156(sp)                      /* spill single.duo:21 */
     or t2, t2, a0                       /* single.duo:10 */
-    lw a4, 144(sp)                      /* spill single.duo:23 */
-    xor t2, t1, t2                      /* single.duo:10 */
-    lw a0, 148(sp)                      /* spill single.duo:23 */
-    srli a5, t0, 8                      /* single.duo:10 */
-    lw a6, 136(sp)                      /* spill single.duo:21 */
-    slli a7, t0, 24                     /* single.duo:10 */
-    lw s2, 140(sp)                      /* spill single.duo:23 */
-    or a5, a5, a7                       /* single.duo:10 */
-    xor a5, t0, a5
-    srli a7, t2, 16                     /* single.duo:11 */
-    slli s3, t2, 16
-    or a7, a7, s3
-    xor t1, t1, a7
-    srli s3, a5, 16
-    lw s4, 132(sp)                      /* spill single.duo:22 */
-    slli s5, a5, 16                     /* single.duo:11 */
-    or s3, s3, s5
+    xor t2, t0, t2
+    lw a0, 144(sp)                      /* spill single.duo:21 */
+    srli s3, t2, 16                     /* single.duo:11 */
+    slli s4, t2, 16
+    or s3, s3, s4
     xor t0, t0, s3
-    srli a7, t1, 30
-    slli t1, t1, 2
-    or t1, a7, t1
-    xor t1, t1, t2
-    srli t2, t0, 30
+    srli s5, a4, 16
+    slli s6, a4, 16
+    or s5, s5, s6
+    xor t1, t1, s5
+    lw s3, 152(sp)                      /* spill single.duo:21 */
+    srli s4, t0, 30                     /* single.duo:11 */
     slli t0, t0, 2
-    or t0, t2, t0
-    xor t0, a5, t0
-    xor s0, s0, t1                      /* single.duo:23 */
-    xor t1, s1, s0                      /* single.duo:21 */
-    xor t0, a1, t0                      /* single.duo:23 */
-    xor t2, a2, t0                      /* single.duo:21 */
-    xor a1, t1, a3
-    xor a3, a4, t1
-    xor a0, t2, a0
-    xor t1, a1, a6                      /* single.duo:22 */
-    xor a1, t2, s2                      /* single.duo:21 */
-    xor t2, a0, s4                      /* single.duo:22 */
-    sw s0, 104(sp)                      /* spill */
+    or t0, s4, t0
+    xor t0, t2, t0
+    xor t0, s0, t0                      /* single.duo:23 */
+    srli t2, t1, 30                     /* single.duo:11 */
+    slli t1, t1, 2
+    or t1, t2, t1
+    xor t1, a4, t1
+    xor s0, a1, t1                      /* single.duo:23 */
+    xor t1, s1, t0                      /* single.duo:21 */
+    xor t2, t1, a3
+    xor a1, a2, s0
+    xor a3, a1, a7
+    xor a4, a6, t1
+    xor t1, t2, a5                      /* single.duo:22 */
+    xor a1, a1, s2                      /* single.duo:21 */
+    xor t2, a3, s3                      /* single.duo:22 */
+    addi a3, a0, 8                      /* control */
+    sw t0, 120(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 108(sp)                      /* spill */
-    sw a1, 140(sp)                      /* spill */
+    sw s0, 124(sp)                      /* spill */
+    sw a1, 160(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 144(sp)                      /* spill */
+    sw a4, 164(sp)                      /* spill */
+    mv a0, a3                           /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t1, 8                      /* single.duo:10 */
-    lw s0, 96(sp)                       /* spill single.duo:11 */
-    lw s1, 144(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
-    lw a1, 100(sp)                      /* spill single.duo:11 */
-    lw a2, 140(sp)                      /* spill */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t2, t1
-    srli a0, t0, 8
-    slli a3, t0, 24
-    or a0, a0, a3
-    xor a0, t0, a0
-    srli a3, t2, 16                     /* single.duo:11 */
-    slli a4, t2, 16
+    srli t2, t0, 8                      /* single.duo:10 */
+    lw s0, 112(sp)                      /* spill single.duo:11 */
+    lw s1, 164(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
+    lw a1, 116(sp)                      /* spill single.duo:11 */
+    lw a2, 160(sp)                      /* spill */
+    srli a3, t1, 8                      /* single.duo:10 */
+    slli a4, t1, 24
     or a3, a3, a4
-    xor t1, t1, a3
-    srli a4, a0, 16
-    slli a5, a0, 16
-    or a4, a4, a5
-    xor t0, t0, a4
-    srli a3, t1, 30
-    slli t1, t1, 2
-    or t1, a3, t1
-    xor t1, t1, t2
-    srli t2, t0, 30
-    slli t0, t0, 2
-    or t0, t2, t0
+    xor a3, t1, a3
+    srli a4, a3, 16                     /* single.duo:11 */
+    or t2, t2, a0                       /* single.duo:10 */
+    xor t2, t0, t2
+    srli a0, t2, 16                     /* single.duo:11 */
+    slli a5, t2, 16
+    or a0, a0, a5
     xor t0, a0, t0
-    xor s0, s0, t1                      /* single.duo:22 */
-    xor t1, s1, s0                      /* single.duo:23 */
-    xor t0, a1, t0                      /* single.duo:22 */
-    xor t2, a2, t0                      /* single.duo:23 */
-    sw s0, 96(sp)                       /* spill */
+    lw a0, 144(sp)                      /* spill */
+    slli a6, a3, 16
+    srli a5, t0, 30
+    slli t0, t0, 2
+    or t0, a5, t0
+    or a4, a4, a6
+    xor t1, t1, a4
+    srli a4, t1, 30
+    slli t1, t1, 2
+    or t1, a4, t1
+    xor t1, a3, t1
+    xor a1, t1, a1                      /* single.duo:22 */
+    xor t0, t2, t0                      /* single.duo:11 */
+    xor t2, a2, a1                      /* single.duo:23 */
+    xor t0, t0, s0                      /* single.duo:22 */
+    xor t1, s1, t0                      /* single.duo:23 */
+    addi s0, a0, 12                     /* control */
+    sw t0, 112(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 100(sp)                      /* spill */
+    sw a1, 116(sp)                      /* spill */
+    mv a0, s0                           /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 136(sp)                      /* spill single.duo:11 */
-    srli s0, t1, 8                      /* single.duo:10 */
-    lw s1, 128(sp)                      /* spill single.duo:11 */
-    lw a1, 132(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
+    lw t2, 156(sp)                      /* spill single.duo:11 */
+    srli s0, t0, 8                      /* single.duo:10 */
+    lw s1, 148(sp)                      /* spill single.duo:11 */
+    lw a1, 152(sp)                      /* spill */
+    lw a3, 144(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
     or s0, s0, a0
-    xor s0, s0, t1
-    srli a0, t0, 8
-    slli a2, t0, 24
-    lw a3, 124(sp)                      /* spill single.duo:11 */
+    xor s0, t0, s0
+    lw a4, 140(sp)                      /* spill single.duo:11 */
+    srli a0, t1, 8                      /* single.duo:10 */
+    slli a2, t1, 24
+    srli a5, s0, 16                     /* single.duo:11 */
+    slli a6, s0, 16
+    or a5, a5, a6
     or a0, a0, a2                       /* single.duo:10 */
-    xor a0, t0, a0
-    srli a2, s0, 16                     /* single.duo:11 */
-    slli a4, s0, 16
-    or a2, a2, a4
+    xor a0, t1, a0
+    srli a2, a0, 16                     /* single.duo:11 */
+    slli a7, a0, 16
+    xor t0, t0, a5
+    srli a5, t0, 30
+    slli t0, t0, 2
+    or t0, a5, t0
+    or a2, a2, a7
     xor t1, t1, a2
-    srli a4, a0, 16
-    slli a5, a0, 16
-    or a4, a4, a5
-    xor t0, t0, a4
     srli a2, t1, 30
     slli t1, t1, 2
     or t1, a2, t1
-    xor t1, t1, s0
-    srli s0, t0, 30
-    slli t0, t0, 2
-    or t0, s0, t0
-    xor t0, a0, t0
-    xor a0, t2, t1                      /* single.duo:23 */
+    xor t1, a0, t1
+    xor a2, t1, a1                      /* single.duo:23 */
+    xor t0, s0, t0                      /* single.duo:11 */
+    xor a0, t0, t2                      /* single.duo:23 */
     addi t1, s1, 32                     /* control single.duo:15 */
-    xor a2, a1, t0                      /* single.duo:23 */
-    addi t0, a3, -1                     /* control */
+    addi a5, a3, 16                     /* control */
+    sw a0, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a2, 12(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw a0, 8(sp)                        /* spill */
+    lw a2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a2, 12(sp)                       /* spill */
+    addi t0, a4, -1                     /* control */
     bnez t0, .Lduo_rounds.2_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.2, . - duo_rounds.2
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 19099 modelled cycles, 240 stack bytes, 4064 code bytes
- * 18542 instructions run: 15824 logic, 1863 spill, 571 clear, 208 control, 76 memory
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20567 modelled cycles, 256 stack bytes, 4684 code bytes
+ * interrupts wait for at most 757 modelled cycles
+ * 20051 instructions run: 15888 logic, 2129 spill, 1611 clear, 315 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -1143,20 +1391,49 @@ duo_rounds.2:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -240                   /* control duo_sm4.duo:14 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:14 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_sm4_encrypt_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1179,42 +1456,6 @@ duo_sm4_encrypt_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
-.Lduo_sm4_encrypt_block_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -1264,29 +1505,32 @@ duo_sm4_encrypt_block:
     lw a7, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t3                      /* boundary.duo:5 */
-    xor a3, t1, a5
+    xor t1, t1, a5
     xor t2, t2, a6
-    xor t1, a1, a7
-    sw a0, 164(sp)                      /* spill */
+    xor a1, a1, a7
+    addi a3, a3, 16                     /* control */
+    sw a0, 184(sp)                      /* spill */
     mv a4, a5                           /* spill */
-    mv a5, t0                           /* spill */
+    mv a0, a1                           /* spill */
     mv a1, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a6, t0                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a3, t1                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a7                           /* spill */
+    mv a7, t3                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 96(sp)                       /* spill */
-    lw t1, 104(sp)                      /* spill */
-    lw t2, 112(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 120(sp)                      /* spill */
+    lw t2, 128(sp)                      /* spill */
 duo_reveal.0:
     xor s0, a0, a2                      /* boundary.duo:10 */
-    lw s1, 100(sp)                      /* spill */
-    lw a0, 108(sp)                      /* spill */
-    lw a1, 116(sp)                      /* spill */
+    lw s1, 116(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    lw a1, 132(sp)                      /* spill */
     lui a2, 4080                        /* control words.duo:4 */
     addi a2, a2, 255                    /* control */
     and a3, s0, a2
@@ -1328,7 +1572,7 @@ duo_reveal.3:
     or t1, a3, t1
     srli a3, t2, 24
     slli t2, t2, 8
-    lw a4, 164(sp)                      /* spill */
+    lw a4, 184(sp)                      /* spill */
     or t2, a3, t2
     xor s0, a2, s0
     xor t0, s1, t0
@@ -1338,41 +1582,8 @@ duo_reveal.3:
     sw t0, 4(a4)                        /* memory */
     sw t1, 8(a4)                        /* memory */
     sw t2, 12(a4)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:14 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
-.Lduo_sm4_encrypt_block_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:14 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1400,21 +1611,45 @@ duo_reveal.3:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_sm4_encrypt_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1425,238 +1660,401 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
-    sw t2, 96(sp)                       /* spill */
-    sw a3, 104(sp)                      /* spill */
-    sw a1, 100(sp)                      /* spill */
-    sw a4, 108(sp)                      /* spill */
-    sw a5, 112(sp)                      /* spill */
-    sw t0, 120(sp)                      /* spill */
-    sw a6, 116(sp)                      /* spill */
+    sw t2, 112(sp)                      /* spill */
+    sw a3, 120(sp)                      /* spill */
+    sw a1, 116(sp)                      /* spill */
+    sw a4, 124(sp)                      /* spill */
+    sw a6, 128(sp)                      /* spill */
+    sw t0, 136(sp)                      /* spill */
+    sw a7, 132(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.4_1:
     lw t2, 224(t1)                      /* memory single.duo:17 */
     lw a1, 232(t1)                      /* memory */
     lw a3, 240(t1)                      /* memory */
-    lw a4, 96(sp)                       /* spill */
-    lw a5, 248(t1)                      /* memory */
+    lw a4, 112(sp)                      /* spill */
+    lw a6, 248(t1)                      /* memory */
     nop                                 /* clear */
-    lw a6, 228(t1)                      /* memory */
-    lw a7, 100(sp)                      /* spill */
-    lw t3, 236(t1)                      /* memory */
-    lw t4, 244(t1)                      /* memory */
-    lw t5, 252(t1)                      /* memory */
-    xor t6, a4, a0                      /* single.duo:21 */
-    mv s0, zero                         /* clear */
-    lw s0, 104(sp)                      /* spill */
-    xor a5, t6, a5
-    xor s1, a7, a2
-    xor t5, s1, t5
-    xor a3, a3, t6
-    xor a5, a5, s0                      /* single.duo:22 */
-    xor s1, s1, t4                      /* single.duo:21 */
-    lw t4, 0(sp)                        /* clear single.duo:22 */
-    lw t4, 108(sp)                      /* spill */
-    xor t5, t5, t4
-    sw t0, 124(sp)                      /* spill */
-    sw t1, 128(sp)                      /* spill */
-    sw a2, 132(sp)                      /* spill */
+    lw a7, 228(t1)                      /* memory */
+    lw t3, 116(sp)                      /* spill */
+    lw t4, 236(t1)                      /* memory */
+    lw t5, 244(t1)                      /* memory */
+    lw t6, 252(t1)                      /* memory */
+    xor s0, a4, a0                      /* single.duo:21 */
+    lw s1, 120(sp)                      /* spill */
+    xor a6, s0, a6
+    xor s2, t3, a2
+    xor t6, s2, t6
+    xor s0, a3, s0
+    xor a3, a6, s1                      /* single.duo:22 */
+    xor a6, s2, t5                      /* single.duo:21 */
+    lw s2, 0(sp)                        /* clear single.duo:22 */
+    lw s2, 124(sp)                      /* spill */
+    xor t5, t6, s2
+    sw t0, 140(sp)                      /* spill */
+    sw a5, 144(sp)                      /* spill */
+    sw t1, 148(sp)                      /* spill */
+    sw a2, 152(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 136(sp)                      /* spill */
-    sw a6, 140(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
+    sw a7, 160(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 144(sp)                      /* spill */
-    sw t3, 148(sp)                      /* spill */
+    sw t2, 164(sp)                      /* spill */
+    sw t4, 168(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 152(sp)                      /* spill */
-    sw s1, 156(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
+    sw a6, 176(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 160(sp)                      /* spill */
+    sw s0, 180(sp)                      /* spill */
     mv t2, t5                           /* spill */
-    nop                                 /* clear */
-    mv t1, a5                           /* spill */
+    mv a0, a5                           /* spill */
+    mv t1, a3                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t1, 8                      /* single.duo:10 */
-    lw s0, 112(sp)                      /* spill single.duo:11 */
-    lw s1, 160(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
-    lw a1, 116(sp)                      /* spill single.duo:11 */
-    lw a2, 156(sp)                      /* spill */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t2, t1
-    srli a0, t0, 8
-    slli a3, t0, 24
-    or a0, a0, a3
-    xor a0, t0, a0
-    srli a3, t2, 16                     /* single.duo:11 */
-    slli a4, t2, 16
+    srli t2, t0, 8                      /* single.duo:10 */
+    lw s0, 128(sp)                      /* spill single.duo:11 */
+    lw s1, 180(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
+    lw a1, 132(sp)                      /* spill single.duo:11 */
+    lw a2, 176(sp)                      /* spill */
+    srli a3, t1, 8                      /* single.duo:10 */
+    slli a4, t1, 24
     or a3, a3, a4
-    xor t1, t1, a3
-    srli a4, a0, 16
-    slli a5, a0, 16
-    or a4, a4, a5
-    xor t0, t0, a4
-    srli a3, t1, 30
-    slli t1, t1, 2
-    or t1, a3, t1
-    xor t1, t1, t2
-    srli t2, t0, 30
-    slli t0, t0, 2
-    or t0, t2, t0
+    xor a3, t1, a3
+    srli a4, a3, 16                     /* single.duo:11 */
+    or t2, t2, a0                       /* single.duo:10 */
+    xor t2, t0, t2
+    srli a0, t2, 16                     /* single.duo:11 */
+    slli a5, t2, 16
+    or a0, a0, a5
     xor t0, a0, t0
-    xor s0, s0, t1                      /* single.duo:22 */
-    xor t1, s1, s0                      /* single.duo:23 */
-    xor t0, a1, t0                      /* single.duo:22 */
-    xor t2, a2, t0                      /* single.duo:23 */
-    sw s0, 112(sp)                      /* spill */
+    lw a0, 144(sp)                      /* spill */
+    slli a6, a3, 16
+    srli a5, t0, 30
+    slli t0, t0, 2
+    or t0, a5, t0
+    or a4, a4, a6
+    xor t1, t1, a4
+    srli a4, t1, 30
+    slli t1, t1, 2
+    or t1, a4, t1
+    xor t1, a3, t1
+    xor a1, t1, a1                      /* single.duo:22 */
+    xor t0, t2, t0                      /* single.duo:11 */
+    xor t2, a2, a1                      /* single.duo:23 */
+    xor t0, t0, s0                      /* single.duo:22 */
+    xor t1, s1, t0                      /* single.duo:23 */
+    addi s0, a0, 4                      /* control */
+    sw t0, 128(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 116(sp)                      /* spill */
+    sw a1, 132(sp)                      /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    mv a0, s0                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t1, 8                      /* single.duo:10 */
-    lw s0, 104(sp)                      /* spill single.duo:11 */
-    lw s1, 112(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
-    lw a1, 108(sp)                      /* spill single.duo:11 */
-    lw a2, 116(sp)                      /* spill */
-    lw a3, 152(sp)                      /* spill */
+    srli t2, t0, 8                      /* single.duo:10 */
+    lw s0, 120(sp)                      /* spill single.duo:11 */
+    lw s1, 128(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
+    lw a1, 124(sp)                      /* spill single.duo:11 */
+    lw a2, 132(sp)                      /* spill */
+    lw a3, 172(sp)                      /* spill */
+    srli a4, t1, 8                      /* single.duo:10 */
+    slli a5, t1, 24
+    lw a6, 164(sp)                      /* spill single.duo:23 */
+    lw a7, 168(sp)                      /* spill */
+    or a4, a4, a5                       /* single.duo:10 */
+    lw s2, 160(sp)                      /* spill single.duo:23 */
+    xor a4, a4, t1                      /* single.duo:10 */
+    lw a5, 156(sp)                      /* spill single.duo:21 */
     or t2, t2, a0                       /* single.duo:10 */
-    lw a4, 144(sp)                      /* spill single.duo:23 */
-    xor t2, t1, t2                      /* single.duo:10 */
-    lw a0, 148(sp)                      /* spill single.duo:23 */
-    srli a5, t0, 8                      /* single.duo:10 */
-    lw a6, 136(sp)                      /* spill single.duo:21 */
-    slli a7, t0, 24                     /* single.duo:10 */
-    lw s2, 140(sp)                      /* spill single.duo:23 */
-    or a5, a5, a7                       /* single.duo:10 */
-    xor a5, t0, a5
-    srli a7, t2, 16                     /* single.duo:11 */
-    slli s3, t2, 16
-    or a7, a7, s3
-    xor t1, t1, a7
-    srli s3, a5, 16
-    lw s4, 132(sp)                      /* spill single.duo:22 */
-    slli s5, a5, 16                     /* single.duo:11 */
-    or s3, s3, s5
+    xor t2, t0, t2
+    lw a0, 144(sp)                      /* spill single.duo:21 */
+    srli s3, t2, 16                     /* single.duo:11 */
+    slli s4, t2, 16
+    or s3, s3, s4
     xor t0, t0, s3
-    srli a7, t1, 30
-    slli t1, t1, 2
-    or t1, a7, t1
-    xor t1, t1, t2
-    srli t2, t0, 30
+    srli s5, a4, 16
+    slli s6, a4, 16
+    or s5, s5, s6
+    xor t1, t1, s5
+    lw s3, 152(sp)                      /* spill single.duo:21 */
+    srli s4, t0, 30                     /* single.duo:11 */
     slli t0, t0, 2
-    or t0, t2, t0
-    xor t0, a5, t0
-    xor s0, s0, t1                      /* single.duo:23 */
-    xor t1, s1, s0                      /* single.duo:21 */
-    xor t0, a1, t0                      /* single.duo:23 */
-    xor t2, a2, t0                      /* single.duo:21 */
-    xor a1, t1, a3
-    xor a3, a4, t1
-    xor a0, t2, a0
-    xor t1, a1, a6                      /* single.duo:22 */
-    xor a1, t2, s2                      /* single.duo:21 */
-    xor t2, a0, s4                      /* single.duo:22 */
-    sw s0, 104(sp)                      /* spill */
+    or t0, s4, t0
+    xor t0, t2, t0
+    xor t0, s0, t0                      /* single.duo:23 */
+    srli t2, t1, 30                     /* single.duo:11 */
+    slli t1, t1, 2
+    or t1, t2, t1
+    xor t1, a4, t1
+    xor s0, a1, t1                      /* single.duo:23 */
+    xor t1, s1, t0                      /* single.duo:21 */
+    xor t2, t1, a3
+    xor a1, a2, s0
+    xor a3, a1, a7
+    xor a4, a6, t1
+    xor t1, t2, a5                      /* single.duo:22 */
+    xor a1, a1, s2                      /* single.duo:21 */
+    xor t2, a3, s3                      /* single.duo:22 */
+    addi a3, a0, 8                      /* control */
+    sw t0, 120(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 108(sp)                      /* spill */
-    sw a1, 140(sp)                      /* spill */
+    sw s0, 124(sp)                      /* spill */
+    sw a1, 160(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 144(sp)                      /* spill */
+    sw a4, 164(sp)                      /* spill */
+    mv a0, a3                           /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t1, 8                      /* single.duo:10 */
-    lw s0, 96(sp)                       /* spill single.duo:11 */
-    lw s1, 144(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
-    lw a1, 100(sp)                      /* spill single.duo:11 */
-    lw a2, 140(sp)                      /* spill */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t2, t1
-    srli a0, t0, 8
-    slli a3, t0, 24
-    or a0, a0, a3
-    xor a0, t0, a0
-    srli a3, t2, 16                     /* single.duo:11 */
-    slli a4, t2, 16
+    srli t2, t0, 8                      /* single.duo:10 */
+    lw s0, 112(sp)                      /* spill single.duo:11 */
+    lw s1, 164(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
+    lw a1, 116(sp)                      /* spill single.duo:11 */
+    lw a2, 160(sp)                      /* spill */
+    srli a3, t1, 8                      /* single.duo:10 */
+    slli a4, t1, 24
     or a3, a3, a4
-    xor t1, t1, a3
-    srli a4, a0, 16
-    slli a5, a0, 16
-    or a4, a4, a5
-    xor t0, t0, a4
-    srli a3, t1, 30
-    slli t1, t1, 2
-    or t1, a3, t1
-    xor t1, t1, t2
-    srli t2, t0, 30
-    slli t0, t0, 2
-    or t0, t2, t0
+    xor a3, t1, a3
+    srli a4, a3, 16                     /* single.duo:11 */
+    or t2, t2, a0                       /* single.duo:10 */
+    xor t2, t0, t2
+    srli a0, t2, 16                     /* single.duo:11 */
+    slli a5, t2, 16
+    or a0, a0, a5
     xor t0, a0, t0
-    xor s0, s0, t1                      /* single.duo:22 */
-    xor t1, s1, s0                      /* single.duo:23 */
-    xor t0, a1, t0                      /* single.duo:22 */
-    xor t2, a2, t0                      /* single.duo:23 */
-    sw s0, 96(sp)                       /* spill */
+    lw a0, 144(sp)                      /* spill */
+    slli a6, a3, 16
+    srli a5, t0, 30
+    slli t0, t0, 2
+    or t0, a5, t0
+    or a4, a4, a6
+    xor t1, t1, a4
+    srli a4, t1, 30
+    slli t1, t1, 2
+    or t1, a4, t1
+    xor t1, a3, t1
+    xor a1, t1, a1                      /* single.duo:22 */
+    xor t0, t2, t0                      /* single.duo:11 */
+    xor t2, a2, a1                      /* single.duo:23 */
+    xor t0, t0, s0                      /* single.duo:22 */
+    xor t1, s1, t0                      /* single.duo:23 */
+    addi s0, a0, 12                     /* control */
+    sw t0, 112(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 100(sp)                      /* spill */
+    sw a1, 116(sp)                      /* spill */
+    mv a0, s0                           /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 136(sp)                      /* spill single.duo:11 */
-    srli s0, t1, 8                      /* single.duo:10 */
-    lw s1, 128(sp)                      /* spill single.duo:11 */
-    lw a1, 132(sp)                      /* spill */
-    slli a0, t1, 24                     /* single.duo:10 */
+    lw t2, 156(sp)                      /* spill single.duo:11 */
+    srli s0, t0, 8                      /* single.duo:10 */
+    lw s1, 148(sp)                      /* spill single.duo:11 */
+    lw a1, 152(sp)                      /* spill */
+    lw a3, 144(sp)                      /* spill */
+    slli a0, t0, 24                     /* single.duo:10 */
     or s0, s0, a0
-    xor s0, s0, t1
-    srli a0, t0, 8
-    slli a2, t0, 24
-    lw a3, 124(sp)                      /* spill single.duo:11 */
+    xor s0, t0, s0
+    lw a4, 140(sp)                      /* spill single.duo:11 */
+    srli a0, t1, 8                      /* single.duo:10 */
+    slli a2, t1, 24
+    srli a5, s0, 16                     /* single.duo:11 */
+    slli a6, s0, 16
+    or a5, a5, a6
     or a0, a0, a2                       /* single.duo:10 */
-    xor a0, t0, a0
-    srli a2, s0, 16                     /* single.duo:11 */
-    slli a4, s0, 16
-    or a2, a2, a4
+    xor a0, t1, a0
+    srli a2, a0, 16                     /* single.duo:11 */
+    slli a7, a0, 16
+    xor t0, t0, a5
+    srli a5, t0, 30
+    slli t0, t0, 2
+    or t0, a5, t0
+    or a2, a2, a7
     xor t1, t1, a2
-    srli a4, a0, 16
-    slli a5, a0, 16
-    or a4, a4, a5
-    xor t0, t0, a4
     srli a2, t1, 30
     slli t1, t1, 2
     or t1, a2, t1
-    xor t1, t1, s0
-    srli s0, t0, 30
-    slli t0, t0, 2
-    or t0, s0, t0
-    xor t0, a0, t0
-    xor a0, t2, t1                      /* single.duo:23 */
+    xor t1, a0, t1
+    xor a2, t1, a1                      /* single.duo:23 */
+    xor t0, s0, t0                      /* single.duo:11 */
+    xor a0, t0, t2                      /* single.duo:23 */
     addi t1, s1, -32                    /* control single.duo:15 */
-    xor a2, a1, t0                      /* single.duo:23 */
-    addi t0, a3, -1                     /* control */
+    addi a5, a3, 16                     /* control */
+    sw a0, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a2, 12(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw a0, 8(sp)                        /* spill */
+    lw a2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a2, 12(sp)                       /* spill */
+    addi t0, a4, -1                     /* control */
     bnez t0, .Lduo_rounds.4_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.4, . - duo_rounds.4
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 19091 modelled cycles, 240 stack bytes, 4060 code bytes
- * 18534 instructions run: 15824 logic, 1863 spill, 563 clear, 208 control, 76 memory
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20559 modelled cycles, 256 stack bytes, 4680 code bytes
+ * interrupts wait for at most 756 modelled cycles
+ * 20043 instructions run: 15888 logic, 2129 spill, 1603 clear, 315 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -1664,20 +2062,49 @@ duo_rounds.4:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -240                   /* control duo_sm4.duo:18 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:18 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_sm4_decrypt_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1700,42 +2127,6 @@ duo_sm4_decrypt_block:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
-.Lduo_sm4_decrypt_block_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -1785,29 +2176,32 @@ duo_sm4_decrypt_block:
     lw a7, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t3                      /* boundary.duo:5 */
-    xor a3, t1, a5
+    xor t1, t1, a5
     xor t2, t2, a6
-    xor t1, a1, a7
-    sw a0, 164(sp)                      /* spill */
+    xor a1, a1, a7
+    addi a3, a3, 16                     /* control */
+    sw a0, 184(sp)                      /* spill */
     mv a4, a5                           /* spill */
-    mv a5, t0                           /* spill */
+    mv a0, a1                           /* spill */
     mv a1, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a6, t0                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a3, t1                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a7                           /* spill */
+    mv a7, t3                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 96(sp)                       /* spill */
-    lw t1, 104(sp)                      /* spill */
-    lw t2, 112(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 120(sp)                      /* spill */
+    lw t2, 128(sp)                      /* spill */
 duo_reveal.4:
     xor s0, a0, a2                      /* boundary.duo:10 */
-    lw s1, 100(sp)                      /* spill */
-    lw a0, 108(sp)                      /* spill */
-    lw a1, 116(sp)                      /* spill */
+    lw s1, 116(sp)                      /* spill */
+    lw a0, 124(sp)                      /* spill */
+    lw a1, 132(sp)                      /* spill */
     lui a2, 4080                        /* control words.duo:4 */
     addi a2, a2, 255                    /* control */
     and a3, s0, a2
@@ -1849,7 +2243,7 @@ duo_reveal.7:
     or t1, a3, t1
     srli a3, t2, 24
     slli t2, t2, 8
-    lw a4, 164(sp)                      /* spill */
+    lw a4, 184(sp)                      /* spill */
     or t2, a3, t2
     xor s0, a2, s0
     xor t0, s1, t0
@@ -1859,18 +2253,38 @@ duo_reveal.7:
     sw t0, 4(a4)                        /* memory */
     sw t1, 8(a4)                        /* memory */
     sw t2, 12(a4)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:18 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:18 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1887,65 +2301,37 @@ duo_reveal.7:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 19175 modelled cycles, 240 stack bytes, 4356 code bytes
- * 18615 instructions run: 15888 logic, 1865 spill, 574 clear, 208 control, 80 memory
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20640 modelled cycles, 256 stack bytes, 4964 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 20121 instructions run: 15952 logic, 2130 spill, 1613 clear, 314 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -1953,56 +2339,23 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -240                   /* control duo_sm4.duo:22 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -256                   /* control duo_sm4.duo:22 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2019,192 +2372,218 @@ duo_sm4_encrypt_shares:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 0(sp)                        /* clear words.duo:4 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    lui a3, 4080                        /* control */
-    addi a3, a3, 255                    /* control */
-    and a4, a2, a3
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t0, a3
-    and t6, t1, a3
-    and s0, a5, a3
-    and s1, t4, a3
-    and s2, a6, a3
-    and s3, t2, a3
-    slli a4, a4, 24
-    and a3, a7, a3
-    or a4, t3, a4
-    srli t3, t5, 8
-    srli s4, s1, 8
-    slli s1, s1, 24
-    or s1, s4, s1
-    slli s4, t5, 24
-    or s4, t3, s4
-    srli t3, t6, 8
-    srli t5, s0, 8
-    slli s0, s0, 24
-    or s0, t5, s0
-    slli t5, t6, 24
-    or t3, t3, t5
-    srli t5, s3, 8
-    srli t6, s2, 8
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 16(a0)                       /* memory */
+    lw a3, 24(a0)                       /* memory */
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and a5, t0, a4
+    lw a6, 12(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t3, 28(a0)                       /* memory */
+    srli t4, a5, 8
+    lw t5, 4(a0)                        /* memory */
+    and t6, t1, a4
+    and s0, t2, a4
+    and s1, a6, a4
+    and s2, t5, a4
+    and s3, a7, a4
+    and s4, a3, a4
+    slli a5, a5, 24
+    and a4, t3, a4
+    or a5, t4, a5
+    srli t4, t6, 8
+    srli s5, s2, 8
     slli s2, s2, 24
-    or s2, t6, s2
-    srli t6, a3, 8
-    lui s5, 0xff010                     /* control */
-    addi s5, s5, -256                   /* control */
-    and a2, a2, s5
+    or s2, s5, s2
+    slli s5, t6, 24
+    or s5, t4, s5
+    srli t4, s0, 8
+    srli s6, s1, 8
+    slli s1, s1, 24
+    or s1, s6, s1
+    slli s0, s0, 24
+    or s0, t4, s0
+    srli s6, s4, 8
+    srli t6, s3, 8
     slli s3, s3, 24
-    or s3, t5, s3
-    and t4, t4, s5
-    slli a3, a3, 24
-    or a3, t6, a3
-    and t0, t0, s5
-    and t1, t1, s5
-    and a5, a5, s5
-    and a6, a6, s5
-    and t2, t2, s5
-    srli t5, a2, 24
-    and a7, a7, s5
-    slli a2, a2, 8
-    or a2, t5, a2
-    srli s5, t0, 24
-    srli t6, t4, 24
-    slli t4, t4, 8
-    or t4, t6, t4
+    or s3, t6, s3
+    srli t4, a4, 8
+    lui t6, 0xff010                     /* control */
+    addi t6, t6, -256                   /* control */
+    and t0, t0, t6
+    slli s4, s4, 24
+    or s4, s6, s4
+    and s6, t5, t6
+    slli a4, a4, 24
+    or a4, t4, a4
+    and t1, t1, t6
+    and t2, t2, t6
+    and a6, a6, t6
+    and a7, a7, t6
+    and a3, a3, t6
+    srli t4, t0, 24
+    and t3, t3, t6
     slli t0, t0, 8
-    or t0, s5, t0
-    srli s5, t1, 24
-    srli t5, a5, 24
-    slli a5, a5, 8
-    or a5, t5, a5
+    or t0, t4, t0
+    srli t4, t1, 24
+    srli t5, s6, 24
+    slli s6, s6, 8
+    or s6, t5, s6
     slli t1, t1, 8
-    or t1, s5, t1
-    srli s5, t2, 24
+    or t1, t4, t1
+    srli t4, t2, 24
     srli t5, a6, 24
     slli a6, a6, 8
     or a6, t5, a6
     slli t2, t2, 8
-    or t2, s5, t2
-    xor a2, a4, a2
-    srli a4, a7, 24
+    or t2, t4, t2
+    srli t4, a3, 24
+    srli t5, a7, 24
     slli a7, a7, 8
-    or a4, a4, a7
-    xor s1, s1, t4
-    xor t0, s4, t0
-    xor t1, t3, t1
-    xor s0, s0, a5
-    xor t2, s3, t2
-    xor a5, s2, a6
-    xor a3, a3, a4
-    sw a0, 164(sp)                      /* spill */
-    mv a6, s1                           /* spill */
-    mv a4, s0                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
+    or a7, t5, a7
+    slli a3, a3, 8
+    or a3, t4, a3
+    xor t0, a5, t0
+    srli a5, t3, 24
+    slli t3, t3, 8
+    or a5, a5, t3
+    xor s2, s2, s6
+    xor t1, s5, t1
+    xor t2, s0, t2
+    xor s0, s1, a6
+    xor s1, s4, a3
+    xor a3, s3, a7
+    xor a4, a4, a5
+    sw a0, 184(sp)                      /* spill */
+    mv a6, t0                           /* spill */
+    mv a0, s1                           /* spill */
+    mv a7, s2                           /* spill */
     mv a5, a2                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, t0                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, t0                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 96(sp)                       /* spill */
-    lw t1, 104(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 120(sp)                      /* spill */
     lui t2, 4080                        /* control */
     addi t2, t2, 255                    /* control */
     and s0, a0, t2
-    lw s1, 100(sp)                      /* spill */
-    lw a1, 108(sp)                      /* spill */
-    lw a3, 112(sp)                      /* spill */
+    lw s1, 116(sp)                      /* spill */
+    lw a1, 124(sp)                      /* spill */
+    lw a3, 128(sp)                      /* spill */
     srli a4, s0, 8
-    and a5, t2, a2
-    and a6, t0, t2
-    and a7, t1, t2
-    and s2, s1, t2
-    and s3, a1, t2
-    and s4, a3, t2
+    and a5, t0, t2
+    and a6, a2, t2
+    and a7, s1, t2
+    and s2, t1, t2
+    and s3, a3, t2
+    and s4, a1, t2
     slli s0, s0, 24
     or s0, a4, s0
-    srli a4, a6, 8
-    srli s5, a5, 8
-    slli a5, a5, 24
-    or a5, s5, a5
+    srli a4, a5, 8
+    srli s5, a6, 8
     slli a6, a6, 24
-    or a4, a4, a6
-    srli a6, a7, 8
-    srli s5, s2, 8
-    slli s2, s2, 24
-    or s2, s5, s2
+    or a6, s5, a6
+    slli a5, a5, 24
+    or a4, a4, a5
+    srli a5, s2, 8
+    srli s5, a7, 8
     slli a7, a7, 24
-    or a6, a6, a7
-    srli a7, s4, 8
-    srli s5, s3, 8
-    slli s3, s3, 24
-    or s3, s5, s3
+    or a7, s5, a7
+    slli s2, s2, 24
+    or a5, a5, s2
+    srli s2, s3, 8
+    srli s5, s4, 8
     slli s4, s4, 24
-    or a7, a7, s4
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and a0, a0, s4
-    and t0, t0, s4
-    and a2, a2, s4
-    and s1, s1, s4
-    and t1, t1, s4
-    and a3, a3, s4
-    and a1, a1, s4
-    srli s5, a0, 24
+    or s4, s5, s4
+    lui s5, 0xff010                     /* control */
+    addi s5, s5, -256                   /* control */
+    and a0, a0, s5
+    slli s3, s3, 24
+    or s2, s2, s3
+    and a2, a2, s5
+    and t0, t0, s5
+    and t1, t1, s5
+    and s1, s1, s5
+    and a1, a1, s5
+    and a3, a3, s5
+    srli s3, a0, 24
     slli a0, a0, 8
-    or a0, s5, a0
-    srli s5, t0, 24
+    or a0, s3, a0
+    srli s3, t0, 24
     srli s6, a2, 24
     slli a2, a2, 8
     or a2, s6, a2
     slli t0, t0, 8
-    or t0, s5, t0
-    srli s5, t1, 24
+    or t0, s3, t0
+    srli s3, t1, 24
     srli s6, s1, 24
     slli s1, s1, 8
     or s1, s6, s1
     slli t1, t1, 8
-    or t1, s5, t1
-    srli s5, a3, 24
+    or t1, s3, t1
+    srli s3, a3, 24
     srli s6, a1, 24
     slli a1, a1, 8
     or a1, s6, a1
     slli a3, a3, 8
-    or a3, s5, a3
+    or a3, s3, a3
     xor s0, s0, a0
     xor t0, a4, t0
-    xor a2, a5, a2
-    xor s1, s2, s1
-    xor t1, a6, t1
-    xor a0, a7, a3
-    xor a1, s3, a1
+    xor a2, a6, a2
+    xor s1, a7, s1
+    xor t1, a5, t1
+    xor a0, s2, a3
+    xor a1, s4, a1
     lw a3, 0(sp)                        /* clear */
-    lw a3, 116(sp)                      /* spill */
+    lw a3, 132(sp)                      /* spill */
     and t2, a3, t2
     srli a4, t2, 8
     slli t2, t2, 24
     or t2, a4, t2
-    lw a4, 164(sp)                      /* spill */
-    and a3, a3, s4
+    lw a4, 184(sp)                      /* spill */
+    and a3, a3, s5
     srli a5, a3, 24
     slli a3, a3, 8
     or a3, a5, a3
@@ -2217,18 +2596,38 @@ duo_sm4_encrypt_shares:
     sw a0, 24(a4)                       /* memory */
     sw a1, 20(a4)                       /* memory */
     sw t2, 28(a4)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:22 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:22 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2245,65 +2644,37 @@ duo_sm4_encrypt_shares:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 19167 modelled cycles, 240 stack bytes, 4352 code bytes
- * 18607 instructions run: 15888 logic, 1865 spill, 566 clear, 208 control, 80 memory
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20632 modelled cycles, 256 stack bytes, 4960 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 20113 instructions run: 15952 logic, 2130 spill, 1605 clear, 314 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -2311,56 +2682,23 @@ duo_sm4_encrypt_shares:
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -240                   /* control duo_sm4.duo:26 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -256                   /* control duo_sm4.duo:26 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2377,192 +2715,218 @@ duo_sm4_decrypt_shares:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 0(sp)                        /* clear words.duo:4 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    lui a3, 4080                        /* control */
-    addi a3, a3, 255                    /* control */
-    and a4, a2, a3
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t0, a3
-    and t6, t1, a3
-    and s0, a5, a3
-    and s1, t4, a3
-    and s2, a6, a3
-    and s3, t2, a3
-    slli a4, a4, 24
-    and a3, a7, a3
-    or a4, t3, a4
-    srli t3, t5, 8
-    srli s4, s1, 8
-    slli s1, s1, 24
-    or s1, s4, s1
-    slli s4, t5, 24
-    or s4, t3, s4
-    srli t3, t6, 8
-    srli t5, s0, 8
-    slli s0, s0, 24
-    or s0, t5, s0
-    slli t5, t6, 24
-    or t3, t3, t5
-    srli t5, s3, 8
-    srli t6, s2, 8
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 16(a0)                       /* memory */
+    lw a3, 24(a0)                       /* memory */
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and a5, t0, a4
+    lw a6, 12(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t3, 28(a0)                       /* memory */
+    srli t4, a5, 8
+    lw t5, 4(a0)                        /* memory */
+    and t6, t1, a4
+    and s0, t2, a4
+    and s1, a6, a4
+    and s2, t5, a4
+    and s3, a7, a4
+    and s4, a3, a4
+    slli a5, a5, 24
+    and a4, t3, a4
+    or a5, t4, a5
+    srli t4, t6, 8
+    srli s5, s2, 8
     slli s2, s2, 24
-    or s2, t6, s2
-    srli t6, a3, 8
-    lui s5, 0xff010                     /* control */
-    addi s5, s5, -256                   /* control */
-    and a2, a2, s5
+    or s2, s5, s2
+    slli s5, t6, 24
+    or s5, t4, s5
+    srli t4, s0, 8
+    srli s6, s1, 8
+    slli s1, s1, 24
+    or s1, s6, s1
+    slli s0, s0, 24
+    or s0, t4, s0
+    srli s6, s4, 8
+    srli t6, s3, 8
     slli s3, s3, 24
-    or s3, t5, s3
-    and t4, t4, s5
-    slli a3, a3, 24
-    or a3, t6, a3
-    and t0, t0, s5
-    and t1, t1, s5
-    and a5, a5, s5
-    and a6, a6, s5
-    and t2, t2, s5
-    srli t5, a2, 24
-    and a7, a7, s5
-    slli a2, a2, 8
-    or a2, t5, a2
-    srli s5, t0, 24
-    srli t6, t4, 24
-    slli t4, t4, 8
-    or t4, t6, t4
+    or s3, t6, s3
+    srli t4, a4, 8
+    lui t6, 0xff010                     /* control */
+    addi t6, t6, -256                   /* control */
+    and t0, t0, t6
+    slli s4, s4, 24
+    or s4, s6, s4
+    and s6, t5, t6
+    slli a4, a4, 24
+    or a4, t4, a4
+    and t1, t1, t6
+    and t2, t2, t6
+    and a6, a6, t6
+    and a7, a7, t6
+    and a3, a3, t6
+    srli t4, t0, 24
+    and t3, t3, t6
     slli t0, t0, 8
-    or t0, s5, t0
-    srli s5, t1, 24
-    srli t5, a5, 24
-    slli a5, a5, 8
-    or a5, t5, a5
+    or t0, t4, t0
+    srli t4, t1, 24
+    srli t5, s6, 24
+    slli s6, s6, 8
+    or s6, t5, s6
     slli t1, t1, 8
-    or t1, s5, t1
-    srli s5, t2, 24
+    or t1, t4, t1
+    srli t4, t2, 24
     srli t5, a6, 24
     slli a6, a6, 8
     or a6, t5, a6
     slli t2, t2, 8
-    or t2, s5, t2
-    xor a2, a4, a2
-    srli a4, a7, 24
+    or t2, t4, t2
+    srli t4, a3, 24
+    srli t5, a7, 24
     slli a7, a7, 8
-    or a4, a4, a7
-    xor s1, s1, t4
-    xor t0, s4, t0
-    xor t1, t3, t1
-    xor s0, s0, a5
-    xor t2, s3, t2
-    xor a5, s2, a6
-    xor a3, a3, a4
-    sw a0, 164(sp)                      /* spill */
-    mv a6, s1                           /* spill */
-    mv a4, s0                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
+    or a7, t5, a7
+    slli a3, a3, 8
+    or a3, t4, a3
+    xor t0, a5, t0
+    srli a5, t3, 24
+    slli t3, t3, 8
+    or a5, a5, t3
+    xor s2, s2, s6
+    xor t1, s5, t1
+    xor t2, s0, t2
+    xor s0, s1, a6
+    xor s1, s4, a3
+    xor a3, s3, a7
+    xor a4, a4, a5
+    sw a0, 184(sp)                      /* spill */
+    mv a6, t0                           /* spill */
+    mv a0, s1                           /* spill */
+    mv a7, s2                           /* spill */
     mv a5, a2                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, t0                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, t0                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 96(sp)                       /* spill */
-    lw t1, 104(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 120(sp)                      /* spill */
     lui t2, 4080                        /* control */
     addi t2, t2, 255                    /* control */
     and s0, a0, t2
-    lw s1, 100(sp)                      /* spill */
-    lw a1, 108(sp)                      /* spill */
-    lw a3, 112(sp)                      /* spill */
+    lw s1, 116(sp)                      /* spill */
+    lw a1, 124(sp)                      /* spill */
+    lw a3, 128(sp)                      /* spill */
     srli a4, s0, 8
-    and a5, t2, a2
-    and a6, t0, t2
-    and a7, t1, t2
-    and s2, s1, t2
-    and s3, a1, t2
-    and s4, a3, t2
+    and a5, t0, t2
+    and a6, a2, t2
+    and a7, s1, t2
+    and s2, t1, t2
+    and s3, a3, t2
+    and s4, a1, t2
     slli s0, s0, 24
     or s0, a4, s0
-    srli a4, a6, 8
-    srli s5, a5, 8
-    slli a5, a5, 24
-    or a5, s5, a5
+    srli a4, a5, 8
+    srli s5, a6, 8
     slli a6, a6, 24
-    or a4, a4, a6
-    srli a6, a7, 8
-    srli s5, s2, 8
-    slli s2, s2, 24
-    or s2, s5, s2
+    or a6, s5, a6
+    slli a5, a5, 24
+    or a4, a4, a5
+    srli a5, s2, 8
+    srli s5, a7, 8
     slli a7, a7, 24
-    or a6, a6, a7
-    srli a7, s4, 8
-    srli s5, s3, 8
-    slli s3, s3, 24
-    or s3, s5, s3
+    or a7, s5, a7
+    slli s2, s2, 24
+    or a5, a5, s2
+    srli s2, s3, 8
+    srli s5, s4, 8
     slli s4, s4, 24
-    or a7, a7, s4
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and a0, a0, s4
-    and t0, t0, s4
-    and a2, a2, s4
-    and s1, s1, s4
-    and t1, t1, s4
-    and a3, a3, s4
-    and a1, a1, s4
-    srli s5, a0, 24
+    or s4, s5, s4
+    lui s5, 0xff010                     /* control */
+    addi s5, s5, -256                   /* control */
+    and a0, a0, s5
+    slli s3, s3, 24
+    or s2, s2, s3
+    and a2, a2, s5
+    and t0, t0, s5
+    and t1, t1, s5
+    and s1, s1, s5
+    and a1, a1, s5
+    and a3, a3, s5
+    srli s3, a0, 24
     slli a0, a0, 8
-    or a0, s5, a0
-    srli s5, t0, 24
+    or a0, s3, a0
+    srli s3, t0, 24
     srli s6, a2, 24
     slli a2, a2, 8
     or a2, s6, a2
     slli t0, t0, 8
-    or t0, s5, t0
-    srli s5, t1, 24
+    or t0, s3, t0
+    srli s3, t1, 24
     srli s6, s1, 24
     slli s1, s1, 8
     or s1, s6, s1
     slli t1, t1, 8
-    or t1, s5, t1
-    srli s5, a3, 24
+    or t1, s3, t1
+    srli s3, a3, 24
     srli s6, a1, 24
     slli a1, a1, 8
     or a1, s6, a1
     slli a3, a3, 8
-    or a3, s5, a3
+    or a3, s3, a3
     xor s0, s0, a0
     xor t0, a4, t0
-    xor a2, a5, a2
-    xor s1, s2, s1
-    xor t1, a6, t1
-    xor a0, a7, a3
-    xor a1, s3, a1
+    xor a2, a6, a2
+    xor s1, a7, s1
+    xor t1, a5, t1
+    xor a0, s2, a3
+    xor a1, s4, a1
     lw a3, 0(sp)                        /* clear */
-    lw a3, 116(sp)                      /* spill */
+    lw a3, 132(sp)                      /* spill */
     and t2, a3, t2
     srli a4, t2, 8
     slli t2, t2, 24
     or t2, a4, t2
-    lw a4, 164(sp)                      /* spill */
-    and a3, a3, s4
+    lw a4, 184(sp)                      /* spill */
+    and a3, a3, s5
     srli a5, a3, 24
     slli a3, a3, 8
     or a3, a5, a3
@@ -2575,41 +2939,8 @@ duo_sm4_decrypt_shares:
     sw a0, 24(a4)                       /* memory */
     sw a1, 20(a4)                       /* memory */
     sw t2, 28(a4)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:26 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 2                    /* control */
-.Lduo_sm4_decrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:26 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2637,21 +2968,45 @@ duo_sm4_decrypt_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_sm4_decrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2785,798 +3140,799 @@ duo_round.9:
     lui s10, 0x55555                    /* control sliced.duo:14 */
     addi s10, s10, 1365                 /* control */
     and s11, s4, s10
-    slli t3, s11, 1                     /* sliced.duo:15 */
-    xor s11, s11, t3
-    lw t4, 12(a0)                       /* memory sliced.duo:11 */
-    lui t3, 0xaaaab                     /* control sliced.duo:14 */
-    xor a5, s11, a5                     /* sliced.duo:11 */
-    lw s11, 8(a2)                       /* memory */
-    and t5, s6, s10                     /* sliced.duo:14 */
-    addi t3, t3, -1366                  /* control */
-    and s4, t3, s4
-    slli t6, t5, 1                      /* sliced.duo:15 */
-    and s6, s6, t3                      /* sliced.duo:14 */
-    xor t5, t5, t6                      /* sliced.duo:15 */
-    xor a7, t5, a7                      /* sliced.duo:11 */
-    lw t5, 12(a1)                       /* memory */
+    lui t3, 0xaaaab                     /* control */
+    slli t4, s11, 1                     /* sliced.duo:15 */
+    xor s11, s11, t4
+    lw t5, 12(a0)                       /* memory sliced.duo:11 */
+    xor a5, s11, a5
+    lw s11, 12(a1)                      /* memory */
+    and t6, s6, s10                     /* sliced.duo:14 */
+    addi t4, t3, -1366                  /* control */
+    and s4, t4, s4
+    slli t3, t6, 1                      /* sliced.duo:15 */
+    and s6, s6, t4                      /* sliced.duo:14 */
+    xor t3, t6, t3                      /* sliced.duo:15 */
+    xor a7, t3, a7                      /* sliced.duo:11 */
     xor a5, a5, a6
-    lw t6, 12(a2)                       /* memory */
+    lw t3, 8(a2)                        /* memory */
+    lw t6, 16(a0)                       /* memory */
     xor a5, a5, s2
     xor a6, a7, s3
-    lw a7, 16(a0)                       /* memory */
+    lw a7, 12(a2)                       /* memory */
+    lw s2, 20(a0)                       /* memory */
     xor a6, a6, s7
-    srli s2, s4, 1                      /* sliced.duo:16 */
-    lw s3, 16(a1)                       /* memory sliced.duo:11 */
-    xor s2, s4, s2                      /* sliced.duo:16 */
-    lw s4, 20(a0)                       /* memory sliced.duo:11 */
-    xor s2, s2, s9
+    srli s3, s4, 1                      /* sliced.duo:16 */
+    xor s3, s4, s3
+    lw s4, 16(a1)                       /* memory sliced.duo:11 */
+    xor s3, s3, s9
     lw s7, 16(a2)                       /* memory */
     srli s9, s6, 1                      /* sliced.duo:16 */
     xor s6, s6, s9
-    xor s6, s6, t4                      /* sliced.duo:11 */
-    lw s9, 20(a1)                       /* memory */
-    xor s2, s2, s8
-    lw t4, 20(a2)                       /* memory */
-    xor s2, s2, s11
-    srli s8, s1, 2                      /* sliced.duo:16 */
     xor s6, s6, t5                      /* sliced.duo:11 */
-    srli s11, s0, 2                     /* sliced.duo:16 */
-    xor s0, s0, s11
-    xor s6, s6, t6                      /* sliced.duo:11 */
-    xor s1, s1, s8                      /* sliced.duo:16 */
-    and s8, s1, s10                     /* sliced.duo:14 */
-    slli s11, s8, 1                     /* sliced.duo:15 */
-    xor s8, s8, s11
-    lw t5, 24(a0)                       /* memory sliced.duo:11 */
-    xor a7, s8, a7
-    lw s8, 24(a1)                       /* memory */
-    and s11, s0, s10                    /* sliced.duo:14 */
-    xor a7, a7, s3                      /* sliced.duo:11 */
-    lw t6, 28(a0)                       /* memory */
-    xor a7, a7, s7
-    lw s3, 24(a2)                       /* memory */
-    and s1, t3, s1                      /* sliced.duo:14 */
-    slli s7, s11, 1                     /* sliced.duo:15 */
-    and s0, s0, t3                      /* sliced.duo:14 */
-    xor s7, s11, s7                     /* sliced.duo:15 */
-    xor s4, s7, s4                      /* sliced.duo:11 */
-    xor s4, s4, s9
+    lw s9, 20(a1)                       /* memory */
+    xor s3, s3, s8
+    lw t5, 20(a2)                       /* memory */
+    xor s3, s3, t3
+    xor s6, s6, s11
+    srli s8, s0, 2                      /* sliced.duo:16 */
+    xor a7, s6, a7                      /* sliced.duo:11 */
+    srli s6, s1, 2                      /* sliced.duo:16 */
+    xor s1, s1, s6
+    and s6, s1, s10                     /* sliced.duo:14 */
+    and s1, t4, s1
+    slli s11, s6, 1                     /* sliced.duo:15 */
+    xor s6, s6, s11
+    lw t3, 24(a0)                       /* memory sliced.duo:11 */
+    xor s6, s6, t6
+    lw s11, 24(a1)                      /* memory */
+    xor s0, s0, s8                      /* sliced.duo:16 */
+    xor s4, s6, s4                      /* sliced.duo:11 */
+    lw s6, 28(a0)                       /* memory */
+    xor s4, s4, s7
+    lw s8, 24(a2)                       /* memory */
+    and s7, s0, s10                     /* sliced.duo:14 */
+    and s0, s0, t4
+    slli t6, s7, 1                      /* sliced.duo:15 */
+    xor s7, s7, t6
+    xor s2, s7, s2                      /* sliced.duo:11 */
+    xor s2, s2, s9
     lw s7, 28(a1)                       /* memory */
-    xor s4, s4, t4
+    xor s2, s2, t5
     srli s9, s1, 1                      /* sliced.duo:16 */
     xor s1, s1, s9
-    lw s11, 28(a2)                      /* memory sliced.duo:11 */
-    xor s1, t5, s1
-    srli t4, s0, 1                      /* sliced.duo:16 */
-    xor s0, s0, t4
+    lw t5, 28(a2)                       /* memory sliced.duo:11 */
+    xor s1, t3, s1
+    srli t3, s0, 1                      /* sliced.duo:16 */
+    xor s0, s0, t3
     lw s9, 32(a0)                       /* memory sliced.duo:11 */
-    xor s0, s0, t6
+    xor s0, s0, s6
+    xor s1, s1, s11
+    lw s6, 32(a1)                       /* memory */
     xor s1, s1, s8
-    lw t4, 32(a1)                       /* memory */
-    xor s1, s1, s3
-    lw s8, 36(a0)                       /* memory */
+    lw s11, 36(a0)                      /* memory */
+    srli s8, t1, 4                      /* sliced.duo:16 */
+    lw t3, 36(a1)                       /* memory sliced.duo:11 */
     xor s0, s0, s7
-    lw s3, 36(a1)                       /* memory */
-    srli s7, t1, 4                      /* sliced.duo:16 */
-    xor t1, t1, s7
-    xor s0, s0, s11                     /* sliced.duo:11 */
-    srli s11, t2, 4                     /* sliced.duo:16 */
-    xor t2, t2, s11
-    and s11, t2, a4                     /* sliced.duo:14 */
-    and s7, s5, t1
-    and t1, a4, t1
-    slli t5, s11, 2                     /* sliced.duo:15 */
+    srli s7, t2, 4                      /* sliced.duo:16 */
+    xor t2, t2, s7
+    xor s0, s0, t5                      /* sliced.duo:11 */
+    xor t1, t1, s8                      /* sliced.duo:16 */
+    and s8, t1, a4                      /* sliced.duo:14 */
+    and t1, s5, t1
+    and s7, t2, a4
+    slli t5, s7, 2                      /* sliced.duo:15 */
     and t2, s5, t2                      /* sliced.duo:14 */
-    slli t6, t1, 2                      /* sliced.duo:15 */
-    xor t1, t1, t6
-    and t6, t1, s10                     /* sliced.duo:14 */
+    slli t6, s8, 2                      /* sliced.duo:15 */
+    xor s8, s8, t6
+    and t6, s8, s10                     /* sliced.duo:14 */
     slli a4, t6, 1                      /* sliced.duo:15 */
     xor a4, t6, a4
     lw t6, 32(a2)                       /* memory sliced.duo:11 */
     xor a4, a4, s9
     lw s5, 40(a0)                       /* memory */
-    xor a4, a4, t4
+    xor a4, a4, s6
     lw s9, 36(a2)                       /* memory */
-    xor s11, s11, t5                    /* sliced.duo:15 */
-    and t4, s11, s10                    /* sliced.duo:14 */
-    xor a4, a4, t6                      /* sliced.duo:11 */
-    lw t5, 44(a0)                       /* memory */
-    and t1, t3, t1                      /* sliced.duo:14 */
-    slli t6, t4, 1                      /* sliced.duo:15 */
-    and s11, s11, t3                    /* sliced.duo:14 */
-    xor t4, t4, t6                      /* sliced.duo:15 */
-    xor s8, t4, s8                      /* sliced.duo:11 */
-    xor s3, s8, s3
-    lw s8, 40(a1)                       /* memory */
-    xor s3, s3, s9
-    srli s9, t1, 1                      /* sliced.duo:16 */
-    xor t1, t1, s9
-    lw t4, 40(a2)                       /* memory sliced.duo:11 */
-    lw t6, 44(a1)                       /* memory */
-    xor t1, t1, s5
-    lw s9, 44(a2)                       /* memory */
-    xor t1, t1, s8
-    lw s5, 48(a0)                       /* memory */
-    xor t1, t1, t4
-    lw s8, 48(a1)                       /* memory */
-    srli t4, s11, 1                     /* sliced.duo:16 */
-    xor s11, s11, t4
-    xor s11, s11, t5                    /* sliced.duo:11 */
-    xor s11, s11, t6
-    lw t4, 52(a0)                       /* memory */
-    srli t5, s7, 2                      /* sliced.duo:16 */
-    xor s7, s7, t5
-    xor s9, s11, s9                     /* sliced.duo:11 */
-    lw s11, 52(a1)                      /* memory */
-    srli t6, t2, 2                      /* sliced.duo:16 */
-    xor t2, t2, t6
-    and t6, t2, s10                     /* sliced.duo:14 */
-    and t2, t2, t3
-    and t5, s10, s7
-    slli s10, t6, 1                     /* sliced.duo:15 */
-    xor s10, t6, s10
-    lw t6, 52(a2)                       /* memory sliced.duo:11 */
-    xor s10, t4, s10
-    lw t4, 56(a0)                       /* memory */
-    xor s10, s11, s10
-    lw s11, 48(a2)                      /* memory */
-    and s7, t3, s7                      /* sliced.duo:14 */
-    lw t3, 60(a0)                       /* memory sliced.duo:11 */
-    xor s10, s10, t6
-    lw a0, 56(a1)                       /* memory */
-    slli t6, t5, 1                      /* sliced.duo:15 */
-    xor t5, t5, t6
-    xor s5, t5, s5                      /* sliced.duo:11 */
-    lw t5, 56(a2)                       /* memory */
-    xor s5, s5, s8
-    lw t6, 60(a1)                       /* memory */
-    xor s5, s5, s11
-    lw s8, 60(a2)                       /* memory */
-    srli s11, s7, 1                     /* sliced.duo:16 */
-    xor s7, s7, s11
-    xor s7, t4, s7                      /* sliced.duo:11 */
-    srli t4, t2, 1                      /* sliced.duo:16 */
-    xor t2, t2, t4
-    xor t2, t2, t3                      /* sliced.duo:11 */
-    xor a0, s7, a0
-    xor a0, a0, t5
-    xor t2, t2, t6
-    xor a7, s5, a7                      /* sbox.duo:22 */
-    xor t2, t2, s8                      /* sliced.duo:11 */
-    xor s4, s10, s4                     /* sbox.duo:22 */
-    xor s6, s6, s4
-    xor a6, s6, a6
-    xor s2, s2, a7
-    xor a5, s2, a5
-    and s7, a5, a7                      /* circuits.duo:8 */
-    xor s7, s1, s7
-    and s8, s4, a5
-    xor s7, s7, s8
-    and s11, a6, s4
-    xor s7, s7, s11
-    and t3, a7, a6
-    xor s8, s7, t3
-    xor s5, a7, s5                      /* sbox.duo:23 */
-    xor s7, s2, a7
-    xor s10, s4, s10
-    xor s11, t1, a5                     /* sbox.duo:24 */
-    xor t3, s4, s6                      /* sbox.duo:23 */
-    xor t4, s9, a6                      /* sbox.duo:24 */
-    xor t5, s5, t1
-    and t6, t1, s2                      /* circuits.duo:8 */
-    xor t6, t5, t6
-    and a1, s6, t1
-    xor a1, t6, a1
-    and t6, s9, s6
-    xor a1, a1, t6
-    and a2, s2, s9
-    xor t6, s10, s9                     /* sbox.duo:24 */
-    xor a0, a4, a0                      /* sbox.duo:25 */
-    xor a2, a1, a2                      /* circuits.duo:8 */
-    xor t2, s3, t2                      /* sbox.duo:25 */
-    xor a0, a0, t1
-    xor s1, s11, s1
-    xor t2, t2, s9
-    xor a1, t4, s0
-    xor s1, s1, a0                      /* sbox.duo:26 */
-    xor a4, s7, a4
-    xor a1, a1, t2
-    xor s3, t3, s3
-    sw t0, 4(sp)                        /* spill */
-    xor t0, a0, s7
-    sw a3, 8(sp)                        /* spill */
-    sw a6, 12(sp)                       /* spill sbox.duo:27 */
-    xor a6, t5, a4
-    sw s6, 20(sp)                       /* spill circuits.duo:8 */
-    and s6, a6, a0
-    xor a3, t2, t3                      /* sbox.duo:26 */
-    sw a5, 16(sp)                       /* spill sbox.duo:27 */
-    xor a5, t6, s3
-    xor s6, t0, s6                      /* circuits.duo:8 */
-    sw s2, 24(sp)                       /* spill */
-    and s2, t2, a6
-    xor s2, s6, s2
-    and s6, a5, t2
-    xor s2, s2, s6
-    sw s9, 28(sp)                       /* spill */
-    and s9, a0, a5
-    xor s6, s2, s9
-    and s9, s11, s7
-    xor s9, s6, s9
-    mv s2, zero                         /* clear */
-    and s2, t3, s11
-    xor s2, s9, s2
-    and s9, t4, t3
-    xor s2, s2, s9
-    sw s11, 32(sp)                      /* spill sbox.duo:28 */
-    sw t3, 36(sp)                       /* spill circuits.duo:8 */
-    and s9, s5, s1
-    xor s6, s6, s9
-    and s9, s7, t4
-    xor s9, s2, s9
-    and s2, a1, s5
-    xor s2, s6, s2
-    and s6, s10, a1
-    xor s2, s2, s6
-    and t3, s1, s10
-    xor s6, s2, t3
-    xor s2, s11, a6                     /* sbox.duo:28 */
-    and s11, t0, s2                     /* circuits.duo:8 */
-    xor s11, s8, s11
-    xor t3, a5, t4                      /* sbox.duo:28 */
-    sw t4, 40(sp)                       /* spill circuits.duo:8 */
-    and t4, t3, t0
-    xor s11, s11, t4
-    sw s7, 44(sp)                       /* spill sbox.duo:29 */
-    and s7, a3, t3                      /* circuits.duo:8 */
-    xor s7, s11, s7
-    and s11, s2, a3
-    xor s11, s7, s11
-    xor s7, s5, s2                      /* sbox.duo:29 */
-    sw a1, 56(sp)                       /* spill circuits.duo:8 */
-    xor a1, a1, a3                      /* sbox.duo:29 */
-    xor t4, s10, t3
-    sw t3, 48(sp)                       /* spill */
-    xor t3, s1, t0
-    sw s1, 52(sp)                       /* spill */
-    and s1, t3, s7                      /* circuits.duo:8 */
-    xor s1, t0, s1
-    sw s2, 60(sp)                       /* spill */
-    and s2, t4, t3
-    xor s1, s1, s2
-    sw a5, 64(sp)                       /* spill sbox.duo:30 */
-    and a5, a1, t4                      /* circuits.duo:8 */
-    xor s1, s1, a5
-    xor a5, t3, a7                      /* sbox.duo:30 */
-    xor s2, t3, s6
-    and s6, s7, a1                      /* circuits.duo:8 */
-    xor s6, s1, s6
-    xor s1, a1, s4                      /* sbox.duo:30 */
-    sw t3, 68(sp)                       /* spill */
-    xor t3, a3, a1
-    xor s6, s2, s6
-    sw a6, 76(sp)                       /* spill sbox.duo:31 */
-    sw a1, 72(sp)                       /* spill sbox.duo:30 */
-    xor a1, s6, s7                      /* sbox.duo:31 */
-    xor a6, a3, t3                      /* sbox.duo:30 */
-    sw s7, 80(sp)                       /* spill sbox.duo:31 */
-    xor s7, a6, t4
-    xor s2, s11, s2
-    xor s9, s2, s9
-    xor s11, s0, t3
-    xor t3, s11, a3
-    xor s2, s5, s2                      /* sbox.duo:32 */
-    xor a2, s6, a2
-    xor s6, s11, s10
-    xor a6, a6, t6
-    xor a2, a2, s2
-    xor s2, s2, s8                      /* sbox.duo:33 */
-    xor a6, a6, s6                      /* sbox.duo:32 */
-    xor s0, s0, s6                      /* sbox.duo:33 */
-    and s6, a4, a5                      /* circuits.duo:8 */
-    xor s2, s2, s6
-    and s8, s1, a4
-    xor s2, s2, s8
-    and s11, s3, s1
-    xor s2, s11, s2
-    xor s6, a0, a5                      /* sbox.duo:33 */
-    and s8, s6, t5                      /* circuits.duo:8 */
-    xor a1, a1, s8
-    and s8, a5, s3
-    xor s8, s8, s2
-    xor s2, t2, s1                      /* sbox.duo:33 */
-    xor a2, a2, s6                      /* sbox.duo:34 */
-    and s11, s2, t5                     /* circuits.duo:8 */
-    xor a6, a6, s2                      /* sbox.duo:34 */
-    xor a1, a1, s11                     /* circuits.duo:8 */
-    sw s5, 84(sp)                       /* spill */
-    and s5, t6, s2
-    xor a1, a1, s5
-    sw t4, 88(sp)                       /* spill sbox.duo:35 */
-    and t4, s6, t6                      /* circuits.duo:8 */
-    xor s5, a1, t4
-    and a1, s8, s9
-    xor a1, s2, a1
-    and s11, t3, s8
-    xor a1, a1, s11
-    and t4, s0, t3
-    xor a1, a1, t4
-    xor s11, s0, s7                     /* sbox.duo:35 */
-    and s0, s9, s0                      /* circuits.duo:8 */
-    xor t4, s7, s2                      /* sbox.duo:35 */
-    xor s0, a1, s0                      /* circuits.duo:8 */
-    xor a1, s5, s0                      /* sbox.duo:35 */
-    sw s10, 92(sp)                      /* spill circuits.duo:8 */
-    and s10, a1, a2
-    xor s10, s0, s10
-    and a1, a6, a1
-    xor a1, s10, a1
-    xor s8, s5, s8                      /* sbox.duo:35 */
-    and s10, t4, a6                     /* circuits.duo:8 */
-    xor a1, a1, s10
-    and t4, a2, t4
-    xor s10, a1, t4
-    xor a1, a2, s9                      /* sbox.duo:36 */
-    sw t0, 96(sp)                       /* spill circuits.duo:8 */
-    and t0, a1, s10
-    xor t0, s9, t0
-    and s9, s2, a1
-    xor t0, s9, t0
-    xor a1, a1, s0                      /* sbox.duo:37 */
-    xor t4, a6, t3                      /* sbox.duo:36 */
-    xor s0, s0, a2
-    and a2, t4, s2                      /* circuits.duo:8 */
-    xor t0, t0, a2
-    xor a2, s2, t4                      /* sbox.duo:37 */
-    xor a6, a6, s2                      /* sbox.duo:36 */
-    and t4, s10, t4                     /* circuits.duo:8 */
-    xor s9, t4, t0
-    and t0, s8, a1
-    xor t0, s5, t0
-    xor a6, a6, t3                      /* sbox.duo:37 */
-    and s5, a2, s8                      /* circuits.duo:8 */
-    xor t0, t0, s5
-    xor s5, a1, s10                     /* sbox.duo:38 */
-    and s10, s11, a2                    /* circuits.duo:8 */
-    xor t0, t0, s10
-    and a1, a1, s11
-    xor a1, t0, a1
-    xor t0, s9, s0                      /* sbox.duo:37 */
-    lw s10, 24(sp)                      /* spill circuits.duo:8 */
-    lw t4, 28(sp)                       /* spill */
-    and s0, a1, t0
-    xor a2, a2, s2                      /* sbox.duo:38 */
-    xor s0, s8, s0                      /* circuits.duo:8 */
-    and t0, s7, t0
-    xor t0, s0, t0
-    and s0, a6, s7
-    xor t0, t0, s0
-    and a6, a1, a6
-    xor s0, t0, a6
-    lw t0, 20(sp)                       /* spill */
-    and a6, t1, a1
-    xor a6, s11, a6
-    and t1, s7, t1
-    xor t1, a6, t1
-    and a6, t4, s7
-    xor t1, t1, a6
-    and s8, a1, t4
-    xor a6, s8, t1
-    xor s8, s11, s7                     /* sbox.duo:39 */
-    and t1, s6, s5                      /* circuits.duo:8 */
-    xor t1, s8, t1
-    and s6, a2, s6
-    xor t1, t1, s6
-    and t4, s2, a2
-    xor t1, t1, t4
-    and s2, s5, s2
-    xor s2, t1, s2
-    and t1, a1, s10
-    xor s6, a1, s0                      /* sbox.duo:39 */
-    and t4, a1, t0                      /* circuits.duo:8 */
-    xor t1, t1, s2
-    xor t1, t1, t4
-    and t0, s7, t0
-    lw t4, 16(sp)                       /* spill */
-    xor t0, t1, t0
-    and t1, s10, s7
-    xor a1, a1, s5                      /* sbox.duo:40 */
-    and s10, t4, s0                     /* circuits.duo:8 */
-    xor s7, s7, a2                      /* sbox.duo:40 */
-    and t4, t4, s11                     /* circuits.duo:8 */
-    xor t1, t0, t1
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 12(sp)                       /* spill */
-    xor s10, s10, s7
-    xor s10, s10, t4
-    mv t4, zero                         /* clear */
-    and t4, t0, s11
-    xor s10, s10, t4
-    and t0, s0, t0
-    xor t0, s10, t0
-    and s10, t5, s5
-    xor s10, t0, s10
-    and t4, a2, t5
-    xor s10, s10, t4
-    xor t4, t3, a2                      /* sbox.duo:41 */
-    and a2, t6, a2                      /* circuits.duo:8 */
-    xor a2, s10, a2
-    and s10, s5, t6
-    xor s10, a2, s10
-    xor a2, s9, s5                      /* sbox.duo:41 */
-    and s5, a5, a2                      /* circuits.duo:8 */
-    xor s5, t1, s5
-    and a5, t4, a5
-    xor a5, s5, a5
-    and s5, s1, t4
-    xor a5, a5, s5
-    and s1, a2, s1
-    xor s1, a5, s1
-    and a5, a7, s0
-    xor a5, s1, a5
-    and a7, s11, a7
-    lw s5, 96(sp)                       /* spill sbox.duo:42 */
-    xor a5, a5, a7                      /* circuits.duo:8 */
-    and t5, s4, s11
-    xor a5, a5, t5
-    and s0, s0, s4
-    xor s0, a5, s0
-    and a5, a2, a4
-    xor a5, s0, a5
-    and a2, s3, a2
-    lw a7, 76(sp)                       /* spill */
-    xor a2, a5, a2
-    and a5, t4, s3
-    xor a2, a2, a5
-    and a4, a4, t4
-    xor a4, a2, a4
-    and a2, a0, s9
-    xor a2, a3, a2
-    and a0, t3, a0
-    xor a0, a2, a0
-    lw a2, 60(sp)                       /* spill */
-    lw a5, 64(sp)                       /* spill */
-    lw s3, 92(sp)                       /* spill */
-    and s4, t2, t3
-    xor a0, a0, s4
-    and t2, s9, t2
-    lw s4, 48(sp)                       /* spill */
-    xor t2, a0, t2
-    xor a0, s10, a4                     /* sbox.duo:42 */
-    xor s10, s8, t3                     /* sbox.duo:43 */
-    xor a0, a0, a6
-    xor t4, s6, s9
-    and t5, t4, s5                      /* circuits.duo:8 */
-    xor s1, s1, t5
-    xor t5, s7, s8                      /* sbox.duo:42 */
-    and t6, a3, t4                      /* circuits.duo:8 */
-    xor t5, t5, s11                     /* sbox.duo:43 */
-    xor s1, s1, t6                      /* circuits.duo:8 */
-    mv t6, zero                         /* clear */
-    and t6, s10, a3
-    xor s1, s1, t6
-    and s5, s5, s10
-    xor s5, s1, s5
-    and t6, a7, s9
     xor a4, a4, t6
-    lw s1, 80(sp)                       /* spill */
-    and s9, a5, s9
-    xor a4, a4, s9
-    and a5, t3, a5
-    lw s9, 84(sp)                       /* spill */
-    xor a4, a4, a5
-    and a7, a7, t3
-    lw a5, 88(sp)                       /* spill */
-    xor a7, a4, a7
-    and t3, a2, t4
-    xor a4, s3, t3
-    and a2, s10, a2
-    xor a2, a4, a2
-    and a4, s4, s10
-    xor a2, a4, a2
-    and s4, s4, t4
-    xor a4, s10, s7                     /* sbox.duo:45 */
-    lw s10, 52(sp)                      /* spill sbox.duo:46 */
-    xor s4, a2, s4                      /* circuits.duo:8 */
-    xor a2, a1, t4                      /* sbox.duo:45 */
-    and t3, a2, s1                      /* circuits.duo:8 */
-    xor a6, a6, t3
-    and t4, a5, a2
-    xor a6, a6, t4
-    and a5, a4, a5
-    xor a5, a6, a5
-    and s1, s1, a4
-    xor s1, a5, s1
-    lw a5, 68(sp)                       /* spill */
-    and a6, s9, a1
-    xor a6, a4, a6
-    lw t3, 56(sp)                       /* spill */
-    and s9, s7, s9
-    xor a6, a6, s9
-    and t4, s3, s7
-    xor a6, a6, t4
-    and t6, a1, s3
-    xor s9, a6, t6
-    xor t4, s4, s9                      /* sbox.duo:46 */
-    xor a6, t4, a7
-    lw t4, 72(sp)                       /* spill circuits.duo:8 */
-    xor a7, s3, a4                      /* sbox.duo:46 */
-    xor a7, a7, s8
-    xor s4, s4, s1                      /* sbox.duo:47 */
-    lw t6, 44(sp)                       /* spill circuits.duo:8 */
-    xor t0, s4, t0                      /* sbox.duo:47 */
-    xor s3, s3, s11
-    xor s3, s3, s7
-    and s4, a1, s10                     /* circuits.duo:8 */
-    xor s4, a0, s4
-    and a1, t3, a1
-    xor a1, a1, s4
-    and s4, t3, s7
-    lw t3, 40(sp)                       /* spill */
-    xor a1, a1, s4
-    and s7, s10, s7
-    lw s4, 36(sp)                       /* spill */
-    xor s1, s1, s9                      /* sbox.duo:48 */
-    xor s7, a1, s7                      /* circuits.duo:8 */
-    lw a1, 32(sp)                       /* spill */
-    xor s9, s11, a4                     /* sbox.duo:48 */
-    and s10, a2, a5                     /* circuits.duo:8 */
-    xor s2, s2, s10
-    and a2, t4, a2
-    and s10, t6, s6
-    and s11, t4, a4
-    xor a2, a2, s2
+    lw s6, 44(a0)                       /* memory */
+    xor s7, s7, t5                      /* sliced.duo:15 */
+    and t5, s7, s10                     /* sliced.duo:14 */
+    and s8, t4, s8
+    slli t6, t5, 1                      /* sliced.duo:15 */
+    and s7, s7, t4                      /* sliced.duo:14 */
+    xor t5, t5, t6                      /* sliced.duo:15 */
+    xor s11, t5, s11                    /* sliced.duo:11 */
+    xor s11, s11, t3
+    lw t5, 40(a1)                       /* memory */
+    xor s9, s11, s9
+    srli s11, s8, 1                     /* sliced.duo:16 */
+    xor s8, s8, s11
+    lw t3, 40(a2)                       /* memory sliced.duo:11 */
+    lw t6, 44(a1)                       /* memory */
+    xor s5, s8, s5
+    lw s8, 44(a2)                       /* memory */
+    xor s5, s5, t5
+    lw s11, 48(a0)                      /* memory */
+    xor s5, s5, t3
+    lw t5, 48(a1)                       /* memory */
+    srli t3, s7, 1                      /* sliced.duo:16 */
+    xor s7, s7, t3
+    xor s6, s7, s6                      /* sliced.duo:11 */
+    xor s6, s6, t6
+    lw s7, 52(a0)                       /* memory */
+    srli t3, t1, 2                      /* sliced.duo:16 */
+    xor t1, t1, t3
+    lw t6, 52(a1)                       /* memory sliced.duo:11 */
+    and t3, t1, s10                     /* sliced.duo:14 */
+    xor s6, s6, s8                      /* sliced.duo:11 */
+    srli s8, t2, 2                      /* sliced.duo:16 */
+    xor t2, t2, s8
+    and s8, t2, s10                     /* sliced.duo:14 */
+    and t1, t4, t1
+    slli s10, s8, 1                     /* sliced.duo:15 */
+    xor s8, s10, s8
+    lw s10, 52(a2)                      /* memory sliced.duo:11 */
+    xor s7, s8, s7
+    lw s8, 56(a0)                       /* memory */
+    and t2, t2, t4                      /* sliced.duo:14 */
+    xor s7, t6, s7                      /* sliced.duo:11 */
+    lw t6, 48(a2)                       /* memory */
+    lw t4, 60(a0)                       /* memory */
+    xor s7, s7, s10
+    lw a0, 56(a1)                       /* memory */
+    slli s10, t3, 1                     /* sliced.duo:15 */
+    xor s10, t3, s10
+    xor s10, s11, s10                   /* sliced.duo:11 */
+    lw s11, 56(a2)                      /* memory */
+    lw t3, 60(a1)                       /* memory */
+    xor s10, s10, t5
+    xor s10, s10, t6
+    lw t5, 60(a2)                       /* memory */
+    srli t6, t1, 1                      /* sliced.duo:16 */
+    xor t1, t1, t6
+    xor t1, s8, t1                      /* sliced.duo:11 */
+    srli s8, t2, 1                      /* sliced.duo:16 */
+    xor t2, t2, s8
+    xor t2, t2, t4                      /* sliced.duo:11 */
+    xor t1, t1, a0
+    xor t1, t1, s11
+    xor t2, t2, t3
+    xor a0, s10, s4                     /* sbox.duo:22 */
+    xor t2, t2, t5                      /* sliced.duo:11 */
+    xor s2, s7, s2                      /* sbox.duo:22 */
+    xor a7, a7, s2
+    xor a6, a7, a6
+    xor s3, s3, a0
+    xor a5, s3, a5
+    and s4, a5, a0                      /* circuits.duo:8 */
+    xor s4, s1, s4
+    and s8, s2, a5
+    xor s4, s4, s8
+    and s11, a6, s2
+    xor s4, s4, s11
+    and t3, a0, a6
+    xor s4, s4, t3
+    xor s8, a0, s10                     /* sbox.duo:23 */
+    xor s10, s3, a0
+    xor s7, s2, s7
+    xor s11, s5, a5                     /* sbox.duo:24 */
+    xor t3, s2, a7                      /* sbox.duo:23 */
+    xor t4, s6, a6                      /* sbox.duo:24 */
+    xor t5, s8, s5
+    and t6, s5, s3                      /* circuits.duo:8 */
+    xor t6, t5, t6
+    and a1, a7, s5
+    xor a1, t6, a1
+    and t6, s6, a7
+    xor a1, a1, t6
+    and a2, s3, s6
+    xor t6, s7, s6                      /* sbox.duo:24 */
+    xor t1, a4, t1                      /* sbox.duo:25 */
+    xor a1, a1, a2                      /* circuits.duo:8 */
+    xor t2, s9, t2                      /* sbox.duo:25 */
+    xor t1, t1, s5
+    xor s1, s11, s1
+    xor t2, t2, s6
+    xor a2, t4, s0
+    xor s1, s1, t1                      /* sbox.duo:26 */
+    xor a4, s10, a4
+    xor a2, a2, t2
+    sw t0, 12(sp)                       /* spill */
+    xor t0, t1, s10
+    xor s9, t3, s9
+    sw a3, 16(sp)                       /* spill */
+    xor a3, t2, t3
+    sw a7, 28(sp)                       /* spill circuits.duo:8 */
+    sw a6, 20(sp)                       /* spill sbox.duo:27 */
+    xor a6, t5, a4
+    and a7, a6, t1                      /* circuits.duo:8 */
+    xor a7, t0, a7
+    sw s3, 32(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill sbox.duo:27 */
+    and a5, t2, a6                      /* circuits.duo:8 */
+    xor a5, a7, a5
+    xor a7, t6, s9                      /* sbox.duo:27 */
+    and s3, a7, t2                      /* circuits.duo:8 */
+    xor a5, a5, s3
+    sw s6, 36(sp)                       /* spill */
+    and s6, t1, a7
+    xor a5, a5, s6
+    and s3, s11, s10
+    xor s3, a5, s3
+    and s6, t3, s11
+    xor s3, s3, s6
+    sw s11, 40(sp)                      /* spill sbox.duo:28 */
+    sw t3, 44(sp)                       /* spill circuits.duo:8 */
+    and t3, t4, t3
+    xor s3, s3, t3
+    and s6, s8, s1
+    xor a5, a5, s6
+    and s6, s10, t4
+    xor s3, s3, s6
+    and s6, a2, s8
+    xor a5, a5, s6
+    xor s6, a7, t4                      /* sbox.duo:28 */
+    sw t4, 48(sp)                       /* spill circuits.duo:8 */
+    and t3, s7, a2
+    xor a5, a5, t3
+    xor s11, s11, a6                    /* sbox.duo:28 */
+    and t3, t0, s11                     /* circuits.duo:8 */
+    and t4, s1, s7
+    xor a5, a5, t4
+    xor t3, s4, t3
+    and t4, s6, t0
+    xor t3, t3, t4
+    sw s10, 52(sp)                      /* spill sbox.duo:29 */
+    and s10, a3, s6                     /* circuits.duo:8 */
+    xor s10, t3, s10
+    and t3, s11, a3
+    xor t4, s7, s6                      /* sbox.duo:29 */
+    sw s6, 56(sp)                       /* spill */
+    xor s6, t0, s1
+    xor s10, s10, t3                    /* circuits.duo:8 */
+    sw s1, 60(sp)                       /* spill sbox.duo:29 */
+    xor s1, a2, a3
+    xor t3, s8, s11
+    sw s11, 68(sp)                      /* spill circuits.duo:8 */
+    and s11, s6, t3
+    xor s11, t0, s11
+    sw a7, 72(sp)                       /* spill sbox.duo:30 */
+    sw a2, 64(sp)                       /* spill circuits.duo:8 */
+    and a2, t4, s6
+    xor a2, s11, a2
+    and a7, s1, t4
+    xor a2, a2, a7
+    and s11, t3, s1
     xor a2, a2, s11
-    and a4, a5, a4
-    xor a4, a2, a4
-    xor a2, t3, s10
-    and a5, s8, t6
-    xor a2, a2, a5
-    and s11, s4, s8
-    xor a2, a2, s11
-    and s4, s6, s4
-    xor a5, s4, a2
-    xor s1, a5, s1                      /* sbox.duo:49 */
-    and a2, s6, a1                      /* circuits.duo:8 */
-    xor s2, t3, s9                      /* sbox.duo:49 */
-    xor a2, s7, a2                      /* circuits.duo:8 */
-    and a1, s8, a1
+    xor a7, s6, a0                      /* sbox.duo:30 */
+    xor a5, a5, s6
+    xor s11, s1, s2
+    sw s6, 76(sp)                       /* spill */
+    xor s6, a3, s1
+    xor a2, a5, a2
+    sw a6, 84(sp)                       /* spill sbox.duo:31 */
+    sw s1, 80(sp)                       /* spill sbox.duo:30 */
+    xor s1, a2, t3                      /* sbox.duo:31 */
+    xor a6, a3, s6                      /* sbox.duo:30 */
+    sw t3, 88(sp)                       /* spill sbox.duo:31 */
+    xor t3, a6, t4
+    xor a5, s10, a5
+    xor s3, a5, s3
+    xor s6, s0, s6
+    xor s10, s6, a3
+    xor a5, s8, a5                      /* sbox.duo:32 */
     xor a1, a2, a1
-    and a2, t3, s8
+    xor a2, s6, s7
+    xor a6, a6, t6
+    xor a1, a1, a5
+    xor a5, a5, s4                      /* sbox.duo:33 */
+    xor a6, a6, a2                      /* sbox.duo:32 */
+    xor s0, s0, a2                      /* sbox.duo:33 */
+    and a2, a4, a7                      /* circuits.duo:8 */
+    xor a2, a5, a2
+    and a5, s11, a4
+    xor a2, a2, a5
+    and s4, s9, s11
+    xor a2, a2, s4
+    and s6, a7, s9
+    xor a2, a2, s6
+    xor a5, t1, a7                      /* sbox.duo:33 */
+    xor a1, a1, a5                      /* sbox.duo:34 */
+    xor s4, t2, s11                     /* sbox.duo:33 */
+    xor a6, a6, s4                      /* sbox.duo:34 */
+    and s6, a5, t5                      /* circuits.duo:8 */
+    xor s1, s1, s6
+    sw s8, 92(sp)                       /* spill */
+    and s8, s4, t5
+    xor s1, s1, s8
+    sw t4, 96(sp)                       /* spill sbox.duo:35 */
+    and t4, t6, s4                      /* circuits.duo:8 */
+    xor s1, s1, t4
+    and s6, a2, s3
+    xor s6, s4, s6
+    and s8, s10, a2
+    xor s6, s6, s8
+    and t4, s0, s10
+    and s8, a5, t6
+    xor s1, s1, s8
+    xor s6, s6, t4
+    and s8, s3, s0
+    xor s6, s6, s8
+    xor s8, s6, s1                      /* sbox.duo:35 */
+    xor a2, s1, a2
+    xor t4, s4, t3
+    xor s0, s0, t3
+    sw s7, 100(sp)                      /* spill circuits.duo:8 */
+    and s7, s8, a1
+    xor s7, s6, s7
+    and s8, a6, s8
+    xor s7, s7, s8
+    sw t0, 104(sp)                      /* spill */
+    and t0, t4, a6
+    xor t0, s7, t0
+    and s7, a1, t4
+    xor t0, t0, s7
+    xor s7, a1, s3                      /* sbox.duo:36 */
+    and s8, s7, t0                      /* circuits.duo:8 */
+    xor s3, s3, s8
+    and t4, s4, s7
+    xor s3, s3, t4
+    xor s8, s4, a6                      /* sbox.duo:36 */
+    xor a6, a6, s10
+    xor s7, s7, s6                      /* sbox.duo:37 */
+    xor a1, a1, s6                      /* sbox.duo:36 */
+    xor s6, s4, a6                      /* sbox.duo:37 */
+    mv t4, zero                         /* clear circuits.duo:8 */
+    and t4, a6, s4
+    xor s3, s3, t4
+    and a6, t0, a6
+    xor a6, a6, s3
+    and s3, a2, s7
+    xor s1, s1, s3
+    xor s8, s8, s10                     /* sbox.duo:37 */
+    and t4, s6, a2                      /* circuits.duo:8 */
+    xor s1, s1, t4
+    xor a1, a1, a6                      /* sbox.duo:37 */
+    xor s3, s4, s6                      /* sbox.duo:38 */
+    and s6, s0, s6                      /* circuits.duo:8 */
+    xor s1, s6, s1
+    xor t0, t0, s7                      /* sbox.duo:38 */
+    and s7, s7, s0                      /* circuits.duo:8 */
+    xor s1, s1, s7
+    lw s6, 32(sp)                       /* spill */
+    and s7, s5, s1
+    xor s7, s0, s7
+    and s5, t3, s5
+    xor s5, s5, s7
+    and s7, a1, s1
+    lw t4, 36(sp)                       /* spill */
+    xor a2, a2, s7
+    and a1, t3, a1
+    xor a1, a2, a1
+    and a2, s8, t3
     xor a1, a1, a2
-    and s4, s6, t3
-    xor a2, a1, s4
-    xor a1, a5, t2                      /* sbox.duo:50 */
-    xor t2, t2, s0
-    xor a5, t3, a3
+    and s8, s1, s8
+    xor a1, s8, a1
+    and a2, t4, t3
+    xor a2, s5, a2
+    and s5, s1, t4
+    lw s7, 28(sp)                       /* spill */
+    xor a2, a2, s5
+    nop                                 /* clear sbox.duo:39 */
+    xor s5, a1, s1
+    and t4, a5, t0                      /* circuits.duo:8 */
+    xor s8, s0, t3                      /* sbox.duo:39 */
+    xor t4, s8, t4                      /* circuits.duo:8 */
+    and a5, s3, a5
+    xor a5, t4, a5
+    and t4, s4, s3
+    xor a5, a5, t4
+    and s4, t0, s4
+    xor a5, a5, s4
+    and s4, s1, s6
+    xor s4, a5, s4
+    and t4, s7, s1
+    xor s4, s4, t4
+    and s7, t3, s7
+    lw t4, 24(sp)                       /* spill */
+    xor s4, s4, s7
+    and s6, s6, t3
+    xor s1, s1, t0                      /* sbox.duo:40 */
+    and s7, t4, a1                      /* circuits.duo:8 */
+    xor t3, t3, s3                      /* sbox.duo:40 */
+    and t4, s0, t4                      /* circuits.duo:8 */
+    xor s4, s6, s4
+    lw s6, 0(sp)                        /* clear */
+    lw s6, 20(sp)                       /* spill */
+    xor s7, s7, t3
+    xor s7, s7, t4
+    mv t4, zero                         /* clear */
+    and t4, s6, s0
+    xor s7, s7, t4
+    and s6, a1, s6
+    xor s6, s7, s6
+    and s7, t5, t0
+    xor s7, s6, s7
+    and t4, s3, t5
+    xor s7, s7, t4
+    xor t4, s10, s3                     /* sbox.duo:41 */
+    and s3, t6, s3                      /* circuits.duo:8 */
+    xor s3, s7, s3
+    and s7, t0, t6
+    xor s3, s3, s7
+    xor t0, a6, t0                      /* sbox.duo:41 */
+    and s7, a7, t0                      /* circuits.duo:8 */
+    xor s7, s4, s7
+    and a7, t4, a7
+    xor a7, s7, a7
+    and s7, s11, t4
+    xor a7, a7, s7
+    and s11, t0, s11
+    xor a7, a7, s11
+    and s7, a0, a1
+    xor s7, a7, s7
+    and a0, s0, a0
+    lw s11, 104(sp)                     /* spill sbox.duo:42 */
+    xor a0, s7, a0                      /* circuits.duo:8 */
+    and s7, s2, s0
+    xor a0, a0, s7
+    and a1, a1, s2
+    xor a0, a0, a1
+    and a1, t0, a4
+    xor a1, a0, a1
+    and t0, s9, t0
+    lw s2, 84(sp)                       /* spill */
+    xor t0, a1, t0
+    and a1, t4, s9
+    xor t0, t0, a1
+    and a4, a4, t4
+    xor t0, t0, a4
+    and a1, t1, a6
+    xor a1, a3, a1
+    and t1, s10, t1
+    xor t1, a1, t1
+    lw a1, 68(sp)                       /* spill */
+    lw a4, 72(sp)                       /* spill */
+    lw s7, 100(sp)                      /* spill */
+    and s9, t2, s10
+    xor t1, t1, s9
+    and t2, a6, t2
+    lw s9, 56(sp)                       /* spill */
+    xor t1, t1, t2
+    xor t2, s3, t0                      /* sbox.duo:42 */
+    xor s3, s8, s10                     /* sbox.duo:43 */
+    xor t2, t2, a2
+    xor t4, s5, a6
+    and t5, t4, s11                     /* circuits.duo:8 */
+    xor a7, a7, t5
+    xor t5, t3, s8                      /* sbox.duo:42 */
+    and t6, a3, t4                      /* circuits.duo:8 */
+    xor t5, t5, s0                      /* sbox.duo:43 */
+    xor a7, a7, t6                      /* circuits.duo:8 */
+    mv t6, zero                         /* clear */
+    and t6, s3, a3
+    xor a7, a7, t6
+    and s11, s11, s3
+    xor a7, a7, s11
+    and s11, s2, a6
+    xor t0, t0, s11
+    lw t6, 88(sp)                       /* spill */
+    and a6, a4, a6
+    xor t0, t0, a6
+    and a4, s10, a4
+    lw a6, 92(sp)                       /* spill */
+    xor t0, t0, a4
+    and s2, s2, s10
+    lw a4, 96(sp)                       /* spill */
+    xor t0, t0, s2
+    and s2, a1, t4
+    xor s2, s7, s2
+    and a1, s3, a1
+    xor a1, s2, a1
+    and s2, s9, s3
+    xor a1, s2, a1
+    and s9, s9, t4
+    xor s2, s3, t3                      /* sbox.duo:45 */
+    lw s3, 60(sp)                       /* spill sbox.duo:46 */
+    xor a1, a1, s9                      /* circuits.duo:8 */
+    xor s9, s1, t4                      /* sbox.duo:45 */
+    and s10, s9, t6                     /* circuits.duo:8 */
+    xor a2, a2, s10
+    and s11, a4, s9
+    xor a2, a2, s11
+    and a4, s2, a4
+    xor a2, a2, a4
+    and t4, t6, s2
+    xor a2, a2, t4
+    lw a4, 76(sp)                       /* spill */
+    lw s10, 64(sp)                      /* spill */
+    and s11, a6, s1
+    xor s11, s2, s11
+    and a6, t3, a6
+    xor a6, s11, a6
+    and s11, s7, t3
+    xor a6, a6, s11
+    and t4, s1, s7
+    xor a6, a6, t4
+    xor s11, a1, a6                     /* sbox.duo:46 */
+    lw t4, 80(sp)                       /* spill circuits.duo:8 */
+    xor t0, s11, t0                     /* sbox.duo:46 */
+    xor t6, s7, s2
+    xor s11, t6, s8
+    xor a1, a1, a2                      /* sbox.duo:47 */
+    xor a1, a1, s6
+    xor s6, s7, s0
+    xor s6, s6, t3
+    and s7, s1, s3                      /* circuits.duo:8 */
+    xor s7, t2, s7
+    lw t6, 52(sp)                       /* spill */
+    xor a2, a6, a2                      /* sbox.duo:48 */
+    lw a6, 48(sp)                       /* spill circuits.duo:8 */
+    and s1, s10, s1
+    xor s1, s7, s1
+    and s7, t3, s10
+    xor s1, s1, s7
+    lw s10, 44(sp)                      /* spill */
+    and s3, s3, t3
+    xor s1, s1, s3
+    lw s7, 40(sp)                       /* spill */
+    xor s0, s0, s2                      /* sbox.duo:48 */
+    and s3, s9, a4                      /* circuits.duo:8 */
+    xor a5, a5, s3
+    and s9, t4, s9
+    xor a5, a5, s9
+    and t3, s2, t4
+    and s3, t6, s5
+    and a4, s2, a4
+    xor a5, t3, a5
+    xor a4, a5, a4
+    xor a5, a6, s3
+    and s2, s8, t6
+    xor a5, a5, s2
+    and s9, s10, s8
+    xor a5, a5, s9
+    and s10, s5, s10
+    xor a5, a5, s10
+    xor a2, a5, a2                      /* sbox.duo:49 */
+    and s3, s5, s7                      /* circuits.duo:8 */
+    xor s0, a6, s0                      /* sbox.duo:49 */
+    xor s2, s1, s3                      /* circuits.duo:8 */
+    and s7, s8, s7
+    xor s2, s2, s7
+    and s9, a6, s8
+    xor s2, s2, s9
+    and s5, s5, a6
+    xor s2, s2, s5
+    xor a5, a5, t1                      /* sbox.duo:50 */
+    xor t1, t1, a0
+    xor a6, a6, a3
     xor a3, a3, s8
-    xor t2, t2, s7
-    xor a4, a4, t2                      /* sbox.duo:51 */
+    xor t1, t1, s1
+    xor s1, a4, t1                      /* sbox.duo:51 */
     xor a3, a3, t5                      /* sbox.duo:50 */
     xor a3, s8, a3                      /* sbox.duo:51 */
-    xor a1, a4, a1
-    xor t2, s5, t2
-    xor a5, a3, a5
-    xor a2, s5, a2                      /* sbox.duo:52 */
-    xor s1, a2, s1
-    xor s4, s8, t5
-    xor a2, s4, s2
-    xor a0, s1, a0
-    xor a1, a1, t2                      /* sbox.duo:53 */
-    xor s2, a2, t5                      /* sbox.duo:52 */
+    xor a4, s1, a5
+    xor t1, a7, t1
+    xor a5, a3, a6
+    xor a6, a7, s2                      /* sbox.duo:52 */
+    xor a2, a6, a2
+    xor a7, s8, t5
+    xor s0, a7, s0
+    xor t2, a2, t2
+    xor a4, a4, t1                      /* sbox.duo:53 */
+    xor a6, s0, t5                      /* sbox.duo:52 */
     xor a5, a5, a3                      /* sbox.duo:53 */
-    xor t1, t2, t1
-    srli t2, t0, 8                      /* sliced.duo:21 */
-    xor s4, a3, s8                      /* sbox.duo:53 */
-    slli s5, t0, 24                     /* sliced.duo:21 */
-    or t2, t2, s5
-    xor t2, t2, t0
-    srli s5, s3, 8
-    slli s6, s3, 24
-    or s5, s5, s6
-    lw s7, 8(sp)                        /* spill */
-    xor s5, s3, s5
-    srli s6, t2, 16                     /* sliced.duo:22 */
-    slli s9, t2, 16
-    or s6, s6, s9
-    xor t0, t0, s6
-    lw s9, 0(s7)                        /* memory sliced.duo:33 */
-    srli s10, s5, 16                    /* sliced.duo:22 */
-    slli s11, s5, 16
-    or s10, s10, s11
-    xor s3, s3, s10
-    srli s6, t0, 24                     /* sliced.duo:30 */
-    slli t0, t0, 8
-    or t0, s6, t0
-    srli s6, a0, 8                      /* sliced.duo:21 */
-    srli s10, s3, 24                    /* sliced.duo:30 */
-    slli s3, s3, 8
-    or s3, s10, s3
-    slli s10, a0, 24                    /* sliced.duo:21 */
-    or s6, s6, s10
-    xor s6, s6, a0
-    srli s10, s2, 8
-    slli s11, s2, 24
-    or s10, s10, s11
-    srli s11, s6, 16                    /* sliced.duo:22 */
-    slli t3, s6, 16
-    or s11, s11, t3
-    xor s10, s2, s10                    /* sliced.duo:21 */
+    xor t1, t1, s4
+    srli a7, a1, 8                      /* sliced.duo:21 */
+    slli s2, a1, 24
+    xor s3, a3, s8                      /* sbox.duo:53 */
+    srli s4, s6, 8                      /* sliced.duo:21 */
+    slli s5, s6, 24
+    or s4, s4, s5
+    xor s4, s4, s6
+    lw s5, 16(sp)                       /* spill */
+    or a7, a7, s2
+    xor a7, a1, a7
+    srli s2, a7, 16                     /* sliced.duo:22 */
+    slli s7, a7, 16
+    or s2, s2, s7
+    lw s9, 0(s5)                        /* memory sliced.duo:33 */
+    xor a1, a1, s2                      /* sliced.duo:22 */
+    srli s10, s4, 16
+    slli t3, s4, 16
+    or s10, s10, t3
+    xor s2, s10, s6
+    srli s6, a1, 24                     /* sliced.duo:30 */
+    slli a1, a1, 8
+    or a1, s6, a1
+    srli s6, t2, 8                      /* sliced.duo:21 */
+    srli s7, s2, 24                     /* sliced.duo:30 */
+    slli s2, s2, 8
+    or s2, s7, s2
+    slli s7, t2, 24                     /* sliced.duo:21 */
+    or s6, s6, s7
+    xor s6, t2, s6
+    srli s7, s6, 16                     /* sliced.duo:22 */
+    srli s10, a6, 8                     /* sliced.duo:21 */
+    slli t3, a6, 24
+    slli t4, s6, 16                     /* sliced.duo:22 */
+    or s7, s7, t4
+    or s10, s10, t3                     /* sliced.duo:21 */
+    xor s10, a6, s10
     srli t3, s10, 16                    /* sliced.duo:22 */
-    lw t4, 16(s7)                       /* memory sliced.duo:33 */
-    lw t5, 4(s7)                        /* memory */
+    lw t4, 16(s5)                       /* memory sliced.duo:33 */
+    lw t5, 4(s5)                        /* memory */
     slli t6, s10, 16                    /* sliced.duo:22 */
     or t3, t6, t3
-    lw t6, 20(s7)                       /* memory sliced.duo:33 */
-    xor a0, s11, a0                     /* sliced.duo:22 */
-    xor t0, s6, t0                      /* sliced.duo:33 */
-    xor s2, s2, t3                      /* sliced.duo:22 */
-    xor t0, s9, t0                      /* sliced.duo:33 */
-    xor s3, s10, s3
-    xor s3, t5, s3
-    sw t0, 0(s7)                        /* memory */
-    srli t0, s1, 8                      /* sliced.duo:21 */
-    slli s6, s1, 24
-    or t0, t0, s6
-    xor t0, t0, s1
-    srli s6, a2, 8
-    slli s9, a2, 24
-    or s6, s6, s9
-    xor s6, a2, s6
-    srli s9, t0, 16                     /* sliced.duo:22 */
-    slli s10, t0, 16
-    or s9, s9, s10
-    xor s1, s1, s9
-    srli s10, s6, 16
-    lw s11, 32(s7)                      /* memory sliced.duo:33 */
+    lw t6, 20(s5)                       /* memory sliced.duo:33 */
+    xor t2, s7, t2                      /* sliced.duo:22 */
+    xor a1, s6, a1                      /* sliced.duo:33 */
+    xor a6, a6, t3                      /* sliced.duo:22 */
+    xor a1, a1, s9                      /* sliced.duo:33 */
+    xor s2, s10, s2
+    xor s2, t5, s2
+    sw a1, 0(s5)                        /* memory */
+    srli a1, a2, 8                      /* sliced.duo:21 */
+    slli s6, a2, 24
+    or a1, a1, s6
+    xor a1, a2, a1
+    srli s6, a1, 16                     /* sliced.duo:22 */
+    srli s7, s0, 8                      /* sliced.duo:21 */
+    slli s9, s0, 24
+    slli s10, a1, 16                    /* sliced.duo:22 */
+    or s6, s6, s10
+    or s7, s7, s9                       /* sliced.duo:21 */
+    xor s7, s0, s7
+    srli s9, s7, 16                     /* sliced.duo:22 */
+    slli t3, s7, 16
+    lw s10, 32(s5)                      /* memory sliced.duo:33 */
     sw zero, 0(sp)                      /* clear */
-    sw s3, 4(s7)                        /* memory */
-    slli s3, s6, 16                     /* sliced.duo:22 */
-    or s3, s10, s3
-    xor a2, a2, s3
-    xor t0, t0, a0                      /* sliced.duo:33 */
-    xor t0, t4, t0
-    xor a0, s6, s2
-    lw s3, 48(s7)                       /* memory sliced.duo:36 */
-    lw s6, 36(s7)                       /* memory sliced.duo:33 */
-    xor a0, t6, a0
-    lw s2, 52(s7)                       /* memory sliced.duo:36 */
-    sw t0, 16(s7)                       /* memory sliced.duo:33 */
-    srli t0, a4, 8                      /* sliced.duo:21 */
-    slli s9, a4, 24
-    or t0, t0, s9
-    xor t0, t0, a4
-    srli s9, a3, 8
-    slli s10, a3, 24
-    or s9, s9, s10
+    sw s2, 4(s5)                        /* memory */
+    or s2, s9, t3                       /* sliced.duo:22 */
+    xor s0, s0, s2
+    xor t2, a1, t2                      /* sliced.duo:33 */
+    xor a1, a2, s6                      /* sliced.duo:22 */
+    xor t2, t2, t4                      /* sliced.duo:33 */
+    xor a2, s7, a6
+    lw s2, 48(s5)                       /* memory sliced.duo:36 */
+    lw s6, 36(s5)                       /* memory sliced.duo:33 */
+    xor a2, t6, a2
+    lw a6, 52(s5)                       /* memory sliced.duo:36 */
+    sw t2, 16(s5)                       /* memory sliced.duo:33 */
+    srli t2, s1, 8                      /* sliced.duo:21 */
+    slli s7, s1, 24
+    or t2, t2, s7
+    xor t2, s1, t2
+    srli s7, t2, 16                     /* sliced.duo:22 */
+    srli s9, a3, 8                      /* sliced.duo:21 */
+    slli t3, a3, 24
+    slli t4, t2, 16                     /* sliced.duo:22 */
+    or s7, s7, t4
+    or s9, s9, t3                       /* sliced.duo:21 */
     xor s9, a3, s9
-    srli s10, t0, 16                    /* sliced.duo:22 */
-    slli t3, t0, 16
-    or s10, s10, t3
-    xor a4, a4, s10
+    srli t3, s9, 16                     /* sliced.duo:22 */
     sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw a0, 20(s7)                       /* memory */
-    srli a0, s9, 16                     /* sliced.duo:22 */
-    slli t4, s9, 16
-    or a0, a0, t4
-    xor a0, a3, a0
-    xor t0, t0, s1                      /* sliced.duo:33 */
-    xor t0, s11, t0
-    xor s1, s9, a2
-    xor s1, s6, s1
-    sw t0, 32(s7)                       /* memory */
-    xor t0, t2, a4                      /* sliced.duo:36 */
-    xor t0, s3, t0
-    xor t2, s5, a0
-    xor t2, s2, t2
-    sw t0, 48(s7)                       /* memory */
-    sw s1, 36(s7)                       /* memory sliced.duo:33 */
-    sw t2, 52(s7)                       /* memory sliced.duo:36 */
-    srli t0, s0, 8                      /* sliced.duo:21 */
-    slli t2, s0, 24
-    or t0, t0, t2
-    xor t0, t0, s0
-    srli t2, s8, 8
-    slli s1, s8, 24
-    or t2, t2, s1
-    xor t2, s8, t2
-    srli s1, t0, 16                     /* sliced.duo:22 */
-    slli a0, t0, 16
-    or s1, s1, a0
-    xor s0, s0, s1
-    lw a0, 8(s7)                        /* memory sliced.duo:33 */
-    srli a2, t2, 16                     /* sliced.duo:22 */
-    slli a3, t2, 16
-    or a2, a2, a3
-    xor s1, s8, a2
-    srli a2, s0, 24                     /* sliced.duo:30 */
+    sw a2, 20(s5)                       /* memory */
+    slli a2, s9, 16                     /* sliced.duo:22 */
+    or a2, t3, a2
+    xor a2, a3, a2
+    xor t2, t2, a1                      /* sliced.duo:33 */
+    xor s1, s1, s7                      /* sliced.duo:22 */
+    xor t2, t2, s10                     /* sliced.duo:33 */
+    xor s0, s9, s0
+    xor s0, s6, s0
+    sw t2, 32(s5)                       /* memory */
+    xor t2, a7, s1                      /* sliced.duo:36 */
+    xor t2, t2, s2
+    xor a1, s4, a2
+    xor s1, a6, a1
+    sw t2, 48(s5)                       /* memory */
+    sw s0, 36(s5)                       /* memory sliced.duo:33 */
+    sw s1, 52(s5)                       /* memory sliced.duo:36 */
+    srli t2, a0, 8                      /* sliced.duo:21 */
+    slli s0, a0, 24
+    or t2, t2, s0
+    xor t2, a0, t2
+    srli s0, t2, 16                     /* sliced.duo:22 */
+    srli s1, s8, 8                      /* sliced.duo:21 */
+    slli a1, s8, 24
+    slli a2, t2, 16                     /* sliced.duo:22 */
+    or s0, s0, a2
+    or s1, s1, a1                       /* sliced.duo:21 */
+    xor s1, s8, s1
+    srli a1, s1, 16                     /* sliced.duo:22 */
+    lw a2, 8(s5)                        /* memory sliced.duo:33 */
+    xor s0, a0, s0                      /* sliced.duo:22 */
+    slli a0, s1, 16
+    or a0, a1, a0
+    xor a0, a0, s8
+    srli a1, s0, 24                     /* sliced.duo:30 */
     slli s0, s0, 8
-    or s0, a2, s0
-    srli a2, t1, 8                      /* sliced.duo:21 */
-    srli a3, s1, 24                     /* sliced.duo:30 */
-    slli s1, s1, 8
-    or s1, a3, s1
+    or s0, a1, s0
+    srli a1, t1, 8                      /* sliced.duo:21 */
+    srli a3, a0, 24                     /* sliced.duo:30 */
+    slli a0, a0, 8
+    or a0, a3, a0
     slli a3, t1, 24                     /* sliced.duo:21 */
-    or a2, a2, a3
-    xor a2, a2, t1
-    srli a3, s4, 8
-    slli a4, s4, 24
-    or a3, a3, a4
-    xor a3, s4, a3
-    srli a4, a2, 16                     /* sliced.duo:22 */
-    slli s2, a2, 16
-    or a4, a4, s2
-    xor t1, t1, a4
-    srli s2, a3, 16
-    lw s3, 24(s7)                       /* memory sliced.duo:33 */
-    lw s5, 12(s7)                       /* memory */
-    slli s6, a3, 16                     /* sliced.duo:22 */
-    lw s8, 28(s7)                       /* memory sliced.duo:33 */
-    or s2, s2, s6                       /* sliced.duo:22 */
-    xor a4, s4, s2
-    xor s0, a2, s0                      /* sliced.duo:33 */
-    xor s0, a0, s0
-    xor s1, a3, s1
-    xor s1, s5, s1
-    sw s0, 8(s7)                        /* memory */
-    srli s0, a1, 8                      /* sliced.duo:21 */
-    slli a0, a1, 24
-    or s0, s0, a0
-    xor s0, s0, a1
-    srli a0, a5, 8
-    slli a2, a5, 24
-    or a0, a0, a2
-    xor a0, a5, a0
+    or a1, a1, a3
+    xor a1, t1, a1
+    srli a3, a1, 16                     /* sliced.duo:22 */
+    srli a6, s3, 8                      /* sliced.duo:21 */
+    slli a7, s3, 24
+    slli s2, a1, 16                     /* sliced.duo:22 */
+    or a3, a3, s2
+    or a6, a6, a7                       /* sliced.duo:21 */
+    xor a6, s3, a6
+    srli a7, a6, 16                     /* sliced.duo:22 */
+    lw s2, 24(s5)                       /* memory sliced.duo:33 */
+    lw s4, 12(s5)                       /* memory */
+    slli s6, a6, 16                     /* sliced.duo:22 */
+    or a7, a7, s6
+    lw s7, 28(s5)                       /* memory sliced.duo:33 */
+    xor t1, a3, t1                      /* sliced.duo:22 */
+    xor s0, a1, s0                      /* sliced.duo:33 */
+    xor a1, s3, a7                      /* sliced.duo:22 */
+    xor s0, s0, a2                      /* sliced.duo:33 */
+    xor a0, a6, a0
+    xor a0, s4, a0
+    sw s0, 8(s5)                        /* memory */
+    srli s0, a4, 8                      /* sliced.duo:21 */
+    slli a2, a4, 24
+    or s0, s0, a2
+    xor s0, a4, s0
     srli a2, s0, 16                     /* sliced.duo:22 */
-    slli a3, s0, 16
-    or a2, a2, a3
-    xor a1, a1, a2
-    srli a3, a0, 16
-    lw s2, 40(s7)                       /* memory sliced.duo:33 */
+    srli a3, a5, 8                      /* sliced.duo:21 */
+    slli a6, a5, 24
+    slli a7, s0, 16                     /* sliced.duo:22 */
+    or a2, a2, a7
+    or a3, a3, a6                       /* sliced.duo:21 */
+    xor a3, a5, a3
+    srli a6, a3, 16                     /* sliced.duo:22 */
+    slli s3, a3, 16
+    lw a7, 40(s5)                       /* memory sliced.duo:33 */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 12(s7)                       /* memory */
-    slli s1, a0, 16                     /* sliced.duo:22 */
-    or s1, a3, s1
-    xor s1, a5, s1
+    sw a0, 12(s5)                       /* memory */
+    or a0, a6, s3                       /* sliced.duo:22 */
+    xor a0, a5, a0
     xor t1, s0, t1                      /* sliced.duo:33 */
-    xor t1, s3, t1
-    xor s0, a0, a4
-    lw a0, 56(s7)                       /* memory sliced.duo:36 */
-    lw a2, 44(s7)                       /* memory sliced.duo:33 */
-    xor s0, s8, s0
-    lw a3, 60(s7)                       /* memory sliced.duo:36 */
-    sw t1, 24(s7)                       /* memory sliced.duo:33 */
-    srli t1, a6, 8                      /* sliced.duo:21 */
-    slli a4, a6, 24
-    or t1, t1, a4
-    xor t1, t1, a6
-    srli a4, a7, 8
-    slli a5, a7, 24
-    or a4, a4, a5
-    xor a4, a7, a4
+    xor s0, a4, a2                      /* sliced.duo:22 */
+    xor t1, t1, s2                      /* sliced.duo:33 */
+    xor a1, a3, a1
+    lw a2, 56(s5)                       /* memory sliced.duo:36 */
+    lw a3, 44(s5)                       /* memory sliced.duo:33 */
+    xor a1, s7, a1
+    lw a4, 60(s5)                       /* memory sliced.duo:36 */
+    sw t1, 24(s5)                       /* memory sliced.duo:33 */
+    srli t1, t0, 8                      /* sliced.duo:21 */
+    slli a5, t0, 24
+    or t1, t1, a5
+    xor t1, t0, t1
     srli a5, t1, 16                     /* sliced.duo:22 */
-    slli s3, t1, 16
+    srli a6, s11, 8                     /* sliced.duo:21 */
+    slli s2, s11, 24
+    slli s3, t1, 16                     /* sliced.duo:22 */
     or a5, a5, s3
-    xor a5, a6, a5
+    or a6, a6, s2                       /* sliced.duo:21 */
+    xor a6, s11, a6
+    srli s2, a6, 16                     /* sliced.duo:22 */
     sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw s0, 28(s7)                       /* memory */
-    srli s0, a4, 16                     /* sliced.duo:22 */
-    slli a6, a4, 16
-    or s0, s0, a6
-    xor s0, a7, s0
-    xor t1, t1, a1                      /* sliced.duo:33 */
-    xor t1, s2, t1
-    xor s1, a4, s1
-    xor s1, a2, s1
-    sw t1, 40(s7)                       /* memory */
-    xor t0, t0, a5                      /* sliced.duo:36 */
-    xor t0, a0, t0
-    xor t1, t2, s0
-    xor t1, a3, t1
-    sw t0, 56(s7)                       /* memory */
-    sw s1, 44(s7)                       /* memory sliced.duo:33 */
-    sw t1, 60(s7)                       /* memory sliced.duo:36 */
-    lw t0, 4(sp)                        /* spill */
+    sw a1, 28(s5)                       /* memory */
+    slli a1, a6, 16                     /* sliced.duo:22 */
+    or a1, s2, a1
+    xor a1, s11, a1
+    xor t1, t1, s0                      /* sliced.duo:33 */
+    xor t0, t0, a5                      /* sliced.duo:22 */
+    xor t1, t1, a7                      /* sliced.duo:33 */
+    xor a0, a6, a0
+    xor s0, a3, a0
+    sw t1, 40(s5)                       /* memory */
+    xor t0, t2, t0                      /* sliced.duo:36 */
+    xor t0, t0, a2
+    xor t1, s1, a1
+    xor t1, a4, t1
+    sw t0, 56(s5)                       /* memory */
+    sw s0, 44(s5)                       /* memory sliced.duo:33 */
+    sw t1, 60(s5)                       /* memory sliced.duo:36 */
+    lw t0, 12(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3584,9 +3940,10 @@ duo_round.9:
     .size duo_round.9, . - duo_round.9
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
- * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -3594,20 +3951,46 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -448                   /* control duo_sm4.duo:38 */
-    sw s0, 384(sp)                      /* control */
-    sw s1, 388(sp)                      /* control */
-    sw s2, 392(sp)                      /* control */
-    sw s3, 396(sp)                      /* control */
-    sw s4, 400(sp)                      /* control */
-    sw s5, 404(sp)                      /* control */
-    sw s6, 408(sp)                      /* control */
-    sw s7, 412(sp)                      /* control */
-    sw s8, 416(sp)                      /* control */
-    sw s9, 420(sp)                      /* control */
-    sw s10, 424(sp)                     /* control */
-    sw s11, 428(sp)                     /* control */
-    sw ra, 432(sp)                      /* control */
+    addi sp, sp, -464                   /* control duo_sm4.duo:38 */
+    sw s0, 400(sp)                      /* control */
+    sw s1, 404(sp)                      /* control */
+    sw s2, 408(sp)                      /* control */
+    sw s3, 412(sp)                      /* control */
+    sw s4, 416(sp)                      /* control */
+    sw s5, 420(sp)                      /* control */
+    sw s6, 424(sp)                      /* control */
+    sw s7, 428(sp)                      /* control */
+    sw s8, 432(sp)                      /* control */
+    sw s9, 436(sp)                      /* control */
+    sw s10, 440(sp)                     /* control */
+    sw s11, 444(sp)                     /* control */
+    sw ra, 448(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_sm4_encrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3630,51 +4013,36 @@ duo_sm4_encrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_encrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 100(sp)                      /* spill */
-    sw a0, 104(sp)                      /* spill */
+    sw a2, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
     addi a0, zero, 4                    /* control */
-    addi a2, sp, 124                    /* control */
+    addi a2, sp, 132                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_sm4_encrypt_batch_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_encrypt_batch_1_group:
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_1:
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lui t1, 4080                        /* control */
@@ -3760,10 +4128,10 @@ duo_sm4_encrypt_batch:
     slli t4, t4, 8
     or t3, t3, t4
     xor a5, a5, t3
-    sw a0, 108(sp)                      /* spill */
-    sw a3, 112(sp)                      /* spill */
-    sw a2, 116(sp)                      /* spill */
-    sw a1, 120(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
+    sw a3, 120(sp)                      /* spill */
+    sw a2, 124(sp)                      /* spill */
+    sw a1, 128(sp)                      /* spill */
     mv a0, t0                           /* spill */
     mv a1, s0                           /* spill */
     mv a2, a4                           /* spill */
@@ -3773,7 +4141,7 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
     lw s0, 0(t0)                        /* memory boundary.duo:5 */
     lw a6, 4(t0)                        /* memory */
     lw a7, 8(t0)                        /* memory */
@@ -3785,7 +4153,7 @@ duo_sm4_encrypt_batch:
     lw t6, 24(t0)                       /* memory */
     xor a0, a0, a7
     lw s1, 28(t0)                       /* memory */
-    lw s2, 116(sp)                      /* spill */
+    lw s2, 124(sp)                      /* spill */
     xor a1, a1, t3
     xor a2, a2, t4
     xor a3, a3, t5
@@ -3802,11 +4170,11 @@ duo_sm4_encrypt_batch:
     sw a2, 32(s2)                       /* memory */
     sw t4, 36(s2)                       /* memory */
     sw a3, 40(s2)                       /* memory */
-    lw t1, 120(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     sw t5, 44(s2)                       /* memory */
     sw a4, 48(s2)                       /* memory */
     sw t6, 52(s2)                       /* memory */
-    lw t2, 108(sp)                      /* spill */
+    lw t2, 116(sp)                      /* spill */
     sw a5, 56(s2)                       /* memory */
     sw s1, 60(s2)                       /* memory */
     addi a1, t1, 4                      /* control sliced.duo:46 */
@@ -3817,13 +4185,21 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi t0, zero, 32                   /* control */
-    lw t1, 100(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_sm4_encrypt_batch_2:
     andi s0, t2, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 124                    /* control */
+    addi s1, sp, 132                    /* control */
     add a3, s1, s0                      /* control */
     addi s0, t2, 1                      /* control */
     andi s0, s0, 3                      /* control */
@@ -3833,6 +4209,31 @@ duo_sm4_encrypt_batch:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add a1, s1, s0                      /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw a2, 0(t1)                        /* memory */
     addi s0, t2, 3                      /* control */
     lw a4, 0(sp)                        /* clear */
@@ -3840,9 +4241,9 @@ duo_sm4_encrypt_batch:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add s0, s1, s0                      /* control */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 116(sp)                      /* spill */
+    sw t2, 120(sp)                      /* spill */
     mv t1, a2                           /* spill */
     mv a2, s0                           /* spill */
     mv t2, a4                           /* spill */
@@ -3850,9 +4251,9 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 108(sp)                      /* spill */
-    lw t2, 100(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
+    lw t1, 116(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
@@ -3864,8 +4265,41 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 104(sp)                      /* spill */
-    addi t2, sp, 124                    /* control */
+    lw t1, 112(sp)                      /* spill */
+    addi t2, sp, 132                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+.Lduo_sm4_encrypt_batch_3_group:
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_3:
     lw s0, 192(t2)                      /* memory boundary.duo:10 */
     lw s1, 200(t2)                      /* memory */
@@ -3900,9 +4334,9 @@ duo_reveal.14:
     xor a2, a2, a7
 duo_reveal.15:
     xor a3, a3, s2
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     mv t1, s0                           /* spill */
     mv t2, s1                           /* spill */
     mv s0, a0                           /* spill */
@@ -3920,7 +4354,7 @@ duo_reveal.15:
     lui s0, 4080                        /* control words.duo:4 */
     addi s1, s0, 255                    /* control */
     and s2, t1, s1
-    lw s3, 104(sp)                      /* spill */
+    lw s3, 112(sp)                      /* spill */
     srli s4, s2, 8
     slli s2, s2, 24
     or s2, s4, s2
@@ -3974,11 +4408,11 @@ duo_reveal.15:
     sw t1, 64(s3)                       /* memory sliced.duo:52 */
     and t1, a3, s1                      /* words.duo:4 */
     srli t2, t1, 8
-    lw s0, 108(sp)                      /* spill */
+    lw s0, 116(sp)                      /* spill */
     slli t1, t1, 24
     or t1, t2, t1
     and t2, a3, t0
-    lw a0, 100(sp)                      /* spill */
+    lw a0, 108(sp)                      /* spill */
     srli a1, t2, 24
     slli t2, t2, 8
     or t2, a1, t2
@@ -4011,46 +4445,16 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:38 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_encrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_leave /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:38 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4078,21 +4482,47 @@ duo_reveal.15:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 432(sp)                      /* control */
-    lw s11, 428(sp)                     /* control */
-    lw s10, 424(sp)                     /* control */
-    lw s9, 420(sp)                      /* control */
-    lw s8, 416(sp)                      /* control */
-    lw s7, 412(sp)                      /* control */
-    lw s6, 408(sp)                      /* control */
-    lw s5, 404(sp)                      /* control */
-    lw s4, 400(sp)                      /* control */
-    lw s3, 396(sp)                      /* control */
-    lw s2, 392(sp)                      /* control */
-    lw s1, 388(sp)                      /* control */
-    lw s0, 384(sp)                      /* control */
-    addi sp, sp, 448                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    addi t1, sp, 24                     /* control */
+    addi ra, zero, 7                    /* control */
+.Lduo_sm4_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 448(sp)                      /* control */
+    lw s11, 444(sp)                     /* control */
+    lw s10, 440(sp)                     /* control */
+    lw s9, 436(sp)                      /* control */
+    lw s8, 432(sp)                      /* control */
+    lw s7, 428(sp)                      /* control */
+    lw s6, 424(sp)                      /* control */
+    lw s5, 420(sp)                      /* control */
+    lw s4, 416(sp)                      /* control */
+    lw s3, 412(sp)                      /* control */
+    lw s2, 408(sp)                      /* control */
+    lw s1, 404(sp)                      /* control */
+    lw s0, 400(sp)                      /* control */
+    addi sp, sp, 464                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4100,9 +4530,10 @@ duo_reveal.15:
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
- * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
@@ -4110,20 +4541,46 @@ duo_reveal.15:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -448                   /* control duo_sm4.duo:43 */
-    sw s0, 384(sp)                      /* control */
-    sw s1, 388(sp)                      /* control */
-    sw s2, 392(sp)                      /* control */
-    sw s3, 396(sp)                      /* control */
-    sw s4, 400(sp)                      /* control */
-    sw s5, 404(sp)                      /* control */
-    sw s6, 408(sp)                      /* control */
-    sw s7, 412(sp)                      /* control */
-    sw s8, 416(sp)                      /* control */
-    sw s9, 420(sp)                      /* control */
-    sw s10, 424(sp)                     /* control */
-    sw s11, 428(sp)                     /* control */
-    sw ra, 432(sp)                      /* control */
+    addi sp, sp, -464                   /* control duo_sm4.duo:43 */
+    sw s0, 400(sp)                      /* control */
+    sw s1, 404(sp)                      /* control */
+    sw s2, 408(sp)                      /* control */
+    sw s3, 412(sp)                      /* control */
+    sw s4, 416(sp)                      /* control */
+    sw s5, 420(sp)                      /* control */
+    sw s6, 424(sp)                      /* control */
+    sw s7, 428(sp)                      /* control */
+    sw s8, 432(sp)                      /* control */
+    sw s9, 436(sp)                      /* control */
+    sw s10, 440(sp)                     /* control */
+    sw s11, 444(sp)                     /* control */
+    sw ra, 448(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_sm4_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4146,51 +4603,36 @@ duo_sm4_decrypt_batch:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_decrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 100(sp)                      /* spill */
-    sw a0, 104(sp)                      /* spill */
+    sw a2, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
     addi a0, zero, 4                    /* control */
-    addi a2, sp, 124                    /* control */
+    addi a2, sp, 132                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_sm4_decrypt_batch_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_decrypt_batch_1_group:
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_1:
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lui t1, 4080                        /* control */
@@ -4276,10 +4718,10 @@ duo_sm4_decrypt_batch:
     slli t4, t4, 8
     or t3, t3, t4
     xor a5, a5, t3
-    sw a0, 108(sp)                      /* spill */
-    sw a3, 112(sp)                      /* spill */
-    sw a2, 116(sp)                      /* spill */
-    sw a1, 120(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
+    sw a3, 120(sp)                      /* spill */
+    sw a2, 124(sp)                      /* spill */
+    sw a1, 128(sp)                      /* spill */
     mv a0, t0                           /* spill */
     mv a1, s0                           /* spill */
     mv a2, a4                           /* spill */
@@ -4289,7 +4731,7 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
     lw s0, 0(t0)                        /* memory boundary.duo:5 */
     lw a6, 4(t0)                        /* memory */
     lw a7, 8(t0)                        /* memory */
@@ -4301,7 +4743,7 @@ duo_sm4_decrypt_batch:
     lw t6, 24(t0)                       /* memory */
     xor a0, a0, a7
     lw s1, 28(t0)                       /* memory */
-    lw s2, 116(sp)                      /* spill */
+    lw s2, 124(sp)                      /* spill */
     xor a1, a1, t3
     xor a2, a2, t4
     xor a3, a3, t5
@@ -4318,11 +4760,11 @@ duo_sm4_decrypt_batch:
     sw a2, 32(s2)                       /* memory */
     sw t4, 36(s2)                       /* memory */
     sw a3, 40(s2)                       /* memory */
-    lw t1, 120(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     sw t5, 44(s2)                       /* memory */
     sw a4, 48(s2)                       /* memory */
     sw t6, 52(s2)                       /* memory */
-    lw t2, 108(sp)                      /* spill */
+    lw t2, 116(sp)                      /* spill */
     sw a5, 56(s2)                       /* memory */
     sw s1, 60(s2)                       /* memory */
     addi a1, t1, 4                      /* control sliced.duo:46 */
@@ -4333,13 +4775,21 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi t0, zero, 32                   /* control */
-    lw t1, 100(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_sm4_decrypt_batch_2:
     andi s0, t2, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 124                    /* control */
+    addi s1, sp, 132                    /* control */
     add a3, s1, s0                      /* control */
     addi s0, t2, 1                      /* control */
     andi s0, s0, 3                      /* control */
@@ -4349,6 +4799,31 @@ duo_sm4_decrypt_batch:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add a1, s1, s0                      /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw a2, 248(t1)                      /* memory */
     addi s0, t2, 3                      /* control */
     lw a4, 0(sp)                        /* clear */
@@ -4356,9 +4831,9 @@ duo_sm4_decrypt_batch:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add s0, s1, s0                      /* control */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 116(sp)                      /* spill */
+    sw t2, 120(sp)                      /* spill */
     mv t1, a2                           /* spill */
     mv a2, s0                           /* spill */
     mv t2, a4                           /* spill */
@@ -4366,9 +4841,9 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 108(sp)                      /* spill */
-    lw t2, 100(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
+    lw t1, 116(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, -8                     /* control */
     addi t2, t2, -1                     /* control */
@@ -4380,8 +4855,41 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 104(sp)                      /* spill */
-    addi t2, sp, 124                    /* control */
+    lw t1, 112(sp)                      /* spill */
+    addi t2, sp, 132                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+.Lduo_sm4_decrypt_batch_3_group:
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_3:
     lw s0, 192(t2)                      /* memory boundary.duo:10 */
     lw s1, 200(t2)                      /* memory */
@@ -4416,9 +4924,9 @@ duo_reveal.22:
     xor a2, a2, a7
 duo_reveal.23:
     xor a3, a3, s2
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     mv t1, s0                           /* spill */
     mv t2, s1                           /* spill */
     mv s0, a0                           /* spill */
@@ -4436,7 +4944,7 @@ duo_reveal.23:
     lui s0, 4080                        /* control words.duo:4 */
     addi s1, s0, 255                    /* control */
     and s2, t1, s1
-    lw s3, 104(sp)                      /* spill */
+    lw s3, 112(sp)                      /* spill */
     srli s4, s2, 8
     slli s2, s2, 24
     or s2, s4, s2
@@ -4490,11 +4998,11 @@ duo_reveal.23:
     sw t1, 64(s3)                       /* memory sliced.duo:52 */
     and t1, a3, s1                      /* words.duo:4 */
     srli t2, t1, 8
-    lw s0, 108(sp)                      /* spill */
+    lw s0, 116(sp)                      /* spill */
     slli t1, t1, 24
     or t1, t2, t1
     and t2, a3, t0
-    lw a0, 100(sp)                      /* spill */
+    lw a0, 108(sp)                      /* spill */
     srli a1, t2, 24
     slli t2, t2, 8
     or t2, a1, t2
@@ -4527,46 +5035,16 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:43 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_decrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_leave /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:43 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4594,21 +5072,47 @@ duo_reveal.23:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 432(sp)                      /* control */
-    lw s11, 428(sp)                     /* control */
-    lw s10, 424(sp)                     /* control */
-    lw s9, 420(sp)                      /* control */
-    lw s8, 416(sp)                      /* control */
-    lw s7, 412(sp)                      /* control */
-    lw s6, 408(sp)                      /* control */
-    lw s5, 404(sp)                      /* control */
-    lw s4, 400(sp)                      /* control */
-    lw s3, 396(sp)                      /* control */
-    lw s2, 392(sp)                      /* control */
-    lw s1, 388(sp)                      /* control */
-    lw s0, 384(sp)                      /* control */
-    addi sp, sp, 448                    /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    addi t1, sp, 24                     /* control */
+    addi ra, zero, 7                    /* control */
+.Lduo_sm4_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 448(sp)                      /* control */
+    lw s11, 444(sp)                     /* control */
+    lw s10, 440(sp)                     /* control */
+    lw s9, 436(sp)                      /* control */
+    lw s8, 432(sp)                      /* control */
+    lw s7, 428(sp)                      /* control */
+    lw s6, 424(sp)                      /* control */
+    lw s5, 420(sp)                      /* control */
+    lw s4, 416(sp)                      /* control */
+    lw s3, 412(sp)                      /* control */
+    lw s2, 408(sp)                      /* control */
+    lw s1, 404(sp)                      /* control */
+    lw s0, 400(sp)                      /* control */
+    addi sp, sp, 464                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4730,20 +5234,20 @@ duo_transpose.12:
     srli s3, a0, 4
     xor s3, s4, s3
     and s3, s3, t6
-    slli t4, s3, 4
-    xor a0, a0, t4
+    slli s5, s3, 4
+    xor a0, a0, s5
     xor s3, s4, s3
     srli s4, t2, 4
     xor s4, a7, s4
     and s4, s4, t6
-    slli t4, s4, 4
+    slli s5, s4, 4
     xor a7, a7, s4
-    xor t2, t4, t2
+    xor t2, s5, t2
     srli s4, a1, 4
     xor s4, s2, s4
     and s4, s4, t6
-    slli s5, s4, 4
-    xor a1, a1, s5
+    slli t4, s4, 4
+    xor a1, a1, t4
     xor s2, s2, s4
     srli s4, a2, 4
     xor s4, t3, s4
@@ -4776,9 +5280,10 @@ duo_transpose.12:
     .size duo_transpose.12, . - duo_transpose.12
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
- * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * interrupts wait for at most 916 modelled cycles
+ * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
@@ -4800,6 +5305,31 @@ duo_sm4_encrypt_batch_shares:
     sw s10, 424(sp)                     /* control */
     sw s11, 428(sp)                     /* control */
     sw ra, 432(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_sm4_encrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4823,53 +5353,44 @@ duo_sm4_encrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    addi t1, sp, 56                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_encrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a1, 100(sp)                      /* spill */
-    sw a0, 104(sp)                      /* spill */
+    sw a1, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
     addi a1, zero, 4                    /* control */
-    addi a2, sp, 120                    /* control */
+    addi a2, sp, 128                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a1, zero, 3                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_encrypt_batch_shares_1_group:
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_1:
-    lw t0, 0(sp)                        /* clear sliced.duo:47 */
-    lw t0, 32(a0)                       /* memory */
+    lw t0, 32(a0)                       /* memory sliced.duo:47 */
     lw t1, 0(a0)                        /* memory */
     lui t2, 4080                        /* control words.duo:4 */
     addi s1, t2, 255                    /* control */
@@ -4880,178 +5401,177 @@ duo_sm4_encrypt_batch_shares:
     slli s0, s0, 24                     /* words.duo:4 */
     or s0, a3, s0
     lui a3, 0xff010                     /* control */
-    and a5, a4, s1
-    srli a6, a5, 8
-    slli a5, a5, 24
-    or a5, a6, a5
     addi s2, a3, -256                   /* control */
-    and t1, t1, s2
-    srli a6, t1, 24
-    lw a3, 64(a0)                       /* memory sliced.duo:47 */
-    slli t1, t1, 8                      /* words.duo:4 */
-    or t1, a6, t1
+    and a3, a4, s1
+    srli a5, a3, 8
+    slli a3, a3, 24
     and a4, a4, s2
+    or a3, a5, a3
+    and t1, t1, s2
+    lw a5, 64(a0)                       /* memory sliced.duo:47 */
+    srli a6, t1, 24                     /* words.duo:4 */
+    slli t1, t1, 8
+    or t1, a6, t1
+    and a6, t0, s1
     srli a7, a4, 24
     slli a4, a4, 8
     or a4, a7, a4
-    and a6, t0, s1
+    and a7, t2, s1
     xor t1, s0, t1
-    and s0, s1, t2
-    srli a7, a6, 8
+    srli s0, a6, 8
     slli a6, a6, 24
-    or a6, a7, a6
+    or s0, s0, a6
     and t0, s2, t0
-    srli s3, s0, 8
-    slli s0, s0, 24
-    or s0, s3, s0
-    and t2, s2, t2
+    srli a6, a7, 8
+    slli a7, a7, 24
+    and t2, t2, s2
+    or a6, a6, a7
     srli a7, t0, 24
     slli t0, t0, 8
     lw s3, 96(a0)                       /* memory sliced.duo:47 */
     lw s4, 68(a0)                       /* memory */
     or t0, a7, t0                       /* words.duo:4 */
-    xor a4, a5, a4
-    lw a5, 100(a0)                      /* memory sliced.duo:47 */
-    srli s5, t2, 24                     /* words.duo:4 */
+    xor a3, a3, a4
+    lw a7, 100(a0)                      /* memory sliced.duo:47 */
+    srli a4, t2, 24                     /* words.duo:4 */
     slli t2, t2, 8
-    and a7, a3, s1
-    or s5, s5, t2
-    and s6, s1, s4
-    srli s7, a7, 8
-    slli a7, a7, 24
-    or a7, s7, a7
-    and a3, s2, a3
-    srli s8, s6, 8
+    and s5, s4, s1
+    or a4, a4, t2
+    and s6, a5, s1
+    srli s7, s6, 8
     slli s6, s6, 24
-    or s6, s8, s6
-    and s4, s2, s4
-    srli s7, a3, 24
-    slli a3, a3, 8
+    or s6, s7, s6
+    and a5, s2, a5
+    srli s8, s5, 8
+    slli s5, s5, 24
+    and s4, s4, s2
+    or s5, s8, s5
+    srli s7, a5, 24
+    slli a5, a5, 8
     lw s8, 128(a0)                      /* memory sliced.duo:47 */
     mv t2, zero                         /* clear words.duo:4 */
-    xor t2, a6, t0
-    or t0, s7, a3
-    xor s0, s0, s5
-    srli a3, s4, 24
+    xor t2, s0, t0
+    or t0, s7, a5
+    xor a4, a6, a4
+    srli s0, s4, 24
     slli a6, s4, 8
-    and s4, s3, s1
-    or a3, a3, a6
-    and a6, s1, a5
-    srli s5, s4, 8
-    slli s4, s4, 24
-    or s4, s5, s4
+    and a5, a7, s1
+    or s0, s0, a6
+    and a6, s3, s1
+    srli s4, a6, 8
+    slli a6, a6, 24
+    or a6, s4, a6
     and s3, s2, s3
-    srli s7, a6, 8
-    slli a6, a6, 24
-    or a6, s7, a6
-    and a5, s2, a5
-    srli s5, s3, 24
+    srli s7, a5, 8
+    slli a5, a5, 24
+    and a7, a7, s2
+    or a5, s7, a5
+    srli s4, s3, 24
     slli s3, s3, 8
-    or s3, s5, s3
-    lw s5, 160(a0)                      /* memory sliced.duo:47 */
-    lw s7, 132(a0)                      /* memory */
-    xor t0, a7, t0                      /* words.duo:4 */
-    nop                                 /* clear */
-    xor a3, s6, a3
-    srli a7, a5, 24
-    lw s6, 164(a0)                      /* memory sliced.duo:47 */
-    slli a5, a5, 8                      /* words.duo:4 */
-    or a5, a7, a5
-    xor a5, a6, a5
-    and a6, s8, s1
-    srli a7, a6, 8
-    slli a6, a6, 24
-    or a6, a7, a6
-    and a7, s7, s1
-    srli t3, a7, 8
+    lw s7, 160(a0)                      /* memory sliced.duo:47 */
+    lw t3, 132(a0)                      /* memory */
+    xor t0, s6, t0                      /* words.duo:4 */
+    or s3, s4, s3
+    xor s0, s5, s0
+    srli s5, a7, 24
+    lw s4, 164(a0)                      /* memory sliced.duo:47 */
+    slli a7, a7, 8                      /* words.duo:4 */
+    or a7, s5, a7
+    and s5, t3, s1
+    xor a5, a5, a7
+    and a7, s8, s1
+    srli s6, a7, 8
     slli a7, a7, 24
-    or a7, t3, a7
-    and s8, s8, s2
-    srli t3, s8, 24
-    slli s8, s8, 8
+    or a7, s6, a7
+    and s6, s2, s8
+    srli s8, s5, 8
+    slli s5, s5, 24
+    and t3, t3, s2
+    or s5, s8, s5
+    srli s8, s6, 24
     lw t5, 192(a0)                      /* memory sliced.duo:47 */
-    xor s3, s4, s3                      /* words.duo:4 */
-    or s4, t3, s8
-    and s7, s7, s2
-    srli s8, s7, 24
-    slli s7, s7, 8
-    or s7, s8, s7
-    and s8, s5, s1
-    xor a6, a6, s4
-    and s4, s1, s6
-    srli t4, s8, 8
-    slli s8, s8, 24
+    xor a6, a6, s3                      /* words.duo:4 */
+    slli s3, s6, 8
+    or s3, s8, s3
+    and s6, s7, s1
+    srli t4, t3, 24
+    slli s8, t3, 8
     or s8, t4, s8
-    and s5, s2, s5
-    srli t6, s4, 8
-    slli s4, s4, 24
-    or s4, t6, s4
-    and s6, s2, s6
-    srli t4, s5, 24
-    slli s5, s5, 8
-    lw t6, 224(a0)                      /* memory sliced.duo:47 */
-    or s5, t4, s5                       /* words.duo:4 */
-    lw t3, 196(a0)                      /* memory sliced.duo:47 */
-    xor a7, a7, s7                      /* words.duo:4 */
-    srli s7, s6, 24
+    and t4, s4, s1
+    xor t3, s5, s8
+    srli s5, s6, 8
+    slli s6, s6, 24
+    or s5, s5, s6
+    and s6, s2, s7
+    srli s7, t4, 8
+    slli s8, t4, 24
+    or s7, s7, s8
+    srli s8, s6, 24
     slli s6, s6, 8
-    or s6, s7, s6
-    and s7, t5, s1
-    lw t4, 228(a0)                      /* memory sliced.duo:47 */
-    xor s5, s8, s5                      /* words.duo:4 */
-    srli s8, s7, 8
-    slli s7, s7, 24
-    or s7, s8, s7
-    and s8, t3, s1
-    xor s4, s4, s6
-    srli s6, s8, 8
-    slli s8, s8, 24
-    or s6, s6, s8
-    and s8, t5, s2
-    srli t5, s8, 24
-    slli s8, s8, 8
-    or s8, t5, s8
-    xor t5, s7, s8
-    and s7, t3, s2
-    and s8, t6, s1
-    srli t3, s7, 24
+    or s6, s8, s6
+    lw s8, 224(a0)                      /* memory sliced.duo:47 */
+    lw t6, 196(a0)                      /* memory */
+    xor a7, a7, s3                      /* words.duo:4 */
+    and s3, s4, s2
+    srli s4, s3, 24
+    slli s3, s3, 8
+    or s3, s4, s3
+    xor t4, s7, s3
+    lw s4, 228(a0)                      /* memory sliced.duo:47 */
+    and s3, t5, s1                      /* words.duo:4 */
+    srli s7, s3, 8
+    slli s3, s3, 24
+    or s3, s7, s3
+    xor s5, s5, s6
+    and s6, t6, s1
+    and s7, s2, t5
+    srli t5, s6, 8
+    slli s6, s6, 24
+    or s6, t5, s6
+    srli t5, s7, 24
     slli s7, s7, 8
-    or s7, t3, s7
-    and s1, s1, t4
-    srli t3, s8, 8
-    slli s8, s8, 24
-    or s8, t3, s8
-    and t6, s2, t6
-    slli t3, s1, 24
-    srli s1, s1, 8
-    or s1, s1, t3
-    and s2, s2, t4
-    srli t3, t6, 24
-    slli t6, t6, 8
-    or t6, t3, t6
-    xor t6, s8, t6
-    xor s6, s6, s7
-    srli s7, s2, 24
-    slli s2, s2, 8
-    or s2, s7, s2
-    xor s1, s1, s2
-    sw a1, 108(sp)                      /* spill */
-    sw a2, 112(sp)                      /* spill */
-    sw a0, 116(sp)                      /* spill */
-    mv a0, a4                           /* spill */
-    mv a1, s0                           /* spill */
+    or s7, t5, s7
+    xor t5, s3, s7
+    and s3, t6, s2
+    srli t6, s3, 24
+    slli s3, s3, 8
+    and s7, s4, s1
+    or s3, t6, s3
+    and t6, s8, s1
+    srli s1, t6, 8
+    slli t6, t6, 24
+    or s1, s1, t6
+    and s8, s2, s8
+    srli t6, s7, 8
+    slli s7, s7, 24
+    and s4, s4, s2
+    or s7, t6, s7
+    srli t6, s8, 24
+    slli s8, s8, 8
+    or s8, t6, s8
+    xor t6, s1, s8
+    xor s1, s6, s3
+    srli s3, s4, 24
+    slli s4, s4, 8
+    or s3, s3, s4
+    xor s3, s7, s3
+    sw a1, 116(sp)                      /* spill */
+    sw a2, 120(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    mv a0, a3                           /* spill */
+    mv a1, a4                           /* spill */
     mv a2, t0                           /* spill */
-    mv t3, a7                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, s3                           /* spill */
+    mv a3, a6                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a6, a7                           /* spill */
     mv a7, s5                           /* spill */
-    mv s0, s6                           /* spill */
-    mv t4, s4                           /* spill */
+    mv s0, s1                           /* spill */
+    mv s1, s3                           /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
     sw t1, 0(t0)                        /* memory sliced.duo:47 */
     sw t2, 8(t0)                        /* memory */
     sw a0, 4(t0)                        /* memory */
@@ -5063,10 +5583,10 @@ duo_sm4_encrypt_batch_shares:
     sw a6, 32(t0)                       /* memory */
     sw a7, 40(t0)                       /* memory */
     sw s3, 36(t0)                       /* memory */
-    lw t1, 116(sp)                      /* spill */
+    lw t1, 124(sp)                      /* spill */
     sw s2, 44(t0)                       /* memory */
     sw s4, 48(t0)                       /* memory */
-    lw t2, 108(sp)                      /* spill */
+    lw t2, 116(sp)                      /* spill */
     sw s5, 56(t0)                       /* memory */
     sw s0, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
@@ -5077,13 +5597,21 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a1, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi t0, zero, 32                   /* control */
-    lw t1, 100(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_sm4_encrypt_batch_shares_2:
     andi s0, t2, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 120                    /* control */
+    addi s1, sp, 128                    /* control */
     add a3, s1, s0                      /* control */
     addi s0, t2, 1                      /* control */
     andi s0, s0, 3                      /* control */
@@ -5093,6 +5621,32 @@ duo_sm4_encrypt_batch_shares:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add a1, s1, s0                      /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw a2, 0(t1)                        /* memory */
     addi s0, t2, 3                      /* control */
     lw a4, 0(sp)                        /* clear */
@@ -5100,9 +5654,9 @@ duo_sm4_encrypt_batch_shares:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add s0, s1, s0                      /* control */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 116(sp)                      /* spill */
+    sw t2, 120(sp)                      /* spill */
     mv t1, a2                           /* spill */
     mv a2, s0                           /* spill */
     mv t2, a4                           /* spill */
@@ -5110,9 +5664,9 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 108(sp)                      /* spill */
-    lw t2, 100(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
+    lw t1, 116(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
@@ -5124,8 +5678,43 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 104(sp)                      /* spill */
-    addi t2, sp, 120                    /* control */
+    lw t1, 112(sp)                      /* spill */
+    addi t2, sp, 128                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+.Lduo_sm4_encrypt_batch_shares_3_group:
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_3:
     lw s0, 192(t2)                      /* memory boundary.duo:10 */
     lw s1, 200(t2)                      /* memory */
@@ -5144,9 +5733,9 @@ duo_sm4_encrypt_batch_shares:
     lw t4, 236(t2)                      /* memory */
     lw s2, 244(t2)                      /* memory */
     lw s3, 252(t2)                      /* memory */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
     mv t2, s1                           /* spill */
@@ -5159,222 +5748,195 @@ duo_sm4_encrypt_batch_shares:
     lui t0, 4080                        /* control words.duo:4 */
     addi t0, t0, 255                    /* control */
     and s6, t1, t0
-    lw s7, 104(sp)                      /* spill */
+    lw s7, 112(sp)                      /* spill */
     srli s8, s6, 8
     slli s6, s6, 24
     or s6, s8, s6
-    and s8, a0, t0
-    srli s9, s8, 8
-    slli s8, s8, 24
-    or s8, s9, s8
-    lui s9, 0xff010                     /* control */
-    addi s9, s9, -256                   /* control */
-    and t1, t1, s9
+    lui s8, 0xff010                     /* control */
+    addi s8, s8, -256                   /* control */
+    and s9, a0, t0
+    srli s10, s9, 8
+    slli s9, s9, 24
+    or s9, s10, s9
+    and t1, t1, s8
     srli s10, t1, 24
     slli t1, t1, 8
     or t1, s10, t1
-    and a0, a0, s9
-    srli s11, a0, 24
-    slli a0, a0, 8
-    or a0, s11, a0
-    xor a0, s8, a0
-    and s8, t2, t0
     xor t1, s6, t1
+    and a0, a0, s8
+    srli s6, a0, 24
+    slli a0, a0, 8
+    or a0, s6, a0
+    xor a0, s9, a0
     sw t1, 0(s7)                        /* memory sliced.duo:52 */
-    srli t1, s8, 8                      /* words.duo:4 */
-    slli s6, s8, 24
-    or t1, t1, s6
-    and s6, a1, t0
-    srli s8, s6, 8
-    slli s6, s6, 24
-    or s6, s8, s6
-    and t2, t2, s9
-    srli s8, t2, 24
+    and t1, t2, t0                      /* words.duo:4 */
+    srli s6, t1, 8
+    slli t1, t1, 24
+    or t1, s6, t1
+    and t2, s8, t2
+    and s9, a1, t0
+    srli s10, s9, 8
+    and a1, a1, s8
+    slli s6, s9, 24
+    srli s9, t2, 24
     slli t2, t2, 8
-    or t2, s8, t2
-    and a1, a1, s9
+    or t2, s9, t2
+    or s6, s10, s6
     srli s10, a1, 24
     slli a1, a1, 8
     or a1, s10, a1
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
     sw a0, 4(s7)                        /* memory */
     xor a0, s6, a1                      /* words.duo:4 */
-    and a1, a2, t0
+    and a1, a4, t0
     xor t1, t1, t2
+    and t2, a2, t0
     sw t1, 32(s7)                       /* memory sliced.duo:52 */
-    srli t1, a1, 8                      /* words.duo:4 */
-    slli t2, a1, 24
-    or t1, t1, t2
-    and t2, a4, t0
-    srli a1, t2, 8
+    srli t1, t2, 8                      /* words.duo:4 */
     slli t2, t2, 24
-    or t2, a1, t2
-    and a1, a2, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    or t1, t1, t2
+    and t2, s8, a2
+    srli a2, a1, 8
+    and a4, a4, s8
+    slli a1, a1, 24
+    srli s6, t2, 24
+    slli t2, t2, 8
+    or t2, s6, t2
     or a1, a2, a1
-    and a2, a4, s9
-    srli a4, a2, 24
-    slli a2, a2, 8
-    or a2, a4, a2
+    srli a2, a4, 24
+    slli a4, a4, 8
+    or a2, a2, a4
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
     sw a0, 36(s7)                       /* memory */
-    xor t2, t2, a2                      /* words.duo:4 */
-    and a0, a3, t0
-    xor t1, t1, a1
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, a5, t0
+    xor t1, t1, t2
+    and t2, a3, t0
     sw t1, 64(s7)                       /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, a5, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, a3, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, a3
+    srli a2, a1, 8
+    and a4, a5, s8
+    slli a1, a1, 24
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or t2, a3, t2
     or a1, a2, a1
-    and a2, a5, s9
-    srli a3, a2, 24
-    slli a2, a2, 8
-    or a2, a3, a2
+    srli a2, a4, 24
+    slli a3, a4, 8
+    or a2, a2, a3
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 68(s7)                       /* memory */
-    xor t2, a0, a2                      /* words.duo:4 */
-    and a0, a6, t0
-    xor t1, t1, a1
+    sw a0, 68(s7)                       /* memory */
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, s3, t0
+    xor t1, t1, t2
+    and t2, a6, t0
     sw t1, 96(s7)                       /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, s3, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, a6, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, a6
+    srli a2, a1, 8
+    and a3, s3, s8
+    slli a1, a1, 24
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
     or a1, a2, a1
-    and a2, s3, s9
-    srli a3, a2, 24
-    slli a2, a2, 8
-    or a2, a3, a2
+    srli a2, a3, 24
+    slli a3, a3, 8
+    or a2, a2, a3
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 100(s7)                      /* memory */
-    xor t2, a0, a2                      /* words.duo:4 */
-    and a0, a7, t0
-    xor t1, t1, a1
+    sw a0, 100(s7)                      /* memory */
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, s2, t0
+    xor t1, t1, t2
+    and t2, a7, t0
     sw t1, 128(s7)                      /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, s2, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, a7, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, a7
+    srli a2, a1, 8
+    and a3, s2, s8
+    slli a1, a1, 24
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
     or a1, a2, a1
-    and a2, s2, s9
-    srli a3, a2, 24
-    slli a2, a2, 8
-    or a2, a3, a2
+    srli a2, a3, 24
+    slli a3, a3, 8
+    or a2, a2, a3
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 132(s7)                      /* memory */
-    xor t2, a0, a2                      /* words.duo:4 */
-    and a0, s4, t0
-    xor t1, t1, a1
+    sw a0, 132(s7)                      /* memory */
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, s0, t0
+    xor t1, t1, t2
+    and t2, s4, t0
     sw t1, 160(s7)                      /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, s0, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, s4, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, s4
+    srli a2, a1, 8
+    and s0, s0, s8
+    slli a1, a1, 24
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or t2, a3, t2
     or a1, a2, a1
-    and s0, s0, s9
-    lw a2, 108(sp)                      /* spill */
-    srli a3, s0, 24
+    lw a2, 116(sp)                      /* spill */
+    srli a4, s0, 24
     slli s0, s0, 8
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 164(s7)                      /* memory */
-    lw a4, 100(sp)                      /* spill words.duo:4 */
-    or t2, a3, s0
-    xor t2, a0, t2
-    and s0, s5, t0
-    xor t1, t1, a1
+    sw a0, 164(s7)                      /* memory */
+    lw a3, 108(sp)                      /* spill words.duo:4 */
+    or s0, a4, s0
+    xor s0, a1, s0
+    and a0, s1, t0
+    xor t1, t1, t2
+    and t2, s5, t0
     sw t1, 192(s7)                      /* memory sliced.duo:52 */
-    srli t1, s0, 8                      /* words.duo:4 */
-    slli s0, s0, 24
-    or t1, t1, s0
-    and s0, s1, t0
-    srli a0, s0, 8
-    slli s0, s0, 24
-    or s0, a0, s0
-    and a0, s5, s9
-    srli a1, a0, 24
-    slli a0, a0, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, s5
+    srli a1, a0, 8
+    slli a0, a0, 24
     or a0, a1, a0
-    xor t1, t1, a0
+    srli a1, t2, 24
+    slli t2, t2, 8
+    or t2, a1, t2
+    xor t1, t1, t2
+    and s1, s1, s8
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s0, 196(s7)                      /* memory */
+    srli s0, s1, 24                     /* words.duo:4 */
+    slli s1, s1, 8
+    or s0, s0, s1
+    xor s0, a0, s0
     sw t1, 224(s7)                      /* memory sliced.duo:52 */
-    sw t2, 196(s7)                      /* memory */
-    and t1, s1, s9                      /* words.duo:4 */
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t1, s0, t1
-    sw t1, 228(s7)                      /* memory sliced.duo:52 */
     addi t2, a2, -64                    /* control sliced.duo:50 */
-    addi t1, s7, 8                      /* control */
-    addi t0, a4, -1                     /* control */
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s0, 228(s7)                      /* memory */
+    addi t1, s7, 8                      /* control sliced.duo:50 */
+    addi t0, a3, -1                     /* control */
     bnez t0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:49 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    addi t1, sp, 56                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_encrypt_batch_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_shares_leave /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5402,7 +5964,32 @@ duo_sm4_encrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 7                    /* control */
+.Lduo_sm4_encrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     lw ra, 432(sp)                      /* control */
     lw s11, 428(sp)                     /* control */
     lw s10, 424(sp)                     /* control */
@@ -5424,9 +6011,10 @@ duo_sm4_encrypt_batch_shares:
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
- * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * interrupts wait for at most 916 modelled cycles
+ * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
@@ -5448,6 +6036,31 @@ duo_sm4_decrypt_batch_shares:
     sw s10, 424(sp)                     /* control */
     sw s11, 428(sp)                     /* control */
     sw ra, 432(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_sm4_decrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5471,53 +6084,44 @@ duo_sm4_decrypt_batch_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    addi t1, sp, 56                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_decrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a1, 100(sp)                      /* spill */
-    sw a0, 104(sp)                      /* spill */
+    sw a1, 108(sp)                      /* spill */
+    sw a0, 112(sp)                      /* spill */
     addi a1, zero, 4                    /* control */
-    addi a2, sp, 120                    /* control */
+    addi a2, sp, 128                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a1, zero, 3                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_decrypt_batch_shares_1_group:
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_1:
-    lw t0, 0(sp)                        /* clear sliced.duo:47 */
-    lw t0, 32(a0)                       /* memory */
+    lw t0, 32(a0)                       /* memory sliced.duo:47 */
     lw t1, 0(a0)                        /* memory */
     lui t2, 4080                        /* control words.duo:4 */
     addi s1, t2, 255                    /* control */
@@ -5528,178 +6132,177 @@ duo_sm4_decrypt_batch_shares:
     slli s0, s0, 24                     /* words.duo:4 */
     or s0, a3, s0
     lui a3, 0xff010                     /* control */
-    and a5, a4, s1
-    srli a6, a5, 8
-    slli a5, a5, 24
-    or a5, a6, a5
     addi s2, a3, -256                   /* control */
-    and t1, t1, s2
-    srli a6, t1, 24
-    lw a3, 64(a0)                       /* memory sliced.duo:47 */
-    slli t1, t1, 8                      /* words.duo:4 */
-    or t1, a6, t1
+    and a3, a4, s1
+    srli a5, a3, 8
+    slli a3, a3, 24
     and a4, a4, s2
+    or a3, a5, a3
+    and t1, t1, s2
+    lw a5, 64(a0)                       /* memory sliced.duo:47 */
+    srli a6, t1, 24                     /* words.duo:4 */
+    slli t1, t1, 8
+    or t1, a6, t1
+    and a6, t0, s1
     srli a7, a4, 24
     slli a4, a4, 8
     or a4, a7, a4
-    and a6, t0, s1
+    and a7, t2, s1
     xor t1, s0, t1
-    and s0, s1, t2
-    srli a7, a6, 8
+    srli s0, a6, 8
     slli a6, a6, 24
-    or a6, a7, a6
+    or s0, s0, a6
     and t0, s2, t0
-    srli s3, s0, 8
-    slli s0, s0, 24
-    or s0, s3, s0
-    and t2, s2, t2
+    srli a6, a7, 8
+    slli a7, a7, 24
+    and t2, t2, s2
+    or a6, a6, a7
     srli a7, t0, 24
     slli t0, t0, 8
     lw s3, 96(a0)                       /* memory sliced.duo:47 */
     lw s4, 68(a0)                       /* memory */
     or t0, a7, t0                       /* words.duo:4 */
-    xor a4, a5, a4
-    lw a5, 100(a0)                      /* memory sliced.duo:47 */
-    srli s5, t2, 24                     /* words.duo:4 */
+    xor a3, a3, a4
+    lw a7, 100(a0)                      /* memory sliced.duo:47 */
+    srli a4, t2, 24                     /* words.duo:4 */
     slli t2, t2, 8
-    and a7, a3, s1
-    or s5, s5, t2
-    and s6, s1, s4
-    srli s7, a7, 8
-    slli a7, a7, 24
-    or a7, s7, a7
-    and a3, s2, a3
-    srli s8, s6, 8
+    and s5, s4, s1
+    or a4, a4, t2
+    and s6, a5, s1
+    srli s7, s6, 8
     slli s6, s6, 24
-    or s6, s8, s6
-    and s4, s2, s4
-    srli s7, a3, 24
-    slli a3, a3, 8
+    or s6, s7, s6
+    and a5, s2, a5
+    srli s8, s5, 8
+    slli s5, s5, 24
+    and s4, s4, s2
+    or s5, s8, s5
+    srli s7, a5, 24
+    slli a5, a5, 8
     lw s8, 128(a0)                      /* memory sliced.duo:47 */
     mv t2, zero                         /* clear words.duo:4 */
-    xor t2, a6, t0
-    or t0, s7, a3
-    xor s0, s0, s5
-    srli a3, s4, 24
+    xor t2, s0, t0
+    or t0, s7, a5
+    xor a4, a6, a4
+    srli s0, s4, 24
     slli a6, s4, 8
-    and s4, s3, s1
-    or a3, a3, a6
-    and a6, s1, a5
-    srli s5, s4, 8
-    slli s4, s4, 24
-    or s4, s5, s4
+    and a5, a7, s1
+    or s0, s0, a6
+    and a6, s3, s1
+    srli s4, a6, 8
+    slli a6, a6, 24
+    or a6, s4, a6
     and s3, s2, s3
-    srli s7, a6, 8
-    slli a6, a6, 24
-    or a6, s7, a6
-    and a5, s2, a5
-    srli s5, s3, 24
+    srli s7, a5, 8
+    slli a5, a5, 24
+    and a7, a7, s2
+    or a5, s7, a5
+    srli s4, s3, 24
     slli s3, s3, 8
-    or s3, s5, s3
-    lw s5, 160(a0)                      /* memory sliced.duo:47 */
-    lw s7, 132(a0)                      /* memory */
-    xor t0, a7, t0                      /* words.duo:4 */
-    nop                                 /* clear */
-    xor a3, s6, a3
-    srli a7, a5, 24
-    lw s6, 164(a0)                      /* memory sliced.duo:47 */
-    slli a5, a5, 8                      /* words.duo:4 */
-    or a5, a7, a5
-    xor a5, a6, a5
-    and a6, s8, s1
-    srli a7, a6, 8
-    slli a6, a6, 24
-    or a6, a7, a6
-    and a7, s7, s1
-    srli t3, a7, 8
+    lw s7, 160(a0)                      /* memory sliced.duo:47 */
+    lw t3, 132(a0)                      /* memory */
+    xor t0, s6, t0                      /* words.duo:4 */
+    or s3, s4, s3
+    xor s0, s5, s0
+    srli s5, a7, 24
+    lw s4, 164(a0)                      /* memory sliced.duo:47 */
+    slli a7, a7, 8                      /* words.duo:4 */
+    or a7, s5, a7
+    and s5, t3, s1
+    xor a5, a5, a7
+    and a7, s8, s1
+    srli s6, a7, 8
     slli a7, a7, 24
-    or a7, t3, a7
-    and s8, s8, s2
-    srli t3, s8, 24
-    slli s8, s8, 8
+    or a7, s6, a7
+    and s6, s2, s8
+    srli s8, s5, 8
+    slli s5, s5, 24
+    and t3, t3, s2
+    or s5, s8, s5
+    srli s8, s6, 24
     lw t5, 192(a0)                      /* memory sliced.duo:47 */
-    xor s3, s4, s3                      /* words.duo:4 */
-    or s4, t3, s8
-    and s7, s7, s2
-    srli s8, s7, 24
-    slli s7, s7, 8
-    or s7, s8, s7
-    and s8, s5, s1
-    xor a6, a6, s4
-    and s4, s1, s6
-    srli t4, s8, 8
-    slli s8, s8, 24
+    xor a6, a6, s3                      /* words.duo:4 */
+    slli s3, s6, 8
+    or s3, s8, s3
+    and s6, s7, s1
+    srli t4, t3, 24
+    slli s8, t3, 8
     or s8, t4, s8
-    and s5, s2, s5
-    srli t6, s4, 8
-    slli s4, s4, 24
-    or s4, t6, s4
-    and s6, s2, s6
-    srli t4, s5, 24
-    slli s5, s5, 8
-    lw t6, 224(a0)                      /* memory sliced.duo:47 */
-    or s5, t4, s5                       /* words.duo:4 */
-    lw t3, 196(a0)                      /* memory sliced.duo:47 */
-    xor a7, a7, s7                      /* words.duo:4 */
-    srli s7, s6, 24
+    and t4, s4, s1
+    xor t3, s5, s8
+    srli s5, s6, 8
+    slli s6, s6, 24
+    or s5, s5, s6
+    and s6, s2, s7
+    srli s7, t4, 8
+    slli s8, t4, 24
+    or s7, s7, s8
+    srli s8, s6, 24
     slli s6, s6, 8
-    or s6, s7, s6
-    and s7, t5, s1
-    lw t4, 228(a0)                      /* memory sliced.duo:47 */
-    xor s5, s8, s5                      /* words.duo:4 */
-    srli s8, s7, 8
-    slli s7, s7, 24
-    or s7, s8, s7
-    and s8, t3, s1
-    xor s4, s4, s6
-    srli s6, s8, 8
-    slli s8, s8, 24
-    or s6, s6, s8
-    and s8, t5, s2
-    srli t5, s8, 24
-    slli s8, s8, 8
-    or s8, t5, s8
-    xor t5, s7, s8
-    and s7, t3, s2
-    and s8, t6, s1
-    srli t3, s7, 24
+    or s6, s8, s6
+    lw s8, 224(a0)                      /* memory sliced.duo:47 */
+    lw t6, 196(a0)                      /* memory */
+    xor a7, a7, s3                      /* words.duo:4 */
+    and s3, s4, s2
+    srli s4, s3, 24
+    slli s3, s3, 8
+    or s3, s4, s3
+    xor t4, s7, s3
+    lw s4, 228(a0)                      /* memory sliced.duo:47 */
+    and s3, t5, s1                      /* words.duo:4 */
+    srli s7, s3, 8
+    slli s3, s3, 24
+    or s3, s7, s3
+    xor s5, s5, s6
+    and s6, t6, s1
+    and s7, s2, t5
+    srli t5, s6, 8
+    slli s6, s6, 24
+    or s6, t5, s6
+    srli t5, s7, 24
     slli s7, s7, 8
-    or s7, t3, s7
-    and s1, s1, t4
-    srli t3, s8, 8
-    slli s8, s8, 24
-    or s8, t3, s8
-    and t6, s2, t6
-    slli t3, s1, 24
-    srli s1, s1, 8
-    or s1, s1, t3
-    and s2, s2, t4
-    srli t3, t6, 24
-    slli t6, t6, 8
-    or t6, t3, t6
-    xor t6, s8, t6
-    xor s6, s6, s7
-    srli s7, s2, 24
-    slli s2, s2, 8
-    or s2, s7, s2
-    xor s1, s1, s2
-    sw a1, 108(sp)                      /* spill */
-    sw a2, 112(sp)                      /* spill */
-    sw a0, 116(sp)                      /* spill */
-    mv a0, a4                           /* spill */
-    mv a1, s0                           /* spill */
+    or s7, t5, s7
+    xor t5, s3, s7
+    and s3, t6, s2
+    srli t6, s3, 24
+    slli s3, s3, 8
+    and s7, s4, s1
+    or s3, t6, s3
+    and t6, s8, s1
+    srli s1, t6, 8
+    slli t6, t6, 24
+    or s1, s1, t6
+    and s8, s2, s8
+    srli t6, s7, 8
+    slli s7, s7, 24
+    and s4, s4, s2
+    or s7, t6, s7
+    srli t6, s8, 24
+    slli s8, s8, 8
+    or s8, t6, s8
+    xor t6, s1, s8
+    xor s1, s6, s3
+    srli s3, s4, 24
+    slli s4, s4, 8
+    or s3, s3, s4
+    xor s3, s7, s3
+    sw a1, 116(sp)                      /* spill */
+    sw a2, 120(sp)                      /* spill */
+    sw a0, 124(sp)                      /* spill */
+    mv a0, a3                           /* spill */
+    mv a1, a4                           /* spill */
     mv a2, t0                           /* spill */
-    mv t3, a7                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, s3                           /* spill */
+    mv a3, a6                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a6, a7                           /* spill */
     mv a7, s5                           /* spill */
-    mv s0, s6                           /* spill */
-    mv t4, s4                           /* spill */
+    mv s0, s1                           /* spill */
+    mv s1, s3                           /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
     sw t1, 0(t0)                        /* memory sliced.duo:47 */
     sw t2, 8(t0)                        /* memory */
     sw a0, 4(t0)                        /* memory */
@@ -5711,10 +6314,10 @@ duo_sm4_decrypt_batch_shares:
     sw a6, 32(t0)                       /* memory */
     sw a7, 40(t0)                       /* memory */
     sw s3, 36(t0)                       /* memory */
-    lw t1, 116(sp)                      /* spill */
+    lw t1, 124(sp)                      /* spill */
     sw s2, 44(t0)                       /* memory */
     sw s4, 48(t0)                       /* memory */
-    lw t2, 108(sp)                      /* spill */
+    lw t2, 116(sp)                      /* spill */
     sw s5, 56(t0)                       /* memory */
     sw s0, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
@@ -5725,13 +6328,21 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a1, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi t0, zero, 32                   /* control */
-    lw t1, 100(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_sm4_decrypt_batch_shares_2:
     andi s0, t2, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 120                    /* control */
+    addi s1, sp, 128                    /* control */
     add a3, s1, s0                      /* control */
     addi s0, t2, 1                      /* control */
     andi s0, s0, 3                      /* control */
@@ -5741,6 +6352,32 @@ duo_sm4_decrypt_batch_shares:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add a1, s1, s0                      /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     lw a2, 248(t1)                      /* memory */
     addi s0, t2, 3                      /* control */
     lw a4, 0(sp)                        /* clear */
@@ -5748,9 +6385,9 @@ duo_sm4_decrypt_batch_shares:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add s0, s1, s0                      /* control */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 108(sp)                      /* spill */
-    sw t2, 112(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 116(sp)                      /* spill */
+    sw t2, 120(sp)                      /* spill */
     mv t1, a2                           /* spill */
     mv a2, s0                           /* spill */
     mv t2, a4                           /* spill */
@@ -5758,9 +6395,9 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 108(sp)                      /* spill */
-    lw t2, 100(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
+    lw t1, 116(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, -8                     /* control */
     addi t2, t2, -1                     /* control */
@@ -5772,8 +6409,43 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 104(sp)                      /* spill */
-    addi t2, sp, 120                    /* control */
+    lw t1, 112(sp)                      /* spill */
+    addi t2, sp, 128                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+.Lduo_sm4_decrypt_batch_shares_3_group:
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_3:
     lw s0, 192(t2)                      /* memory boundary.duo:10 */
     lw s1, 200(t2)                      /* memory */
@@ -5792,9 +6464,9 @@ duo_sm4_decrypt_batch_shares:
     lw t4, 236(t2)                      /* memory */
     lw s2, 244(t2)                      /* memory */
     lw s3, 252(t2)                      /* memory */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
+    sw t0, 108(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    sw t2, 116(sp)                      /* spill */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
     mv t2, s1                           /* spill */
@@ -5807,222 +6479,195 @@ duo_sm4_decrypt_batch_shares:
     lui t0, 4080                        /* control words.duo:4 */
     addi t0, t0, 255                    /* control */
     and s6, t1, t0
-    lw s7, 104(sp)                      /* spill */
+    lw s7, 112(sp)                      /* spill */
     srli s8, s6, 8
     slli s6, s6, 24
     or s6, s8, s6
-    and s8, a0, t0
-    srli s9, s8, 8
-    slli s8, s8, 24
-    or s8, s9, s8
-    lui s9, 0xff010                     /* control */
-    addi s9, s9, -256                   /* control */
-    and t1, t1, s9
+    lui s8, 0xff010                     /* control */
+    addi s8, s8, -256                   /* control */
+    and s9, a0, t0
+    srli s10, s9, 8
+    slli s9, s9, 24
+    or s9, s10, s9
+    and t1, t1, s8
     srli s10, t1, 24
     slli t1, t1, 8
     or t1, s10, t1
-    and a0, a0, s9
-    srli s11, a0, 24
-    slli a0, a0, 8
-    or a0, s11, a0
-    xor a0, s8, a0
-    and s8, t2, t0
     xor t1, s6, t1
+    and a0, a0, s8
+    srli s6, a0, 24
+    slli a0, a0, 8
+    or a0, s6, a0
+    xor a0, s9, a0
     sw t1, 0(s7)                        /* memory sliced.duo:52 */
-    srli t1, s8, 8                      /* words.duo:4 */
-    slli s6, s8, 24
-    or t1, t1, s6
-    and s6, a1, t0
-    srli s8, s6, 8
-    slli s6, s6, 24
-    or s6, s8, s6
-    and t2, t2, s9
-    srli s8, t2, 24
+    and t1, t2, t0                      /* words.duo:4 */
+    srli s6, t1, 8
+    slli t1, t1, 24
+    or t1, s6, t1
+    and t2, s8, t2
+    and s9, a1, t0
+    srli s10, s9, 8
+    and a1, a1, s8
+    slli s6, s9, 24
+    srli s9, t2, 24
     slli t2, t2, 8
-    or t2, s8, t2
-    and a1, a1, s9
+    or t2, s9, t2
+    or s6, s10, s6
     srli s10, a1, 24
     slli a1, a1, 8
     or a1, s10, a1
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
     sw a0, 4(s7)                        /* memory */
     xor a0, s6, a1                      /* words.duo:4 */
-    and a1, a2, t0
+    and a1, a4, t0
     xor t1, t1, t2
+    and t2, a2, t0
     sw t1, 32(s7)                       /* memory sliced.duo:52 */
-    srli t1, a1, 8                      /* words.duo:4 */
-    slli t2, a1, 24
-    or t1, t1, t2
-    and t2, a4, t0
-    srli a1, t2, 8
+    srli t1, t2, 8                      /* words.duo:4 */
     slli t2, t2, 24
-    or t2, a1, t2
-    and a1, a2, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    or t1, t1, t2
+    and t2, s8, a2
+    srli a2, a1, 8
+    and a4, a4, s8
+    slli a1, a1, 24
+    srli s6, t2, 24
+    slli t2, t2, 8
+    or t2, s6, t2
     or a1, a2, a1
-    and a2, a4, s9
-    srli a4, a2, 24
-    slli a2, a2, 8
-    or a2, a4, a2
+    srli a2, a4, 24
+    slli a4, a4, 8
+    or a2, a2, a4
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
     sw a0, 36(s7)                       /* memory */
-    xor t2, t2, a2                      /* words.duo:4 */
-    and a0, a3, t0
-    xor t1, t1, a1
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, a5, t0
+    xor t1, t1, t2
+    and t2, a3, t0
     sw t1, 64(s7)                       /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, a5, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, a3, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, a3
+    srli a2, a1, 8
+    and a4, a5, s8
+    slli a1, a1, 24
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or t2, a3, t2
     or a1, a2, a1
-    and a2, a5, s9
-    srli a3, a2, 24
-    slli a2, a2, 8
-    or a2, a3, a2
+    srli a2, a4, 24
+    slli a3, a4, 8
+    or a2, a2, a3
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 68(s7)                       /* memory */
-    xor t2, a0, a2                      /* words.duo:4 */
-    and a0, a6, t0
-    xor t1, t1, a1
+    sw a0, 68(s7)                       /* memory */
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, s3, t0
+    xor t1, t1, t2
+    and t2, a6, t0
     sw t1, 96(s7)                       /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, s3, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, a6, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, a6
+    srli a2, a1, 8
+    and a3, s3, s8
+    slli a1, a1, 24
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
     or a1, a2, a1
-    and a2, s3, s9
-    srli a3, a2, 24
-    slli a2, a2, 8
-    or a2, a3, a2
+    srli a2, a3, 24
+    slli a3, a3, 8
+    or a2, a2, a3
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 100(s7)                      /* memory */
-    xor t2, a0, a2                      /* words.duo:4 */
-    and a0, a7, t0
-    xor t1, t1, a1
+    sw a0, 100(s7)                      /* memory */
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, s2, t0
+    xor t1, t1, t2
+    and t2, a7, t0
     sw t1, 128(s7)                      /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, s2, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, a7, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, a7
+    srli a2, a1, 8
+    and a3, s2, s8
+    slli a1, a1, 24
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
     or a1, a2, a1
-    and a2, s2, s9
-    srli a3, a2, 24
-    slli a2, a2, 8
-    or a2, a3, a2
+    srli a2, a3, 24
+    slli a3, a3, 8
+    or a2, a2, a3
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 132(s7)                      /* memory */
-    xor t2, a0, a2                      /* words.duo:4 */
-    and a0, s4, t0
-    xor t1, t1, a1
+    sw a0, 132(s7)                      /* memory */
+    xor a0, a1, a2                      /* words.duo:4 */
+    and a1, s0, t0
+    xor t1, t1, t2
+    and t2, s4, t0
     sw t1, 160(s7)                      /* memory sliced.duo:52 */
-    srli t1, a0, 8                      /* words.duo:4 */
-    slli a0, a0, 24
-    or t1, t1, a0
-    and a0, s0, t0
-    srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    and a1, s4, s9
-    srli a2, a1, 24
-    slli a1, a1, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, s4
+    srli a2, a1, 8
+    and s0, s0, s8
+    slli a1, a1, 24
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or t2, a3, t2
     or a1, a2, a1
-    and s0, s0, s9
-    lw a2, 108(sp)                      /* spill */
-    srli a3, s0, 24
+    lw a2, 116(sp)                      /* spill */
+    srli a4, s0, 24
     slli s0, s0, 8
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 164(s7)                      /* memory */
-    lw a4, 100(sp)                      /* spill words.duo:4 */
-    or t2, a3, s0
-    xor t2, a0, t2
-    and s0, s5, t0
-    xor t1, t1, a1
+    sw a0, 164(s7)                      /* memory */
+    lw a3, 108(sp)                      /* spill words.duo:4 */
+    or s0, a4, s0
+    xor s0, a1, s0
+    and a0, s1, t0
+    xor t1, t1, t2
+    and t2, s5, t0
     sw t1, 192(s7)                      /* memory sliced.duo:52 */
-    srli t1, s0, 8                      /* words.duo:4 */
-    slli s0, s0, 24
-    or t1, t1, s0
-    and s0, s1, t0
-    srli a0, s0, 8
-    slli s0, s0, 24
-    or s0, a0, s0
-    and a0, s5, s9
-    srli a1, a0, 24
-    slli a0, a0, 8
+    srli t1, t2, 8                      /* words.duo:4 */
+    slli t2, t2, 24
+    or t1, t1, t2
+    and t2, s8, s5
+    srli a1, a0, 8
+    slli a0, a0, 24
     or a0, a1, a0
-    xor t1, t1, a0
+    srli a1, t2, 24
+    slli t2, t2, 8
+    or t2, a1, t2
+    xor t1, t1, t2
+    and s1, s1, s8
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s0, 196(s7)                      /* memory */
+    srli s0, s1, 24                     /* words.duo:4 */
+    slli s1, s1, 8
+    or s0, s0, s1
+    xor s0, a0, s0
     sw t1, 224(s7)                      /* memory sliced.duo:52 */
-    sw t2, 196(s7)                      /* memory */
-    and t1, s1, s9                      /* words.duo:4 */
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t1, s0, t1
-    sw t1, 228(s7)                      /* memory sliced.duo:52 */
     addi t2, a2, -64                    /* control sliced.duo:50 */
-    addi t1, s7, 8                      /* control */
-    addi t0, a4, -1                     /* control */
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s0, 228(s7)                      /* memory */
+    addi t1, s7, 8                      /* control sliced.duo:50 */
+    addi t0, a3, -1                     /* control */
     bnez t0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_sm4.duo:53 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    addi t1, sp, 56                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_sm4_decrypt_batch_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_shares_leave /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:53 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6050,7 +6695,32 @@ duo_sm4_decrypt_batch_shares:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 7                    /* control */
+.Lduo_sm4_decrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     lw ra, 432(sp)                      /* control */
     lw s11, 428(sp)                     /* control */
     lw s10, 424(sp)                     /* control */

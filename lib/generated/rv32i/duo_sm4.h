@@ -2,13 +2,14 @@
  *
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_A3237323F52F10E5_H
+#define DUO_GENERATED_A3237323F52F10E5_H
 
 #include <stdint.h>
 
@@ -16,67 +17,73 @@
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 21069 modelled cycles, 224 stack bytes, 3468 code bytes
- * 19840 instructions run: 15692 logic, 2503 spill, 777 clear, 700 control, 168 memory
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22150 modelled cycles, 240 stack bytes, 3568 code bytes
+ * interrupts wait for at most 772 modelled cycles
+ * 21007 instructions run: 15756 logic, 2727 spill, 1550 clear, 774 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 64
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 19099 modelled cycles, 240 stack bytes, 4064 code bytes
- * 18542 instructions run: 15824 logic, 1863 spill, 571 clear, 208 control, 76 memory
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20567 modelled cycles, 256 stack bytes, 4684 code bytes
+ * interrupts wait for at most 757 modelled cycles
+ * 20051 instructions run: 15888 logic, 2129 spill, 1611 clear, 315 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 36
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 19091 modelled cycles, 240 stack bytes, 4060 code bytes
- * 18534 instructions run: 15824 logic, 1863 spill, 563 clear, 208 control, 76 memory
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20559 modelled cycles, 256 stack bytes, 4680 code bytes
+ * interrupts wait for at most 756 modelled cycles
+ * 20043 instructions run: 15888 logic, 2129 spill, 1603 clear, 315 control, 108 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 36
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 19175 modelled cycles, 240 stack bytes, 4356 code bytes
- * 18615 instructions run: 15888 logic, 1865 spill, 574 clear, 208 control, 80 memory
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20640 modelled cycles, 256 stack bytes, 4964 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 20121 instructions run: 15952 logic, 2130 spill, 1613 clear, 314 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 32
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 19167 modelled cycles, 240 stack bytes, 4352 code bytes
- * 18607 instructions run: 15888 logic, 1865 spill, 566 clear, 208 control, 80 memory
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 20632 modelled cycles, 256 stack bytes, 4960 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 20113 instructions run: 15952 logic, 2130 spill, 1605 clear, 314 control, 112 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 32
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
- * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -86,9 +93,10 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
- * verdict: proved (bit by bit, exactly)
- * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
- * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
- * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * interrupts wait for at most 916 modelled cycles
+ * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
- * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * interrupts wait for at most 916 modelled cycles
+ * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -3,17 +3,77 @@
  * format:  1
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 7720 modelled cycles, 64 stack bytes, 1352 code bytes
- * 7565 instructions run: 6979 logic, 207 clear, 200 memory, 178 control, 1 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7949 modelled cycles, 96 stack bytes, 1668 code bytes
+ * interrupts wait for at most 757 modelled cycles
+ * 7736 instructions run: 6483 logic, 624 clear, 268 control, 200 memory, 161 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -21,16 +81,33 @@
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
-    addi sp, sp, -64                    /* control duo_speck128.duo:7 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:7 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw ra, 92(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -47,13 +124,12 @@ duo_speck128_128_expand:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 0(a2)                        /* memory speck.duo:25 */
     lw a3, 4(a2)                        /* memory */
@@ -79,6 +155,60 @@ duo_speck128_128_expand:
     lw t2, 28(a1)                       /* memory */
     addi a1, zero, 31                   /* control */
     mv a3, zero                         /* spill */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a1, zero, 2                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck128_128_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t3, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a5, 24(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t3, 36(sp)                       /* spill */
 .Lduo_speck128_128_expand_1:
     srli s0, a4, 8                      /* speck.duo:7 */
     slli s1, t3, 24
@@ -90,202 +220,189 @@ duo_speck128_128_expand:
     slli t3, t2, 24
     xor a4, a4, t3
     srli t2, t2, 8
-    xor t3, s0, t0
+    xor s0, s0, t0
+    xor t3, s0, a4
+    xor a4, a4, a5
+    or s2, t0, a4
+    and s3, s0, t0
+    xor s2, s3, s2
     slli a7, a7, 24
-    xor s2, a4, a5
-    or s3, a4, a5
-    and s4, a5, s0
-    xor s3, s3, s4
-    xor t2, t2, a7
-    and a7, t0, a4
-    xor a4, a4, a7
-    slli a7, s2, 1
-    and s0, s0, t0
-    xor s0, s0, a4
-    not a4, a7
-    xor s0, s3, s0
-    slli a7, a5, 1
-    and s5, t3, a7
-    xor s5, s0, s5
-    and s6, s2, a7
-    xor s3, s5, s6
-    slli s0, s0, 1
-    and s5, t3, s0
-    xor s3, s5, s3
-    and s0, s0, s2
-    slli s4, t3, 1
-    and s5, s4, t3
-    or t4, t3, a4
-    xor s0, s3, s0
-    and s3, s2, s4
-    or a4, a4, s2
-    xor a4, a4, s3
-    slli s3, a5, 2
-    xor s5, s5, t4
-    and s6, s5, s3
-    xor s4, s0, s6
-    and s3, a4, s3
-    xor s3, s4, s3
-    slli s0, s0, 2
-    and s4, s5, s0
-    xor s3, s3, s4
-    slli s4, s5, 2
-    and s0, s0, a4
-    slli s6, a4, 2
-    not s6, s6
-    or t4, s6, s5
-    and s5, s5, s4
-    xor s0, s3, s0
-    or s3, a4, s6
-    and a4, s4, a4
-    xor a4, a4, s3
-    slli s3, a5, 4
-    xor s5, s5, t4
-    and t5, s5, s3
-    xor s4, s0, t5
-    and s3, a4, s3
-    xor s3, s4, s3
-    slli s0, s0, 4
-    and s4, s5, s0
-    xor s3, s4, s3
-    and s0, s0, a4
-    slli s4, s5, 4
-    and t5, s5, s4
-    xor s0, s3, s0
-    slli s3, a4, 4
-    not s3, s3
-    or s5, s5, s3
-    xor s5, t5, s5
-    slli s6, a5, 8
-    and t4, s5, s6
-    xor t4, t4, s0
-    and s4, a4, s4
-    or a4, s3, a4
-    xor a4, a4, s4
-    and s6, a4, s6
-    xor s3, t4, s6
-    slli s0, s0, 8
-    and t4, s5, s0
-    xor s4, s3, t4
-    and s0, a4, s0
-    xor s0, s0, s4
-    slli s0, s0, 8
-    and s4, s5, s0
-    xor s4, s3, s4
-    and s0, a4, s0
-    xor s0, s0, s4
-    slli s0, s0, 8
-    and s4, s5, s0
-    xor s3, s3, s4
-    and s0, a4, s0
-    xor s0, s0, s3
-    slli a4, s0, 1
-    xor a4, t3, a4
-    xor s3, s1, t1
-    xor a7, s2, a7
-    xor s2, t2, a6
-    or s4, t2, a6
-    and s5, a6, s1
+    not s3, s0
+    mv s4, zero                         /* clear */
+    and s4, s3, a5
+    or s5, a5, a4
     xor s4, s4, s5
-    srli s5, a5, 31
-    and s6, t1, t2
-    xor t2, t2, s6
-    srli s0, s0, 31
-    and t3, s3, s0
-    and s1, s1, t1
-    xor t2, s1, t2
-    slli s1, s3, 1
-    and t4, s0, s2
-    slli s6, a6, 1
-    xor t2, s4, t2
-    slli s4, a6, 2
-    and t5, s5, s3
-    xor t2, t2, t3
-    xor t2, t4, t2
-    xor t2, t2, t5
-    and t6, s2, s5
-    xor t3, t2, t6
-    and t2, s3, s6
-    xor t2, t3, t2
-    and t4, s2, s6
-    xor t2, t2, t4
-    slli t3, t3, 1
-    and t5, s3, t3
-    xor t2, t2, t5
-    and t3, s2, t3
-    xor t3, t2, t3
-    slli t2, s2, 1
-    not t2, t2
-    or t5, s3, t2
-    and t6, s1, s3
-    xor t4, t6, t5
-    and t5, t4, s4
-    xor t5, t5, t3
-    and s1, s2, s1
-    or t2, t2, s2
-    xor t2, t2, s1
-    and s1, t2, s4
-    xor s1, t5, s1
-    slli t3, t3, 2
-    and t5, t4, t3
-    xor s1, t5, s1
-    and t3, t3, t2
-    slli s4, t4, 2
-    xor t3, s1, t3
-    slli s1, t2, 2
-    not s1, s1
-    or t5, t4, s1
-    and t4, s4, t4
-    xor t4, t4, t5
-    slli t5, a6, 4
-    and t6, t4, t5
-    xor t6, t6, t3
-    or s1, t2, s1
-    and t2, s4, t2
-    xor t2, t2, s1
-    and t5, t2, t5
-    xor s1, t6, t5
-    slli s4, t3, 4
-    and t3, t4, s4
-    xor s1, s1, t3
-    slli t3, t4, 4
-    and s4, s4, t2
-    slli t5, t2, 4
-    not t5, t5
-    or t6, t5, t4
-    and t4, t4, t3
-    xor s4, s1, s4
-    and s1, t2, t3
-    or t2, t5, t2
-    xor t2, t2, s1
-    slli s1, a6, 8
-    xor t6, t6, t4
-    and s7, t6, s1
-    xor s7, s4, s7
-    and s1, t2, s1
-    xor s1, s7, s1
-    slli s4, s4, 8
-    and s7, t6, s4
-    xor s7, s1, s7
-    and s4, t2, s4
-    xor s4, s4, s7
-    slli s4, s4, 8
-    and s7, t6, s4
-    xor s7, s1, s7
-    and s4, t2, s4
-    xor s4, s4, s7
-    slli s4, s4, 8
-    and s7, t6, s4
-    xor s1, s1, s7
-    lw t4, 0(a2)                        /* memory speck.duo:29 */
-    and t2, t2, s4                      /* speck.duo:7 */
-    lw s7, 4(a2)                        /* memory speck.duo:29 */
-    xor t2, s1, t2                      /* speck.duo:7 */
-    xor s1, s2, s6
-    slli t2, t2, 1
-    xor t2, s3, t2
-    xor t3, t2, s0
-    xor a4, a4, a3
+    xor t2, t2, a7
+    xor a7, s2, s4
+    slli s2, a5, 1
+    and s6, s3, s2
+    or s5, s2, a4
+    xor s5, s6, s5
+    xor s6, a7, s5
+    slli a7, a7, 1
+    and s7, s3, a7
+    or a7, a7, a4
+    xor a7, s7, a7
+    xor a7, s6, a7
+    slli s4, t3, 1
+    and s3, s3, s4
+    or s4, s4, a4
+    xor s3, s3, s4
+    xor s4, s3, a5
+    xor s4, s4, s5
+    not s3, s3
+    slli s6, a5, 2
+    and t3, s3, s6
+    or s6, s6, s5
+    xor s6, t3, s6
+    xor s7, a7, s6
+    slli a7, a7, 2
+    and s8, s3, a7
+    or a7, a7, s5
+    xor a7, s8, a7
+    xor a7, s7, a7
+    slli s4, s4, 2
+    and s3, s3, s4
+    or s4, s4, s5
+    xor s3, s3, s4
+    xor s4, s3, a5
+    xor s4, s4, s6
+    not s3, s3
+    slli s5, a5, 4
+    and s7, s3, s5
+    or s5, s5, s6
+    xor s5, s7, s5
+    xor s7, a7, s5
+    slli a7, a7, 4
+    and s9, s3, a7
+    or a7, a7, s6
+    xor a7, s9, a7
+    xor a7, s7, a7
+    slli s4, s4, 4
+    and s3, s3, s4
+    or s4, s4, s6
+    xor s3, s3, s4
+    slli s6, a5, 8
+    and s7, s3, s6
+    xor s4, a7, s7
+    and s6, s5, s6
+    xor s4, s4, s6
+    slli a7, a7, 8
+    and s10, s3, a7
+    xor s6, s4, s10
+    and a7, s5, a7
+    xor a7, s6, a7
+    slli a7, a7, 8
+    and s6, s3, a7
+    xor s6, s4, s6
+    and a7, s5, a7
+    xor a7, s6, a7
+    slli a7, a7, 8
+    and s3, s3, a7
+    xor s3, s4, s3
+    and a7, s5, a7
+    xor s3, s3, a7
+    slli a7, s3, 1
+    xor s0, s0, a7
+    srli s3, s3, 31
+    xor a7, a4, s2
+    xor s1, s1, t1
+    xor a4, s1, t2
+    xor t2, t2, a6
+    or s2, t1, t2
+    and s4, s1, t1
+    xor s2, s4, s2
+    srli s4, a5, 31
+    not s5, s1
+    and s6, s5, a6
+    or s7, a6, t2
+    xor s6, s6, s7
+    slli s7, a6, 1
+    xor s2, s2, s6
+    slli a4, a4, 1
+    and s8, s1, s3
+    xor s2, s2, s8
+    and s9, t2, s3
+    xor s2, s2, s9
+    and s8, s5, s7
+    and s10, s1, s4
+    xor s2, s2, s10
+    and t3, t2, s4
+    xor s2, s2, t3
+    or s9, s7, t2
+    xor s8, s8, s9
+    xor s9, s2, s8
+    slli s2, s2, 1
+    and s10, s5, s2
+    or s2, s2, t2
+    xor s2, s10, s2
+    xor s2, s9, s2
+    and s5, s5, a4
+    or a4, a4, t2
+    xor a4, s5, a4
+    xor s5, a4, a6
+    xor s5, s5, s8
+    not a4, a4
+    slli s6, a6, 2
+    and s9, a4, s6
+    or s6, s6, s8
+    xor s6, s9, s6
+    xor s9, s2, s6
+    slli s2, s2, 2
+    and t3, a4, s2
+    or s2, s2, s8
+    xor s2, t3, s2
+    xor s2, s9, s2
+    slli s5, s5, 2
+    and a4, a4, s5
+    or s5, s5, s8
+    xor a4, a4, s5
+    xor s5, a4, a6
+    xor s5, s5, s6
+    not a4, a4
+    slli s8, a6, 4
+    and s9, a4, s8
+    or s8, s8, s6
+    xor s8, s9, s8
+    xor s9, s2, s8
+    slli s2, s2, 4
+    mv t4, zero                         /* clear */
+    and t4, a4, s2
+    or s2, s2, s6
+    xor s2, t4, s2
+    xor s2, s9, s2
+    slli s5, s5, 4
+    and a4, a4, s5
+    or s5, s5, s6
+    xor a4, a4, s5
+    slli s6, a6, 8
+    and s9, a4, s6
+    xor s5, s2, s9
+    and s6, s8, s6
+    xor s5, s5, s6
+    slli s2, s2, 8
+    mv t5, zero                         /* clear */
+    and t5, a4, s2
+    xor s6, s5, t5
+    and s2, s8, s2
+    xor s2, s6, s2
+    slli s2, s2, 8
+    and s6, a4, s2
+    xor s6, s5, s6
+    and s2, s8, s2
+    xor s2, s6, s2
+    slli s2, s2, 8
+    and a4, a4, s2
+    xor a4, s5, a4
+    lw s5, 0(a2)                        /* memory speck.duo:29 */
+    and s2, s8, s2                      /* speck.duo:7 */
+    lw s6, 4(a2)                        /* memory speck.duo:29 */
+    xor a4, a4, s2                      /* speck.duo:7 */
+    slli a4, a4, 1
+    xor s1, s1, a4
+    xor a4, s0, a3
+    xor t2, t2, s7
+    xor t2, t2, s4
     srli s0, t1, 29                     /* speck.duo:8 */
     slli s2, t0, 3
     srli t0, t0, 29
@@ -293,21 +410,21 @@ duo_speck128_128_expand:
     xor s0, s0, s2
     xor t1, t0, t1
     srli t0, a6, 29
-    slli s3, a5, 3
+    slli s4, a5, 3
     srli a5, a5, 29
     slli a6, a6, 3
     xor a6, a5, a6
-    xor a5, t0, s3
-    mv t2, zero                         /* clear speck.duo:7 */
-    xor t2, s1, s5
-    xor t0, s0, a4                      /* speck.duo:8 */
+    mv t3, zero                         /* clear speck.duo:7 */
+    xor t3, s1, s3
+    xor s1, t0, s4                      /* speck.duo:8 */
+    xor a5, s1, a7
     xor t1, t1, t3
-    xor a5, a5, a7
+    xor t0, s0, a4
     xor a6, a6, t2
-    xor s0, t0, t4                      /* stored.duo:11 */
-    xor s1, t1, s7
-    xor s2, a5, t4
-    xor s3, a6, s7
+    xor s0, t0, s5                      /* stored.duo:11 */
+    xor s1, t1, s6
+    xor s2, a5, s5
+    xor s3, a6, s6
     addi a3, a3, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s0, 16(a0)                       /* memory */
@@ -324,7 +441,16 @@ duo_speck128_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:7 */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a1, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:7 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -341,21 +467,35 @@ duo_speck128_128_expand:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    lw ra, 92(sp)                       /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -380,203 +520,189 @@ duo_called.1:
     slli a7, a2, 24
     xor a0, a0, a7
     srli a2, a2, 8
-    xor a7, t1, a3
     slli a1, a1, 24
-    xor s4, a0, a4
-    or s5, a0, a4
-    and s6, a4, t1
-    xor s5, s5, s6
+    xor t1, t1, a3
+    xor a7, t1, a0
+    xor a0, a0, a4
+    or s4, a3, a0
+    and s5, t1, a3
+    xor s4, s5, s4
     xor a1, a2, a1
-    and a2, a3, a0
-    xor a0, a0, a2
-    slli a2, s4, 1
-    and t1, t1, a3
-    xor t1, t1, a0
-    not a0, a2
-    xor t1, s5, t1
-    slli a2, a4, 1
-    and s7, a7, a2
-    xor s7, t1, s7
-    and t3, s4, a2
-    xor s5, s7, t3
-    slli t1, t1, 1
-    and s7, a7, t1
-    xor s5, s7, s5
-    and t1, t1, s4
-    slli s6, a7, 1
-    and s7, s6, a7
-    or t4, a7, a0
-    xor t1, s5, t1
-    and s5, s4, s6
-    or a0, a0, s4
-    xor a0, a0, s5
+    not a2, t1
+    and s5, a2, a4
+    or s6, a4, a0
+    xor s5, s5, s6
+    slli s6, a4, 1
+    and s7, a2, s6
+    or s8, s6, a0
+    xor s7, s7, s8
+    slli a7, a7, 1
+    xor s4, s4, s5
+    slli s5, s4, 1
+    xor s4, s4, s7
+    and s9, a2, s5
+    or s5, s5, a0
+    xor s5, s9, s5
+    xor s4, s4, s5
+    and a2, a2, a7
+    or a7, a7, a0
+    xor a2, a2, a7
+    xor a7, a2, a4
+    xor a7, a7, s7
+    not a2, a2
     slli s5, a4, 2
-    xor s7, s7, t4
-    and t3, s7, s5
-    xor s6, t1, t3
-    and s5, a0, s5
-    xor s5, s6, s5
-    slli t1, t1, 2
-    and s6, s7, t1
-    xor s5, s5, s6
-    slli s6, s7, 2
-    and t1, t1, a0
-    slli t3, a0, 2
-    not t3, t3
-    or t4, t3, s7
-    and s7, s7, s6
-    xor t1, s5, t1
-    or s5, a0, t3
-    and a0, s6, a0
-    xor a0, a0, s5
-    slli s5, a4, 4
-    xor s7, s7, t4
-    and t5, s7, s5
-    xor s6, t1, t5
-    and s5, a0, s5
-    xor s5, s6, s5
-    slli t1, t1, 4
-    and s6, s7, t1
-    xor s5, s6, s5
-    and t1, t1, a0
-    slli s6, s7, 4
-    and t5, s7, s6
-    xor t1, s5, t1
-    slli s5, a0, 4
-    not s5, s5
+    and s10, a2, s5
+    or s5, s5, s7
+    xor s5, s10, s5
+    xor s8, s4, s5
+    slli s4, s4, 2
+    and s11, a2, s4
+    or s4, s4, s7
+    xor s4, s11, s4
+    xor s4, s8, s4
+    slli a7, a7, 2
+    and a2, a2, a7
+    or a7, a7, s7
+    xor a2, a2, a7
+    xor a7, a2, a4
+    xor a7, a7, s5
+    not a2, a2
+    slli s7, a4, 4
+    and s8, a2, s7
     or s7, s7, s5
-    xor s7, t5, s7
-    slli t3, a4, 8
-    and t4, s7, t3
-    xor t4, t4, t1
-    and s6, a0, s6
-    or a0, s5, a0
+    xor s7, s8, s7
+    xor s8, s4, s7
+    slli s4, s4, 4
+    and t3, a2, s4
+    or s4, s4, s5
+    xor s4, t3, s4
+    xor s4, s8, s4
+    slli a7, a7, 4
+    and a2, a2, a7
+    or a7, a7, s5
+    xor a2, a2, a7
+    slli s5, a4, 8
+    and s8, a2, s5
+    xor a7, s4, s8
+    and s5, s7, s5
+    xor a7, a7, s5
+    slli s4, s4, 8
+    and t4, a2, s4
+    xor s5, a7, t4
+    and s4, s7, s4
+    xor s4, s5, s4
+    slli s4, s4, 8
+    and s5, a2, s4
+    xor s5, a7, s5
+    and s4, s7, s4
+    xor s4, s5, s4
+    slli s4, s4, 8
+    and a2, a2, s4
+    xor a2, a7, a2
+    and a7, s7, s4
+    xor a2, a2, a7
+    slli a7, a2, 1
+    xor t1, t1, a7
+    srli a2, a2, 31
     xor a0, a0, s6
-    and t3, a0, t3
-    xor s5, t4, t3
-    slli t1, t1, 8
-    and t4, s7, t1
-    xor s6, s5, t4
-    and t1, a0, t1
-    xor t1, t1, s6
-    slli t1, t1, 8
-    and s6, s7, t1
-    xor s6, s5, s6
-    and t1, a0, t1
-    xor t1, t1, s6
-    slli t1, t1, 8
-    and s6, s7, t1
-    xor s5, s5, s6
-    and t1, a0, t1
-    xor t1, t1, s5
-    slli a0, t1, 1
-    xor a0, a7, a0
-    xor a7, t2, a5
-    xor a2, s4, a2
-    xor s4, a1, a6
-    or s5, a1, a6
-    and s6, a6, t2
-    xor s5, s5, s6
-    srli s6, a4, 31
-    and s7, a5, a1
-    xor a1, a1, s7
-    srli t1, t1, 31
-    and t3, a7, t1
-    and t2, t2, a5
-    xor t2, t2, a1
-    slli a1, a7, 1
-    and t4, t1, s4
-    slli s7, a6, 1
-    xor t2, s5, t2
-    slli s5, a6, 2
-    and t5, s6, a7
-    xor t2, t2, t3
-    xor t2, t4, t2
-    xor t2, t2, t5
-    and t6, s4, s6
-    xor t3, t2, t6
-    and t2, a7, s7
-    xor t2, t3, t2
-    and t4, s4, s7
-    xor t2, t2, t4
-    slli t3, t3, 1
-    and t5, a7, t3
-    xor t2, t2, t5
-    and t3, s4, t3
-    xor t3, t2, t3
-    slli t2, s4, 1
-    not t2, t2
-    or t5, a7, t2
-    and t6, a1, a7
-    xor t4, t6, t5
-    and t5, t4, s5
-    xor t5, t5, t3
-    and a1, s4, a1
-    or t2, t2, s4
-    xor t2, t2, a1
-    and a1, t2, s5
-    xor a1, t5, a1
-    slli t3, t3, 2
-    and t5, t4, t3
-    xor a1, t5, a1
-    and t3, t3, t2
-    slli s5, t4, 2
-    xor t3, a1, t3
-    slli a1, t2, 2
-    not a1, a1
-    or t5, t4, a1
-    and t4, s5, t4
-    xor t4, t4, t5
-    slli t5, a6, 4
-    and t6, t4, t5
-    xor t6, t6, t3
-    or a1, t2, a1
-    and t2, s5, t2
-    xor t2, t2, a1
-    and t5, t2, t5
-    xor a1, t6, t5
-    slli s5, t3, 4
-    and t3, t4, s5
-    xor a1, a1, t3
-    slli t3, t4, 4
-    and s5, s5, t2
-    slli t5, t2, 4
-    not t5, t5
-    or t6, t5, t4
-    and t4, t4, t3
-    xor s5, a1, s5
-    and a1, t2, t3
-    or t2, t5, t2
-    xor t2, t2, a1
-    slli a1, a6, 8
-    xor t6, t6, t4
-    and s8, t6, a1
-    xor s8, s5, s8
-    and a1, t2, a1
-    xor a1, s8, a1
-    slli s5, s5, 8
-    and s8, t6, s5
-    xor s8, a1, s8
-    and s5, t2, s5
-    xor s5, s5, s8
-    slli s5, s5, 8
-    and s8, t6, s5
-    xor s8, a1, s8
-    and s5, t2, s5
-    xor s5, s5, s8
-    slli s5, s5, 8
-    and s8, t6, s5
-    xor a1, a1, s8
-    and t2, t2, s5
-    xor t2, a1, t2
-    xor a1, s4, s7
-    slli t2, t2, 1
-    xor t2, a7, t2
-    xor t1, t2, t1
-    xor t2, a0, s0
-    xor s0, a1, s6
-    xor a0, a2, s2
-    xor t1, t1, s1
+    xor t2, t2, a5
+    xor a7, t2, a1
+    xor a1, a1, a6
+    or s4, a5, a1
+    and s5, t2, a5
+    xor s4, s5, s4
+    srli s5, a4, 31
+    not s6, t2
+    and s7, t2, a2
+    and s8, s6, a6
+    or s9, a6, a1
+    xor s8, s8, s9
+    slli s9, a6, 1
+    xor s4, s4, s8
+    slli a7, a7, 1
+    and s10, s5, t2
+    xor s4, s4, s7
+    and s11, a1, a2
+    xor s4, s11, s4
+    xor s4, s4, s10
+    and t3, a1, s5
+    xor s4, s4, t3
+    and s7, s6, s9
+    or s11, s9, a1
+    xor s7, s7, s11
+    xor s10, s4, s7
+    slli s4, s4, 1
+    and t3, s6, s4
+    or s4, s4, a1
+    xor s4, t3, s4
+    xor s4, s10, s4
+    and s6, s6, a7
+    or a7, a7, a1
+    xor a7, s6, a7
+    xor s6, a7, a6
+    xor s6, s6, s7
+    not a7, a7
+    slli s8, a6, 2
+    and s10, a7, s8
+    or s8, s8, s7
+    xor s8, s10, s8
+    xor s10, s4, s8
+    slli s4, s4, 2
+    and t4, a7, s4
+    or s4, s4, s7
+    xor s4, t4, s4
+    xor s4, s10, s4
+    slli s6, s6, 2
+    and a7, a7, s6
+    or s6, s6, s7
+    xor a7, a7, s6
+    xor s6, a7, a6
+    xor s6, s6, s8
+    not a7, a7
+    slli s7, a6, 4
+    and s10, a7, s7
+    or s7, s7, s8
+    xor s7, s10, s7
+    xor s10, s4, s7
+    slli s4, s4, 4
+    mv t5, zero                         /* clear */
+    and t5, a7, s4
+    or s4, s4, s8
+    xor s4, t5, s4
+    xor s4, s10, s4
+    slli s6, s6, 4
+    and a7, a7, s6
+    or s6, s6, s8
+    xor a7, a7, s6
+    slli s8, a6, 8
+    and s10, a7, s8
+    xor s6, s4, s10
+    and s8, s7, s8
+    xor s6, s6, s8
+    slli s4, s4, 8
+    mv t6, zero                         /* clear */
+    and t6, a7, s4
+    xor s8, s6, t6
+    and s4, s7, s4
+    xor s4, s8, s4
+    slli s4, s4, 8
+    and s8, a7, s4
+    xor s8, s6, s8
+    and s4, s7, s4
+    xor s4, s8, s4
+    slli s4, s4, 8
+    and a7, a7, s4
+    xor a7, s6, a7
+    and s4, s7, s4
+    xor a7, a7, s4
+    xor a1, a1, s9
+    slli a7, a7, 1
+    xor t2, t2, a7
+    xor t2, t2, a2
+    xor t1, t1, s0
+    xor s0, a1, s5
+    xor a0, a0, s2
+    xor t2, t2, s1
     srli s1, a5, 29                     /* speck.duo:8 */
     xor s0, s0, s3                      /* speck.duo:7 */
     slli a1, a3, 3                      /* speck.duo:8 */
@@ -591,8 +717,8 @@ duo_called.1:
     xor a4, a4, a5
     xor a2, a2, a3
     xor a2, a2, a0
-    xor a1, a1, t1
-    xor s1, s1, t2
+    xor a1, a1, t2
+    xor s1, s1, t1
     xor a3, a4, s0
     jr t0                               /* control */
     nop                                 /* clear */
@@ -601,9 +727,10 @@ duo_called.1:
     .size duo_called.1, . - duo_called.1
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8966 modelled cycles, 64 stack bytes, 1472 code bytes
- * 8422 instructions run: 7176 logic, 770 spill, 184 control, 152 clear, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9173 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 8591 instructions run: 6664 logic, 930 spill, 583 clear, 274 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -611,17 +738,37 @@ duo_called.1:
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:11 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:11 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -638,14 +785,12 @@ duo_speck128_128_encrypt:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -658,11 +803,69 @@ duo_speck128_128_encrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a3                           /* spill */
@@ -677,25 +880,33 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a6, a0                           /* spill */
     mv a0, a4                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, t2                           /* spill */
+    mv a5, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, s1                           /* spill */
     bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.0:
     xor t0, t0, t1                      /* duo_speck128.duo:12 */
 duo_reveal.1:
@@ -708,10 +919,8 @@ duo_reveal.3:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:11 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -732,22 +941,40 @@ duo_reveal.3:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -773,222 +1000,208 @@ duo_called.3:
     slli a0, a0, 29
     xor a0, a4, a0
     srli a4, a2, 3
-    slli t3, a6, 29
-    xor a4, a4, t3
+    slli s4, a6, 29
+    xor a4, a4, s4
     srli a6, a6, 3
     slli a2, a2, 29
-    xor a2, a6, a2
     xor t2, t2, s0                      /* speck.duo:13 */
-    xor s0, a3, s1
+    xor s0, a6, a2                      /* speck.duo:12 */
+    xor a1, a1, a7                      /* speck.duo:13 */
+    xor s1, a3, s1
     not t2, t2
-    xor s1, t2, t1
-    xor a1, a1, a7
-    xor a3, a1, a4
-    or a6, a1, a4
-    and a7, a4, t2
-    xor a6, a6, a7
+    xor t2, t2, t1
+    xor a2, t2, a1
+    xor a1, a1, a4
+    or a3, t1, a1
+    and a6, t2, t1
+    xor a3, a6, a3
     xor a5, a5, s2
-    and s2, t1, a1
-    xor a1, a1, s2
+    not a6, t2
+    and a7, a6, a4
+    or s2, a4, a1
+    xor a7, a7, s2
+    slli s2, a4, 1
+    and s3, a6, s2
+    or s4, s2, a1
+    xor s3, s3, s4
+    slli a2, a2, 1
+    xor a3, a3, a7
     slli a7, a3, 1
-    and t2, t2, t1
-    xor t2, t2, a1
-    not a1, a7
-    xor t2, a6, t2
-    slli a6, a4, 1
-    and a7, s1, a6
-    xor a7, t2, a7
-    and s3, a3, a6
-    xor a7, a7, s3
-    slli t2, t2, 1
-    and t3, s1, t2
-    xor a7, t3, a7
-    and t2, t2, a3
-    slli s2, s1, 1
-    and t3, s2, s1
-    or t4, s1, a1
-    xor t2, a7, t2
-    and a7, a3, s2
-    or a1, a1, a3
-    xor a1, a1, a7
+    xor a3, a3, s3
+    and s5, a6, a7
+    or a7, a7, a1
+    xor a7, s5, a7
+    xor a3, a3, a7
+    and a6, a6, a2
+    or a2, a2, a1
+    xor a2, a6, a2
+    xor a6, a2, a4
+    xor a6, a6, s3
+    not a2, a2
     slli a7, a4, 2
-    xor s3, t3, t4
-    and t3, s3, a7
-    xor s2, t2, t3
-    and a7, a1, a7
-    xor a7, s2, a7
-    slli t2, t2, 2
-    and s2, s3, t2
-    xor a7, s2, a7
-    and t2, t2, a1
-    slli s2, s3, 2
-    and t3, s3, s2
-    xor t2, a7, t2
-    slli a7, a1, 2
-    not a7, a7
-    or t5, a1, a7
-    and a1, s2, a1
-    xor a1, a1, t5
-    slli s2, a4, 4
+    and s6, a2, a7
     or a7, a7, s3
-    xor a7, a7, t3
-    and s3, a7, s2
-    xor s3, t2, s3
-    and s2, a1, s2
-    xor s2, s3, s2
-    slli t2, t2, 4
-    and s3, a7, t2
-    xor s2, s3, s2
-    and t2, t2, a1
-    slli s3, a7, 4
-    and t4, a7, s3
-    xor t2, s2, t2
-    slli s2, a1, 4
-    not s2, s2
-    or t6, a1, s2
-    and a1, s3, a1
-    xor a1, a1, t6
-    slli s3, a4, 8
-    or a7, s2, a7
-    xor a7, a7, t4
-    and t3, a7, s3
-    xor s2, t2, t3
-    and s3, a1, s3
-    xor s2, s2, s3
-    slli t2, t2, 8
-    and t5, a7, t2
-    xor s3, s2, t5
-    and t2, a1, t2
-    xor t2, t2, s3
-    slli t2, t2, 8
-    and s3, a7, t2
-    xor s3, s2, s3
-    and t2, a1, t2
-    xor t2, t2, s3
-    slli t2, t2, 8
-    and a7, a7, t2
-    xor a7, s2, a7
-    and t2, a1, t2
-    xor t2, t2, a7
-    slli a1, t2, 1
-    xor s1, s1, a1
-    srli t2, t2, 31
-    xor a1, a3, a6
-    not s0, s0
-    xor a3, s0, a0
-    srli a6, a4, 31
-    xor a7, a5, a2
-    or s2, a5, a2
-    and s3, a2, s0
-    xor s2, s2, s3
+    xor a7, s6, a7
+    xor s4, a3, a7
+    slli a3, a3, 2
+    and s7, a2, a3
+    or a3, a3, s3
+    xor a3, s7, a3
+    xor a3, s4, a3
+    slli a6, a6, 2
+    and a2, a2, a6
+    or a6, a6, s3
+    xor a2, a2, a6
+    xor a6, a2, a4
+    xor a6, a6, a7
+    not a2, a2
+    slli s3, a4, 4
+    and s4, a2, s3
+    or s3, s3, a7
+    xor s3, s4, s3
+    xor s4, a3, s3
+    slli a3, a3, 4
+    and t3, a2, a3
+    or a3, a3, a7
+    xor a3, t3, a3
+    xor a3, s4, a3
+    slli a6, a6, 4
+    and a2, a2, a6
+    or a6, a6, a7
+    xor a2, a2, a6
+    slli a7, a4, 8
+    and s4, a2, a7
+    xor a6, a3, s4
+    and a7, s3, a7
+    xor a6, a6, a7
+    slli a3, a3, 8
+    and t4, a2, a3
+    xor a7, a6, t4
+    and a3, s3, a3
+    xor a3, a7, a3
+    slli a3, a3, 8
+    and a7, a2, a3
+    xor a7, a6, a7
+    and a3, s3, a3
+    xor a3, a7, a3
+    slli a3, a3, 8
+    and a2, a2, a3
+    xor a2, a6, a2
+    and a3, s3, a3
+    xor a2, a2, a3
+    slli a3, a2, 1
+    xor t2, t2, a3
+    srli a2, a2, 31
+    xor a1, a1, s2
+    srli a3, a4, 31
     not s1, s1
-    and t3, a0, a5
-    xor a5, a5, t3
-    slli s3, a2, 1
-    and t4, a3, t2
-    and s0, s0, a0
-    xor s0, s0, a5
-    slli a5, a3, 1
-    and t5, t2, a7
-    slli t3, a7, 1
-    and t6, a6, a3
-    not t3, t3
-    xor s0, s2, s0
-    slli s2, a2, 2
-    xor s0, t4, s0
-    xor s0, s0, t5
-    xor s0, t6, s0
-    and s4, a6, a7
-    xor s4, s0, s4
-    and s0, a3, s3
-    xor s0, s4, s0
-    and t4, a7, s3
-    xor s0, s0, t4
-    slli s4, s4, 1
-    and t5, a3, s4
-    xor s0, s0, t5
-    and s4, a7, s4
-    xor s4, s4, s0
-    and s0, a5, a3
-    or t5, a3, t3
-    xor s0, s0, t5
-    and t4, s0, s2
-    xor t4, t4, s4
-    and a5, a7, a5
-    or t3, t3, a7
-    xor a5, t3, a5
-    and s2, a5, s2
-    xor s2, t4, s2
-    slli s4, s4, 2
-    and t4, s0, s4
-    xor s2, t4, s2
-    and s4, s4, a5
-    slli t3, s0, 2
-    and t4, s0, t3
-    xor s4, s2, s4
-    slli s2, a5, 2
-    not s2, s2
-    or s0, s0, s2
-    xor s0, t4, s0
-    slli t4, s4, 4
-    or s2, a5, s2
-    and a5, t3, a5
-    xor a5, a5, s2
-    slli s2, a2, 4
-    and t5, s0, s2
-    xor s4, s4, t5
-    and s2, a5, s2
-    xor s2, s4, s2
-    slli s4, s0, 4
-    and t6, s0, t4
-    xor s2, s2, t6
-    and t4, a5, t4
-    slli t3, a5, 4
-    not t3, t3
-    or t5, t3, s0
-    and s0, s0, s4
-    xor t4, s2, t4
-    or s2, a5, t3
-    and a5, s4, a5
-    xor a5, a5, s2
-    slli s2, a2, 8
-    xor t5, t5, s0
-    and t6, t5, s2
-    xor s0, t4, t6
-    and s2, a5, s2
-    xor s0, s0, s2
-    slli s4, t4, 8
-    and t4, t5, s4
-    xor s2, s0, t4
-    and s4, a5, s4
-    xor s4, s4, s2
-    slli s2, s4, 8
-    and s4, t5, s2
-    xor s4, s0, s4
-    and s2, a5, s2
-    xor s2, s2, s4
-    slli s2, s2, 8
-    and s4, t5, s2
-    xor s0, s0, s4
-    and a5, a5, s2
-    xor a5, s0, a5
-    xor s0, a7, s3
-    slli a5, a5, 1
-    xor a3, a3, a5
-    xor t2, a3, t2
+    xor s1, s1, a0
+    xor a6, s1, a5
+    xor a5, a5, s0
+    or a7, a0, a5
+    and s2, s1, a0
+    xor a7, s2, a7
     not t2, t2
-    srli a3, t2, 24
-    xor s0, a6, s0
-    slli a5, s1, 8
-    srli s1, s1, 24
-    slli t2, t2, 8
+    not s2, s1
+    and s3, s1, a2
+    and s4, s2, s0
+    or s5, s0, a5
+    xor s4, s4, s5
+    slli s5, s0, 1
+    xor a7, a7, s4
+    slli a6, a6, 1
+    and s6, a3, s1
+    xor a7, a7, s3
+    and s7, a5, a2
+    xor a7, s7, a7
+    xor a7, a7, s6
+    and t3, a5, a3
+    xor a7, a7, t3
+    and s3, s2, s5
+    or s7, s5, a5
+    xor s3, s3, s7
+    xor s6, a7, s3
+    slli a7, a7, 1
+    and t3, s2, a7
+    or a7, a7, a5
+    xor a7, t3, a7
+    xor a7, s6, a7
+    and s2, s2, a6
+    or a6, a6, a5
+    xor a6, s2, a6
+    xor s2, a6, s0
+    xor s2, s2, s3
+    not a6, a6
+    slli s4, s0, 2
+    and s6, a6, s4
+    or s4, s4, s3
+    xor s4, s6, s4
+    xor s6, a7, s4
+    slli a7, a7, 2
+    and t4, a6, a7
+    or a7, a7, s3
+    xor a7, t4, a7
+    xor a7, s6, a7
+    slli s2, s2, 2
+    and a6, a6, s2
+    or s2, s2, s3
+    xor a6, a6, s2
+    xor s2, a6, s0
+    xor s2, s2, s4
+    not a6, a6
+    slli s3, s0, 4
+    and s6, a6, s3
+    or s3, s3, s4
+    xor s3, s6, s3
+    xor s6, a7, s3
+    slli a7, a7, 4
+    mv t5, zero                         /* clear */
+    and t5, a6, a7
+    or a7, a7, s4
+    xor a7, t5, a7
+    xor a7, s6, a7
+    slli s2, s2, 4
+    and a6, a6, s2
+    or s2, s2, s4
+    xor a6, a6, s2
+    slli s4, s0, 8
+    and s6, a6, s4
+    xor s2, a7, s6
+    and s4, s3, s4
+    xor s2, s2, s4
+    slli a7, a7, 8
+    mv t6, zero                         /* clear */
+    and t6, a6, a7
+    xor s4, s2, t6
+    and a7, s3, a7
+    xor a7, s4, a7
+    slli a7, a7, 8
+    and s4, a6, a7
+    xor s4, s2, s4
+    and a7, s3, a7
+    xor a7, s4, a7
+    slli a7, a7, 8
+    and a6, a6, a7
+    xor a6, s2, a6
+    and a7, s3, a7
+    xor a6, a6, a7
+    xor a5, a5, s5
+    slli a6, a6, 1
+    xor s1, s1, a6
+    xor s1, s1, a2
+    not s1, s1
+    srli a2, s1, 24
     xor a3, a3, a5
-    xor t2, s1, t2
-    srli s1, s0, 24
+    slli a5, t2, 8
+    srli t2, t2, 24
+    slli s1, s1, 8
+    xor a2, a2, a5
+    xor t2, t2, s1
+    srli s1, a3, 24
     slli a6, a1, 8
     srli a1, a1, 24
-    slli s0, s0, 8
-    xor s0, a1, s0
+    slli a3, a3, 8
+    xor a1, a1, a3
     xor s1, s1, a6
     jr t0                               /* control */
     nop                                 /* clear */
@@ -997,9 +1210,10 @@ duo_called.3:
     .size duo_called.3, . - duo_called.3
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9238 modelled cycles, 48 stack bytes, 1444 code bytes
- * 8694 instructions run: 7304 logic, 770 spill, 272 clear, 208 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9373 modelled cycles, 112 stack bytes, 1764 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 8791 instructions run: 6792 logic, 898 spill, 663 clear, 298 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
@@ -1007,13 +1221,33 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:15 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:15 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1026,14 +1260,12 @@ duo_speck128_128_decrypt:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:16 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -1046,12 +1278,66 @@ duo_speck128_128_decrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
     addi a7, a2, 496                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t0                           /* spill */
     nop                                 /* clear */
     mv a2, t1                           /* spill */
@@ -1069,16 +1355,15 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a1, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
-    addi a1, a1, -1                     /* control */
+    addi a3, a3, -1                     /* control */
     mv a6, s1                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    mv s0, a2                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, zero                         /* clear */
@@ -1088,7 +1373,15 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.4:
     xor t0, t0, t1                      /* duo_speck128.duo:16 */
 duo_reveal.5:
@@ -1101,10 +1394,8 @@ duo_reveal.7:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:15 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:15 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1121,18 +1412,36 @@ duo_reveal.7:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1140,9 +1449,10 @@ duo_reveal.7:
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9096 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8549 instructions run: 7168 logic, 834 spill, 219 clear, 184 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9228 modelled cycles, 128 stack bytes, 1808 code bytes
+ * interrupts wait for at most 859 modelled cycles
+ * 8643 instructions run: 6656 logic, 898 spill, 671 clear, 274 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -1150,310 +1460,37 @@ duo_reveal.7:
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
-    addi sp, sp, -64                    /* control duo_speck128.duo:19 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -128                   /* control duo_speck128.duo:19 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 32                   /* control */
-.Lduo_speck128_128_encrypt_shares_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a3, t0                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, s1                           /* spill */
-    mv s1, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:20 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:19 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
-
-/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9208 modelled cycles, 48 stack bytes, 1436 code bytes
- * 8661 instructions run: 7296 logic, 770 spill, 243 clear, 208 control, 144 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
-    .balign 4
-    .globl duo_speck128_128_decrypt_shares
-    .type duo_speck128_128_decrypt_shares, %function
-duo_speck128_128_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:23 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 32                   /* control */
-.Lduo_speck128_128_decrypt_shares_1:
-    addi a7, a1, 496                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t1, a7                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a1, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a1, a1, -1                     /* control */
-    mv a5, zero                         /* clear */
-    mv a5, s1                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:24 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:23 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
-
-/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 8242 modelled cycles, 80 stack bytes, 1464 code bytes
- * 8082 instructions run: 7204 logic, 289 spill, 210 memory, 191 control, 188 clear
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_192_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_192_expand
-    .type duo_speck128_192_expand, %function
-duo_speck128_192_expand:
-    addi sp, sp, -80                    /* control duo_speck128.duo:29 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1477,10 +1514,490 @@ duo_speck128_192_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_encrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_128_encrypt_shares_1:
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
+    jal t0, duo_called.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:20 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:19 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
+
+/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9342 modelled cycles, 112 stack bytes, 1752 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 8757 instructions run: 6784 logic, 898 spill, 633 clear, 298 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
+    .balign 4
+    .globl duo_speck128_128_decrypt_shares
+    .type duo_speck128_128_decrypt_shares, %function
+duo_speck128_128_decrypt_shares:
+    addi sp, sp, -112                   /* control duo_speck128.duo:23 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_128_decrypt_shares_1:
+    addi a7, a1, 496                    /* control speck.duo:47 */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, zero                         /* clear */
+    mv a5, s1                           /* spill */
+    mv a6, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:24 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:23 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
+
+/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8549 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 8351 instructions run: 6692 logic, 632 clear, 542 spill, 275 control, 210 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_192_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_192_expand
+    .type duo_speck128_192_expand, %function
+duo_speck128_192_expand:
+    addi sp, sp, -128                   /* control duo_speck128.duo:29 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 32(a1)                       /* memory */
     lw a3, 40(a1)                       /* memory */
@@ -1507,262 +2024,322 @@ duo_speck128_192_expand:
     sw zero, 12(a0)                     /* clear */
     sw a5, 12(a0)                       /* memory */
     addi a1, a2, 8                      /* control */
-    addi a2, zero, 32                   /* control */
-    mv a4, zero                         /* spill */
+    sw s0, 56(sp)                       /* spill */
+    addi s0, zero, 32                   /* control */
+    mv a2, zero                         /* spill */
+    addi ra, zero, 11                   /* control */
+    sw ra, 52(sp)                       /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_speck128_192_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw s2, 36(sp)                       /* spill */
+    sw t4, 40(sp)                       /* spill */
+    sw t5, 44(sp)                       /* spill */
+    sw t6, 48(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    lw s1, 20(sp)                       /* spill */
+    lw s2, 36(sp)                       /* spill */
+    lw t4, 40(sp)                       /* spill */
+    lw t5, 44(sp)                       /* spill */
+    lw t6, 48(sp)                       /* spill */
 .Lduo_speck128_192_expand_1:
-    srli a5, a6, 8                      /* speck.duo:7 */
-    slli s3, a7, 24
-    xor a5, a5, s3
-    srli a7, a7, 8
+    srli a4, a6, 8                      /* speck.duo:7 */
+    slli a5, a7, 24
+    lw s3, 56(sp)                       /* spill */
+    xor a4, a4, a5
+    srli a5, a7, 8
     slli a6, a6, 24
-    xor a6, a7, a6
-    srli a7, t6, 8
-    slli s4, s0, 24
-    xor a7, a7, s4
-    srli s0, s0, 8
-    xor s3, a5, t0
-    slli s4, t6, 24
-    xor t6, a7, t4
-    or s5, a7, t4
-    and s6, t4, a5
-    xor s5, s5, s6
-    xor s0, s0, s4
-    and s4, t0, a7
-    xor a7, a7, s4
-    slli s4, t6, 1
-    and a5, a5, t0
-    xor a5, a5, a7
-    not a7, s4
-    xor a5, s5, a5
-    slli s4, t4, 1
-    and s7, s3, s4
-    xor s7, a5, s7
-    and s8, t6, s4
-    xor s5, s7, s8
-    slli a5, a5, 1
-    and s7, s3, a5
-    xor s5, s7, s5
-    and a5, a5, t6
-    slli s6, s3, 1
-    and s7, s6, s3
-    or s9, s3, a7
-    xor a5, s5, a5
-    and s5, t6, s6
-    or a7, a7, t6
-    xor a7, a7, s5
-    slli s5, t4, 2
-    xor s7, s7, s9
-    and s8, s7, s5
-    xor s6, a5, s8
-    and s5, a7, s5
-    xor s5, s6, s5
-    slli a5, a5, 2
-    and s6, s7, a5
-    xor s5, s5, s6
-    slli s6, s7, 2
-    and a5, a5, a7
-    slli s8, a7, 2
-    not s8, s8
-    or s9, s8, s7
-    and s7, s7, s6
-    xor a5, s5, a5
-    or s5, a7, s8
-    and a7, s6, a7
-    xor a7, a7, s5
-    slli s5, t4, 4
-    xor s7, s7, s9
-    and s10, s7, s5
-    xor s6, a5, s10
-    and s5, a7, s5
-    xor s5, s6, s5
-    slli a5, a5, 4
-    and s6, s7, a5
-    xor s5, s6, s5
-    and a5, a5, a7
-    slli s6, s7, 4
-    and s10, s7, s6
-    xor a5, s5, a5
-    slli s5, a7, 4
-    not s5, s5
-    or s7, s7, s5
-    xor s7, s10, s7
-    slli s8, t4, 8
-    and s9, s7, s8
-    xor s9, s9, a5
-    and s6, a7, s6
-    or a7, s5, a7
-    xor a7, a7, s6
-    and s8, a7, s8
-    xor s5, s9, s8
-    slli a5, a5, 8
-    and s9, s7, a5
-    xor s6, s5, s9
-    and a5, a7, a5
-    xor a5, a5, s6
-    slli a5, a5, 8
-    and s6, s7, a5
-    xor s6, s5, s6
-    and a5, a7, a5
-    xor a5, a5, s6
-    slli a5, a5, 8
-    and s6, s7, a5
-    xor s5, s5, s6
-    and a5, a7, a5
-    xor a5, a5, s5
-    slli a7, a5, 1
-    xor a7, s3, a7
-    xor s3, a6, t1
-    srli a5, a5, 31
-    xor s5, s0, t5
-    or s6, s0, t5
-    and s7, t5, a6
+    xor a5, a5, a6
+    srli a6, t6, 8
+    slli a7, s3, 24
+    xor a6, a6, a7
+    srli a7, s3, 8
+    xor a4, a4, t0
+    xor s3, a4, a6
+    xor a6, a6, t4
+    or s4, t0, a6
+    and s5, a4, t0
+    xor s4, s5, s4
+    slli s5, t6, 24
+    not t6, a4
+    and s6, t6, t4
+    or s7, t4, a6
     xor s6, s6, s7
-    srli s7, t4, 31
-    and s8, t1, s0
-    xor s0, s0, s8
-    slli s8, t5, 1
-    and s9, s3, a5
+    xor a7, a7, s5
+    xor s4, s4, s6
+    slli s5, t4, 1
+    and s8, t6, s5
+    or s7, s5, a6
+    xor s7, s8, s7
+    xor s8, s4, s7
+    slli s4, s4, 1
+    and s9, t6, s4
+    or s4, s4, a6
+    xor s4, s9, s4
+    xor s4, s8, s4
+    slli s3, s3, 1
+    and s8, t6, s3
+    or s3, s3, a6
+    xor s3, s8, s3
+    xor s8, s3, t4
+    xor s6, s8, s7
+    not s3, s3
+    slli s8, t4, 2
     and s10, s3, s8
-    and t3, s3, s7
-    and a6, a6, t1
-    xor s0, a6, s0
-    xor a6, t6, s4
-    xor s0, s6, s0
-    slli s4, t5, 2
-    xor s0, s9, s0
-    and t6, a5, s5
-    xor s0, t6, s0
-    xor s0, s0, t3
-    and s11, s5, s7
-    xor s6, s11, s0
-    xor s9, s6, s10
-    and s0, s5, s8
-    xor s0, s9, s0
-    slli s6, s6, 1
-    and s9, s3, s6
-    xor s0, s9, s0
-    and s6, s6, s5
-    slli s9, s3, 1
-    and s10, s3, s9
-    xor s6, s0, s6
-    slli s0, s5, 1
-    not s0, s0
-    or s11, s3, s0
-    xor s10, s10, s11
-    and s11, s10, s4
-    xor s11, s11, s6
-    and s9, s5, s9
-    or s0, s0, s5
-    xor s0, s0, s9
-    and s4, s0, s4
+    or s8, s8, s7
+    xor s8, s10, s8
+    xor s9, s4, s8
+    slli s4, s4, 2
+    and s11, s3, s4
+    or s4, s4, s7
     xor s4, s11, s4
+    xor s4, s9, s4
     slli s6, s6, 2
-    and s11, s10, s6
-    xor s4, s4, s11
-    slli s9, s10, 2
-    and s6, s6, s0
-    slli s11, s0, 2
-    not s11, s11
-    or t3, s11, s10
-    and s10, s10, s9
-    xor s6, s4, s6
-    or s4, s0, s11
-    and s0, s9, s0
-    xor s0, s0, s4
-    slli s4, t5, 4
-    xor s10, s10, t3
-    and t6, s10, s4
-    xor s9, s6, t6
-    and s4, s0, s4
+    and s3, s3, s6
+    or s6, s6, s7
+    xor s3, s3, s6
+    xor s6, s3, t4
+    xor s6, s6, s8
+    not s3, s3
+    slli s7, t4, 4
+    and s9, s3, s7
+    or s7, s7, s8
+    xor s7, s9, s7
+    xor s9, s4, s7
+    slli s4, s4, 4
+    and t3, s3, s4
+    or s4, s4, s8
+    xor s4, t3, s4
     xor s4, s9, s4
     slli s6, s6, 4
-    and s9, s10, s6
-    xor s4, s9, s4
-    and s6, s6, s0
-    slli s9, s10, 4
-    and t6, s10, s9
-    xor s6, s4, s6
-    slli s4, s0, 4
+    and s3, s3, s6
+    or s6, s6, s8
+    xor s3, s3, s6
+    slli s8, t4, 8
+    and s9, s3, s8
+    xor s6, s4, s9
+    and s8, s7, s8
+    xor s6, s6, s8
+    slli s4, s4, 8
+    mv s8, zero                         /* clear */
+    and s8, s3, s4
+    xor s8, s6, s8
+    and s4, s7, s4
+    xor s4, s8, s4
+    slli s4, s4, 8
+    and s8, s3, s4
+    xor s8, s6, s8
+    and s4, s7, s4
+    xor s4, s8, s4
+    slli s4, s4, 8
+    and s3, s3, s4
+    xor s3, s6, s3
+    and s4, s7, s4
+    xor s3, s3, s4
+    slli s4, s3, 1
+    xor a4, a4, s4
+    srli s3, s3, 31
+    xor a5, a5, t1
+    xor s4, a5, a7
+    xor a7, a7, t5
+    or s6, t1, a7
+    and s7, a5, t1
+    xor s6, s7, s6
+    srli s7, t4, 31
+    not s8, a5
+    and s9, a5, s3
+    and s10, s8, t5
+    or s11, t5, a7
+    xor s10, s10, s11
+    slli s11, t5, 1
+    xor s6, s6, s10
+    xor a6, a6, s5
+    and s5, s7, a5
+    xor s6, s6, s9
+    and t3, a7, s3
+    xor s6, t3, s6
+    xor s5, s6, s5
+    and s6, a7, s7
+    xor s5, s5, s6
+    and s6, s8, s11
+    or t3, s11, a7
+    xor s6, s6, t3
+    xor s9, s5, s6
+    slli s5, s5, 1
+    and t6, s8, s5
+    or s5, s5, a7
+    xor s5, t6, s5
+    slli s4, s4, 1
+    and s8, s8, s4
+    or s4, s4, a7
+    xor s4, s8, s4
+    xor s8, s4, t5
+    xor s8, s8, s6
     not s4, s4
-    or s10, s10, s4
-    xor s10, t6, s10
-    slli s11, t5, 8
-    and t3, s10, s11
-    xor t3, t3, s6
-    and s9, s0, s9
-    or s0, s4, s0
-    xor s0, s0, s9
-    and s11, s0, s11
-    xor s4, t3, s11
-    slli s6, s6, 8
-    and t3, s10, s6
-    xor s9, s4, t3
-    and s6, s0, s6
+    slli s10, t5, 2
+    xor s5, s9, s5
+    and s9, s4, s10
+    or s10, s10, s6
+    xor s9, s9, s10
+    xor s10, s5, s9
+    slli s5, s5, 2
+    mv t3, zero                         /* clear */
+    and t3, s4, s5
+    or s5, s5, s6
+    xor s5, t3, s5
+    xor s5, s10, s5
+    slli s8, s8, 2
+    and s4, s4, s8
+    or s6, s8, s6
+    xor s4, s4, s6
+    xor s6, s4, t5
     xor s6, s6, s9
-    slli s6, s6, 8
-    and s9, s10, s6
-    xor s9, s4, s9
-    and s6, s0, s6
+    not s4, s4
+    slli s8, t5, 4
+    and s10, s4, s8
+    or s8, s8, s9
+    xor s8, s10, s8
+    xor s10, s5, s8
+    slli s5, s5, 4
+    mv t3, zero                         /* clear */
+    and t3, s4, s5
+    or s5, s5, s9
+    xor s5, t3, s5
+    xor s5, s10, s5
+    slli s6, s6, 4
+    and s4, s4, s6
+    or s6, s6, s9
+    xor s4, s4, s6
+    slli s9, t5, 8
+    and s10, s4, s9
+    xor s6, s5, s10
+    and s9, s8, s9
     xor s6, s6, s9
-    slli s6, s6, 8
-    and s9, s10, s6
-    xor s4, s4, s9
-    lw s10, 0(a1)                       /* memory speck.duo:29 */
-    and s0, s0, s6                      /* speck.duo:7 */
-    lw s9, 4(a1)                        /* memory speck.duo:29 */
-    xor s0, s0, s4                      /* speck.duo:7 */
-    slli s0, s0, 1
-    xor s0, s3, s0
-    srli s3, t1, 29                     /* speck.duo:8 */
-    xor s4, s5, s8                      /* speck.duo:7 */
-    slli s5, t0, 3                      /* speck.duo:8 */
+    xor a7, a7, s11
+    slli s5, s5, 8
+    and s11, s4, s5
+    xor s9, s6, s11
+    and s5, s8, s5
+    xor s5, s9, s5
+    slli s5, s5, 8
+    and s9, s4, s5
+    xor s9, s6, s9
+    and s5, s8, s5
+    xor s5, s9, s5
+    slli s5, s5, 8
+    and s4, s4, s5
+    lw s9, 0(a1)                        /* memory speck.duo:29 */
+    xor s4, s6, s4                      /* speck.duo:7 */
+    lw s6, 4(a1)                        /* memory speck.duo:29 */
+    and s5, s8, s5                      /* speck.duo:7 */
+    xor s4, s4, s5
+    slli s4, s4, 1
+    xor a5, a5, s4
+    srli s5, t1, 29                     /* speck.duo:8 */
+    slli s4, t0, 3
     srli t0, t0, 29
     slli t1, t1, 3
-    xor s3, s3, s5
+    xor s4, s5, s4
     xor t1, t0, t1
     srli t0, t5, 29
-    slli s6, t4, 3
-    srli s5, t4, 29
-    slli s8, t5, 3
-    xor s5, s5, s8
-    xor s6, t0, s6
-    xor t4, s6, a6
-    xor t0, s0, a5                      /* speck.duo:7 */
+    slli s5, t4, 3
+    srli s8, t4, 29
+    slli s10, t5, 3
+    xor s8, s8, s10
+    xor s5, t0, s5
+    xor t4, s5, a6
+    xor t0, a5, s3                      /* speck.duo:7 */
     xor t1, t1, t0                      /* speck.duo:8 */
-    xor a5, s4, s7                      /* speck.duo:7 */
-    xor s0, a7, a4
-    xor t5, s5, a5                      /* speck.duo:8 */
-    xor a7, t1, s9                      /* stored.duo:11 */
-    xor s4, t4, s10
-    xor s5, t5, s9
-    xor s3, s3, s0                      /* speck.duo:8 */
-    xor s6, s3, s10                     /* stored.duo:11 */
-    addi a4, a4, 1                      /* control speck.duo:26 */
+    xor a7, a7, s7                      /* speck.duo:7 */
+    xor a4, a4, a2
+    xor t5, s8, a7                      /* speck.duo:8 */
+    xor a5, t1, s6                      /* stored.duo:11 */
+    xor s3, t4, s9
+    xor s5, t5, s6
+    xor s4, s4, a4                      /* speck.duo:8 */
+    xor s6, s4, s9                      /* stored.duo:11 */
+    addi a2, a2, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s6, 16(a0)                       /* memory */
     addi a1, a1, 8                      /* control speck.duo:26 */
     sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw s4, 20(a0)                       /* memory */
-    addi a2, a2, -1                     /* control */
+    sw s3, 20(a0)                       /* memory */
+    addi s0, s0, -1                     /* control */
     sw zero, 24(a0)                     /* clear */
-    sw a7, 24(a0)                       /* memory */
+    sw a5, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s5, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
-    mv a7, a3                           /* spill */
+    sw s2, 56(sp)                       /* spill */
     mv t6, s1                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, s3                           /* spill */
     mv s1, a6                           /* spill */
     mv a6, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    mv s0, s2                           /* spill */
-    mv s2, a5                           /* spill */
-    bnez a2, .Lduo_speck128_192_expand_1 /* control */
+    mv t2, a4                           /* spill */
+    mv s2, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, s4                           /* spill */
+    bnez s0, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:29 */
+    lw ra, 52(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 52(sp)                       /* control */
+    addi s0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:29 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1788,21 +2365,34 @@ duo_speck128_192_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1810,9 +2400,10 @@ duo_speck128_192_expand:
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9243 modelled cycles, 64 stack bytes, 1472 code bytes
- * 8682 instructions run: 7400 logic, 794 spill, 189 control, 155 clear, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9436 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 886 modelled cycles
+ * 8837 instructions run: 6872 logic, 954 spill, 588 clear, 279 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -1820,17 +2411,37 @@ duo_speck128_192_expand:
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:33 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:33 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1847,14 +2458,12 @@ duo_speck128_192_encrypt:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:34 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -1867,11 +2476,69 @@ duo_speck128_192_encrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a3                           /* spill */
@@ -1886,25 +2553,33 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a6, a0                           /* spill */
     mv a0, a4                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, t2                           /* spill */
+    mv a5, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, s1                           /* spill */
     bnez a0, .Lduo_speck128_192_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.8:
     xor t0, t0, t1                      /* duo_speck128.duo:34 */
 duo_reveal.9:
@@ -1917,10 +2592,8 @@ duo_reveal.11:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:33 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:33 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1941,22 +2614,40 @@ duo_reveal.11:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1964,9 +2655,10 @@ duo_reveal.11:
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9524 modelled cycles, 48 stack bytes, 1444 code bytes
- * 8963 instructions run: 7532 logic, 794 spill, 279 clear, 214 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9644 modelled cycles, 112 stack bytes, 1764 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 9045 instructions run: 7004 logic, 921 spill, 672 clear, 304 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
@@ -1974,13 +2666,33 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:37 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:37 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1993,14 +2705,12 @@ duo_speck128_192_decrypt:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:38 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -2013,12 +2723,66 @@ duo_speck128_192_decrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
     addi a7, a2, 512                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t0                           /* spill */
     nop                                 /* clear */
     mv a2, t1                           /* spill */
@@ -2036,16 +2800,15 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a1, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
-    addi a1, a1, -1                     /* control */
+    addi a3, a3, -1                     /* control */
     mv a6, s1                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    mv s0, a2                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, zero                         /* clear */
@@ -2055,7 +2818,15 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.12:
     xor t0, t0, t1                      /* duo_speck128.duo:38 */
 duo_reveal.13:
@@ -2068,10 +2839,8 @@ duo_reveal.15:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:37 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:37 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2088,18 +2857,36 @@ duo_reveal.15:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2107,9 +2894,10 @@ duo_reveal.15:
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9377 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8813 instructions run: 7392 logic, 860 spill, 224 clear, 189 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9493 modelled cycles, 128 stack bytes, 1808 code bytes
+ * interrupts wait for at most 889 modelled cycles
+ * 8891 instructions run: 6864 logic, 921 spill, 679 clear, 279 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -2117,310 +2905,37 @@ duo_reveal.15:
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
-    addi sp, sp, -64                    /* control duo_speck128.duo:41 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -128                   /* control duo_speck128.duo:41 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 33                   /* control */
-.Lduo_speck128_192_encrypt_shares_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a3, t0                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, s1                           /* spill */
-    mv s1, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:42 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:41 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
-
-/* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9493 modelled cycles, 48 stack bytes, 1436 code bytes
- * 8929 instructions run: 7524 logic, 794 spill, 249 clear, 214 control, 148 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
-    .balign 4
-    .globl duo_speck128_192_decrypt_shares
-    .type duo_speck128_192_decrypt_shares, %function
-duo_speck128_192_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:45 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 33                   /* control */
-.Lduo_speck128_192_decrypt_shares_1:
-    addi a7, a1, 512                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t1, a7                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a1, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a1, a1, -1                     /* control */
-    mv a5, zero                         /* clear */
-    mv a5, s1                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:46 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:45 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
-
-/* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 9208 modelled cycles, 96 stack bytes, 1588 code bytes
- * 8746 instructions run: 7429 logic, 631 spill, 270 clear, 220 memory, 196 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_256_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_256_expand
-    .type duo_speck128_256_expand, %function
-duo_speck128_256_expand:
-    addi sp, sp, -96                    /* control duo_speck128.duo:51 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2444,16 +2959,497 @@ duo_speck128_256_expand:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_encrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_192_encrypt_shares_1:
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
+    jal t0, duo_called.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:42 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:41 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
+
+/* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9612 modelled cycles, 112 stack bytes, 1752 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 9010 instructions run: 6996 logic, 921 spill, 641 clear, 304 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
+    .balign 4
+    .globl duo_speck128_192_decrypt_shares
+    .type duo_speck128_192_decrypt_shares, %function
+duo_speck128_192_decrypt_shares:
+    addi sp, sp, -112                   /* control duo_speck128.duo:45 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a6, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 4                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_192_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+.Lduo_speck128_192_decrypt_shares_1:
+    addi a7, a1, 512                    /* control speck.duo:47 */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, zero                         /* clear */
+    mv a5, s1                           /* spill */
+    mv a6, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    sw a2, 0(s0)                        /* memory duo_speck128.duo:46 */
+    sw t0, 8(s0)                        /* memory */
+    sw a3, 4(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t1, 16(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw a6, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:45 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
+
+/* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9511 modelled cycles, 160 stack bytes, 1952 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 9011 instructions run: 6901 logic, 891 spill, 719 clear, 280 control, 220 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_256_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_256_expand
+    .type duo_speck128_256_expand, %function
+duo_speck128_256_expand:
+    addi sp, sp, -160                   /* control duo_speck128.duo:51 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw s8, 128(sp)                      /* control */
+    sw s9, 132(sp)                      /* control */
+    sw s10, 136(sp)                     /* control */
+    sw s11, 140(sp)                     /* control */
+    sw ra, 144(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 32(a1)                       /* memory */
     lw a3, 40(a1)                       /* memory */
@@ -2484,13 +3480,80 @@ duo_speck128_256_expand:
     sw zero, 12(a0)                     /* clear */
     sw a7, 12(a0)                       /* memory */
     addi a1, a2, 8                      /* control */
-    sw t2, 4(sp)                        /* spill */
-    sw a3, 8(sp)                        /* spill */
-    sw s3, 12(sp)                       /* spill */
+    sw t2, 64(sp)                       /* spill */
+    sw a3, 68(sp)                       /* spill */
+    sw s3, 72(sp)                       /* spill */
     addi t2, zero, 33                   /* control */
     mv a2, zero                         /* spill */
+    addi ra, zero, 11                   /* control */
+    sw ra, 60(sp)                       /* control */
+    addi t2, zero, 4                    /* control */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_speck128_256_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw s2, 32(sp)                       /* spill */
+    sw s4, 36(sp)                       /* spill */
+    sw s5, 40(sp)                       /* spill */
+    sw s6, 44(sp)                       /* spill */
+    sw t3, 48(sp)                       /* spill */
+    sw t4, 52(sp)                       /* spill */
+    sw t6, 56(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s2, 32(sp)                       /* spill */
+    lw s4, 36(sp)                       /* spill */
+    nop                                 /* clear */
+    lw s0, 16(sp)                       /* spill */
+    lw s5, 40(sp)                       /* spill */
+    lw s6, 44(sp)                       /* spill */
+    lw t3, 48(sp)                       /* spill */
+    lw t4, 52(sp)                       /* spill */
+    lw t6, 56(sp)                       /* spill */
 .Lduo_speck128_256_expand_1:
-    srli a3, t3, 8                      /* speck.duo:7 */
+    nop                                 /* clear speck.duo:7 */
+    srli a3, t3, 8
     slli a6, t4, 24
     xor a3, a3, a6
     srli a6, t4, 8
@@ -2500,267 +3563,256 @@ duo_speck128_256_expand:
     slli t4, s2, 24
     xor t3, t3, t4
     srli s2, s2, 8
-    xor t4, a3, t0
+    xor a3, a3, t0
+    xor t4, a3, t3
+    xor t3, t3, t6
+    or a7, t0, t3
+    and s3, a3, t0
+    xor a7, s3, a7
     slli s1, s1, 24
-    xor a7, t3, t6
-    or s3, t3, t6
-    and s7, t6, a3
-    xor s3, s3, s7
+    not s3, a3
+    and s7, s3, t6
+    or s8, t6, t3
+    xor s7, s7, s8
     xor s1, s2, s1
-    and s2, t0, t3
-    xor s2, t3, s2
-    slli s7, a7, 1
-    and a3, a3, t0
-    xor a3, a3, s2
-    not s2, s7
-    xor a3, s3, a3
-    slli s3, t6, 1
-    and s7, t4, s3
-    xor s7, a3, s7
-    and t3, a7, s3
-    xor s7, s7, t3
-    slli a3, a3, 1
-    and s8, t4, a3
-    xor s7, s8, s7
-    and a3, a3, a7
-    slli s8, t4, 1
-    and s9, s8, t4
-    or s10, t4, s2
-    xor a3, s7, a3
-    and s7, a7, s8
-    or s2, s2, a7
-    xor s2, s2, s7
-    slli s7, t6, 2
-    xor s9, s9, s10
-    and s10, s9, s7
-    xor s8, a3, s10
-    and s7, s2, s7
-    xor s7, s8, s7
-    slli a3, a3, 2
-    and s8, s9, a3
+    xor a7, a7, s7
+    slli s2, t6, 1
+    and s9, s3, s2
+    or s8, s2, t3
+    xor s8, s9, s8
+    xor s9, a7, s8
+    slli a7, a7, 1
+    and s10, s3, a7
+    or a7, a7, t3
+    xor a7, s10, a7
+    xor a7, s9, a7
+    slli s7, t4, 1
+    and s3, s3, s7
+    or s7, s7, t3
+    xor s3, s3, s7
+    xor s7, s3, t6
     xor s7, s7, s8
-    slli s8, s9, 2
-    and a3, a3, s2
-    slli s10, s2, 2
-    not s10, s10
-    or t3, s10, s9
-    and s9, s9, s8
-    xor a3, s7, a3
-    or s7, s2, s10
-    and s2, s8, s2
-    xor s2, s2, s7
-    slli s7, t6, 4
-    xor s9, s9, t3
-    and s11, s9, s7
-    xor s8, a3, s11
-    and s7, s2, s7
-    xor s7, s8, s7
-    slli a3, a3, 4
-    and s8, s9, a3
-    xor s7, s8, s7
-    and a3, a3, s2
-    slli s8, s9, 4
-    and s11, s9, s8
-    xor a3, s7, a3
-    slli s7, s2, 4
-    not s7, s7
-    or s9, s9, s7
-    xor s9, s11, s9
-    slli s10, t6, 8
-    and t3, s9, s10
-    xor s11, t3, a3
-    and s8, s2, s8
-    or s2, s7, s2
-    xor s2, s2, s8
-    and s10, s2, s10
-    xor s7, s11, s10
-    slli a3, a3, 8
-    and s11, s9, a3
-    xor s8, s7, s11
-    and a3, s2, a3
-    xor a3, a3, s8
-    slli a3, a3, 8
-    and s8, s9, a3
-    xor s8, s7, s8
-    and a3, s2, a3
-    xor a3, a3, s8
-    slli a3, a3, 8
-    and s8, s9, a3
-    xor s7, s7, s8
-    and a3, s2, a3
-    xor a3, a3, s7
-    slli s2, a3, 1
-    xor s2, t4, s2
-    xor s7, a6, t1
-    srli a3, a3, 31
-    xor s8, s1, s0
-    or s9, s1, s0
-    and s10, s0, a6
-    xor s9, s9, s10
-    srli s10, t6, 31
-    and s11, t1, s1
-    xor s1, s1, s11
-    slli s11, s0, 1
-    and t3, s7, a3
-    and a6, a6, t1
-    xor s1, a6, s1
-    slli a6, s7, 1
-    and t4, s10, s7
-    slli t5, s8, 1
-    xor a7, a7, s3
-    xor s1, s9, s1
-    not s3, t5
-    xor s1, s1, t3
-    and t5, s8, a3
-    xor s1, t5, s1
-    xor s1, s1, t4
-    mv s9, zero                         /* clear */
-    and s9, s8, s10
-    xor s9, s1, s9
-    and s1, s7, s11
-    xor s1, s9, s1
-    and t3, s8, s11
-    xor s1, s1, t3
-    slli s9, s9, 1
-    and t4, s7, s9
-    xor s1, s1, t4
-    and s9, s8, s9
-    xor s9, s9, s1
-    and s1, a6, s7
-    or t4, s7, s3
-    xor s1, s1, t4
-    slli t3, s0, 2
-    and t4, s1, t3
-    xor t4, t4, s9
-    and a6, s8, a6
-    or s3, s3, s8
-    xor a6, s3, a6
-    and s3, a6, t3
-    xor s3, t4, s3
-    slli s9, s9, 2
-    and t4, s1, s9
-    xor s3, t4, s3
-    and s9, s9, a6
-    slli t3, s1, 2
-    xor s9, s3, s9
-    slli s3, a6, 2
     not s3, s3
-    or t4, s1, s3
-    and s1, t3, s1
+    slli s9, t6, 2
+    and t4, s3, s9
+    or s9, s9, s8
+    xor s9, t4, s9
+    xor s10, a7, s9
+    slli a7, a7, 2
+    and s11, s3, a7
+    or a7, a7, s8
+    xor a7, s11, a7
+    xor a7, s10, a7
+    slli s7, s7, 2
+    and s3, s3, s7
+    or s7, s7, s8
+    xor s3, s3, s7
+    xor s7, s3, t6
+    xor s7, s7, s9
+    not s3, s3
+    slli s8, t6, 4
+    and s10, s3, s8
+    or s8, s8, s9
+    xor s8, s10, s8
+    xor s10, a7, s8
+    slli a7, a7, 4
+    and t5, s3, a7
+    or a7, a7, s9
+    xor a7, t5, a7
+    xor a7, s10, a7
+    slli s7, s7, 4
+    and s3, s3, s7
+    or s7, s7, s9
+    xor s3, s3, s7
+    slli s9, t6, 8
+    and s10, s3, s9
+    xor s7, a7, s10
+    and s9, s8, s9
+    xor s7, s7, s9
+    slli a7, a7, 8
+    mv s9, zero                         /* clear */
+    and s9, s3, a7
+    xor s9, s7, s9
+    and a7, s8, a7
+    xor a7, s9, a7
+    slli a7, a7, 8
+    and s9, s3, a7
+    xor s9, s7, s9
+    and a7, s8, a7
+    xor a7, s9, a7
+    slli a7, a7, 8
+    and s3, s3, a7
+    xor s3, s7, s3
+    and a7, s8, a7
+    xor a7, s3, a7
+    slli s3, a7, 1
+    xor a3, a3, s3
+    srli a7, a7, 31
+    xor a6, a6, t1
+    xor s3, a6, s1
+    xor s1, s1, s0
+    or s7, t1, s1
+    and s8, a6, t1
+    xor s7, s8, s7
+    srli s8, t6, 31
+    not s9, a6
+    and s10, a6, a7
+    and s11, s9, s0
+    or t4, s0, s1
+    xor s11, s11, t4
+    slli t4, s0, 1
+    xor s7, s7, s11
+    xor s2, t3, s2
+    xor s7, s7, s10
+    and t3, s1, a7
+    xor s7, s7, t3
+    and s10, s9, t4
+    and t5, a6, s8
+    xor s7, s7, t5
+    or t3, s1, t4
+    xor s10, t3, s10
+    and t3, s1, s8
+    xor s7, s7, t3
+    xor t3, s7, s10
+    slli s7, s7, 1
+    and t5, s9, s7
+    or s7, s7, s1
+    xor s7, t5, s7
+    xor s7, t3, s7
+    slli s3, s3, 1
+    and s9, s9, s3
+    or s3, s3, s1
+    xor s3, s9, s3
+    xor s9, s3, s0
+    xor s9, s9, s10
+    not s3, s3
+    slli s11, s0, 2
+    and t3, s3, s11
+    or s11, s11, s10
+    xor s11, t3, s11
+    xor t3, s7, s11
+    slli s7, s7, 2
+    mv t5, zero                         /* clear */
+    and t5, s3, s7
+    or s7, s7, s10
+    xor s7, t5, s7
+    xor s7, t3, s7
+    slli s9, s9, 2
+    and s3, s3, s9
+    or s9, s9, s10
+    xor s3, s3, s9
+    xor s9, s3, s0
+    xor s9, s9, s11
+    not s3, s3
+    slli s10, s0, 4
+    and t3, s3, s10
+    or s10, s10, s11
+    xor s10, t3, s10
+    xor t3, s7, s10
+    slli s7, s7, 4
+    mv t5, zero                         /* clear */
+    and t5, s3, s7
+    or s7, s7, s11
+    xor s7, t5, s7
+    xor s7, t3, s7
+    slli s9, s9, 4
+    and s3, s3, s9
+    or s9, s9, s11
+    xor s3, s3, s9
+    slli s11, s0, 8
+    and t3, s3, s11
+    xor s9, s7, t3
+    and s11, s10, s11
+    xor s9, s9, s11
     xor s1, s1, t4
-    slli t4, s9, 4
-    or s3, a6, s3
-    and a6, t3, a6
+    slli s7, s7, 8
+    and t4, s3, s7
+    xor s11, s9, t4
+    and s7, s10, s7
+    xor s7, s11, s7
+    slli s7, s7, 8
+    and s11, s3, s7
+    xor s11, s9, s11
+    and s7, s10, s7
+    xor s7, s11, s7
+    slli s7, s7, 8
+    and s3, s3, s7
+    xor s3, s9, s3
+    lw s9, 0(a1)                        /* memory speck.duo:29 */
+    and s7, s10, s7                     /* speck.duo:7 */
+    lw s10, 4(a1)                       /* memory speck.duo:29 */
+    xor s3, s3, s7                      /* speck.duo:7 */
+    slli s3, s3, 1
     xor a6, a6, s3
-    slli s3, s0, 4
-    and t5, s1, s3
-    xor s9, s9, t5
-    and s3, a6, s3
-    xor s3, s9, s3
-    and s9, t4, a6
-    slli t3, s1, 4
-    and t4, s1, t4
-    and t5, s1, t3
-    xor s3, s3, t4
-    slli t4, a6, 4
-    not t4, t4
-    or s1, s1, t4
-    xor s1, t5, s1
-    slli t5, s0, 8
-    and t3, a6, t3
-    or a6, t4, a6
-    xor a6, a6, t3
-    xor s9, s3, s9
-    and s3, s1, t5
-    xor s3, s9, s3
-    and t5, a6, t5
-    xor s3, s3, t5
-    slli s9, s9, 8
-    xor s8, s8, s11
-    and s11, s1, s9
-    xor s11, s3, s11
-    and s9, a6, s9
-    xor s9, s9, s11
-    slli s9, s9, 8
-    and s11, s1, s9
-    xor s11, s3, s11
-    and s9, a6, s9
-    xor s9, s9, s11
-    slli s9, s9, 8
-    and s1, s1, s9
-    xor s1, s3, s1
-    lw s3, 0(a1)                        /* memory speck.duo:29 */
-    lw s11, 4(a1)                       /* memory */
-    and a6, a6, s9                      /* speck.duo:7 */
-    xor a6, a6, s1
-    slli s1, a6, 1
-    xor s1, s7, s1
-    srli a6, t1, 29                     /* speck.duo:8 */
-    slli s7, t0, 3
+    srli s7, t1, 29                     /* speck.duo:8 */
+    slli s3, t0, 3
     srli t0, t0, 29
     slli t1, t1, 3
-    xor a6, a6, s7
+    xor s3, s7, s3
     xor t1, t0, t1
     srli t0, s0, 29
-    slli s9, t6, 3
-    srli s7, t6, 29
+    slli s7, t6, 3
+    srli s11, t6, 29
     slli s0, s0, 3
-    xor s0, s7, s0
-    xor s7, t0, s9
-    xor t6, s7, a7
-    xor t0, s1, a3                      /* speck.duo:7 */
+    xor s0, s11, s0
+    xor s7, t0, s7
+    xor t6, s7, s2
+    xor t0, a6, a7                      /* speck.duo:7 */
     xor t1, t1, t0                      /* speck.duo:8 */
-    xor a3, s8, s10                     /* speck.duo:7 */
-    xor s1, s2, a2
-    xor s0, s0, a3                      /* speck.duo:8 */
-    xor s2, t1, s11                     /* stored.duo:11 */
-    xor s7, t6, s3
-    xor s8, s0, s11
-    xor a6, a6, s1                      /* speck.duo:8 */
-    xor s3, a6, s3                      /* stored.duo:11 */
+    xor s1, s1, s8                      /* speck.duo:7 */
+    xor a3, a3, a2
+    xor s0, s0, s1                      /* speck.duo:8 */
+    xor a6, t1, s10                     /* stored.duo:11 */
+    xor a7, t6, s9
+    xor s7, s0, s10
+    xor s3, s3, a3                      /* speck.duo:8 */
+    xor s8, s3, s9                      /* stored.duo:11 */
     addi a2, a2, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s3, 16(a0)                       /* memory */
+    sw s8, 16(a0)                       /* memory */
     addi a1, a1, 8                      /* control speck.duo:26 */
     sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw s7, 20(a0)                       /* memory */
+    sw a7, 20(a0)                       /* memory */
     addi t2, t2, -1                     /* control */
     sw zero, 24(a0)                     /* clear */
-    sw s2, 24(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw s8, 28(a0)                       /* memory */
+    sw s7, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
-    lw s2, 4(sp)                        /* spill */
-    sw s2, 16(sp)                       /* spill */
-    sw a4, 4(sp)                        /* spill */
-    lw s3, 8(sp)                        /* spill */
-    sw s3, 20(sp)                       /* spill */
-    sw a5, 8(sp)                        /* spill */
+    lw a6, 64(sp)                       /* spill */
+    sw a6, 76(sp)                       /* spill */
+    sw a4, 64(sp)                       /* spill */
+    lw a7, 68(sp)                       /* spill */
+    sw a7, 80(sp)                       /* spill */
+    sw a5, 68(sp)                       /* spill */
     nop                                 /* clear */
-    lw s7, 12(sp)                       /* spill */
-    sw s7, 24(sp)                       /* spill */
-    sw s5, 12(sp)                       /* spill */
-    mv t4, s3                           /* spill */
-    mv t3, s2                           /* spill */
+    lw s7, 72(sp)                       /* spill */
+    sw s7, 84(sp)                       /* spill */
+    sw s5, 72(sp)                       /* spill */
+    mv t4, a7                           /* spill */
+    mv t3, a6                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, s3                           /* spill */
+    mv s5, s2                           /* spill */
     mv s2, s4                           /* spill */
     mv s4, s6                           /* spill */
-    mv a4, s1                           /* spill */
+    mv s6, s1                           /* spill */
     mv s1, s7                           /* spill */
-    mv s5, a7                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a6                           /* spill */
-    mv s6, a3                           /* spill */
     bnez t2, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:51 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
+    lw ra, 60(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 60(sp)                       /* control */
+    addi t2, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:51 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2786,21 +3838,41 @@ duo_speck128_256_expand:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    lw ra, 144(sp)                      /* control */
+    lw s11, 140(sp)                     /* control */
+    lw s10, 136(sp)                     /* control */
+    lw s9, 132(sp)                      /* control */
+    lw s8, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 160                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2808,9 +3880,10 @@ duo_speck128_256_expand:
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9520 modelled cycles, 64 stack bytes, 1472 code bytes
- * 8942 instructions run: 7624 logic, 818 spill, 194 control, 158 clear, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9759 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 9140 instructions run: 7080 logic, 994 spill, 627 clear, 291 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -2818,17 +3891,37 @@ duo_speck128_256_expand:
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:55 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:55 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2845,14 +3938,12 @@ duo_speck128_256_encrypt:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:56 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -2865,11 +3956,69 @@ duo_speck128_256_encrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a3                           /* spill */
@@ -2884,25 +4033,33 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a6, a0                           /* spill */
     mv a0, a4                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, t2                           /* spill */
+    mv a5, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, s1                           /* spill */
     bnez a0, .Lduo_speck128_256_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_encrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.16:
     xor t0, t0, t1                      /* duo_speck128.duo:56 */
 duo_reveal.17:
@@ -2915,10 +4072,8 @@ duo_reveal.19:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:55 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:55 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2939,22 +4094,40 @@ duo_reveal.19:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2962,9 +4135,10 @@ duo_reveal.19:
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9810 modelled cycles, 48 stack bytes, 1444 code bytes
- * 9232 instructions run: 7760 logic, 818 spill, 286 clear, 220 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9971 modelled cycles, 112 stack bytes, 1764 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 9352 instructions run: 7216 logic, 960 spill, 711 clear, 317 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
@@ -2972,13 +4146,33 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:59 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:59 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2991,14 +4185,12 @@ duo_speck128_256_decrypt:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:60 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -3011,12 +4203,66 @@ duo_speck128_256_decrypt:
     xor t2, t2, a4
     xor a3, a5, a6
     xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
     addi a7, a2, 528                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
     mv a0, t0                           /* spill */
     nop                                 /* clear */
     mv a2, t1                           /* spill */
@@ -3034,16 +4280,15 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a1, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
-    addi a1, a1, -1                     /* control */
+    addi a3, a3, -1                     /* control */
     mv a6, s1                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    mv s0, a2                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, zero                         /* clear */
@@ -3053,7 +4298,15 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
 duo_reveal.20:
     xor t0, t0, t1                      /* duo_speck128.duo:60 */
 duo_reveal.21:
@@ -3066,10 +4319,8 @@ duo_reveal.23:
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:59 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:59 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3086,18 +4337,36 @@ duo_reveal.23:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3105,9 +4374,10 @@ duo_reveal.23:
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9658 modelled cycles, 64 stack bytes, 1484 code bytes
- * 9077 instructions run: 7616 logic, 886 spill, 229 clear, 194 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9817 modelled cycles, 128 stack bytes, 1808 code bytes
+ * interrupts wait for at most 859 modelled cycles
+ * 9195 instructions run: 7072 logic, 960 spill, 720 clear, 291 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -3115,17 +4385,37 @@ duo_reveal.23:
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
-    addi sp, sp, -64                    /* control duo_speck128.duo:63 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:63 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3143,16 +4433,13 @@ duo_speck128_256_encrypt_shares:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t0, 8(a0)                        /* memory */
     lw t1, 16(a0)                       /* memory */
     lw t2, 24(a0)                       /* memory */
@@ -3161,11 +4448,69 @@ duo_speck128_256_encrypt_shares:
     lw a4, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_encrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_shares_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    nop                                 /* clear */
     mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, a1                           /* spill */
@@ -3181,8 +4526,8 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a4, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
     addi a4, a4, -1                     /* control */
     mv a5, a0                           /* spill */
@@ -3192,9 +4537,6 @@ duo_speck128_256_encrypt_shares:
     mv a3, a2                           /* spill */
     mv a2, zero                         /* clear */
     mv a2, s1                           /* spill */
-    mv s1, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s1                           /* spill */
     mv s0, t0                           /* spill */
     mv t0, a1                           /* spill */
     mv a1, s0                           /* spill */
@@ -3202,7 +4544,15 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
     sw a2, 0(s0)                        /* memory duo_speck128.duo:64 */
     sw t0, 8(s0)                        /* memory */
     sw a3, 4(s0)                        /* memory */
@@ -3211,10 +4561,8 @@ duo_speck128_256_encrypt_shares:
     sw t2, 24(s0)                       /* memory */
     sw a5, 20(s0)                       /* memory */
     sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:63 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:63 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3235,22 +4583,40 @@ duo_speck128_256_encrypt_shares:
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3258,9 +4624,10 @@ duo_speck128_256_encrypt_shares:
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9778 modelled cycles, 48 stack bytes, 1436 code bytes
- * 9197 instructions run: 7752 logic, 818 spill, 255 clear, 220 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9938 modelled cycles, 112 stack bytes, 1752 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 9316 instructions run: 7208 logic, 960 spill, 679 clear, 317 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
@@ -3268,13 +4635,33 @@ duo_speck128_256_encrypt_shares:
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:67 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck128.duo:67 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3288,16 +4675,13 @@ duo_speck128_256_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t0, 8(a0)                        /* memory */
     lw t1, 16(a0)                       /* memory */
     lw t2, 24(a0)                       /* memory */
@@ -3306,12 +4690,66 @@ duo_speck128_256_decrypt_shares:
     lw a4, 12(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a6, 28(a0)                       /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
     addi a7, a1, 528                    /* control speck.duo:47 */
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    sw a0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a6                           /* spill */
     mv a0, a2                           /* spill */
@@ -3327,27 +4765,34 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    lw a1, 8(sp)                        /* spill */
+    lw t0, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
-    addi a1, a1, -1                     /* control */
+    addi a3, a3, -1                     /* control */
     mv a5, zero                         /* clear */
     mv a5, s1                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, a3                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
     mv a3, a4                           /* spill */
-    mv a4, a2                           /* spill */
+    mv a4, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
     sw a2, 0(s0)                        /* memory duo_speck128.duo:68 */
     sw t0, 8(s0)                        /* memory */
     sw a3, 4(s0)                        /* memory */
@@ -3356,10 +4801,8 @@ duo_speck128_256_decrypt_shares:
     sw t2, 24(s0)                       /* memory */
     sw a5, 20(s0)                       /* memory */
     sw a6, 28(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:67 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:67 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3376,18 +4819,36 @@ duo_speck128_256_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -17,9 +18,10 @@ extern "C" {
 #endif
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 7720 modelled cycles, 64 stack bytes, 1352 code bytes
- * 7565 instructions run: 6979 logic, 207 clear, 200 memory, 178 control, 1 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7949 modelled cycles, 96 stack bytes, 1668 code bytes
+ * interrupts wait for at most 757 modelled cycles
+ * 7736 instructions run: 6483 logic, 624 clear, 268 control, 200 memory, 161 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -28,9 +30,10 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8966 modelled cycles, 64 stack bytes, 1472 code bytes
- * 8422 instructions run: 7176 logic, 770 spill, 184 control, 152 clear, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9173 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 8591 instructions run: 6664 logic, 930 spill, 583 clear, 274 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_ENCRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9238 modelled cycles, 48 stack bytes, 1444 code bytes
- * 8694 instructions run: 7304 logic, 770 spill, 272 clear, 208 control, 140 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9373 modelled cycles, 112 stack bytes, 1764 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 8791 instructions run: 6792 logic, 898 spill, 663 clear, 298 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_DECRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9096 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8549 instructions run: 7168 logic, 834 spill, 219 clear, 184 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9228 modelled cycles, 128 stack bytes, 1808 code bytes
+ * interrupts wait for at most 859 modelled cycles
+ * 8643 instructions run: 6656 logic, 898 spill, 671 clear, 274 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -63,9 +68,10 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_ENCRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9208 modelled cycles, 48 stack bytes, 1436 code bytes
- * 8661 instructions run: 7296 logic, 770 spill, 243 clear, 208 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9342 modelled cycles, 112 stack bytes, 1752 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 8757 instructions run: 6784 logic, 898 spill, 633 clear, 298 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -74,9 +80,10 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_DECRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 8242 modelled cycles, 80 stack bytes, 1464 code bytes
- * 8082 instructions run: 7204 logic, 289 spill, 210 memory, 191 control, 188 clear
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8549 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 790 modelled cycles
+ * 8351 instructions run: 6692 logic, 632 clear, 542 spill, 275 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -85,9 +92,10 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_192_EXPAND_KEY_WORDS 12
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9243 modelled cycles, 64 stack bytes, 1472 code bytes
- * 8682 instructions run: 7400 logic, 794 spill, 189 control, 155 clear, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9436 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 886 modelled cycles
+ * 8837 instructions run: 6872 logic, 954 spill, 588 clear, 279 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -97,9 +105,10 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_ENCRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9524 modelled cycles, 48 stack bytes, 1444 code bytes
- * 8963 instructions run: 7532 logic, 794 spill, 279 clear, 214 control, 144 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9644 modelled cycles, 112 stack bytes, 1764 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 9045 instructions run: 7004 logic, 921 spill, 672 clear, 304 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -109,9 +118,10 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_DECRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9377 modelled cycles, 64 stack bytes, 1484 code bytes
- * 8813 instructions run: 7392 logic, 860 spill, 224 clear, 189 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9493 modelled cycles, 128 stack bytes, 1808 code bytes
+ * interrupts wait for at most 889 modelled cycles
+ * 8891 instructions run: 6864 logic, 921 spill, 679 clear, 279 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +130,10 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_ENCRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9493 modelled cycles, 48 stack bytes, 1436 code bytes
- * 8929 instructions run: 7524 logic, 794 spill, 249 clear, 214 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9612 modelled cycles, 112 stack bytes, 1752 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 9010 instructions run: 6996 logic, 921 spill, 641 clear, 304 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -131,9 +142,10 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_DECRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
- * verdict: proved (bit by bit, exactly)
- * 9208 modelled cycles, 96 stack bytes, 1588 code bytes
- * 8746 instructions run: 7429 logic, 631 spill, 270 clear, 220 memory, 196 control
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9511 modelled cycles, 160 stack bytes, 1952 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 9011 instructions run: 6901 logic, 891 spill, 719 clear, 280 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -142,9 +154,10 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_256_EXPAND_KEY_WORDS 16
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9520 modelled cycles, 64 stack bytes, 1472 code bytes
- * 8942 instructions run: 7624 logic, 818 spill, 194 control, 158 clear, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9759 modelled cycles, 128 stack bytes, 1812 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 9140 instructions run: 7080 logic, 994 spill, 627 clear, 291 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -154,9 +167,10 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_ENCRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9810 modelled cycles, 48 stack bytes, 1444 code bytes
- * 9232 instructions run: 7760 logic, 818 spill, 286 clear, 220 control, 148 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9971 modelled cycles, 112 stack bytes, 1764 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 9352 instructions run: 7216 logic, 960 spill, 711 clear, 317 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -166,9 +180,10 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_DECRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9658 modelled cycles, 64 stack bytes, 1484 code bytes
- * 9077 instructions run: 7616 logic, 886 spill, 229 clear, 194 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9817 modelled cycles, 128 stack bytes, 1808 code bytes
+ * interrupts wait for at most 859 modelled cycles
+ * 9195 instructions run: 7072 logic, 960 spill, 720 clear, 291 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -177,9 +192,10 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_256_ENCRYPT_SHARES_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 9778 modelled cycles, 48 stack bytes, 1436 code bytes
- * 9197 instructions run: 7752 logic, 818 spill, 255 clear, 220 control, 152 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9938 modelled cycles, 112 stack bytes, 1752 code bytes
+ * interrupts wait for at most 870 modelled cycles
+ * 9316 instructions run: 7208 logic, 960 spill, 679 clear, 317 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);

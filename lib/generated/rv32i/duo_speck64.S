@@ -3,19 +3,77 @@
  * format:  1
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
 
     .option push
     .option norvc
     .option norelax
 
+/* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
+ * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
+ * -DDUO_INTERRUPTS_HOOKS.
+ */
+#ifndef DUO_INTERRUPTS_PRELUDE
+#define DUO_INTERRUPTS_PRELUDE
+#if defined(DUO_INTERRUPTS_OPEN) && defined(DUO_INTERRUPTS_HOOKS)
+#error define only one of DUO_INTERRUPTS_OPEN and DUO_INTERRUPTS_HOOKS
+#elif defined(DUO_INTERRUPTS_OPEN)
+    .macro csrrci to, csr, bits
+    li \to, 0
+    .endm
+    .macro csrs csr, from
+    nop
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro csrrci to, csr, bits
+    jal ra, duo_call.enter
+    .endm
+    .macro csrs csr, from
+    jal ra, duo_call.leave
+    .endm
+    .macro duo_each access
+    .set .Lduo_offset, 0
+    .irp register, ra, a1, a2, a3, a4, a5, a6, a7, t1, t2, t3, t4, t5, t6, t0
+    .set .Lduo_offset, .Lduo_offset + 4
+    \access \register, .Lduo_offset(sp)
+    .endr
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+duo_call.enter:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_enter
+    j .Lduo_call
+duo_call.leave:
+    addi sp, sp, -64
+    sw a0, 0(sp)
+    lla a0, duo_interrupts_leave
+.Lduo_call:
+    duo_each sw
+    jalr a0
+    duo_each lw
+    lw a0, 0(sp)
+    addi sp, sp, 64
+    jr ra
+    .popsection
+#else
+    .macro csrrci to, csr, bits
+    .insn i 0x73, 7, \to, x8, 0x300
+    .endm
+    .macro csrs csr, from
+    .insn i 0x73, 2, zero, \from, 0x300
+    .endm
+#endif
+#endif
+
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 1
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
-    lw a0, 0(sp)                        /* clear stored.duo:18 */
-    lw a0, 0(t1)                        /* memory */
+    lw a0, 0(t1)                        /* memory stored.duo:18 */
     lw a1, 0(t2)                        /* memory */
     lw a2, 8(t1)                        /* memory */
     lw a3, 4(t2)                        /* memory */
@@ -213,9 +271,10 @@ duo_remask.0:
     .size duo_remask.0, . - duo_remask.0
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 278 modelled cycles, 32 stack bytes, 924 code bytes
- * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 293 modelled cycles, 48 stack bytes, 984 code bytes
+ * interrupts wait for at most 268 modelled cycles
+ * 240 instructions run: 135 memory, 54 logic, 38 clear, 11 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits
@@ -223,8 +282,19 @@ duo_remask.0:
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
-    addi sp, sp, -32                    /* control duo_speck64.duo:17 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_speck64.duo:17 */
+    sw ra, 32(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -232,14 +302,13 @@ duo_speck64_remask:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
     mv t1, a0                           /* spill */
     mv t2, a1                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -251,9 +320,15 @@ duo_speck64_remask:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -261,9 +336,10 @@ duo_speck64_remask:
     .size duo_speck64_remask, . - duo_speck64_remask
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 3266 modelled cycles, 32 stack bytes, 768 code bytes
- * 3141 instructions run: 2677 logic, 138 control, 126 spill, 116 clear, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3524 modelled cycles, 96 stack bytes, 1136 code bytes
+ * interrupts wait for at most 729 modelled cycles
+ * 3379 instructions run: 2477 logic, 454 clear, 190 control, 174 spill, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -271,11 +347,28 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    addi sp, sp, -32                    /* control duo_speck64.duo:23 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw ra, 28(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:23 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -287,13 +380,15 @@ duo_speck64_96_expand:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a3, 0(a2)                        /* memory speck.duo:25 */
@@ -310,116 +405,164 @@ duo_speck64_96_expand:
     sw a3, 4(a0)                        /* memory */
     addi a1, zero, 25                   /* control */
     mv a3, zero                         /* spill */
+    addi ra, zero, 5                    /* control */
+    sw ra, 32(sp)                       /* control */
+    addi a1, zero, 6                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck64_96_expand_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck64_96_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a4, 20(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
 .Lduo_speck64_96_expand_1:
     srli s0, t1, 8                      /* speck.duo:7 */
     slli t1, t1, 24
     or t1, s0, t1
-    xor s0, t1, t0
+    xor t1, t0, t1
     srli s1, a5, 8
-    slli a5, a5, 24
-    or s1, s1, a5
-    xor a5, s1, a4
-    or a7, s1, a4
-    and s2, a4, t1
+    slli s0, a5, 24
+    or s0, s1, s0
+    xor s1, s0, a4
+    xor s0, t1, s0
+    not a5, t1
+    and a7, t0, t1
+    and s2, a5, a4
+    or s3, a4, s1
+    xor s2, s2, s3
+    slli s3, a4, 1
+    and s4, a5, s3
+    mv s5, zero                         /* clear */
+    or s5, s3, s1
+    mv s6, zero                         /* clear */
+    or s6, t0, s1
+    xor a7, a7, s6
+    nop                                 /* clear */
     xor a7, a7, s2
-    slli s2, a4, 1
-    and t3, s1, t0
-    xor s1, s1, t3
-    slli t3, a5, 1
-    and t4, s2, s0
-    and t1, t1, t0
-    xor t1, t1, s1
-    not s1, t3
-    xor t1, a7, t1
-    slli a7, t1, 1
-    and t3, a7, s0
-    xor t1, t1, t4
-    and t5, a5, s2
-    xor t1, t1, t5
-    xor t1, t3, t1
-    and a7, a7, a5
-    slli t3, s0, 1
-    and t4, t3, s0
-    or t6, s0, s1
-    xor a7, t1, a7
-    and t1, a5, t3
-    or s1, s1, a5
-    xor t1, s1, t1
-    slli s1, a4, 2
-    xor t4, t4, t6
-    and t5, t4, s1
-    xor t3, a7, t5
-    and s1, t1, s1
-    xor s1, t3, s1
+    slli s2, a7, 1
+    xor s4, s4, s5
+    xor a7, a7, s4
+    mv t3, zero                         /* clear */
+    and t3, a5, s2
+    or s2, s2, s1
+    xor s2, t3, s2
+    xor a7, a7, s2
+    slli s0, s0, 1
+    and a5, a5, s0
+    or s0, s0, s1
+    xor s0, a5, s0
+    xor a5, s0, a4
+    xor a5, a5, s4
+    not s0, s0
+    slli s2, a4, 2
+    mv t4, zero                         /* clear */
+    and t4, s0, s2
+    or s2, s2, s4
+    xor s2, t4, s2
+    xor s5, a7, s2
     slli a7, a7, 2
-    and t3, t4, a7
-    xor s1, t3, s1
-    and a7, a7, t1
-    slli t3, t4, 2
-    xor a7, s1, a7
-    slli s1, t1, 2
-    not s1, s1
-    or t5, t4, s1
-    and t4, t3, t4
-    xor t4, t4, t5
-    slli t5, a4, 4
-    and t6, t4, t5
-    xor t6, t6, a7
-    or s1, t1, s1
-    and t1, t3, t1
-    xor t1, t1, s1
-    and t5, t1, t5
-    xor s1, t6, t5
+    mv t5, zero                         /* clear */
+    and t5, s0, a7
+    or a7, a7, s4
+    xor a7, t5, a7
+    xor a7, s5, a7
+    slli a5, a5, 2
+    and s0, s0, a5
+    or a5, a5, s4
+    xor s0, s0, a5
+    xor a5, s0, a4
+    xor a5, a5, s2
+    not s0, s0
+    slli s4, a4, 4
+    and s5, s0, s4
+    or s4, s4, s2
+    xor s4, s5, s4
+    xor s5, a7, s4
     slli a7, a7, 4
-    and t6, t4, a7
-    xor s1, t6, s1
-    and a7, a7, t1
-    slli t3, t4, 4
-    and t6, t4, t3
-    xor a7, s1, a7
-    slli s1, t1, 4
-    not s1, s1
-    or t5, s1, t1
-    and t1, t1, t3
-    slli t3, a4, 8
-    or s1, s1, t4
-    xor s1, s1, t6
-    and t4, s1, t3
-    xor t4, a7, t4
+    mv t6, zero                         /* clear */
+    and t6, s0, a7
+    or a7, a7, s2
+    xor a7, t6, a7
+    xor a7, s5, a7
+    slli a5, a5, 4
+    and s0, s0, a5
+    or a5, a5, s2
+    xor s0, s0, a5
+    slli s2, a4, 8
+    and s5, s0, s2
+    xor a5, a7, s5
+    and s2, s4, s2
+    xor a5, a5, s2
     slli a7, a7, 8
-    xor t5, t5, t1
-    and t3, t5, t3
-    xor t1, t3, t4
-    lw t3, 0(a2)                        /* memory speck.duo:29 */
-    and t4, s1, a7                      /* speck.duo:7 */
-    xor t4, t1, t4
-    and a7, t5, a7
-    xor a7, a7, t4
+    mv s7, zero                         /* clear */
+    and s7, s0, a7
+    xor s2, a5, s7
+    and a7, s4, a7
+    xor a7, s2, a7
     slli a7, a7, 8
-    and t4, s1, a7
-    xor t4, t1, t4
-    and a7, t5, a7
-    xor a7, a7, t4
+    and s2, s0, a7
+    xor s2, a5, s2
+    and a7, s4, a7
+    xor a7, s2, a7
     slli a7, a7, 8
-    and s1, s1, a7
-    xor t1, t1, s1
-    and a7, t5, a7
-    xor s1, a7, t1
-    slli t1, s1, 1
-    xor t1, s0, t1
-    srli s0, t0, 29                     /* speck.duo:8 */
+    and s0, s0, a7
+    xor s0, a5, s0
+    and a5, s4, a7
+    lw s2, 0(a2)                        /* memory speck.duo:29 */
+    xor s0, s0, a5                      /* speck.duo:7 */
+    slli s0, s0, 1
+    xor t1, t1, s0
+    srli a5, t0, 29                     /* speck.duo:8 */
     slli t0, t0, 3
-    or t0, s0, t0
-    xor s0, a5, s2                      /* speck.duo:7 */
+    or t0, a5, t0
+    xor s0, s1, s3                      /* speck.duo:7 */
     srli s1, a4, 29                     /* speck.duo:8 */
     slli a4, a4, 3
     or s1, s1, a4
     xor a4, s1, s0
     xor t1, t1, a3                      /* speck.duo:7 */
     xor t0, t0, t1                      /* speck.duo:8 */
-    xor s1, t0, t3                      /* stored.duo:11 */
+    xor s1, t0, s2                      /* stored.duo:11 */
     addi a3, a3, 1                      /* control speck.duo:29 */
-    xor a5, a4, t3                      /* stored.duo:11 */
+    xor a5, a4, s2                      /* stored.duo:11 */
     sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
@@ -437,7 +580,16 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:23 */
+    lw ra, 32(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 32(sp)                       /* control */
+    addi a1, zero, 5                    /* control */
+    bnez ra, .Lduo_speck64_96_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:23 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -450,16 +602,33 @@ duo_speck64_96_expand:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -471,6 +640,58 @@ duo_speck64_96_expand:
     .type duo_rounds.3, %function
 duo_rounds.3:
     addi a3, zero, 13                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.3_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.3_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
 .Lduo_rounds.3_1:
     lw s0, 0(t1)                        /* memory narrow.duo:11 */
     srli s1, t2, 8                      /* speck.duo:7 */
@@ -478,106 +699,103 @@ duo_rounds.3:
     lw a4, 4(t1)                        /* memory */
     slli t2, t2, 24                     /* speck.duo:7 */
     or t2, s1, t2
-    xor s1, t2, a1
+    xor t2, a1, t2
     srli a5, a0, 8
-    slli a0, a0, 24
-    or a0, a5, a0
-    xor a5, a0, a2
-    or a6, a0, a2
-    and a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and s2, a0, a1
-    xor a0, a0, s2
-    slli s2, a5, 1
-    and t3, a7, s1
-    and t2, t2, a1
-    xor t2, t2, a0
-    not a0, s2
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and s2, a6, s1
-    xor t2, t2, t3
-    and t4, a5, a7
-    xor t2, t2, t4
-    xor t2, s2, t2
-    and a6, a6, a5
-    slli s2, s1, 1
-    and t3, s2, s1
-    or t5, s1, a0
-    xor a6, t2, a6
-    and t2, a5, s2
-    or a0, a0, a5
-    xor t2, a0, t2
-    slli a0, a2, 2
-    xor t3, t3, t5
-    and t4, t3, a0
-    xor s2, a6, t4
-    and a0, t2, a0
-    xor a0, s2, a0
-    slli a6, a6, 2
-    and s2, t3, a6
-    xor a0, a0, s2
-    slli s2, t3, 2
-    and a6, a6, t2
-    slli t4, t2, 2
-    not t4, t4
-    or t5, t4, t3
-    and t3, t3, s2
-    xor a6, a0, a6
-    or a0, t2, t4
-    and t2, s2, t2
-    xor t2, t2, a0
-    slli a0, a2, 4
-    xor t3, t3, t5
-    and t6, t3, a0
-    xor s2, a6, t6
-    and a0, t2, a0
-    xor a0, s2, a0
-    slli a6, a6, 4
-    and s2, t3, a6
-    xor a0, s2, a0
-    and a6, a6, t2
-    slli s2, t3, 4
-    and t6, t3, s2
-    xor a6, a0, a6
-    slli a0, t2, 4
+    slli s1, a0, 24
+    or s1, a5, s1
+    xor a0, t2, s1
+    xor s1, s1, a2
+    mv a6, zero                         /* clear */
+    or a6, a1, s1
+    and a7, t2, a1
+    not a5, t2
+    mv s2, zero                         /* clear */
+    and s2, a5, a2
+    or s3, a2, s1
+    xor s2, s2, s3
+    slli s3, a2, 1
+    mv s4, zero                         /* clear */
+    and s4, a5, s3
+    or s5, s3, s1
+    xor s4, s4, s5
+    slli a0, a0, 1
+    and s6, a5, a0
+    or a0, a0, s1
+    xor a0, s6, a0
+    xor s5, a0, a2
+    xor s5, s5, s4
     not a0, a0
-    or t3, t3, a0
-    xor t3, t6, t3
-    slli t4, a2, 8
-    and t5, t3, t4
-    xor t5, t5, a6
-    and s2, t2, s2
-    or t2, a0, t2
-    xor t2, t2, s2
-    and t4, t2, t4
-    xor a0, t5, t4
-    slli a6, a6, 8
-    and t5, t3, a6
-    xor s2, a0, t5
-    lw t4, 8(t1)                        /* memory narrow.duo:11 */
-    and a6, t2, a6                      /* speck.duo:7 */
+    slli s7, a2, 2
+    nop                                 /* clear */
+    xor a6, a7, a6
+    nop                                 /* clear */
     xor a6, a6, s2
-    slli a6, a6, 8
-    and s2, t3, a6
-    xor s2, a0, s2
-    and a6, t2, a6
-    xor a6, a6, s2
-    slli a6, a6, 8
-    and s2, t3, a6
+    slli s2, a6, 1
+    xor a6, a6, s4
+    and a5, a5, s2
+    or s2, s2, s1
+    xor a5, a5, s2
+    xor a5, a6, a5
+    and a6, a0, s7
+    or s7, s7, s4
+    xor a6, a6, s7
+    xor s2, a5, a6
+    slli a5, a5, 2
+    and s8, a0, a5
+    or a5, a5, s4
+    xor a5, s8, a5
+    xor a5, s2, a5
+    slli s2, s5, 2
+    and a0, a0, s2
+    or s2, s2, s4
     xor a0, a0, s2
-    and t2, t2, a6
+    xor s2, a0, a2
+    xor s2, s2, a6
+    not a0, a0
+    slli s4, a2, 4
+    and s5, a0, s4
+    or s4, s4, a6
+    xor s4, s5, s4
+    xor s5, a5, s4
+    slli a5, a5, 4
+    and s9, a0, a5
+    or a5, a5, a6
+    xor a5, s9, a5
+    xor a5, s5, a5
+    slli s2, s2, 4
+    and a0, a0, s2
+    or a6, s2, a6
+    xor a0, a0, a6
+    slli s2, a2, 8
+    and s5, a0, s2
+    xor a6, a5, s5
+    and s2, s4, s2
+    xor a6, a6, s2
+    slli a5, a5, 8
+    and s10, a0, a5
+    xor s2, a6, s10
+    lw a7, 8(t1)                        /* memory narrow.duo:11 */
+    and a5, s4, a5                      /* speck.duo:7 */
+    xor a5, s2, a5
+    slli a5, a5, 8
+    and s2, a0, a5
+    xor s2, a6, s2
+    and a5, s4, a5
+    xor a5, s2, a5
+    slli a5, a5, 8
+    and a0, a0, a5
+    xor a0, a6, a0
+    and a5, s4, a5
+    xor a0, a0, a5
+    slli a0, a0, 1
     xor t2, t2, a0
-    slli t2, t2, 1
-    xor t2, s1, t2
     xor t2, s0, t2
-    xor s0, a5, a7
+    xor s0, s1, s3
     xor s0, s0, a4
     srli s1, a1, 29                     /* speck.duo:8 */
     slli a0, a1, 3
     or s1, s1, a0
-    xor s1, s1, t2
+    xor s1, t2, s1
     srli a0, a2, 29
     lw a1, 0(sp)                        /* clear narrow.duo:11 */
     lw a1, 12(t1)                       /* memory */
@@ -587,105 +805,99 @@ duo_rounds.3:
     srli a0, t2, 8                      /* speck.duo:7 */
     slli t2, t2, 24
     or t2, a0, t2
-    xor a0, t2, s1
+    xor t2, s1, t2
     srli a4, s0, 8
     slli s0, s0, 24
     or s0, a4, s0
-    xor a4, s0, a2
-    or a5, s0, a2
-    and a6, a2, t2
-    xor a5, a5, a6
-    slli a6, a2, 1
-    and a7, s0, s1
-    xor s0, s0, a7
-    slli a7, a4, 1
-    and t2, t2, s1
-    xor t2, t2, s0
-    not s0, a7
-    xor t2, a5, t2
-    slli a5, t2, 1
-    and a7, a0, a5
-    slli s2, a0, 1
-    and t3, a0, a6
-    xor t2, t2, t3
-    and t5, a4, a6
-    xor t2, t5, t2
-    and a5, a4, a5
-    xor t2, t2, a7
-    and a7, s2, a0
-    or t3, a0, s0
-    xor a5, t2, a5
-    and t2, a4, s2
-    or s0, s0, a4
-    xor t2, s0, t2
-    slli s0, a2, 2
-    xor a7, a7, t3
-    and t3, a7, s0
-    xor s2, a5, t3
-    and s0, t2, s0
-    xor s0, s2, s0
-    slli a5, a5, 2
-    and s2, a7, a5
-    xor s0, s0, s2
-    slli s2, a7, 2
-    and a5, a5, t2
-    slli t3, t2, 2
-    not t3, t3
-    or t5, t3, a7
-    and a7, a7, s2
-    xor a5, s0, a5
-    or s0, t2, t3
-    and t2, s2, t2
-    xor t2, t2, s0
-    slli s0, a2, 4
-    xor a7, a7, t5
-    and t6, a7, s0
-    xor s2, a5, t6
-    and s0, t2, s0
-    xor s0, s2, s0
-    slli a5, a5, 4
-    and s2, a7, a5
-    xor s0, s2, s0
-    and a5, a5, t2
-    slli s2, a7, 4
-    and t6, a7, s2
-    xor a5, s0, a5
-    slli s0, t2, 4
-    not s0, s0
-    or a7, a7, s0
-    xor a7, t6, a7
-    slli t3, a2, 8
-    and t5, a7, t3
-    xor t5, t5, a5
-    and s2, t2, s2
-    or t2, s0, t2
-    xor t2, t2, s2
-    and t3, t2, t3
-    xor s0, t5, t3
-    slli a5, a5, 8
-    and t5, a7, a5
-    xor s2, s0, t5
-    and a5, t2, a5
-    xor a5, a5, s2
-    slli a5, a5, 8
-    and s2, a7, a5
-    xor s2, s0, s2
-    and a5, t2, a5
-    xor a5, a5, s2
-    slli a5, a5, 8
-    and a7, a7, a5
-    xor s0, s0, a7
-    and t2, t2, a5
-    xor t2, t2, s0
-    slli t2, t2, 1
-    xor t2, a0, t2
-    xor t2, t4, t2
-    xor s0, a4, a6
-    xor a0, s0, a1
-    srli s0, s1, 29                     /* speck.duo:8 */
-    slli s1, s1, 3
-    or s0, s0, s1
-    xor a1, s0, t2
+    xor a0, t2, s0
+    xor s0, s0, a2
+    or s4, s1, s0
+    and t3, t2, s1
+    not a4, t2
+    and t4, a4, a2
+    or s3, a2, s0
+    xor s3, t4, s3
+    slli a5, a2, 1
+    and t4, a4, a5
+    or s5, a5, s0
+    xor s5, t4, s5
+    slli a0, a0, 1
+    and t5, a4, a0
+    or a0, a0, s0
+    xor a0, t5, a0
+    xor a6, a0, a2
+    xor a6, a6, s5
+    not a0, a0
+    slli s2, a2, 2
+    nop                                 /* clear */
+    xor s4, t3, s4
+    nop                                 /* clear */
+    xor s3, s4, s3
+    slli s4, s3, 1
+    xor s3, s3, s5
+    and a4, a4, s4
+    or s4, s4, s0
+    xor a4, a4, s4
+    xor a4, s3, a4
+    and s3, a0, s2
+    or s2, s2, s5
+    xor s2, s3, s2
+    xor s3, a4, s2
+    slli a4, a4, 2
+    and t6, a0, a4
+    or a4, a4, s5
+    xor a4, t6, a4
+    slli a6, a6, 2
+    and a0, a0, a6
+    or a6, a6, s5
+    xor a0, a0, a6
+    xor a6, a0, a2
+    xor a6, a6, s2
+    not a0, a0
+    slli s5, a2, 4
+    xor a4, s3, a4
+    and s3, a0, s5
+    or s5, s5, s2
+    xor s3, s3, s5
+    xor s4, a4, s3
+    slli a4, a4, 4
+    and s11, a0, a4
+    or a4, a4, s2
+    xor a4, s11, a4
+    xor a4, s4, a4
+    slli a6, a6, 4
+    and a0, a0, a6
+    or a6, a6, s2
+    xor a0, a0, a6
+    slli s2, a2, 8
+    and s4, a0, s2
+    xor a6, a4, s4
+    and s2, s3, s2
+    xor a6, a6, s2
+    xor s0, s0, a5
+    slli a4, a4, 8
+    and a5, a0, a4
+    xor a5, a6, a5
+    and a4, s3, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a5, a0, a4
+    xor a5, a6, a5
+    and a4, s3, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a0, a0, a4
+    xor a0, a6, a0
+    and a4, s3, a4
+    xor a0, a0, a4
+    slli a0, a0, 1
+    xor t2, t2, a0
+    xor t2, a7, t2
+    srli a4, s1, 29                     /* speck.duo:8 */
+    xor a0, s0, a1                      /* speck.duo:7 */
+    slli s0, s1, 3                      /* speck.duo:8 */
+    or s0, a4, s0
+    xor a1, t2, s0
     srli s1, a2, 29
     slli a2, a2, 3
     or s1, s1, a2
@@ -696,6 +908,14 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.3_1_group     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -703,9 +923,10 @@ duo_rounds.3:
     .size duo_rounds.3, . - duo_rounds.3
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3284 modelled cycles, 48 stack bytes, 2044 code bytes
- * 3154 instructions run: 2814 logic, 193 memory, 81 clear, 55 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3455 modelled cycles, 112 stack bytes, 2448 code bytes
+ * interrupts wait for at most 715 modelled cycles
+ * 3305 instructions run: 2606 logic, 340 clear, 193 memory, 115 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -713,11 +934,35 @@ duo_rounds.3:
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:27 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck64.duo:27 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -728,27 +973,30 @@ duo_speck64_96_encrypt_alone:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
@@ -756,23 +1004,20 @@ duo_speck64_96_encrypt_alone:
     xor a1, t1, a2
     xor t2, a0, t0
     mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 36(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.0:
     xor t1, a1, a2
 duo_reveal.1:
     xor t2, t2, a0
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:27 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:27 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -787,16 +1032,44 @@ duo_reveal.1:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -808,228 +1081,277 @@ duo_reveal.1:
     .type duo_rounds.5, %function
 duo_rounds.5:
     addi a3, zero, 13                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.5_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.5_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.5_1:
-    srli a4, t1, 8                      /* speck.duo:7 */
+    srli s0, t1, 8                      /* speck.duo:7 */
     slli t1, t1, 24
-    or t1, a4, t1
-    xor a4, t1, a0
-    srli a5, t2, 8
+    or t1, s0, t1
+    xor t1, a0, t1
+    srli s1, t2, 8
     slli t2, t2, 24
-    or t2, a5, t2
-    xor a5, t2, a1
-    or a6, t2, a1
-    and a7, a1, t1
+    or t2, s1, t2
+    xor s0, t1, t2
+    xor t2, t2, a1
+    mv a4, zero                         /* clear */
+    or a4, a0, t2
+    and a5, t1, a0
+    not s1, t1
+    mv a6, zero                         /* clear */
+    and a6, s1, a1
+    mv a7, zero                         /* clear */
+    or a7, a1, t2
     xor a6, a6, a7
     slli a7, a1, 1
-    and t3, t2, a0
-    xor t2, t2, t3
-    slli t3, a5, 1
-    and t4, a7, a4
-    and t1, t1, a0
-    xor t1, t1, t2
-    not t2, t3
-    xor t1, a6, t1
-    slli a6, t1, 1
-    and t3, a6, a4
-    xor t1, t1, t4
-    and t5, a5, a7
-    xor t1, t1, t5
-    xor t1, t3, t1
-    and a6, a6, a5
-    slli t3, a4, 1
-    and t4, t3, a4
-    or t6, a4, t2
-    xor a6, t1, a6
-    and t1, a5, t3
-    or t2, t2, a5
-    xor t1, t2, t1
-    slli t2, a1, 2
-    xor t4, t4, t6
-    and t5, t4, t2
-    xor t3, a6, t5
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a6, a6, 2
-    and t3, t4, a6
-    xor t2, t3, t2
-    and a6, a6, t1
-    slli t3, t4, 2
-    xor a6, t2, a6
-    slli t2, t1, 2
-    not t2, t2
-    or t5, t4, t2
-    and t4, t3, t4
-    xor t4, t4, t5
-    slli t5, a1, 4
-    and t6, t4, t5
-    xor t6, t6, a6
-    or t2, t1, t2
-    and t1, t3, t1
-    xor t1, t1, t2
-    and t5, t1, t5
-    xor t2, t6, t5
+    and s2, s1, a7
+    or s3, a7, t2
+    xor s2, s2, s3
+    slli s0, s0, 1
+    and s4, s1, s0
+    or s0, s0, t2
+    xor s0, s4, s0
+    xor s3, s0, a1
+    xor s3, s3, s2
+    not s0, s0
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a4, a4, a6
+    slli a6, a4, 1
+    xor a4, a4, s2
+    and s1, s1, a6
+    or a6, a6, t2
+    xor s1, s1, a6
+    xor s1, a4, s1
+    slli a4, a1, 2
+    and s5, s0, a4
+    or a4, a4, s2
+    xor a4, s5, a4
+    xor a6, s1, a4
+    slli s1, s1, 2
+    and s6, s0, s1
+    or s1, s1, s2
+    xor s1, s6, s1
+    xor s1, a6, s1
+    slli a6, s3, 2
+    and s0, s0, a6
+    or a6, a6, s2
+    xor s0, s0, a6
+    xor a6, s0, a1
+    xor a6, a6, a4
+    not s0, s0
+    slli s2, a1, 4
+    and s3, s0, s2
+    or s2, s2, a4
+    xor s2, s3, s2
+    xor s3, s1, s2
+    slli s1, s1, 4
+    and s7, s0, s1
+    or s1, s1, a4
+    xor s1, s7, s1
+    xor s1, s3, s1
+    lw a5, 0(a2)                        /* memory */
     slli a6, a6, 4
-    and t6, t4, a6
-    xor t2, t6, t2
-    and a6, a6, t1
-    slli t3, t4, 4
-    and t6, t4, t3
-    xor a6, t2, a6
-    slli t2, t1, 4
-    not t2, t2
-    or t4, t4, t2
-    xor t4, t6, t4
-    slli t5, a1, 8
-    lw t6, 0(a2)                        /* memory */
-    and s0, t4, t5
-    xor s0, s0, a6
-    and t3, t1, t3
-    or t1, t2, t1
-    xor t1, t1, t3
-    and t5, t1, t5
-    xor t2, s0, t5
-    slli s0, a6, 8
-    and a6, t4, s0
-    xor a6, t2, a6
-    and s0, t1, s0
-    xor s0, s0, a6
-    slli s0, s0, 8
-    and a6, t4, s0
-    xor a6, t2, a6
-    and s0, t1, s0
-    xor s0, s0, a6
-    slli s0, s0, 8
-    and a6, t4, s0
-    xor t2, t2, a6
-    and t1, t1, s0
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 4(a2)                        /* memory */
-    xor t1, t1, t2
-    slli t1, t1, 1
-    xor t1, a4, t1
-    xor t1, t6, t1
-    xor t2, a5, a7
-    xor t2, t2, a6
-    srli s0, a0, 29                     /* speck.duo:8 */
-    slli a0, a0, 3
-    or s0, s0, a0
-    xor s0, s0, t1
-    srli a0, a1, 29
-    slli a1, a1, 3
-    or a0, a0, a1
-    xor a0, a0, t2
-    srli a1, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, a1, t1
-    xor a1, t1, s0
-    srli a4, t2, 8
-    slli t2, t2, 24
-    or t2, a4, t2
-    xor a4, t2, a0
-    or a5, t2, a0
-    and a6, a0, t1
-    xor a5, a5, a6
-    slli a6, a0, 1
-    and a7, t2, s0
-    xor t2, t2, a7
-    slli a7, a4, 1
-    and t1, t1, s0
-    xor t1, t1, t2
-    not t2, a7
+    and s0, s0, a6
+    or a4, a6, a4
+    xor s0, s0, a4
+    slli a6, a1, 8
+    and s3, s0, a6
+    xor a4, s1, s3
+    and a6, s2, a6
+    xor a4, a4, a6
+    slli s1, s1, 8
+    and t3, s0, s1
+    xor a6, a4, t3
+    and s1, s2, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a6, s0, s1
+    xor a6, a4, a6
+    and s1, s2, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and s0, s0, s1
+    xor s0, a4, s0
+    and s1, s2, s1
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(a2)                        /* memory */
+    xor s0, s0, s1
+    slli s0, s0, 1
+    xor t1, t1, s0
     xor t1, a5, t1
-    slli a5, t1, 1
-    and a7, a1, a5
-    slli t3, a1, 1
-    and t4, a1, a6
-    xor t1, t1, t4
-    and t5, a4, a6
-    xor t1, t5, t1
-    and a5, a4, a5
-    xor t1, t1, a7
-    and a7, t3, a1
-    or t4, a1, t2
-    xor a5, t1, a5
-    and t1, a4, t3
-    or t2, t2, a4
-    xor t1, t2, t1
-    slli t2, a0, 2
-    xor a7, a7, t4
-    and t4, a7, t2
-    xor t3, a5, t4
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a5, a5, 2
-    and t3, a7, a5
-    xor t2, t3, t2
-    and a5, a5, t1
-    slli t3, a7, 2
-    xor a5, t2, a5
-    slli t2, t1, 2
-    not t2, t2
-    or t4, a7, t2
-    and a7, t3, a7
-    xor a7, a7, t4
-    slli t4, a5, 4
-    or t2, t1, t2
-    and t1, t3, t1
-    xor t1, t1, t2
-    slli t2, a0, 4
-    and t5, a7, t2
-    xor a5, a5, t5
-    and t2, t1, t2
-    xor t2, a5, t2
-    and a5, t4, t1
-    slli t3, a7, 4
-    and t4, a7, t4
-    and t5, a7, t3
-    xor t2, t2, t4
-    slli t4, t1, 4
-    not t4, t4
-    or a7, a7, t4
-    xor a7, t5, a7
-    lw t5, 8(a2)                        /* memory */
-    xor a5, a5, t2
-    and t2, t1, t3
-    or t1, t4, t1
-    xor t1, t1, t2
-    slli t2, a0, 8
-    and t6, a7, t2
-    xor t3, a5, t6
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a5, a5, 8
-    and t3, a7, a5
-    xor t3, t2, t3
-    and a5, t1, a5
-    xor a5, a5, t3
-    slli a5, a5, 8
-    and t3, a7, a5
-    xor t3, t2, t3
-    and a5, t1, a5
-    xor a5, a5, t3
-    slli a5, a5, 8
-    and a7, a7, a5
     xor t2, t2, a7
-    and t1, t1, a5
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 12(a2)                       /* memory */
-    xor t1, t1, t2
-    slli t1, t1, 1
-    xor t1, a1, t1
-    xor t1, t5, t1
-    xor t2, a4, a6
+    xor t2, t2, a4
+    srli s1, a0, 29                     /* speck.duo:8 */
+    slli s0, a0, 3
+    or s0, s1, s0
+    xor s0, t1, s0
+    srli a0, a1, 29
+    slli s1, a1, 3
+    or s1, a0, s1
+    xor s1, s1, t2
+    srli a0, t1, 8                      /* speck.duo:7 */
+    slli t1, t1, 24
+    or t1, a0, t1
+    xor t1, s0, t1
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    xor a0, t1, t2
+    xor t2, t2, s1
+    or a4, s0, t2
+    and a5, t1, s0
+    not a1, t1
+    and s2, a1, s1
+    or a7, s1, t2
+    xor a7, s2, a7
+    slli a6, s1, 1
+    and s2, a1, a6
+    or s3, a6, t2
+    xor s2, s2, s3
+    slli a0, a0, 1
+    and t4, a1, a0
+    or a0, a0, t2
+    xor a0, t4, a0
+    xor s3, a0, s1
+    xor s3, s3, s2
+    not a0, a0
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a4, a4, a7
+    slli a7, a4, 1
+    xor a4, a4, s2
+    and a1, a1, a7
+    or a7, a7, t2
+    xor a1, a1, a7
+    xor a1, a4, a1
+    slli a4, s1, 2
+    and t5, a0, a4
+    or a4, a4, s2
+    xor a4, t5, a4
+    xor a7, a1, a4
+    slli a1, a1, 2
+    and t6, a0, a1
+    or a1, a1, s2
+    xor a1, t6, a1
+    xor a1, a7, a1
+    slli a7, s3, 2
+    and a0, a0, a7
+    or a7, a7, s2
+    xor a0, a0, a7
+    xor a7, a0, s1
+    xor a7, a7, a4
+    not a0, a0
+    slli s2, s1, 4
+    and s3, a0, s2
+    or s2, s2, a4
+    xor s2, s3, s2
+    xor s3, a1, s2
+    slli a1, a1, 4
+    and s8, a0, a1
+    or a1, a1, a4
+    xor a1, s8, a1
+    xor a1, s3, a1
+    slli a7, a7, 4
+    lw a5, 8(a2)                        /* memory */
+    and a0, a0, a7
+    or a4, a7, a4
+    xor a0, a0, a4
+    slli a7, s1, 8
+    and s3, a0, a7
+    xor a4, a1, s3
+    and a7, s2, a7
+    xor a4, a4, a7
+    slli a1, a1, 8
+    and s9, a0, a1
+    xor a7, a4, s9
+    and a1, s2, a1
+    xor a1, a7, a1
+    slli a1, a1, 8
+    and a7, a0, a1
+    xor a7, a4, a7
+    and a1, s2, a1
+    xor a1, a7, a1
+    slli a1, a1, 8
+    and a0, a0, a1
+    xor a0, a4, a0
+    and a1, s2, a1
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 12(a2)                       /* memory */
+    xor a0, a0, a1
+    slli a0, a0, 1
+    xor t1, t1, a0
+    xor t1, a5, t1
+    xor t2, t2, a6
+    xor t2, t2, a4
     srli a1, s0, 29                     /* speck.duo:8 */
     slli s0, s0, 3
     or s0, a1, s0
-    xor t2, t2, a7                      /* speck.duo:7 */
-    srli a4, a0, 29                     /* speck.duo:8 */
-    slli a0, a0, 3
-    or a4, a4, a0
-    xor a1, a4, t2
+    xor a0, t1, s0
+    srli a4, s1, 29
+    slli s1, s1, 3
+    or s1, a4, s1
+    xor a1, s1, t2
     addi a2, a2, 16                     /* control narrow.duo:8 */
-    xor a0, s0, t1                      /* speck.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.5_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.5_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1040,9 +1362,10 @@ duo_rounds.5:
     .size duo_rounds.5, . - duo_rounds.5
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3017 modelled cycles, 32 stack bytes, 1168 code bytes
- * 2938 instructions run: 2760 logic, 64 clear, 58 memory, 49 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3180 modelled cycles, 96 stack bytes, 1568 code bytes
+ * interrupts wait for at most 712 modelled cycles
+ * 3082 instructions run: 2552 logic, 316 clear, 109 control, 58 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -1050,30 +1373,57 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:33 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:33 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:34 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, t2                           /* spill */
@@ -1083,19 +1433,20 @@ duo_speck64_96_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.2:
     xor s0, a0, a1
 duo_reveal.3:
     xor t1, t1, t2
     sw s0, 0(t0)                        /* memory */
     sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:33 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:33 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -1103,14 +1454,38 @@ duo_reveal.3:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1118,9 +1493,10 @@ duo_reveal.3:
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3016 modelled cycles, 32 stack bytes, 1164 code bytes
- * 2937 instructions run: 2756 logic, 67 clear, 60 memory, 49 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3178 modelled cycles, 96 stack bytes, 1560 code bytes
+ * interrupts wait for at most 714 modelled cycles
+ * 3080 instructions run: 2548 logic, 318 clear, 109 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1128,30 +1504,56 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:37 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:37 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear narrow.duo:18 */
-    lw t1, 8(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory narrow.duo:18 */
     lw a2, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw t2, 12(a0)                       /* memory */
     lw t0, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, a1                           /* spill */
@@ -1160,17 +1562,18 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
     sw a0, 0(t0)                        /* memory duo_speck64.duo:38 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:37 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:37 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -1178,14 +1581,38 @@ duo_speck64_96_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1240,6 +1667,28 @@ duo_transpose_in_place.8:
     bnez t2, .Lduo_transpose_in_place.8_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    nop                                 /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     addi t1, zero, 8                    /* control */
     mv t2, a0                           /* spill */
@@ -1350,7 +1799,7 @@ duo_enter.9:
 .Lduo_enter.9_3:
     addi a2, zero, 8                    /* control */
     mv a3, t1                           /* spill */
-    addi a4, sp, 24                     /* control */
+    addi a4, sp, 68                     /* control */
 .Lduo_enter.9_4:
     lw a5, 0(t1)                        /* memory batch.duo:33 */
     lw a6, 8(t1)                        /* memory */
@@ -1367,25 +1816,25 @@ duo_enter.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill */
-    addi t1, sp, 24                     /* control */
+    sw t0, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
+    sw a0, 60(sp)                       /* spill */
+    sw a3, 64(sp)                       /* spill */
+    addi t1, sp, 68                     /* control */
     jal t0, duo_transpose_in_place.8    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw t2, 60(sp)                       /* spill */
+    lw a0, 64(sp)                       /* spill */
     mv a1, t2                           /* spill */
     mv a2, t1                           /* spill */
-    lw a3, 8(sp)                        /* spill */
-    lw a4, 4(sp)                        /* spill */
-    addi a5, sp, 24                     /* control */
+    lw a3, 52(sp)                       /* spill */
+    lw a4, 48(sp)                       /* spill */
+    addi a5, sp, 68                     /* control */
 .Lduo_enter.9_5:
     lw s0, 0(a5)                        /* memory batch.duo:35 */
     lw s1, 0(t1)                        /* memory */
@@ -1419,6 +1868,21 @@ duo_enter.9:
     addi a0, a1, 256                    /* control */
     addi t2, a2, 128                    /* control */
     addi a1, a3, -1                     /* control */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t0, a4                           /* spill */
     bnez a1, .Lduo_enter.9_3            /* control */
     nop                                 /* clear */
@@ -1505,6 +1969,54 @@ duo_round.10:
     xor s0, a4, s0
     xor s0, a2, s0
     xor s0, t5, s0
+    sw t2, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw s2, 40(sp)                       /* spill */
+    sw t4, 44(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw s2, 40(sp)                       /* spill */
+    lw s3, 344(t1)                      /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a5, 28(t1)                       /* spill */
+    lw t4, 44(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a3, 28(sp)                       /* spill */
     xor a4, s2, s0
     slli t3, t2, 29
     srai t3, t3, 31
@@ -2378,24 +2890,25 @@ duo_round.10:
     srai a5, a5, 31
     xor a2, a2, a5
     slli s3, a1, 1
-    lw t6, 316(t1)                      /* memory */
+    srai s3, s3, 31
+    lw t6, 224(t1)                      /* memory batch.duo:16 */
+    lw s4, 316(t1)                      /* memory batch.duo:15 */
     sw a2, 496(a0)                      /* memory batch.duo:17 */
-    lw a5, 224(t1)                      /* memory batch.duo:16 */
-    srai s3, s3, 31                     /* batch.duo:15 */
-    xor s3, a4, s3
-    xor a2, a6, a2                      /* batch.duo:16 */
+    xor a5, s3, a4                      /* batch.duo:15 */
+    lw s3, 228(t1)                      /* memory batch.duo:16 */
+    xor a2, a2, a6
     sw a2, 240(a0)                      /* memory batch.duo:17 */
-    sw s3, 500(a0)                      /* memory */
+    sw a5, 500(a0)                      /* memory */
     and a2, a4, s1                      /* batch.duo:15 */
-    xor a6, t4, s3                      /* batch.duo:16 */
-    sw a6, 244(a0)                      /* memory batch.duo:17 */
-    xor a6, a7, s2                      /* batch.duo:15 */
-    or s1, a6, s1
+    xor a5, t4, a5                      /* batch.duo:16 */
+    sw a5, 244(a0)                      /* memory batch.duo:17 */
+    xor a5, a7, s2                      /* batch.duo:15 */
+    or s1, a5, s1
     xor s1, s1, a2
     xor a2, a3, t5
     and a3, a4, s0
     not s0, s0
-    and s0, a6, s0
+    and s0, a5, s0
     xor s0, s0, a3
     srai t2, t2, 31
     xor s0, s1, s0
@@ -2405,13 +2918,11 @@ duo_round.10:
     xor t2, s0, t2
     sw t2, 504(a0)                      /* memory batch.duo:17 */
     srai s0, a1, 31                     /* batch.duo:15 */
-    lw s1, 0(sp)                        /* clear batch.duo:16 */
-    lw s1, 228(t1)                      /* memory */
-    xor t2, a5, t2
-    xor s0, t6, s0                      /* batch.duo:15 */
+    xor t2, t6, t2                      /* batch.duo:16 */
+    xor s0, s4, s0                      /* batch.duo:15 */
     sw t2, 248(a0)                      /* memory batch.duo:17 */
     sw s0, 508(a0)                      /* memory */
-    xor s0, s1, s0                      /* batch.duo:16 */
+    xor s0, s3, s0                      /* batch.duo:16 */
     sw s0, 252(a0)                      /* memory batch.duo:17 */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -2427,7 +2938,7 @@ duo_leave.11:
 .Lduo_leave.11_3:
     addi a1, zero, 8                    /* control */
     mv a2, t1                           /* spill */
-    addi a3, sp, 20                     /* control */
+    addi a3, sp, 64                     /* control */
 .Lduo_leave.11_4:
     lw a4, 0(t1)                        /* memory batch.duo:47 */
     lw a5, 8(t1)                        /* memory */
@@ -2457,22 +2968,22 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t0, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    addi t1, sp, 20                     /* control */
+    sw t0, 48(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    addi t1, sp, 64                     /* control */
     jal t0, duo_transpose_in_place.8    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw t2, 60(sp)                       /* spill */
     mv a0, t1                           /* spill */
-    lw a1, 8(sp)                        /* spill */
-    lw a2, 4(sp)                        /* spill */
-    addi a3, sp, 20                     /* control */
+    lw a1, 52(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
+    addi a3, sp, 64                     /* control */
 .Lduo_leave.11_5:
     lw a4, 0(a3)                        /* memory batch.duo:50 */
     lw a5, 4(a3)                        /* memory */
@@ -2492,6 +3003,26 @@ duo_reveal.7:
     addi t1, t2, 256                    /* control batch.duo:41 */
     addi t2, a0, 4                      /* control */
     addi a0, a1, -1                     /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t0, a2                           /* spill */
     bnez a0, .Lduo_leave.11_3           /* control */
     nop                                 /* clear */
@@ -2504,9 +3035,10 @@ duo_reveal.7:
     .size duo_leave.11, . - duo_leave.11
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 32896 modelled cycles, 1232 stack bytes, 5768 code bytes
- * 31327 instructions run: 19156 logic, 9844 memory, 1108 control, 868 clear, 351 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34898 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 33324 instructions run: 19156 logic, 9844 memory, 2153 clear, 1248 control, 923 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -2514,38 +3046,17 @@ duo_reveal.7:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:41 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw ra, 1216(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -1280                  /* control duo_speck64.duo:41 */
+    sw s0, 1248(sp)                     /* control */
+    sw s1, 1252(sp)                     /* control */
+    sw s2, 1256(sp)                     /* control */
+    sw s3, 1260(sp)                     /* control */
+    sw s4, 1264(sp)                     /* control */
+    sw s5, 1268(sp)                     /* control */
+    sw ra, 1272(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2561,17 +3072,34 @@ duo_speck64_96_encrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 196(sp)                      /* spill */
+    sw a2, 200(sp)                      /* spill */
+    addi a0, sp, 212                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -2579,59 +3107,95 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 26                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 168                    /* control */
+    addi a2, sp, 212                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 4(t1)                        /* memory */
     add a0, a2, s0                      /* control */
     andi s0, t2, 1                      /* control */
     slli s0, s0, 9                      /* control */
     add s0, a2, s0                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 200(sp)                      /* spill */
+    sw t1, 204(sp)                      /* spill */
+    sw t2, 208(sp)                      /* spill */
     mv t2, s1                           /* spill */
     mv t1, s0                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 208(sp)                      /* spill */
+    lw t1, 204(sp)                      /* spill */
+    lw t2, 200(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
     mv s0, t0                           /* spill */
     mv t0, t2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t2, s0                           /* spill */
     bnez t0, .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 168                    /* control */
+    lw t2, 196(sp)                      /* spill */
+    addi t1, sp, 212                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:41 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:41 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2650,37 +3214,21 @@ duo_speck64_96_encrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
+    lw ra, 1272(sp)                     /* control */
+    lw s5, 1268(sp)                     /* control */
+    lw s4, 1264(sp)                     /* control */
+    lw s3, 1260(sp)                     /* control */
+    lw s2, 1256(sp)                     /* control */
+    lw s1, 1252(sp)                     /* control */
+    lw s0, 1248(sp)                     /* control */
+    addi sp, sp, 1280                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2773,6 +3321,26 @@ duo_transpose_in_place.13:
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     lui s1, 16                          /* control */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi s1, s1, -1                     /* control */
 .Lduo_transpose_in_place.13_2:
     lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
@@ -2848,6 +3416,28 @@ duo_transpose_in_place.13:
     addi t1, zero, 4                    /* control */
     lui s0, 0xf0f1                      /* control */
     addi s0, s0, -241                   /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
 .Lduo_transpose_in_place.13_3:
     lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
     lw a0, 36(t2)                       /* memory */
@@ -2945,13 +3535,13 @@ duo_transpose_in_place.13:
     .balign 4
     .type duo_enter.14, %function
 duo_enter.14:
-    sw t0, 4(sp)                        /* spill */
+    sw t0, 48(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
 .Lduo_enter.14_2:
     addi a0, zero, 16                   /* control */
     mv a1, t2                           /* spill */
     mv a2, t1                           /* spill */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 48(sp)                       /* spill */
 .Lduo_enter.14_3:
     lw a4, 0(t1)                        /* memory batch.duo:29 */
     lw a5, 16(t1)                       /* memory */
@@ -2968,18 +3558,34 @@ duo_enter.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a3, 4(sp)                        /* spill */
-    sw t0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    sw a3, 48(sp)                       /* spill */
+    sw t0, 52(sp)                       /* spill */
+    sw a1, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
     mv t1, a1                           /* spill */
     jal t0, duo_transpose_in_place.13   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 16(sp)                       /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
+    lw a2, 60(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     addi t2, a2, 8                      /* control batch.duo:27 */
     addi t1, t1, 256                    /* control */
     addi t0, t0, -1                     /* control */
@@ -2990,7 +3596,7 @@ duo_enter.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 4(sp)                        /* spill */
+    lw a3, 48(sp)                       /* spill */
     jr a3                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3003,21 +3609,21 @@ duo_enter.14:
 duo_leave.15:
     addi a0, zero, 2                    /* control */
 .Lduo_leave.15_2:
-    sw t0, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw t1, 16(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
+    sw t1, 60(sp)                       /* spill */
     jal t0, duo_transpose_in_place.13   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 16                   /* control */
-    lw t1, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
+    lw t1, 60(sp)                       /* spill */
+    lw t2, 56(sp)                       /* spill */
     mv s0, t1                           /* spill */
     mv s1, t2                           /* spill */
-    lw a0, 8(sp)                        /* spill */
-    lw a1, 4(sp)                        /* spill */
+    lw a0, 52(sp)                       /* spill */
+    lw a1, 48(sp)                       /* spill */
 .Lduo_leave.15_3:
     lw a2, 0(t1)                        /* memory batch.duo:44 */
     lw a3, 8(t1)                        /* memory */
@@ -3037,6 +3643,27 @@ duo_leave.15:
     addi t1, s0, 256                    /* control batch.duo:41 */
     addi t2, s1, 8                      /* control */
     addi a0, a0, -1                     /* control */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t0, a1                           /* spill */
     bnez a0, .Lduo_leave.15_2           /* control */
     nop                                 /* clear */
@@ -3049,9 +3676,10 @@ duo_leave.15:
     .size duo_leave.15, . - duo_leave.15
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35079 modelled cycles, 1104 stack bytes, 5940 code bytes
- * 33557 instructions run: 20948 logic, 10420 memory, 1062 control, 775 clear, 352 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37220 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 35662 instructions run: 20948 logic, 10420 memory, 2136 clear, 1234 control, 924 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
@@ -3059,38 +3687,16 @@ duo_leave.15:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:46 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw ra, 1088(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi sp, sp, -1136                  /* control duo_speck64.duo:46 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 23                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3104,78 +3710,131 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 64(sp)                       /* spill */
+    sw a1, 68(sp)                       /* spill */
+    addi t2, sp, 80                     /* control */
     mv t1, a0                           /* spill */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 26                   /* control */
-    lw t1, 24(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_shares_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 36                     /* control */
+    addi a2, sp, 80                     /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 4(t1)                        /* memory */
     add a0, a2, s0                      /* control */
     andi s0, t2, 1                      /* control */
     slli s0, s0, 9                      /* control */
     add s0, a2, s0                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw t2, 76(sp)                       /* spill */
     mv t2, s1                           /* spill */
     mv t1, s0                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
+    lw t0, 76(sp)                       /* spill */
+    lw t1, 72(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
     mv s0, t0                           /* spill */
     mv t0, t2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t2, s0                           /* spill */
     bnez t0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 36                     /* control */
+    lw t2, 64(sp)                       /* spill */
+    addi t1, sp, 80                     /* control */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:46 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:46 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3190,15 +3849,410 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_rounds.17, %function
+duo_rounds.17:
+    addi a3, zero, 13                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.17_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.17_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+.Lduo_rounds.17_1:
+    lw s0, 200(t1)                      /* memory narrow.duo:11 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw s1, 0(sp)                        /* clear narrow.duo:11 */
+    lw s1, 204(t1)                      /* memory */
+    srli a4, a0, 3                      /* speck.duo:12 */
+    xor a2, a2, a1
+    slli a0, a0, 29
+    or a0, a4, a0
+    xor t2, t2, s0                      /* speck.duo:13 */
+    srli s0, a2, 3                      /* speck.duo:12 */
+    slli a2, a2, 29
+    xor s1, a1, s1                      /* speck.duo:13 */
+    or s0, s0, a2                       /* speck.duo:12 */
+    not t2, t2                          /* speck.duo:13 */
+    xor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a4, a0, s1
+    mv a5, zero                         /* clear */
+    and a5, t2, a0
+    not a2, t2
+    mv a6, zero                         /* clear */
+    and a6, a2, s0
+    or a7, s0, s1
+    xor a6, a6, a7
+    slli a7, s0, 1
+    and s2, a2, a7
+    mv s3, zero                         /* clear */
+    or s3, a7, s1
+    xor s2, s2, s3
+    slli a1, a1, 1
+    mv s4, zero                         /* clear */
+    and s4, a2, a1
+    or a1, a1, s1
+    xor a1, s4, a1
+    xor s3, a1, s0
+    xor s3, s3, s2
+    not a1, a1
+    slli s5, s0, 2
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a4, a4, a6
+    slli a6, a4, 1
+    xor a4, a4, s2
+    and a2, a2, a6
+    or a6, a6, s1
+    xor a2, a2, a6
+    xor a2, a4, a2
+    and a4, a1, s5
+    or s5, s5, s2
+    xor a4, a4, s5
+    xor a6, a2, a4
+    slli a2, a2, 2
+    and s6, a1, a2
+    or a2, a2, s2
+    xor a2, s6, a2
+    xor a2, a6, a2
+    slli a6, s3, 2
+    and a1, a1, a6
+    or a6, a6, s2
+    xor a1, a1, a6
+    xor a6, a1, s0
+    xor a6, a6, a4
+    not a1, a1
+    slli s2, s0, 4
+    and s3, a1, s2
+    or s2, s2, a4
+    xor s2, s3, s2
+    xor s3, a2, s2
+    slli a2, a2, 4
+    and s7, a1, a2
+    or a2, a2, a4
+    xor a2, s7, a2
+    xor a2, s3, a2
+    slli a6, a6, 4
+    and a1, a1, a6
+    or a4, a6, a4
+    xor a1, a1, a4
+    slli a6, s0, 8
+    and s3, a1, a6
+    xor a4, a2, s3
+    and a6, s2, a6
+    xor a4, a4, a6
+    slli a2, a2, 8
+    and t3, a1, a2
+    xor a6, a4, t3
+    and a2, s2, a2
+    xor a2, a6, a2
+    slli a2, a2, 8
+    and a6, a1, a2
+    lw a5, 192(t1)                      /* memory narrow.duo:11 */
+    xor a6, a4, a6                      /* speck.duo:13 */
+    and a2, s2, a2
+    xor a2, a6, a2
+    slli a2, a2, 8
+    and a1, a1, a2
+    xor a1, a4, a1
+    and a2, s2, a2
+    xor a1, a1, a2
+    xor s1, s1, a7
+    slli a1, a1, 1
+    xor t2, t2, a1
+    not t2, t2
+    srli a1, t2, 24
+    slli t2, t2, 8
+    lw a4, 0(sp)                        /* clear narrow.duo:11 */
+    lw a4, 196(t1)                      /* memory */
+    or t2, a1, t2                       /* speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    srli a6, s1, 24                     /* speck.duo:13 */
+    slli s1, s1, 8
+    or s1, a6, s1
+    xor s0, s0, s1                      /* speck.duo:12 */
+    srli a1, a0, 3
+    slli a0, a0, 29
+    or a0, a1, a0
+    xor s1, s1, a4                      /* speck.duo:13 */
+    srli a4, s0, 3                      /* speck.duo:12 */
+    slli s0, s0, 29
+    xor t2, t2, a5                      /* speck.duo:13 */
+    not t2, t2
+    xor t2, t2, a0
+    xor a5, t2, s1
+    mv a2, zero                         /* clear speck.duo:12 */
+    or a2, a4, s0
+    xor s0, s1, a2                      /* speck.duo:13 */
+    or a1, a0, s0
+    and a6, t2, a0
+    not s1, t2
+    and a4, s1, a2
+    or a7, a2, s0
+    xor a4, a4, a7
+    slli a7, a2, 1
+    and s2, s1, a7
+    or t4, a7, s0
+    xor s2, s2, t4
+    slli a5, a5, 1
+    and t5, s1, a5
+    or a5, a5, s0
+    xor a5, t5, a5
+    xor s3, a5, a2
+    xor s3, s3, s2
+    not a5, a5
+    slli s4, a2, 2
+    nop                                 /* clear */
+    xor a1, a6, a1
+    nop                                 /* clear */
+    xor a1, a1, a4
+    slli a4, a1, 1
+    xor a1, a1, s2
+    and s1, s1, a4
+    or a4, a4, s0
+    xor s1, s1, a4
+    xor s1, a1, s1
+    and a1, a5, s4
+    or s4, s4, s2
+    xor a1, a1, s4
+    xor a4, s1, a1
+    slli s1, s1, 2
+    and t6, a5, s1
+    or s1, s1, s2
+    xor s1, t6, s1
+    xor s1, a4, s1
+    slli a4, s3, 2
+    and a5, a5, a4
+    or a4, a4, s2
+    xor a4, a5, a4
+    xor a5, a4, a2
+    xor a5, a5, a1
+    not a4, a4
+    slli s2, a2, 4
+    and s3, a4, s2
+    or s2, s2, a1
+    xor s2, s3, s2
+    xor s3, s1, s2
+    slli s1, s1, 4
+    and s8, a4, s1
+    or s1, s1, a1
+    xor s1, s8, s1
+    xor s1, s3, s1
+    slli a5, a5, 4
+    and a4, a4, a5
+    or a1, a5, a1
+    xor a1, a4, a1
+    slli a5, a2, 8
+    and s3, a1, a5
+    xor a4, s1, s3
+    and a5, s2, a5
+    xor a4, a4, a5
+    slli s1, s1, 8
+    and s9, a1, s1
+    xor a5, a4, s9
+    and s1, s2, s1
+    xor s1, a5, s1
+    slli s1, s1, 8
+    and a5, a1, s1
+    xor a5, a4, a5
+    and s1, s2, s1
+    xor s1, a5, s1
+    slli s1, s1, 8
+    and a1, a1, s1
+    xor a1, a4, a1
+    and s1, s2, s1
+    xor s1, a1, s1
+    xor s0, s0, a7
+    slli s1, s1, 1
+    xor t2, t2, s1
+    not t2, t2
+    srli s1, t2, 24
+    slli t2, t2, 8
+    or t2, s1, t2
+    addi t1, t1, -16                    /* control narrow.duo:8 */
+    srli a1, s0, 24                     /* speck.duo:13 */
+    slli s0, s0, 8
+    or a1, a1, s0
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.17_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.17_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.17, . - duo_rounds.17
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3517 modelled cycles, 96 stack bytes, 2432 code bytes
+ * interrupts wait for at most 731 modelled cycles
+ * 3367 instructions run: 2658 logic, 354 clear, 193 memory, 111 control, 51 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
+    .balign 4
+    .globl duo_speck64_96_decrypt_alone
+    .type duo_speck64_96_decrypt_alone, %function
+duo_speck64_96_decrypt_alone:
+    addi sp, sp, -96                    /* control duo_speck64.duo:50 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
+    lw a0, 4(t0)                        /* memory */
+    lw a2, 108(t2)                      /* memory */
+    lw a1, 112(t2)                      /* memory */
+    xor t0, t1, a2
+    xor t2, a0, a1
+    mv a0, t0                           /* spill */
+    lw t1, 36(sp)                       /* spill */
+    jal t0, duo_rounds.17               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+duo_reveal.8:
+    xor t1, a0, a2
+duo_reveal.9:
+    xor t2, t2, a1
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -3213,346 +4267,39 @@ duo_speck64_96_encrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
-
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
-    .balign 4
-    .type duo_rounds.17, %function
-duo_rounds.17:
-    addi a3, zero, 13                   /* control */
-.Lduo_rounds.17_1:
-    lw a4, 200(t1)                      /* memory narrow.duo:11 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
-    lw a5, 204(t1)                      /* memory */
-    srli a6, a0, 3                      /* speck.duo:12 */
-    slli a0, a0, 29
-    or a0, a6, a0
-    xor a2, a2, a1
-    srli a7, a2, 3
-    slli a2, a2, 29
-    or a2, a7, a2
-    xor t2, t2, a4                      /* speck.duo:13 */
-    not t2, t2
-    xor a4, t2, a0
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a7, a1, a2
-    and t3, a2, t2
-    xor a6, a7, t3
-    slli a7, a2, 1
-    and t4, a1, a0
-    xor a1, a1, t4
-    slli t3, a5, 1
-    and t5, a7, a4
-    and t2, t2, a0
-    xor t2, t2, a1
-    not a1, t3
-    xor t2, a6, t2
-    slli a6, t2, 1
-    xor t2, t2, t5
-    and t3, a5, a7
-    xor t2, t2, t3
-    or t5, a4, a1
-    and t6, a4, a6
-    xor t2, t6, t2
-    and a6, a6, a5
-    slli t3, a4, 1
-    and t6, a4, t3
-    xor a6, t2, a6
-    and t2, a5, t3
-    or a1, a1, a5
-    xor t2, a1, t2
-    slli a1, a2, 2
-    xor t4, t6, t5
-    and t5, t4, a1
-    xor t3, a6, t5
-    and a1, t2, a1
-    xor a1, t3, a1
-    slli a6, a6, 2
-    and t3, t4, a6
-    xor a1, t3, a1
-    and a6, a6, t2
-    slli t3, t4, 2
-    and t5, t4, t3
-    xor a6, a1, a6
-    slli a1, t2, 2
-    not a1, a1
-    or t4, t4, a1
-    xor t4, t5, t4
-    slli t5, a2, 4
-    and t6, t4, t5
-    xor t6, t6, a6
-    or a1, t2, a1
-    and t2, t3, t2
-    xor t2, t2, a1
-    and t5, t2, t5
-    xor a1, t6, t5
-    slli a6, a6, 4
-    and t6, t4, a6
-    xor a1, t6, a1
-    and a6, a6, t2
-    slli t3, t4, 4
-    and t6, t4, t3
-    xor a6, a1, a6
-    slli a1, t2, 4
-    not a1, a1
-    or t5, t2, a1
-    and t2, t3, t2
-    xor t2, t2, t5
-    slli t3, a2, 8
-    or a1, a1, t4
-    xor a1, a1, t6
-    and t4, a1, t3
-    xor t4, a6, t4
-    and t3, t2, t3
-    xor t3, t4, t3
-    slli a6, a6, 8
-    and t4, a1, a6
-    xor t4, t3, t4
-    and a6, t2, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, a1, a6
-    xor t4, t3, t4
-    lw t5, 192(t1)                      /* memory narrow.duo:11 */
-    and a6, t2, a6                      /* speck.duo:13 */
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and a1, a1, a6
-    xor a1, t3, a1
-    and t2, t2, a6
-    xor t2, a1, t2
-    xor a1, a5, a7
-    slli t2, t2, 1
-    xor t2, a4, t2
-    not t2, t2
-    srli a4, t2, 24
-    slli t2, t2, 8
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
-    lw a5, 196(t1)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    srli a6, a1, 24                     /* speck.duo:13 */
-    slli a1, a1, 8
-    or a1, a6, a1
-    xor a2, a2, a1                      /* speck.duo:12 */
-    srli a4, a0, 3
-    slli a0, a0, 29
-    or a0, a4, a0
-    xor t2, t2, t5                      /* speck.duo:13 */
-    srli a6, a2, 3                      /* speck.duo:12 */
-    slli a2, a2, 29
-    or a2, a6, a2
-    not t2, t2                          /* speck.duo:13 */
-    xor a4, t2, a0
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a6, a1, a2
-    and a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a5, 1
-    and t2, t2, a0
-    xor t2, t2, a1
-    not a1, t3
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and t3, a4, a6
-    slli t4, a4, 1
-    and t5, a4, a7
-    xor t2, t2, t5
-    and t6, a5, a7
-    xor t2, t6, t2
-    and a6, a5, a6
-    xor t2, t2, t3
-    and t3, t4, a4
-    or t5, a4, a1
-    xor a6, t2, a6
-    and t2, a5, t4
-    or a1, a1, a5
-    xor t2, a1, t2
-    slli a1, a2, 2
-    xor t3, t3, t5
-    and t5, t3, a1
-    xor t4, a6, t5
-    and a1, t2, a1
-    xor a1, t4, a1
-    slli a6, a6, 2
-    and t4, t3, a6
-    xor a1, t4, a1
-    and a6, a6, t2
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor a6, a1, a6
-    slli a1, t2, 2
-    not a1, a1
-    or t3, t3, a1
-    xor t3, t5, t3
-    slli t5, a6, 4
-    or a1, t2, a1
-    and t2, t4, t2
-    xor t2, t2, a1
-    slli a1, a2, 4
-    and t6, t3, a1
-    xor a6, a6, t6
-    and a1, t2, a1
-    xor a1, a6, a1
-    and a6, t5, t2
-    slli t4, t3, 4
-    and t5, t3, t5
-    xor a1, a1, t5
-    and t5, t3, t4
-    xor a6, a1, a6
-    slli a1, t2, 4
-    not a1, a1
-    or t3, t3, a1
-    xor t3, t5, t3
-    slli t5, a2, 8
-    and t6, t3, t5
-    xor t6, t6, a6
-    or a1, t2, a1
-    and t2, t4, t2
-    xor t2, t2, a1
-    and t5, t2, t5
-    xor a1, t6, t5
-    slli a6, a6, 8
-    and t6, t3, a6
-    xor t4, a1, t6
-    and a6, t2, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, t3, a6
-    xor t4, a1, t4
-    and a6, t2, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t3, t3, a6
-    xor a1, a1, t3
-    and t2, t2, a6
-    xor t2, t2, a1
-    slli t2, t2, 1
-    xor t2, a4, t2
-    not t2, t2
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor a1, a5, a7
-    srli a4, a1, 24
-    slli a1, a1, 8
-    or a1, a4, a1
-    addi t1, t1, -16                    /* control narrow.duo:8 */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.17_1          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_rounds.17, . - duo_rounds.17
-
-/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3326 modelled cycles, 48 stack bytes, 2012 code bytes
- * 3194 instructions run: 2866 logic, 193 memory, 75 clear, 49 control, 11 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
-    .balign 4
-    .globl duo_speck64_96_decrypt_alone
-    .type duo_speck64_96_decrypt_alone, %function
-duo_speck64_96_decrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:50 */
-    sw ra, 32(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
-    jal t0, duo_remask.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
-    lw a0, 4(t0)                        /* memory */
-    lw a2, 108(t2)                      /* memory */
-    lw a1, 112(t2)                      /* memory */
-    xor t0, t1, a2
-    xor t2, a0, a1
-    mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
-    jal t0, duo_rounds.17               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.8:
-    xor t1, a0, a2
-duo_reveal.9:
-    xor t2, t2, a1
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:50 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3564,232 +4311,282 @@ duo_reveal.9:
     .type duo_rounds.19, %function
 duo_rounds.19:
     addi a3, zero, 13                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.19_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.19_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a0, 20(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.19_1:
     xor t2, t2, t1                      /* speck.duo:12 */
-    srli a4, t2, 3
+    srli s0, t2, 3
     xor a1, a1, a0
-    lw a5, 200(a2)                      /* memory speck.duo:13 */
+    lw s1, 200(a2)                      /* memory speck.duo:13 */
     slli t2, t2, 29                     /* speck.duo:12 */
-    lw a6, 0(sp)                        /* clear speck.duo:13 */
-    lw a6, 204(a2)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:12 */
-    xor t1, t1, a5                      /* speck.duo:13 */
-    srli a5, a1, 3                      /* speck.duo:12 */
-    slli a1, a1, 29
-    or a1, a5, a1
+    lw a4, 0(sp)                        /* clear speck.duo:13 */
+    lw a4, 204(a2)                      /* memory */
+    or t2, s0, t2                       /* speck.duo:12 */
+    xor t1, t1, s1                      /* speck.duo:13 */
+    srli s1, a1, 3                      /* speck.duo:12 */
+    slli s0, a1, 29
+    xor a0, a0, a4                      /* speck.duo:13 */
+    or s0, s1, s0                       /* speck.duo:12 */
     not t1, t1                          /* speck.duo:13 */
-    xor a4, t1, t2
-    xor a0, a0, a6
-    xor a5, a0, a1
-    or a6, a0, a1
-    and a7, a1, t1
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and t3, a0, t2
-    xor a0, a0, t3
-    slli t3, a5, 1
-    and t4, a7, a4
-    and t1, t1, t2
-    xor t1, t1, a0
-    not a0, t3
-    xor t1, a6, t1
-    slli a6, t1, 1
-    and t3, a6, a4
-    xor t1, t1, t4
-    and t5, a5, a7
-    xor t1, t1, t5
-    xor t1, t3, t1
-    and a6, a6, a5
-    slli t3, a4, 1
-    and t4, t3, a4
-    or t6, a4, a0
-    xor a6, t1, a6
-    and t1, a5, t3
-    or a0, a0, a5
-    xor t1, a0, t1
-    slli a0, a1, 2
-    xor t4, t4, t6
-    and t5, t4, a0
-    xor t3, a6, t5
-    and a0, t1, a0
-    xor a0, t3, a0
-    slli a6, a6, 2
-    and t3, t4, a6
-    xor a0, t3, a0
-    and a6, a6, t1
-    slli t3, t4, 2
-    and t5, t4, t3
-    xor a6, a0, a6
-    slli a0, t1, 2
-    not a0, a0
-    or t4, t4, a0
-    xor t4, t5, t4
-    slli t5, a1, 4
-    and t6, t4, t5
-    xor t6, t6, a6
-    or a0, t1, a0
-    and t1, t3, t1
-    xor t1, t1, a0
-    and t5, t1, t5
-    xor a0, t6, t5
-    slli a6, a6, 4
-    and t6, t4, a6
-    xor a0, t6, a0
-    and a6, a6, t1
-    slli t3, t4, 4
-    and t6, t4, t3
-    xor a6, a0, a6
-    slli a0, t1, 4
-    not a0, a0
-    or t5, t1, a0
-    and t1, t3, t1
-    xor t1, t1, t5
-    slli t3, a1, 8
-    or a0, a0, t4
-    xor a0, a0, t6
-    and t4, a0, t3
-    xor t4, a6, t4
-    and t3, t1, t3
-    xor t3, t4, t3
-    slli a6, a6, 8
-    and t4, a0, a6
-    xor t4, t3, t4
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, a0, a6
-    xor t4, t3, t4
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and a0, a0, a6
-    lw t4, 192(a2)                      /* memory */
-    xor a0, t3, a0
-    and t1, t1, a6
-    xor t1, a0, t1
-    xor a0, a5, a7
-    slli t1, t1, 1
-    xor t1, a4, t1
-    not t1, t1
-    srli a4, t1, 24
-    slli t1, t1, 8
-    or t1, a4, t1
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a5, a0, 24                     /* speck.duo:13 */
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a1, a1, a0                      /* speck.duo:12 */
-    srli a4, t2, 3
-    slli t2, t2, 29
-    lw a5, 0(sp)                        /* clear speck.duo:13 */
-    lw a5, 196(a2)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:12 */
-    xor t1, t1, t4                      /* speck.duo:13 */
-    srli a6, a1, 3                      /* speck.duo:12 */
-    slli a1, a1, 29
-    or a1, a6, a1
-    not t1, t1                          /* speck.duo:13 */
-    xor a4, t1, t2
+    xor t1, t1, t2
+    xor a4, t1, a0
+    xor s1, a0, s0
+    mv a5, zero                         /* clear */
+    or a5, t2, s1
+    mv a6, zero                         /* clear */
+    and a6, t1, t2
+    not a0, t1
+    and a1, a0, s0
+    or a7, s0, s1
+    xor a1, a1, a7
+    slli a7, s0, 1
+    and s2, a0, a7
+    mv s3, zero                         /* clear */
+    or s3, a7, s1
+    xor s2, s2, s3
+    slli a4, a4, 1
+    mv s4, zero                         /* clear */
+    and s4, a0, a4
+    or a4, a4, s1
+    xor a4, s4, a4
+    xor s3, a4, s0
+    xor s3, s3, s2
+    not a4, a4
+    slli s5, s0, 2
+    nop                                 /* clear */
+    xor a5, a6, a5
+    nop                                 /* clear */
+    xor a1, a5, a1
+    slli a5, a1, 1
+    xor a1, a1, s2
+    and a0, a0, a5
+    or a5, a5, s1
     xor a0, a0, a5
+    xor a0, a1, a0
+    and a1, a4, s5
+    or s5, s5, s2
+    xor a1, a1, s5
     xor a5, a0, a1
-    or a6, a0, a1
-    and a7, a1, t1
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and t3, a0, t2
-    xor a0, a0, t3
-    slli t3, a5, 1
-    and t1, t1, t2
+    slli a0, a0, 2
+    and s6, a4, a0
+    or a0, a0, s2
+    xor a0, s6, a0
+    xor a0, a5, a0
+    slli a5, s3, 2
+    and a4, a4, a5
+    or a5, a5, s2
+    xor a4, a4, a5
+    xor a5, a4, s0
+    xor a5, a5, a1
+    not a4, a4
+    slli s2, s0, 4
+    and s3, a4, s2
+    or s2, s2, a1
+    xor s2, s3, s2
+    xor s3, a0, s2
+    slli a0, a0, 4
+    and s7, a4, a0
+    or a0, a0, a1
+    xor a0, s7, a0
+    xor a0, s3, a0
+    slli a5, a5, 4
+    and a4, a4, a5
+    or a1, a5, a1
+    xor a1, a4, a1
+    slli a5, s0, 8
+    and s3, a1, a5
+    xor a4, a0, s3
+    and a5, s2, a5
+    xor a4, a4, a5
+    slli a0, a0, 8
+    and t3, a1, a0
+    xor a5, a4, t3
+    and a0, s2, a0
+    xor a0, a5, a0
+    slli a0, a0, 8
+    and a5, a1, a0
+    xor a5, a4, a5
+    and a0, s2, a0
+    xor a0, a5, a0
+    slli a0, a0, 8
+    and a1, a1, a0
+    lw a5, 192(a2)                      /* memory */
+    xor a1, a4, a1
+    and a0, s2, a0
+    xor a0, a1, a0
+    xor s1, s1, a7
+    slli a0, a0, 1
     xor t1, t1, a0
-    not a0, t3
-    xor t1, a6, t1
-    slli a6, t1, 1
-    and t3, a4, a6
-    slli t4, a4, 1
-    and t5, a4, a7
-    xor t1, t1, t5
-    and t6, a5, a7
-    xor t1, t6, t1
-    and a6, a5, a6
-    xor t1, t1, t3
-    and t3, t4, a4
-    or t5, a4, a0
-    xor a6, t1, a6
-    and t1, a5, t4
-    or a0, a0, a5
-    xor t1, a0, t1
-    slli a0, a1, 2
-    xor t3, t3, t5
-    and t5, t3, a0
-    xor t4, a6, t5
-    and a0, t1, a0
-    xor a0, t4, a0
-    slli a6, a6, 2
-    and t4, t3, a6
-    xor a0, t4, a0
-    and a6, a6, t1
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor a6, a0, a6
-    slli a0, t1, 2
-    not a0, a0
-    or t3, t3, a0
-    xor t3, t5, t3
-    slli t5, a6, 4
-    or a0, t1, a0
-    and t1, t4, t1
-    xor t1, t1, a0
-    slli a0, a1, 4
-    and t6, t3, a0
-    xor a6, a6, t6
-    and a0, t1, a0
-    xor a0, a6, a0
-    and a6, t5, t1
-    slli t4, t3, 4
-    and t5, t3, t5
-    xor a0, a0, t5
-    and t5, t3, t4
-    xor a6, a0, a6
-    slli a0, t1, 4
-    not a0, a0
-    or t3, t3, a0
-    xor t3, t5, t3
-    slli t5, a1, 8
-    and t6, t3, t5
-    xor t6, t6, a6
-    or a0, t1, a0
-    and t1, t4, t1
-    xor t1, t1, a0
-    and t5, t1, t5
-    xor a0, t6, t5
-    slli a6, a6, 8
-    and t6, t3, a6
-    xor t4, a0, t6
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, t3, a6
-    xor t4, a0, t4
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t3, t3, a6
-    xor a0, a0, t3
-    and t1, t1, a6
-    xor t1, t1, a0
-    slli t1, t1, 1
-    xor t1, a4, t1
     not t1, t1
     srli a0, t1, 24
     slli t1, t1, 8
     or t1, a0, t1
-    xor a0, a5, a7
-    srli a4, a0, 24
-    slli a0, a0, 8
-    or a0, a4, a0
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli a1, s1, 24                     /* speck.duo:13 */
+    slli s1, s1, 8
+    or s1, a1, s1
+    xor s0, s0, s1                      /* speck.duo:12 */
+    srli a0, t2, 3
+    slli t2, t2, 29
+    lw a4, 0(sp)                        /* clear speck.duo:13 */
+    lw a4, 196(a2)                      /* memory */
+    or t2, a0, t2                       /* speck.duo:12 */
+    xor t1, t1, a5                      /* speck.duo:13 */
+    srli a1, s0, 3                      /* speck.duo:12 */
+    slli s0, s0, 29
+    xor s1, s1, a4                      /* speck.duo:13 */
+    or a1, a1, s0                       /* speck.duo:12 */
+    not t1, t1                          /* speck.duo:13 */
+    xor t1, t1, t2
+    xor a4, t1, s1
+    xor s0, s1, a1
+    or a0, t2, s0
+    and a5, t1, t2
+    not s1, t1
+    and a7, s1, a1
+    or s2, a1, s0
+    xor a6, a7, s2
+    slli a7, a1, 1
+    and t4, s1, a7
+    or s2, a7, s0
+    xor s2, t4, s2
+    slli a4, a4, 1
+    and t5, s1, a4
+    or a4, a4, s0
+    xor a4, t5, a4
+    xor s3, a4, a1
+    xor s3, s3, s2
+    not a4, a4
+    slli s4, a1, 2
+    nop                                 /* clear */
+    xor a0, a5, a0
+    nop                                 /* clear */
+    xor a0, a0, a6
+    slli a6, a0, 1
+    xor a0, a0, s2
+    and s1, s1, a6
+    or a6, a6, s0
+    xor s1, s1, a6
+    xor s1, a0, s1
+    and a0, a4, s4
+    or s4, s4, s2
+    xor a0, a0, s4
+    xor a6, s1, a0
+    slli s1, s1, 2
+    and t6, a4, s1
+    or s1, s1, s2
+    xor s1, t6, s1
+    xor s1, a6, s1
+    slli a6, s3, 2
+    and a4, a4, a6
+    or a6, a6, s2
+    xor a4, a4, a6
+    xor a6, a4, a1
+    xor a6, a6, a0
+    not a4, a4
+    slli s2, a1, 4
+    and s3, a4, s2
+    or s2, s2, a0
+    xor s2, s3, s2
+    xor s3, s1, s2
+    slli s1, s1, 4
+    and s8, a4, s1
+    or s1, s1, a0
+    xor s1, s8, s1
+    xor s1, s3, s1
+    slli a6, a6, 4
+    and a4, a4, a6
+    or a0, a6, a0
+    xor a0, a4, a0
+    slli a6, a1, 8
+    and s3, a0, a6
+    xor a4, s1, s3
+    and a6, s2, a6
+    xor a4, a4, a6
+    slli s1, s1, 8
+    and s9, a0, s1
+    xor a6, a4, s9
+    and s1, s2, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a6, a0, s1
+    xor a6, a4, a6
+    and s1, s2, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a0, a0, s1
+    xor a0, a4, a0
+    and s1, s2, s1
+    xor s1, a0, s1
+    xor s0, s0, a7
+    slli s1, s1, 1
+    xor t1, t1, s1
+    not t1, t1
+    srli s1, t1, 24
+    slli t1, t1, 8
+    or t1, s1, t1
     addi a2, a2, -16                    /* control narrow.duo:8 */
+    srli a0, s0, 24                     /* speck.duo:13 */
+    slli s0, s0, 8
+    or a0, a0, s0
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.19_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.19_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3800,9 +4597,10 @@ duo_rounds.19:
     .size duo_rounds.19, . - duo_rounds.19
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3065 modelled cycles, 32 stack bytes, 1164 code bytes
- * 2985 instructions run: 2812 logic, 62 clear, 58 memory, 47 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3248 modelled cycles, 96 stack bytes, 1584 code bytes
+ * interrupts wait for at most 728 modelled cycles
+ * 3146 instructions run: 2604 logic, 329 clear, 109 control, 58 memory, 46 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -3810,28 +4608,57 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:56 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:56 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     mv a0, a1                           /* spill */
     mv a1, t1                           /* spill */
     mv t1, t2                           /* spill */
@@ -3840,18 +4667,20 @@ duo_speck64_96_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.10:
     xor t2, t2, a1
 duo_reveal.11:
     xor t1, t1, a0
     sw t2, 0(t0)                        /* memory */
     sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:56 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:56 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -3859,13 +4688,38 @@ duo_reveal.11:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3873,9 +4727,10 @@ duo_reveal.11:
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3065 modelled cycles, 32 stack bytes, 1160 code bytes
- * 2984 instructions run: 2808 logic, 64 clear, 60 memory, 47 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3247 modelled cycles, 96 stack bytes, 1576 code bytes
+ * interrupts wait for at most 730 modelled cycles
+ * 3144 instructions run: 2600 logic, 330 clear, 109 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
@@ -3883,28 +4738,56 @@ duo_reveal.11:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:60 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:60 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear narrow.duo:18 */
-    lw t1, 8(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory narrow.duo:18 */
     lw t2, 0(a0)                        /* memory */
     nop                                 /* clear */
     lw a2, 12(a0)                       /* memory */
     lw t0, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 32(sp)                       /* spill */
     mv a0, a2                           /* spill */
     mv a2, a1                           /* spill */
     mv a1, t0                           /* spill */
@@ -3912,16 +4795,18 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
     sw t2, 0(t0)                        /* memory duo_speck64.duo:61 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw a0, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:60 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:60 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -3929,13 +4814,38 @@ duo_speck64_96_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3998,21 +4908,21 @@ duo_inverse_round.22:
     xor s1, a4, s1                      /* batch.duo:22 */
     xor s1, a2, s1
     and a2, a3, s1
-    sw a4, 12(t2)                       /* memory batch.duo:23 */
-    slli a3, a0, 30                     /* batch.duo:22 */
-    lw s4, 272(t1)                      /* memory */
+    slli a3, a0, 30
     srai a3, a3, 31
     xor a3, s3, a3
-    xor a3, s0, a3
-    xor s3, a3, a4
-    or s0, s0, s3
+    lw s3, 272(t1)                      /* memory */
+    sw a4, 12(t2)                       /* memory batch.duo:23 */
+    xor a3, s0, a3                      /* batch.duo:22 */
+    xor s4, a3, a4
+    or s0, s0, s4
     xor s0, a7, s0
     slli a7, a1, 29
     xor a3, a3, s1
     not a3, a3
     sw a3, 328(t2)                      /* memory batch.duo:23 */
     not s1, s1                          /* batch.duo:22 */
-    and s1, s1, s3
+    and s1, s1, s4
     xor s1, a2, s1
     srai a2, a7, 31
     xor s0, s0, s1
@@ -4024,7 +4934,7 @@ duo_inverse_round.22:
     sw s1, 16(t2)                       /* memory batch.duo:23 */
     sw a2, 340(t2)                      /* memory */
     xor a5, a5, s2                      /* batch.duo:21 */
-    lw s3, 52(t1)                       /* memory */
+    lw s4, 52(t1)                       /* memory */
     lw t3, 308(t1)                      /* memory */
     xor s0, a5, s0                      /* batch.duo:22 */
     and s2, a2, s1
@@ -4032,960 +4942,71 @@ duo_inverse_round.22:
     xor s0, a4, s0
     and a2, a2, s0
     sw a5, 20(t2)                       /* memory batch.duo:23 */
-    srai a4, t4, 31                     /* batch.duo:22 */
-    lw t4, 280(t1)                      /* memory */
-    xor a4, s4, a4
-    xor a4, s1, a4
-    xor s4, a4, a5
-    or s1, s1, s4
+    lw a4, 280(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor s3, s3, t4
+    xor s3, s1, s3
+    xor t4, s3, a5
+    or s1, s1, t4
     xor s1, s2, s1
     slli s2, a1, 28
-    xor a4, a4, s0
-    not a4, a4
-    sw a4, 336(t2)                      /* memory batch.duo:23 */
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 336(t2)                      /* memory batch.duo:23 */
     not s0, s0                          /* batch.duo:22 */
-    and s0, s0, s4
+    and s0, s0, t4
     xor s0, a2, s0
     srai a2, s2, 31
     xor s0, s1, s0
     lw s1, 292(t1)                      /* memory */
-    xor a4, a6, a7                      /* batch.duo:21 */
+    xor a6, a6, a7                      /* batch.duo:21 */
     xor a2, a3, a2                      /* batch.duo:22 */
     lw a3, 56(t1)                       /* memory batch.duo:21 */
-    lw a6, 312(t1)                      /* memory */
-    sw a4, 24(t2)                       /* memory batch.duo:23 */
+    lw a7, 312(t1)                      /* memory */
+    sw a6, 24(t2)                       /* memory batch.duo:23 */
     sw a2, 348(t2)                      /* memory */
-    xor a7, s3, t3                      /* batch.duo:21 */
-    lw s2, 60(t1)                       /* memory */
-    lw s3, 316(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, a2, a4
-    slli t3, a0, 28
+    xor s2, s4, t3                      /* batch.duo:21 */
+    lw s3, 60(t1)                       /* memory */
+    lw s4, 316(t1)                      /* memory */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    and t3, a2, a6
+    slli t4, a0, 28
     xor s0, a5, s0
     and a2, a2, s0
-    sw a7, 28(t2)                       /* memory batch.duo:23 */
-    srai a5, t3, 31                     /* batch.duo:22 */
-    lw t3, 288(t1)                      /* memory */
-    xor a5, t4, a5
-    xor a5, a4, a5
-    xor t4, a5, a7
-    or a4, a4, t4
-    xor a4, s4, a4
-    slli s4, a1, 27
-    xor a5, a5, s0
-    not a5, a5
-    sw a5, 344(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, a2, s0
-    srai a2, s4, 31
-    xor s0, a4, s0
-    lw a4, 300(t1)                      /* memory */
-    xor a3, a3, a6                      /* batch.duo:21 */
-    xor s1, s1, a2                      /* batch.duo:22 */
-    lw a5, 64(t1)                       /* memory batch.duo:21 */
-    lw a6, 320(t1)                      /* memory */
-    sw a3, 32(t2)                       /* memory batch.duo:23 */
-    sw s1, 356(t2)                      /* memory */
-    xor a2, s2, s3                      /* batch.duo:21 */
-    lw s2, 68(t1)                       /* memory */
-    lw s4, 324(t1)                      /* memory */
-    xor s0, a2, s0                      /* batch.duo:22 */
-    and s3, s1, a3
-    slli t4, a0, 27
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a2, 36(t2)                       /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 296(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a3, a7
-    xor t3, a7, a2
-    or a3, a3, t3
-    xor a3, s3, a3
-    slli s3, a1, 26
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 352(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a3, s0
-    lw a3, 308(t1)                      /* memory */
-    xor a5, a5, a6                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 72(t1)                       /* memory batch.duo:21 */
-    lw a6, 328(t1)                      /* memory */
-    sw a5, 40(t2)                       /* memory batch.duo:23 */
-    sw s1, 364(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 76(t1)                       /* memory */
-    lw s3, 332(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a5
-    slli t3, a0, 26
-    xor s0, a2, s0
-    and s1, s1, s0
-    sw a7, 44(t2)                       /* memory batch.duo:23 */
-    srai a2, t3, 31                     /* batch.duo:22 */
-    lw t3, 304(t1)                      /* memory */
-    xor a2, t4, a2
-    xor a2, a5, a2
-    xor t4, a2, a7
-    or a5, a5, t4
-    xor a5, s4, a5
-    slli s4, a1, 25
-    xor a2, a2, s0
-    not a2, a2
-    sw a2, 360(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a5, s0
-    lw a2, 316(t1)                      /* memory */
-    xor a4, a4, a6                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 80(t1)                       /* memory batch.duo:21 */
-    lw a5, 336(t1)                      /* memory */
-    sw a4, 48(t2)                       /* memory batch.duo:23 */
-    sw s1, 372(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 84(t1)                       /* memory */
-    lw s4, 340(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a4
-    slli t4, a0, 25
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 52(t2)                       /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 312(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor t3, a7, a6
-    or a4, a4, t3
-    xor a4, s3, a4
-    slli s3, a1, 24
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 368(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a4, s0
-    lw a4, 324(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 88(t1)                       /* memory batch.duo:21 */
-    lw a5, 344(t1)                      /* memory */
-    sw a3, 56(t2)                       /* memory batch.duo:23 */
-    sw s1, 380(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 92(t1)                       /* memory */
-    lw s3, 348(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a3
-    slli t3, a0, 24
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 60(t2)                       /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 320(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a3, a6
-    xor t4, a6, a7
-    or a3, a3, t4
-    xor a3, s4, a3
-    slli s4, a1, 23
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 376(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a3, s0
-    lw a3, 332(t1)                      /* memory */
-    xor a2, a2, a5                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 96(t1)                       /* memory batch.duo:21 */
-    lw a5, 352(t1)                      /* memory */
-    sw a2, 64(t2)                       /* memory batch.duo:23 */
-    sw s1, 388(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 100(t1)                      /* memory */
-    lw s4, 356(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a2
-    slli t4, a0, 23
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 68(t2)                       /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 328(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a2, a7
-    xor t3, a7, a6
-    or a2, a2, t3
-    xor a2, s3, a2
-    slli s3, a1, 22
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 384(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a2, s0
-    lw a2, 340(t1)                      /* memory */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 104(t1)                      /* memory batch.duo:21 */
-    lw a5, 360(t1)                      /* memory */
-    sw a4, 72(t2)                       /* memory batch.duo:23 */
-    sw s1, 396(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 108(t1)                      /* memory */
-    lw s3, 364(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a4
-    slli t3, a0, 22
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 76(t2)                       /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 336(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a4, a6
-    xor t4, a6, a7
-    or a4, a4, t4
-    xor a4, s4, a4
-    slli s4, a1, 21
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 392(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a4, s0
-    lw a4, 348(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 112(t1)                      /* memory batch.duo:21 */
-    lw a5, 368(t1)                      /* memory */
-    sw a3, 80(t2)                       /* memory batch.duo:23 */
-    sw s1, 404(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 116(t1)                      /* memory */
-    lw s4, 372(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a3
-    slli t4, a0, 21
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 84(t2)                       /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 344(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a3, a7
-    xor t3, a7, a6
-    or a3, a3, t3
-    xor a3, s3, a3
-    slli s3, a1, 20
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 400(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a3, s0
-    lw a3, 356(t1)                      /* memory */
-    xor a2, a2, a5                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 120(t1)                      /* memory batch.duo:21 */
-    lw a5, 376(t1)                      /* memory */
-    sw a2, 88(t2)                       /* memory batch.duo:23 */
-    sw s1, 412(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 124(t1)                      /* memory */
-    lw s3, 380(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a2
-    slli t3, a0, 20
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 92(t2)                       /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 352(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a2, a6
-    xor t4, a6, a7
-    or a2, a2, t4
-    xor a2, s4, a2
-    slli s4, a1, 19
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 408(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a2, s0
-    lw a2, 364(t1)                      /* memory */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 128(t1)                      /* memory batch.duo:21 */
-    lw a5, 384(t1)                      /* memory */
-    sw a4, 96(t2)                       /* memory batch.duo:23 */
-    sw s1, 420(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 132(t1)                      /* memory */
-    lw s4, 388(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a4
-    slli t4, a0, 19
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 100(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 360(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor t3, a7, a6
-    or a4, a4, t3
-    xor a4, s3, a4
-    slli s3, a1, 18
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 416(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a4, s0
-    lw a4, 372(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 136(t1)                      /* memory batch.duo:21 */
-    lw a5, 392(t1)                      /* memory */
-    sw a3, 104(t2)                      /* memory batch.duo:23 */
-    sw s1, 428(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 140(t1)                      /* memory */
-    lw s3, 396(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a3
-    slli t3, a0, 18
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 108(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 368(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a3, a6
-    xor t4, a6, a7
-    or a3, a3, t4
-    xor a3, s4, a3
-    slli s4, a1, 17
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 424(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a3, s0
-    lw a3, 380(t1)                      /* memory */
-    xor a2, a2, a5                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 144(t1)                      /* memory batch.duo:21 */
-    lw a5, 400(t1)                      /* memory */
-    sw a2, 112(t2)                      /* memory batch.duo:23 */
-    sw s1, 436(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 148(t1)                      /* memory */
-    lw s4, 404(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a2
-    slli t4, a0, 17
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 116(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 376(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a2, a7
-    xor t3, a7, a6
-    or a2, a2, t3
-    xor a2, s3, a2
-    slli s3, a1, 16
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 432(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a2, s0
-    lw a2, 388(t1)                      /* memory */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 152(t1)                      /* memory batch.duo:21 */
-    lw a5, 408(t1)                      /* memory */
-    sw a4, 120(t2)                      /* memory batch.duo:23 */
-    sw s1, 444(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 156(t1)                      /* memory */
-    lw s3, 412(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a4
-    slli t3, a0, 16
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 124(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 384(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a4, a6
-    xor t4, a6, a7
-    or a4, a4, t4
-    xor a4, s4, a4
-    slli s4, a1, 15
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 440(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a4, s0
-    lw a4, 396(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 160(t1)                      /* memory batch.duo:21 */
-    lw a5, 416(t1)                      /* memory */
-    sw a3, 128(t2)                      /* memory batch.duo:23 */
-    sw s1, 452(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 164(t1)                      /* memory */
-    lw s4, 420(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a3
-    slli t4, a0, 15
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 132(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 392(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a3, a7
-    xor t3, a7, a6
-    or a3, a3, t3
-    xor a3, s3, a3
-    slli s3, a1, 14
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 448(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a3, s0
-    lw a3, 404(t1)                      /* memory */
-    xor a2, a2, a5                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 168(t1)                      /* memory batch.duo:21 */
-    lw a5, 424(t1)                      /* memory */
-    sw a2, 136(t2)                      /* memory batch.duo:23 */
-    sw s1, 460(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 172(t1)                      /* memory */
-    lw s3, 428(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a2
-    slli t3, a0, 14
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 140(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 400(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a2, a6
-    xor t4, a6, a7
-    or a2, a2, t4
-    xor a2, s4, a2
-    slli s4, a1, 13
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 456(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a2, s0
-    lw a2, 412(t1)                      /* memory */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 176(t1)                      /* memory batch.duo:21 */
-    lw a5, 432(t1)                      /* memory */
-    sw a4, 144(t2)                      /* memory batch.duo:23 */
-    sw s1, 468(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 180(t1)                      /* memory */
-    lw s4, 436(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a4
-    slli t4, a0, 13
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 148(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 408(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor t3, a7, a6
-    or a4, a4, t3
-    xor a4, s3, a4
-    slli s3, a1, 12
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 464(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a4, s0
-    lw a4, 420(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 184(t1)                      /* memory batch.duo:21 */
-    lw a5, 440(t1)                      /* memory */
-    sw a3, 152(t2)                      /* memory batch.duo:23 */
-    sw s1, 476(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 188(t1)                      /* memory */
-    lw s3, 444(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a3
-    slli t3, a0, 12
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 156(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 416(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a3, a6
-    xor t4, a6, a7
-    or a3, a3, t4
-    xor a3, s4, a3
-    slli s4, a1, 11
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 472(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a3, s0
-    lw a3, 428(t1)                      /* memory */
-    xor a2, a2, a5                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 192(t1)                      /* memory batch.duo:21 */
-    lw a5, 448(t1)                      /* memory */
-    sw a2, 160(t2)                      /* memory batch.duo:23 */
-    sw s1, 484(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 196(t1)                      /* memory */
-    lw s4, 452(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a2
-    slli t4, a0, 11
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 164(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 424(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a2, a7
-    xor t3, a7, a6
-    or a2, a2, t3
-    xor a2, s3, a2
-    slli s3, a1, 10
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 480(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a2, s0
-    lw a2, 436(t1)                      /* memory */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 200(t1)                      /* memory batch.duo:21 */
-    lw a5, 456(t1)                      /* memory */
-    sw a4, 168(t2)                      /* memory batch.duo:23 */
-    sw s1, 492(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 204(t1)                      /* memory */
-    lw s3, 460(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a4
-    slli t3, a0, 10
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 172(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 432(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a4, a6
-    xor t4, a6, a7
-    or a4, a4, t4
-    xor a4, s4, a4
-    slli s4, a1, 9
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 488(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a4, s0
-    lw a4, 444(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 208(t1)                      /* memory batch.duo:21 */
-    lw a5, 464(t1)                      /* memory */
-    sw a3, 176(t2)                      /* memory batch.duo:23 */
-    sw s1, 500(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 212(t1)                      /* memory */
-    lw s4, 468(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a3
-    slli t4, a0, 9
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 180(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 440(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a3, a7
-    xor t3, a7, a6
-    or a3, a3, t3
-    xor a3, s3, a3
-    slli s3, a1, 8
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 496(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a3, s0
-    lw a3, 452(t1)                      /* memory */
-    xor a2, a2, a5                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 216(t1)                      /* memory batch.duo:21 */
-    lw a5, 472(t1)                      /* memory */
-    sw a2, 184(t2)                      /* memory batch.duo:23 */
-    sw s1, 508(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 220(t1)                      /* memory */
-    lw s3, 476(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a2
-    slli t3, a0, 8
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 188(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 448(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a2, a6
-    xor t4, a6, a7
-    or a2, a2, t4
-    xor a2, s4, a2
-    slli s4, a1, 7
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 504(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a2, s0
-    lw a2, 460(t1)                      /* memory */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 224(t1)                      /* memory batch.duo:21 */
-    lw a5, 480(t1)                      /* memory */
-    sw a4, 192(t2)                      /* memory batch.duo:23 */
-    sw s1, 260(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 228(t1)                      /* memory */
-    lw s4, 484(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a4
-    slli t4, a0, 7
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 196(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 456(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor t3, a7, a6
-    or a4, a4, t3
-    xor a4, s3, a4
-    slli s3, a1, 6
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 256(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a4, s0
-    lw a4, 468(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 232(t1)                      /* memory batch.duo:21 */
-    lw a5, 488(t1)                      /* memory */
-    sw a3, 200(t2)                      /* memory batch.duo:23 */
-    sw s1, 268(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 236(t1)                      /* memory */
-    lw s3, 492(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a3
-    slli t3, a0, 6
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 204(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 464(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a3, a6
-    xor t4, a6, a7
-    or a3, a3, t4
-    xor a3, s4, a3
-    slli s4, a1, 5
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 264(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a3, s0
-    lw a3, 476(t1)                      /* memory */
-    xor a2, a2, a5                      /* batch.duo:21 */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    lw a4, 240(t1)                      /* memory batch.duo:21 */
-    lw a5, 496(t1)                      /* memory */
-    sw a2, 208(t2)                      /* memory batch.duo:23 */
-    sw s1, 276(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 244(t1)                      /* memory */
-    lw s4, 500(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a2
-    slli t4, a0, 5
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 212(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 472(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a2, a7
-    xor t3, a7, a6
-    or a2, a2, t3
-    xor a2, s3, a2
-    slli s3, a1, 4
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 272(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a2, s0
-    lw a2, 484(t1)                      /* memory */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 248(t1)                      /* memory batch.duo:21 */
-    lw a5, 504(t1)                      /* memory */
-    sw a4, 216(t2)                      /* memory batch.duo:23 */
-    sw s1, 284(t2)                      /* memory */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    lw s2, 252(t1)                      /* memory */
-    lw s3, 508(t1)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    and s4, s1, a4
-    slli t3, a0, 4
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 220(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    lw t3, 480(t1)                      /* memory */
-    xor a6, t4, a6
-    xor a6, a4, a6
-    xor t4, a6, a7
-    or a4, a4, t4
-    xor a4, s4, a4
-    slli s4, a1, 3
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 280(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s4, 31
-    xor s0, a4, s0
-    lw a4, 492(t1)                      /* memory */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 0(t1)                        /* memory batch.duo:21 */
-    lw a5, 256(t1)                      /* memory */
-    sw a3, 224(t2)                      /* memory batch.duo:23 */
-    sw s1, 292(t2)                      /* memory */
-    xor a6, s2, s3                      /* batch.duo:21 */
-    lw s2, 4(t1)                        /* memory */
-    lw s4, 260(t1)                      /* memory */
-    xor s0, a6, s0                      /* batch.duo:22 */
-    and s3, s1, a3
-    slli t4, a0, 3
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a6, 228(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw t4, 488(t1)                      /* memory */
-    xor a7, t3, a7
-    xor a7, a3, a7
-    xor t3, a7, a6
-    or a3, a3, t3
-    xor a3, s3, a3
-    slli s3, a1, 2
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 288(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    srai s1, s3, 31
-    xor s0, a3, s0
-    xor a2, a2, a5                      /* batch.duo:21 */
-    lw a3, 500(t1)                      /* memory batch.duo:22 */
-    xor s1, a4, s1
-    sw a2, 232(t2)                      /* memory batch.duo:23 */
-    lw a4, 8(t1)                        /* memory batch.duo:21 */
-    lw a5, 264(t1)                      /* memory */
-    sw s1, 300(t2)                      /* memory batch.duo:23 */
-    xor a7, s2, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    lw s2, 12(t1)                       /* memory batch.duo:21 */
-    lw s3, 268(t1)                      /* memory */
-    and s4, s1, a2                      /* batch.duo:22 */
-    slli t3, a0, 2
-    xor s0, a6, s0
-    and s1, s1, s0
-    sw a7, 236(t2)                      /* memory batch.duo:23 */
-    srai a6, t3, 31                     /* batch.duo:22 */
-    xor a6, t4, a6
-    xor a6, a2, a6
-    lw t3, 496(t1)                      /* memory */
-    xor t4, a6, a7
-    or a2, a2, t4
-    xor a2, s4, a2
-    slli s4, a1, 1
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 296(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, t4, s0
-    xor s0, s0, s1
-    srai s1, s4, 31
-    xor s0, a2, s0
-    lw a2, 16(t1)                       /* memory batch.duo:21 */
-    lw a6, 272(t1)                      /* memory */
-    srai a1, a1, 31                     /* batch.duo:22 */
-    lw s4, 20(t1)                       /* memory batch.duo:21 */
+    sw s2, 28(t2)                       /* memory batch.duo:23 */
+    srai a5, t4, 31                     /* batch.duo:22 */
+    lw t4, 288(t1)                      /* memory */
     xor a4, a4, a5
-    lw t4, 276(t1)                      /* memory */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    sw a4, 240(t2)                      /* memory batch.duo:23 */
-    sw s1, 308(t2)                      /* memory */
-    xor a3, s2, s3                      /* batch.duo:21 */
-    lw a5, 504(t1)                      /* memory batch.duo:22 */
-    xor s0, a3, s0
-    and s2, s1, a4
-    slli s3, a0, 1
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw a3, 244(t2)                      /* memory batch.duo:23 */
-    srai a7, s3, 31                     /* batch.duo:22 */
-    xor a7, t3, a7
-    xor a7, a4, a7
-    xor s3, a7, a3
-    or a4, a4, s3
-    xor a4, s2, a4
-    srai a0, a0, 31
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 304(t2)                      /* memory batch.duo:23 */
+    xor a4, a6, a4
+    xor a5, a4, s2
+    or a6, a6, a5
+    xor a6, t3, a6
+    slli t3, a1, 27
+    xor a4, a4, s0
+    not a4, a4
+    sw a4, 344(t2)                      /* memory batch.duo:23 */
     not s0, s0                          /* batch.duo:22 */
-    and s0, s0, s3
-    xor s0, s1, s0
-    xor s1, a2, a6                      /* batch.duo:21 */
-    xor s0, a4, s0                      /* batch.duo:22 */
-    sw s1, 248(t2)                      /* memory batch.duo:23 */
-    xor a2, s4, t4                      /* batch.duo:21 */
-    lw a4, 0(sp)                        /* clear batch.duo:22 */
-    lw a4, 508(t1)                      /* memory */
+    and s0, s0, a5
     xor s0, a2, s0
-    xor a0, a5, a0
-    xor s0, a3, s0
-    xor a1, a4, a1
-    xor s1, s1, a0
-    xor s0, s1, s0
-    not s0, s0
-    sw s0, 312(t2)                      /* memory batch.duo:23 */
-    sw a2, 252(t2)                      /* memory */
-    sw a1, 316(t2)                      /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.22, . - duo_inverse_round.22
-
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33833 modelled cycles, 1232 stack bytes, 5916 code bytes
- * 32189 instructions run: 20014 logic, 9844 memory, 1110 control, 870 clear, 351 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
-    .balign 4
-    .globl duo_speck64_96_decrypt_batch
-    .type duo_speck64_96_decrypt_batch, %function
-duo_speck64_96_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:64 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw ra, 1220(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    srai a2, t3, 31
+    xor s0, a6, s0
+    lw a4, 300(t1)                      /* memory */
+    xor a5, s3, s4                      /* batch.duo:21 */
+    xor s1, s1, a2                      /* batch.duo:22 */
+    lw a6, 64(t1)                       /* memory batch.duo:21 */
+    lw s3, 320(t1)                      /* memory */
+    xor a2, a3, a7
+    sw s0, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw t4, 32(sp)                       /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -4993,22 +5014,959 @@ duo_speck64_96_decrypt_batch:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw s0, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 300(t1)                      /* spill */
+    lw a6, 64(t1)                       /* spill */
+    lw s3, 320(t1)                      /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s2, 28(t2)                       /* spill */
+    lw t4, 32(sp)                       /* spill */
+    sw a2, 32(t2)                       /* memory batch.duo:23 */
+    nop                                 /* clear batch.duo:22 */
+    and a3, s1, a2
+    lw a7, 68(t1)                       /* memory batch.duo:21 */
+    lw s4, 324(t1)                      /* memory */
+    sw s1, 356(t2)                      /* memory batch.duo:23 */
+    xor s0, a5, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a5, 36(t2)                       /* memory batch.duo:23 */
+    slli s2, a0, 27                     /* batch.duo:22 */
+    srai s2, s2, 31
+    lw t3, 296(t1)                      /* memory */
+    xor s2, t4, s2
+    xor s2, a2, s2
+    xor s5, s2, a5
+    or a2, a2, s5
+    xor a2, a3, a2
+    slli a3, a1, 26
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 352(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, s5
+    xor s0, s1, s0
+    srai s1, a3, 31
+    xor s0, a2, s0
+    lw a2, 308(t1)                      /* memory */
+    xor s1, a4, s1
+    xor a3, a6, s3                      /* batch.duo:21 */
+    lw a4, 72(t1)                       /* memory */
+    lw a6, 328(t1)                      /* memory */
+    sw a3, 40(t2)                       /* memory batch.duo:23 */
+    sw s1, 364(t2)                      /* memory */
+    and s2, s1, a3                      /* batch.duo:22 */
+    lw s3, 76(t1)                       /* memory batch.duo:21 */
+    lw s5, 332(t1)                      /* memory */
+    slli t4, a0, 26                     /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, a5, s0
+    and s1, s1, s0
+    sw a7, 44(t2)                       /* memory batch.duo:23 */
+    srai a5, t4, 31                     /* batch.duo:22 */
+    lw s4, 304(t1)                      /* memory */
+    xor a5, t3, a5
+    xor a5, a3, a5
+    xor t4, a5, a7
+    or a3, a3, t4
+    xor a3, s2, a3
+    slli s2, a1, 25
+    xor a5, a5, s0
+    not a5, a5
+    sw a5, 360(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s2, 31
+    xor s0, a3, s0
+    lw a3, 316(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 80(t1)                       /* memory */
+    lw a5, 336(t1)                      /* memory */
+    sw a2, 48(t2)                       /* memory batch.duo:23 */
+    sw s1, 372(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s2, 84(t1)                       /* memory batch.duo:21 */
+    lw t3, 340(t1)                      /* memory */
+    slli t4, a0, 25                     /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 52(t2)                       /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 312(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a2, a7
+    xor t4, a7, s3
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 24
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 368(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 324(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 88(t1)                       /* memory */
+    lw a6, 344(t1)                      /* memory */
+    sw a3, 56(t2)                       /* memory batch.duo:23 */
+    sw s1, 380(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw a7, 92(t1)                       /* memory batch.duo:21 */
+    lw s4, 348(t1)                      /* memory */
+    slli t4, a0, 24                     /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 60(t2)                       /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 320(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a3, s3
+    xor t4, s3, s2
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 23
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 376(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 332(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 96(t1)                       /* memory */
+    lw a5, 352(t1)                      /* memory */
+    sw a2, 64(t2)                       /* memory batch.duo:23 */
+    sw s1, 388(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s3, 100(t1)                      /* memory batch.duo:21 */
+    lw s5, 356(t1)                      /* memory */
+    slli t4, a0, 23                     /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 68(t2)                       /* memory batch.duo:23 */
+    srai s2, t4, 31                     /* batch.duo:22 */
+    lw s4, 328(t1)                      /* memory */
+    xor s2, t3, s2
+    xor s2, a2, s2
+    xor t4, s2, a7
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 22
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 384(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 340(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 104(t1)                      /* memory */
+    lw a6, 360(t1)                      /* memory */
+    sw a3, 72(t2)                       /* memory batch.duo:23 */
+    sw s1, 396(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw s2, 108(t1)                      /* memory batch.duo:21 */
+    lw t3, 364(t1)                      /* memory */
+    slli t4, a0, 22                     /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 76(t2)                       /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 336(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a3, a7
+    xor t4, a7, s3
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 21
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 392(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 348(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 112(t1)                      /* memory */
+    lw a5, 368(t1)                      /* memory */
+    sw a2, 80(t2)                       /* memory batch.duo:23 */
+    sw s1, 404(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw a7, 116(t1)                      /* memory batch.duo:21 */
+    lw s4, 372(t1)                      /* memory */
+    slli t4, a0, 21                     /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 84(t2)                       /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 344(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a2, s3
+    xor t4, s3, s2
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 20
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 400(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 356(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 120(t1)                      /* memory */
+    lw a6, 376(t1)                      /* memory */
+    sw a3, 88(t2)                       /* memory batch.duo:23 */
+    sw s1, 412(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw s3, 124(t1)                      /* memory batch.duo:21 */
+    lw s5, 380(t1)                      /* memory */
+    slli t4, a0, 20                     /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 92(t2)                       /* memory batch.duo:23 */
+    srai s2, t4, 31                     /* batch.duo:22 */
+    lw s4, 352(t1)                      /* memory */
+    xor s2, t3, s2
+    xor s2, a3, s2
+    xor t4, s2, a7
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 19
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 408(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 364(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 128(t1)                      /* memory */
+    lw a5, 384(t1)                      /* memory */
+    sw a2, 96(t2)                       /* memory batch.duo:23 */
+    sw s1, 420(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s2, 132(t1)                      /* memory batch.duo:21 */
+    lw t3, 388(t1)                      /* memory */
+    slli t4, a0, 19                     /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 100(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 360(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a2, a7
+    xor t4, a7, s3
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 18
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 416(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 372(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 136(t1)                      /* memory */
+    lw a6, 392(t1)                      /* memory */
+    sw a3, 104(t2)                      /* memory batch.duo:23 */
+    sw s1, 428(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw a7, 140(t1)                      /* memory batch.duo:21 */
+    lw s4, 396(t1)                      /* memory */
+    slli t4, a0, 18                     /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 108(t2)                      /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 368(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a3, s3
+    xor t4, s3, s2
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 17
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 424(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 380(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 144(t1)                      /* memory */
+    lw a5, 400(t1)                      /* memory */
+    sw a2, 112(t2)                      /* memory batch.duo:23 */
+    sw s1, 436(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s3, 148(t1)                      /* memory batch.duo:21 */
+    lw s5, 404(t1)                      /* memory */
+    slli t4, a0, 17                     /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 116(t2)                      /* memory batch.duo:23 */
+    srai s2, t4, 31                     /* batch.duo:22 */
+    lw s4, 376(t1)                      /* memory */
+    xor s2, t3, s2
+    xor s2, a2, s2
+    xor t4, s2, a7
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 16
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 432(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 388(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 152(t1)                      /* memory */
+    lw a6, 408(t1)                      /* memory */
+    sw a3, 120(t2)                      /* memory batch.duo:23 */
+    sw s1, 444(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw s2, 156(t1)                      /* memory batch.duo:21 */
+    lw t3, 412(t1)                      /* memory */
+    slli t4, a0, 16                     /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 124(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 384(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a3, a7
+    xor t4, a7, s3
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 15
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 440(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 396(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 160(t1)                      /* memory */
+    lw a5, 416(t1)                      /* memory */
+    sw a2, 128(t2)                      /* memory batch.duo:23 */
+    sw s1, 452(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw a7, 164(t1)                      /* memory batch.duo:21 */
+    lw s4, 420(t1)                      /* memory */
+    slli t4, a0, 15                     /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 132(t2)                      /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 392(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a2, s3
+    xor t4, s3, s2
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 14
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 448(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 404(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 168(t1)                      /* memory */
+    lw a6, 424(t1)                      /* memory */
+    sw a3, 136(t2)                      /* memory batch.duo:23 */
+    sw s1, 460(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw s3, 172(t1)                      /* memory batch.duo:21 */
+    lw s5, 428(t1)                      /* memory */
+    slli t4, a0, 14                     /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 140(t2)                      /* memory batch.duo:23 */
+    srai s2, t4, 31                     /* batch.duo:22 */
+    lw s4, 400(t1)                      /* memory */
+    xor s2, t3, s2
+    xor s2, a3, s2
+    xor t4, s2, a7
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 13
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 456(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 412(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 176(t1)                      /* memory */
+    lw a5, 432(t1)                      /* memory */
+    sw a2, 144(t2)                      /* memory batch.duo:23 */
+    sw s1, 468(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s2, 180(t1)                      /* memory batch.duo:21 */
+    lw t3, 436(t1)                      /* memory */
+    slli t4, a0, 13                     /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 148(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 408(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a2, a7
+    xor t4, a7, s3
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 12
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 464(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 420(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 184(t1)                      /* memory */
+    lw a6, 440(t1)                      /* memory */
+    sw a3, 152(t2)                      /* memory batch.duo:23 */
+    sw s1, 476(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw a7, 188(t1)                      /* memory batch.duo:21 */
+    lw s4, 444(t1)                      /* memory */
+    slli t4, a0, 12                     /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 156(t2)                      /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 416(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a3, s3
+    xor t4, s3, s2
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 11
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 472(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 428(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 192(t1)                      /* memory */
+    lw a5, 448(t1)                      /* memory */
+    sw a2, 160(t2)                      /* memory batch.duo:23 */
+    sw s1, 484(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s3, 196(t1)                      /* memory batch.duo:21 */
+    lw s5, 452(t1)                      /* memory */
+    slli t4, a0, 11                     /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 164(t2)                      /* memory batch.duo:23 */
+    srai s2, t4, 31                     /* batch.duo:22 */
+    lw s4, 424(t1)                      /* memory */
+    xor s2, t3, s2
+    xor s2, a2, s2
+    xor t4, s2, a7
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 10
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 480(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 436(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 200(t1)                      /* memory */
+    lw a6, 456(t1)                      /* memory */
+    sw a3, 168(t2)                      /* memory batch.duo:23 */
+    sw s1, 492(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw s2, 204(t1)                      /* memory batch.duo:21 */
+    lw t3, 460(t1)                      /* memory */
+    slli t4, a0, 10                     /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 172(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 432(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a3, a7
+    xor t4, a7, s3
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 9
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 488(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 444(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 208(t1)                      /* memory */
+    lw a5, 464(t1)                      /* memory */
+    sw a2, 176(t2)                      /* memory batch.duo:23 */
+    sw s1, 500(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw a7, 212(t1)                      /* memory batch.duo:21 */
+    lw s4, 468(t1)                      /* memory */
+    slli t4, a0, 9                      /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 180(t2)                      /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 440(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a2, s3
+    xor t4, s3, s2
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 8
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 496(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 452(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 216(t1)                      /* memory */
+    lw a6, 472(t1)                      /* memory */
+    sw a3, 184(t2)                      /* memory batch.duo:23 */
+    sw s1, 508(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw s3, 220(t1)                      /* memory batch.duo:21 */
+    lw s5, 476(t1)                      /* memory */
+    slli t4, a0, 8                      /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 188(t2)                      /* memory batch.duo:23 */
+    srai s2, t4, 31                     /* batch.duo:22 */
+    lw s4, 448(t1)                      /* memory */
+    xor s2, t3, s2
+    xor s2, a3, s2
+    xor t4, s2, a7
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 7
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 504(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 460(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 224(t1)                      /* memory */
+    lw a5, 480(t1)                      /* memory */
+    sw a2, 192(t2)                      /* memory batch.duo:23 */
+    sw s1, 260(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s2, 228(t1)                      /* memory batch.duo:21 */
+    lw t3, 484(t1)                      /* memory */
+    slli t4, a0, 7                      /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 196(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 456(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a2, a7
+    xor t4, a7, s3
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 6
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 256(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 468(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 232(t1)                      /* memory */
+    lw a6, 488(t1)                      /* memory */
+    sw a3, 200(t2)                      /* memory batch.duo:23 */
+    sw s1, 268(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw a7, 236(t1)                      /* memory batch.duo:21 */
+    lw s4, 492(t1)                      /* memory */
+    slli t4, a0, 6                      /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 204(t2)                      /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 464(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a3, s3
+    xor t4, s3, s2
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 5
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 264(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 476(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 240(t1)                      /* memory */
+    lw a5, 496(t1)                      /* memory */
+    sw a2, 208(t2)                      /* memory batch.duo:23 */
+    sw s1, 276(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw s3, 244(t1)                      /* memory batch.duo:21 */
+    lw s5, 500(t1)                      /* memory */
+    slli t4, a0, 5                      /* batch.duo:22 */
+    xor a7, a7, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 212(t2)                      /* memory batch.duo:23 */
+    srai s2, t4, 31                     /* batch.duo:22 */
+    lw s4, 472(t1)                      /* memory */
+    xor s2, t3, s2
+    xor s2, a2, s2
+    xor t4, s2, a7
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 4
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 272(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    lw a2, 484(t1)                      /* memory */
+    xor s1, a3, s1
+    xor a3, a4, a5                      /* batch.duo:21 */
+    lw a4, 248(t1)                      /* memory */
+    lw a6, 504(t1)                      /* memory */
+    sw a3, 216(t2)                      /* memory batch.duo:23 */
+    sw s1, 284(t2)                      /* memory */
+    and a5, s1, a3                      /* batch.duo:22 */
+    lw s2, 252(t1)                      /* memory batch.duo:21 */
+    lw t3, 508(t1)                      /* memory */
+    slli t4, a0, 4                      /* batch.duo:22 */
+    xor s3, s3, s5                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s3, 220(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw s5, 480(t1)                      /* memory */
+    xor a7, s4, a7
+    xor a7, a3, a7
+    xor t4, a7, s3
+    or a3, a3, t4
+    xor a3, a5, a3
+    slli a5, a1, 3
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 280(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a5, 31
+    xor s0, a3, s0
+    lw a3, 492(t1)                      /* memory */
+    xor s1, a2, s1
+    xor a2, a4, a6                      /* batch.duo:21 */
+    lw a4, 0(t1)                        /* memory */
+    lw a5, 256(t1)                      /* memory */
+    sw a2, 224(t2)                      /* memory batch.duo:23 */
+    sw s1, 292(t2)                      /* memory */
+    and a6, s1, a2                      /* batch.duo:22 */
+    lw a7, 4(t1)                        /* memory batch.duo:21 */
+    lw s4, 260(t1)                      /* memory */
+    slli t4, a0, 3                      /* batch.duo:22 */
+    xor s2, s2, t3                      /* batch.duo:21 */
+    xor s0, s2, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    and s1, s1, s0
+    sw s2, 228(t2)                      /* memory batch.duo:23 */
+    srai s3, t4, 31                     /* batch.duo:22 */
+    lw t3, 488(t1)                      /* memory */
+    xor s3, s5, s3
+    xor s3, a2, s3
+    xor t4, s3, s2
+    or a2, a2, t4
+    xor a2, a6, a2
+    slli a6, a1, 2
+    xor s3, s3, s0
+    not s3, s3
+    sw s3, 288(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, a6, 31
+    xor s0, a2, s0
+    xor s1, a3, s1
+    lw a2, 500(t1)                      /* memory */
+    xor a3, a4, a5                      /* batch.duo:21 */
+    sw a3, 232(t2)                      /* memory batch.duo:23 */
+    lw a4, 8(t1)                        /* memory batch.duo:21 */
+    lw a5, 264(t1)                      /* memory */
+    sw s1, 300(t2)                      /* memory batch.duo:23 */
+    and a6, s1, a3                      /* batch.duo:22 */
+    slli s3, a0, 2
+    lw s5, 12(t1)                       /* memory batch.duo:21 */
+    lw t4, 268(t1)                      /* memory */
+    xor a7, a7, s4
+    xor s0, a7, s0                      /* batch.duo:22 */
+    xor s0, s2, s0
+    and s1, s1, s0
+    sw a7, 236(t2)                      /* memory batch.duo:23 */
+    srai s2, s3, 31                     /* batch.duo:22 */
+    xor s2, t3, s2
+    xor s2, a3, s2
+    lw s3, 496(t1)                      /* memory */
+    xor s4, s2, a7
+    or a3, a3, s4
+    xor a3, a6, a3
+    slli a6, a1, 1
+    xor s2, s2, s0
+    not s2, s2
+    sw s2, 296(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s4, s0
+    xor s0, s0, s1
+    srai s1, a6, 31
+    xor s0, a3, s0
+    lw a3, 16(t1)                       /* memory batch.duo:21 */
+    lw a6, 272(t1)                      /* memory */
+    srai a1, a1, 31                     /* batch.duo:22 */
+    lw s2, 20(t1)                       /* memory batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 276(t1)                      /* memory batch.duo:21 */
+    xor a4, a4, a5
+    sw a4, 240(t2)                      /* memory batch.duo:23 */
+    sw s1, 308(t2)                      /* memory */
+    and a5, s1, a4                      /* batch.duo:22 */
+    lw s4, 504(t1)                      /* memory */
+    slli t3, a0, 1
+    xor s5, s5, t4                      /* batch.duo:21 */
+    xor s0, s5, s0                      /* batch.duo:22 */
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw s5, 244(t2)                      /* memory batch.duo:23 */
+    srai a7, t3, 31                     /* batch.duo:22 */
+    xor a7, s3, a7
+    xor a7, a4, a7
+    xor t3, a7, s5
+    or a4, a4, t3
+    xor a4, a5, a4
+    srai a0, a0, 31
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 304(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    xor s1, a3, a6                      /* batch.duo:21 */
+    xor s0, a4, s0                      /* batch.duo:22 */
+    sw s1, 248(t2)                      /* memory batch.duo:23 */
+    xor a2, s2, a2                      /* batch.duo:21 */
+    lw a3, 0(sp)                        /* clear batch.duo:22 */
+    lw a3, 508(t1)                      /* memory */
+    xor s0, a2, s0
+    xor a0, s4, a0
+    xor s0, s5, s0
+    xor a1, a3, a1
+    xor s1, s1, a0
+    xor s0, s1, s0
+    not s0, s0
+    sw s0, 312(t2)                      /* memory batch.duo:23 */
+    sw a2, 252(t2)                      /* memory */
+    sw a1, 316(t2)                      /* memory */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_round.22, . - duo_inverse_round.22
+
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35782 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 34208 instructions run: 20014 logic, 9844 memory, 2283 clear, 1248 control, 819 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch
+    .type duo_speck64_96_decrypt_batch, %function
+duo_speck64_96_decrypt_batch:
+    addi sp, sp, -1280                  /* control duo_speck64.duo:64 */
+    sw s0, 1248(sp)                     /* control */
+    sw s1, 1252(sp)                     /* control */
+    sw s2, 1256(sp)                     /* control */
+    sw s3, 1260(sp)                     /* control */
+    sw s4, 1264(sp)                     /* control */
+    sw s5, 1268(sp)                     /* control */
+    sw ra, 1272(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_96_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5024,17 +5982,34 @@ duo_speck64_96_decrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 196(sp)                      /* spill */
+    sw a2, 200(sp)                      /* spill */
+    addi a0, sp, 212                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -5042,32 +6017,32 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 26                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw a0, 200(t1)                      /* memory */
-    addi s1, sp, 168                    /* control */
+    addi s1, sp, 212                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 204(t1)                      /* memory */
     add s0, s1, s0                      /* control */
     andi a2, t2, 1                      /* control */
     slli a2, a2, 9                      /* control */
     add s1, s1, a2                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 200(sp)                      /* spill */
+    sw t1, 204(sp)                      /* spill */
+    sw t2, 208(sp)                      /* spill */
     mv t2, s0                           /* spill */
     mv t1, s1                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 208(sp)                      /* spill */
+    lw t1, 204(sp)                      /* spill */
+    lw t2, 200(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, -8                     /* control */
     addi t2, t2, -1                     /* control */
@@ -5078,23 +6053,37 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 168                    /* control */
+    lw t2, 196(sp)                      /* spill */
+    addi t1, sp, 212                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:64 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:64 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_96_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -5113,12 +6102,141 @@ duo_speck64_96_decrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 1272(sp)                     /* control */
+    lw s5, 1268(sp)                     /* control */
+    lw s4, 1264(sp)                     /* control */
+    lw s3, 1260(sp)                     /* control */
+    lw s2, 1256(sp)                     /* control */
+    lw s1, 1252(sp)                     /* control */
+    lw s0, 1248(sp)                     /* control */
+    addi sp, sp, 1280                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38104 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 36546 instructions run: 21806 logic, 10420 memory, 2266 clear, 1234 control, 820 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch_shares
+    .type duo_speck64_96_decrypt_batch_shares, %function
+duo_speck64_96_decrypt_batch_shares:
+    addi sp, sp, -1136                  /* control duo_speck64.duo:69 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 23                   /* control */
+.Lduo_speck64_96_decrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 64(sp)                       /* spill */
+    sw a1, 68(sp)                       /* spill */
+    addi t2, sp, 80                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 26                   /* control */
+    lw t1, 68(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_96_decrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw a0, 200(t1)                      /* memory */
+    addi s1, sp, 80                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 204(t1)                      /* memory */
+    add s0, s1, s0                      /* control */
+    andi a2, t2, 1                      /* control */
+    slli a2, a2, 9                      /* control */
+    add s1, s1, a2                      /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw t2, 76(sp)                       /* spill */
+    mv t2, s0                           /* spill */
+    mv t1, s1                           /* spill */
+    jal t0, duo_inverse_round.22        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 76(sp)                       /* spill */
+    lw t1, 72(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 64(sp)                       /* spill */
+    addi t1, sp, 80                     /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -5134,154 +6252,15 @@ duo_speck64_96_decrypt_batch:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-
-/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 36016 modelled cycles, 1104 stack bytes, 6088 code bytes
- * 34419 instructions run: 21806 logic, 10420 memory, 1064 control, 777 clear, 352 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
-    .balign 4
-    .globl duo_speck64_96_decrypt_batch_shares
-    .type duo_speck64_96_decrypt_batch_shares, %function
-duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:69 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw ra, 1092(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
-.Lduo_speck64_96_decrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
-    mv t1, a0                           /* spill */
-    jal t0, duo_enter.14                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 26                   /* control */
-    lw t1, 24(sp)                       /* spill */
-    mv t2, zero                         /* spill */
-.Lduo_speck64_96_decrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw a0, 200(t1)                      /* memory */
-    addi s1, sp, 36                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 204(t1)                      /* memory */
-    add s0, s1, s0                      /* control */
-    andi a2, t2, 1                      /* control */
-    slli a2, a2, 9                      /* control */
-    add s1, s1, a2                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
-    mv t2, s0                           /* spill */
-    mv t1, s1                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 36                     /* control */
-    jal t0, duo_leave.15                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:69 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_96_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5296,42 +6275,20 @@ duo_speck64_96_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5339,9 +6296,10 @@ duo_speck64_96_decrypt_batch_shares:
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3455 modelled cycles, 48 stack bytes, 812 code bytes
- * 3325 instructions run: 2784 logic, 183 spill, 147 control, 122 clear, 89 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3741 modelled cycles, 96 stack bytes, 1220 code bytes
+ * interrupts wait for at most 836 modelled cycles
+ * 3591 instructions run: 2576 logic, 480 clear, 247 spill, 199 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -5349,13 +6307,32 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -48                    /* control duo_speck64.duo:75 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck64.duo:75 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5369,13 +6346,15 @@ duo_speck64_128_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 0(a2)                        /* memory speck.duo:25 */
     addi a2, a2, 4                      /* control */
@@ -5394,116 +6373,170 @@ duo_speck64_128_expand:
     sw t2, 4(a0)                        /* memory */
     addi t2, zero, 26                   /* control */
     mv a1, zero                         /* spill */
+    addi ra, zero, 5                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t2, zero, 3                    /* control */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_speck64_128_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck64_128_expand_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a3, 16(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a3, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck64_128_expand_1:
     srli s0, t1, 8                      /* speck.duo:7 */
     slli t1, t1, 24
     or t1, s0, t1
-    xor s0, t1, t0
+    xor t1, t0, t1
     srli s1, a4, 8
-    slli a4, a4, 24
-    or s1, s1, a4
-    xor a4, s1, a3
-    or a7, s1, a3
-    and s2, a3, t1
+    slli s0, a4, 24
+    or s0, s1, s0
+    xor s1, s0, a3
+    xor s0, t1, s0
+    not a4, t1
+    and a7, t0, t1
+    and s2, a4, a3
+    or s3, a3, s1
+    xor s2, s2, s3
+    slli s3, a3, 1
+    and s4, a4, s3
+    mv s5, zero                         /* clear */
+    or s5, s3, s1
+    mv s6, zero                         /* clear */
+    or s6, t0, s1
+    xor a7, a7, s6
+    nop                                 /* clear */
     xor a7, a7, s2
-    slli s2, a3, 1
-    and s3, s1, t0
-    xor s1, s1, s3
-    slli s3, a4, 1
-    and s4, s2, s0
-    and t1, t1, t0
-    xor t1, t1, s1
-    not s1, s3
-    xor t1, a7, t1
-    slli a7, t1, 1
-    and s3, a7, s0
-    xor t1, t1, s4
-    and t5, a4, s2
-    xor t1, t1, t5
-    xor t1, s3, t1
-    and a7, a7, a4
-    slli s3, s0, 1
-    and s4, s3, s0
-    or t6, s0, s1
-    xor a7, t1, a7
-    and t1, a4, s3
-    or s1, s1, a4
-    xor t1, s1, t1
-    slli s1, a3, 2
-    xor s4, s4, t6
-    and t5, s4, s1
-    xor s3, a7, t5
-    and s1, t1, s1
-    xor s1, s3, s1
+    slli s2, a7, 1
+    xor s4, s4, s5
+    xor a7, a7, s4
+    mv s7, zero                         /* clear */
+    and s7, a4, s2
+    or s2, s2, s1
+    xor s2, s7, s2
+    xor a7, a7, s2
+    slli s0, s0, 1
+    and a4, a4, s0
+    or s0, s0, s1
+    xor s0, a4, s0
+    xor a4, s0, a3
+    xor a4, a4, s4
+    not s0, s0
+    slli s2, a3, 2
+    mv t5, zero                         /* clear */
+    and t5, s0, s2
+    or s2, s2, s4
+    xor s2, t5, s2
+    xor s5, a7, s2
     slli a7, a7, 2
-    and s3, s4, a7
-    xor s1, s3, s1
-    and a7, a7, t1
-    slli s3, s4, 2
-    xor a7, s1, a7
-    slli s1, t1, 2
-    not s1, s1
-    or t5, s4, s1
-    and s4, s3, s4
-    xor s4, s4, t5
-    slli t5, a3, 4
-    and t6, s4, t5
-    xor t6, t6, a7
-    or s1, t1, s1
-    and t1, s3, t1
-    xor t1, t1, s1
-    and t5, t1, t5
-    xor s1, t6, t5
+    mv t6, zero                         /* clear */
+    and t6, s0, a7
+    or a7, a7, s4
+    xor a7, t6, a7
+    xor a7, s5, a7
+    slli a4, a4, 2
+    and s0, s0, a4
+    or a4, a4, s4
+    xor s0, s0, a4
+    xor a4, s0, a3
+    xor a4, a4, s2
+    not s0, s0
+    slli s4, a3, 4
+    and s5, s0, s4
+    or s4, s4, s2
+    xor s4, s5, s4
+    xor s5, a7, s4
     slli a7, a7, 4
-    and t6, s4, a7
-    xor s1, t6, s1
-    and a7, a7, t1
-    slli s3, s4, 4
-    and t6, s4, s3
-    xor a7, s1, a7
-    slli s1, t1, 4
-    not s1, s1
-    or t5, s1, t1
-    and t1, t1, s3
-    slli s3, a3, 8
-    or s1, s1, s4
-    xor s1, s1, t6
-    and s4, s1, s3
-    xor s4, a7, s4
+    mv s8, zero                         /* clear */
+    and s8, s0, a7
+    or a7, a7, s2
+    xor a7, s8, a7
+    xor a7, s5, a7
+    slli a4, a4, 4
+    and s0, s0, a4
+    or a4, a4, s2
+    xor s0, s0, a4
+    slli s2, a3, 8
+    and s5, s0, s2
+    xor a4, a7, s5
+    and s2, s4, s2
+    xor a4, a4, s2
     slli a7, a7, 8
-    xor t5, t5, t1
-    and s3, t5, s3
-    xor t1, s3, s4
-    lw s3, 0(a2)                        /* memory speck.duo:29 */
-    and s4, s1, a7                      /* speck.duo:7 */
-    xor s4, t1, s4
-    and a7, t5, a7
-    xor a7, a7, s4
+    mv s9, zero                         /* clear */
+    and s9, s0, a7
+    xor s2, a4, s9
+    and a7, s4, a7
+    xor a7, s2, a7
     slli a7, a7, 8
-    and s4, s1, a7
-    xor s4, t1, s4
-    and a7, t5, a7
-    xor a7, a7, s4
+    and s2, s0, a7
+    xor s2, a4, s2
+    and a7, s4, a7
+    xor a7, s2, a7
     slli a7, a7, 8
-    and s1, s1, a7
-    xor t1, t1, s1
-    and a7, t5, a7
-    xor s1, a7, t1
-    slli t1, s1, 1
-    xor t1, s0, t1
-    srli s0, t0, 29                     /* speck.duo:8 */
+    and s0, s0, a7
+    xor s0, a4, s0
+    and a4, s4, a7
+    lw s2, 0(a2)                        /* memory speck.duo:29 */
+    xor s0, s0, a4                      /* speck.duo:7 */
+    slli s0, s0, 1
+    xor t1, t1, s0
+    srli a4, t0, 29                     /* speck.duo:8 */
     slli t0, t0, 3
-    or t0, s0, t0
-    xor s0, a4, s2                      /* speck.duo:7 */
+    or t0, a4, t0
+    xor s0, s1, s3                      /* speck.duo:7 */
     srli s1, a3, 29                     /* speck.duo:8 */
     slli a3, a3, 3
     or s1, s1, a3
     xor a3, s1, s0
     xor t1, t1, a1                      /* speck.duo:7 */
     xor t0, t0, t1                      /* speck.duo:8 */
-    xor s1, t0, s3                      /* stored.duo:11 */
+    xor s1, t0, s2                      /* stored.duo:11 */
     addi a1, a1, 1                      /* control speck.duo:29 */
-    xor a4, a3, s3                      /* stored.duo:11 */
+    xor a4, a3, s2                      /* stored.duo:11 */
     sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
@@ -5523,7 +6556,16 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:75 */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t2, zero, 6                    /* control */
+    bnez ra, .Lduo_speck64_128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:75 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5537,18 +6579,37 @@ duo_speck64_128_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5560,6 +6621,58 @@ duo_speck64_128_expand:
     .type duo_rounds.26, %function
 duo_rounds.26:
     addi a3, zero, 9                    /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.26_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.26_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a0, 16(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
 .Lduo_rounds.26_1:
     lw s0, 0(t1)                        /* memory narrow.duo:11 */
     srli s1, t2, 8                      /* speck.duo:7 */
@@ -5567,323 +6680,312 @@ duo_rounds.26:
     lw a4, 4(t1)                        /* memory */
     slli t2, t2, 24                     /* speck.duo:7 */
     or t2, s1, t2
-    xor s1, t2, a1
+    xor t2, a1, t2
     srli a5, a0, 8
-    slli a0, a0, 24
-    or a0, a5, a0
-    xor a5, a0, a2
-    or a6, a0, a2
-    and a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and s2, a0, a1
-    xor a0, a0, s2
-    slli s2, a5, 1
-    and t3, a7, s1
-    and t2, t2, a1
-    xor t2, t2, a0
-    not a0, s2
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and s2, a6, s1
-    xor t2, t2, t3
-    and t4, a5, a7
-    xor t2, t2, t4
-    xor t2, s2, t2
-    and a6, a6, a5
-    slli s2, s1, 1
-    and t3, s2, s1
-    or t5, s1, a0
-    xor a6, t2, a6
-    and t2, a5, s2
-    or a0, a0, a5
-    xor t2, a0, t2
-    slli a0, a2, 2
-    xor t3, t3, t5
-    and t4, t3, a0
-    xor s2, a6, t4
-    and a0, t2, a0
-    xor a0, s2, a0
-    slli a6, a6, 2
-    and s2, t3, a6
-    xor a0, a0, s2
-    slli s2, t3, 2
-    and a6, a6, t2
-    slli t4, t2, 2
-    not t4, t4
-    or t5, t4, t3
-    and t3, t3, s2
-    xor a6, a0, a6
-    or a0, t2, t4
-    and t2, s2, t2
-    xor t2, t2, a0
-    slli a0, a2, 4
-    xor t3, t3, t5
-    and t6, t3, a0
-    xor s2, a6, t6
-    and a0, t2, a0
-    xor a0, s2, a0
-    slli a6, a6, 4
-    and s2, t3, a6
-    xor a0, s2, a0
-    and a6, a6, t2
-    slli s2, t3, 4
-    and t6, t3, s2
-    xor a6, a0, a6
-    slli a0, t2, 4
+    slli s1, a0, 24
+    or s1, a5, s1
+    xor a0, t2, s1
+    xor s1, s1, a2
+    mv a6, zero                         /* clear */
+    or a6, a1, s1
+    mv a7, zero                         /* clear */
+    and a7, t2, a1
+    not a5, t2
+    and s2, a5, a2
+    mv s3, zero                         /* clear */
+    or s3, a2, s1
+    xor s2, s2, s3
+    slli s3, a2, 1
+    and s4, a5, s3
+    or s5, s3, s1
+    xor s4, s4, s5
+    slli a0, a0, 1
+    mv s6, zero                         /* clear */
+    and s6, a5, a0
+    or a0, a0, s1
+    xor a0, s6, a0
+    xor s5, a0, a2
+    xor s5, s5, s4
     not a0, a0
-    or t3, t3, a0
-    xor t3, t6, t3
-    slli t4, a2, 8
-    and t5, t3, t4
-    xor t5, t5, a6
-    and s2, t2, s2
-    or t2, a0, t2
-    xor t2, t2, s2
-    and t4, t2, t4
-    xor a0, t5, t4
-    slli a6, a6, 8
-    and t5, t3, a6
-    xor s2, a0, t5
-    lw t4, 8(t1)                        /* memory narrow.duo:11 */
-    and a6, t2, a6                      /* speck.duo:7 */
+    slli s7, a2, 2
+    nop                                 /* clear */
+    xor a6, a7, a6
+    nop                                 /* clear */
     xor a6, a6, s2
-    slli a6, a6, 8
-    and s2, t3, a6
-    xor s2, a0, s2
-    and a6, t2, a6
-    xor a6, a6, s2
-    slli a6, a6, 8
-    and s2, t3, a6
+    slli s2, a6, 1
+    xor a6, a6, s4
+    and a5, a5, s2
+    or s2, s2, s1
+    xor a5, a5, s2
+    xor a5, a6, a5
+    and a6, a0, s7
+    or s7, s7, s4
+    xor a6, a6, s7
+    xor s2, a5, a6
+    slli a5, a5, 2
+    mv s8, zero                         /* clear */
+    and s8, a0, a5
+    or a5, a5, s4
+    xor a5, s8, a5
+    xor a5, s2, a5
+    slli s2, s5, 2
+    and a0, a0, s2
+    or s2, s2, s4
     xor a0, a0, s2
-    and t2, t2, a6
+    xor s2, a0, a2
+    xor s2, s2, a6
+    not a0, a0
+    slli s4, a2, 4
+    and s5, a0, s4
+    or s4, s4, a6
+    xor s4, s5, s4
+    xor s5, a5, s4
+    slli a5, a5, 4
+    mv s9, zero                         /* clear */
+    and s9, a0, a5
+    or a5, a5, a6
+    xor a5, s9, a5
+    xor a5, s5, a5
+    slli s2, s2, 4
+    and a0, a0, s2
+    or a6, s2, a6
+    xor a0, a0, a6
+    slli s2, a2, 8
+    and s5, a0, s2
+    xor a6, a5, s5
+    and s2, s4, s2
+    xor a6, a6, s2
+    slli a5, a5, 8
+    mv s10, zero                        /* clear */
+    and s10, a0, a5
+    xor s2, a6, s10
+    lw a7, 12(t1)                       /* memory narrow.duo:11 */
+    and a5, s4, a5                      /* speck.duo:7 */
+    xor a5, s2, a5
+    slli a5, a5, 8
+    and s2, a0, a5
+    xor s2, a6, s2
+    and a5, s4, a5
+    xor a5, s2, a5
+    slli a5, a5, 8
+    and a0, a0, a5
+    xor a0, a6, a0
+    and a5, s4, a5
+    xor a0, a0, a5
+    slli a0, a0, 1
     xor t2, t2, a0
-    slli t2, t2, 1
-    xor t2, s1, t2
     xor t2, s0, t2
-    xor s0, a5, a7
+    xor s0, s1, s3
     xor s0, s0, a4
     srli s1, a1, 29                     /* speck.duo:8 */
     slli a0, a1, 3
     or s1, s1, a0
-    xor s1, s1, t2
+    xor s1, t2, s1
     srli a0, a2, 29
     lw a1, 0(sp)                        /* clear narrow.duo:11 */
-    lw a1, 12(t1)                       /* memory */
+    lw a1, 8(t1)                        /* memory */
     slli a2, a2, 3                      /* speck.duo:8 */
     or a0, a0, a2
     xor a0, a0, s0
     srli a2, t2, 8                      /* speck.duo:7 */
     slli t2, t2, 24
     or t2, a2, t2
-    xor a2, t2, s1
+    xor t2, s1, t2
     srli a4, s0, 8
     slli s0, s0, 24
     or s0, a4, s0
-    xor a4, s0, a0
-    or a5, s0, a0
-    and a6, a0, t2
-    xor a5, a5, a6
-    slli a6, a0, 1
-    and a7, s0, s1
-    xor s0, s0, a7
-    slli a7, a4, 1
-    and t2, t2, s1
-    xor t2, t2, s0
-    not s0, a7
-    xor t2, a5, t2
-    slli a5, t2, 1
-    and a7, a2, a5
-    slli s2, a2, 1
-    and t3, a2, a6
-    xor t2, t2, t3
-    and t5, a4, a6
-    xor t2, t5, t2
-    and a5, a4, a5
-    xor t2, t2, a7
-    and a7, s2, a2
-    or t3, a2, s0
-    xor a5, t2, a5
-    and t2, a4, s2
-    or s0, s0, a4
-    xor t2, s0, t2
-    slli s0, a0, 2
-    xor a7, a7, t3
-    and t3, a7, s0
-    xor s2, a5, t3
-    and s0, t2, s0
-    xor s0, s2, s0
-    slli a5, a5, 2
-    and s2, a7, a5
-    xor s0, s0, s2
-    slli s2, a7, 2
-    and a5, a5, t2
-    slli t3, t2, 2
-    not t3, t3
-    or t5, t3, a7
-    and a7, a7, s2
-    xor a5, s0, a5
-    or s0, t2, t3
-    and t2, s2, t2
-    xor t2, t2, s0
-    slli s0, a0, 4
-    xor a7, a7, t5
-    and t6, a7, s0
-    xor s2, a5, t6
-    and s0, t2, s0
-    xor s0, s2, s0
-    slli a5, a5, 4
-    and s2, a7, a5
-    xor s0, s2, s0
-    and a5, a5, t2
-    slli s2, a7, 4
-    and t6, a7, s2
-    xor a5, s0, a5
-    slli s0, t2, 4
-    not s0, s0
-    or a7, a7, s0
-    xor a7, t6, a7
-    slli t3, a0, 8
-    and t5, a7, t3
-    xor t5, t5, a5
-    and s2, t2, s2
-    or t2, s0, t2
-    xor t2, t2, s2
-    and t3, t2, t3
-    xor s0, t5, t3
-    slli a5, a5, 8
-    and t5, a7, a5
-    xor s2, s0, t5
-    lw t3, 16(t1)                       /* memory narrow.duo:11 */
-    and a5, t2, a5                      /* speck.duo:7 */
-    xor a5, a5, s2
-    slli a5, a5, 8
-    and s2, a7, a5
-    xor s2, s0, s2
-    and a5, t2, a5
-    xor a5, a5, s2
-    slli a5, a5, 8
-    and a7, a7, a5
-    xor s0, s0, a7
-    and t2, t2, a5
-    xor t2, t2, s0
-    slli t2, t2, 1
-    xor t2, a2, t2
-    xor t2, t4, t2
-    xor s0, a4, a6
-    xor s0, s0, a1
+    xor a2, t2, s0
+    xor s0, s0, a0
+    or s4, s1, s0
+    and t3, t2, s1
+    not a4, t2
+    and t4, a4, a0
+    or s3, a0, s0
+    xor s3, t4, s3
+    slli a5, a0, 1
+    and t4, a4, a5
+    or s5, a5, s0
+    xor s5, t4, s5
+    slli a2, a2, 1
+    and t5, a4, a2
+    or a2, a2, s0
+    xor a2, t5, a2
+    xor a6, a2, a0
+    xor a6, a6, s5
+    not a2, a2
+    slli s2, a0, 2
+    nop                                 /* clear */
+    xor s4, t3, s4
+    nop                                 /* clear */
+    xor s3, s4, s3
+    slli s4, s3, 1
+    xor s3, s3, s5
+    and a4, a4, s4
+    or s4, s4, s0
+    xor a4, a4, s4
+    xor a4, s3, a4
+    and s3, a2, s2
+    or s2, s2, s5
+    xor s2, s3, s2
+    xor s3, a4, s2
+    slli a4, a4, 2
+    and t6, a2, a4
+    or a4, a4, s5
+    xor a4, t6, a4
+    slli a6, a6, 2
+    and a2, a2, a6
+    or a6, a6, s5
+    xor a2, a2, a6
+    xor a6, a2, a0
+    xor a6, a6, s2
+    not a2, a2
+    slli s5, a0, 4
+    xor a4, s3, a4
+    and s3, a2, s5
+    or s5, s5, s2
+    xor s3, s3, s5
+    xor s4, a4, s3
+    slli a4, a4, 4
+    and s11, a2, a4
+    or a4, a4, s2
+    xor a4, s11, a4
+    xor a4, s4, a4
+    slli a6, a6, 4
+    and a2, a2, a6
+    or a6, a6, s2
+    xor a2, a2, a6
+    slli s2, a0, 8
+    and s4, a2, s2
+    xor a6, a4, s4
+    and s2, s3, s2
+    xor a6, a6, s2
+    xor s0, s0, a5
+    slli a4, a4, 8
+    and a5, a2, a4
+    lw s2, 16(t1)                       /* memory narrow.duo:11 */
+    xor a5, a6, a5                      /* speck.duo:7 */
+    and a4, s3, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a5, a2, a4
+    xor a5, a6, a5
+    and a4, s3, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a2, a2, a4
+    xor a2, a6, a2
+    and a4, s3, a4
+    xor a2, a2, a4
+    slli a2, a2, 1
+    xor t2, t2, a2
+    xor t2, a1, t2
     srli a1, s1, 29                     /* speck.duo:8 */
     slli s1, s1, 3
     or s1, a1, s1
-    xor s1, s1, t2
-    srli a2, a0, 29
+    xor s0, s0, a7                      /* speck.duo:7 */
+    srli a4, a0, 29                     /* speck.duo:8 */
     lw a1, 0(sp)                        /* clear narrow.duo:11 */
     lw a1, 20(t1)                       /* memory */
     slli a0, a0, 3                      /* speck.duo:8 */
-    or a0, a2, a0
+    or a0, a4, a0
     xor a2, a0, s0
     srli a0, t2, 8                      /* speck.duo:7 */
-    slli t2, t2, 24
+    xor s1, s1, t2                      /* speck.duo:8 */
+    slli t2, t2, 24                     /* speck.duo:7 */
     or t2, a0, t2
-    xor a0, t2, s1
+    xor t2, s1, t2
     srli a4, s0, 8
     slli s0, s0, 24
     or s0, a4, s0
-    xor a4, s0, a2
-    or a5, s0, a2
-    and a6, a2, t2
-    xor a5, a5, a6
-    slli a6, a2, 1
-    and a7, s0, s1
-    xor s0, s0, a7
-    slli a7, a4, 1
-    and t2, t2, s1
-    xor t2, t2, s0
-    not s0, a7
-    xor t2, a5, t2
-    slli a5, t2, 1
-    and a7, a0, a5
-    slli s2, a0, 1
-    and t4, a0, a6
-    xor t2, t2, t4
-    and t5, a4, a6
-    xor t2, t5, t2
-    and a5, a4, a5
-    xor t2, t2, a7
-    and a7, s2, a0
-    or t4, a0, s0
-    xor a5, t2, a5
-    and t2, a4, s2
-    or s0, s0, a4
-    xor t2, s0, t2
-    slli s0, a2, 2
-    xor a7, a7, t4
-    and t4, a7, s0
-    xor s2, a5, t4
-    and s0, t2, s0
-    xor s0, s2, s0
-    slli a5, a5, 2
-    and s2, a7, a5
-    xor s0, s0, s2
-    slli s2, a7, 2
-    and a5, a5, t2
-    slli t4, t2, 2
-    not t4, t4
-    or t5, t4, a7
-    and a7, a7, s2
-    xor a5, s0, a5
-    or s0, t2, t4
-    and t2, s2, t2
-    xor t2, t2, s0
-    slli s0, a2, 4
-    xor a7, a7, t5
-    and t6, a7, s0
-    xor s2, a5, t6
-    and s0, t2, s0
-    xor s0, s2, s0
-    slli a5, a5, 4
-    and s2, a7, a5
-    xor s0, s2, s0
-    and a5, a5, t2
-    slli s2, a7, 4
-    and t6, a7, s2
-    xor a5, s0, a5
-    slli s0, t2, 4
-    not s0, s0
-    or a7, a7, s0
-    xor a7, t6, a7
-    slli t4, a2, 8
-    and t5, a7, t4
-    xor t5, t5, a5
-    and s2, t2, s2
-    or t2, s0, t2
-    xor t2, t2, s2
-    and t4, t2, t4
-    xor s0, t5, t4
-    slli a5, a5, 8
-    and t5, a7, a5
-    xor s2, s0, t5
-    and a5, t2, a5
-    xor a5, a5, s2
-    slli a5, a5, 8
-    and s2, a7, a5
-    xor s2, s0, s2
-    and a5, t2, a5
-    xor a5, a5, s2
-    slli a5, a5, 8
-    and a7, a7, a5
-    xor s0, s0, a7
-    and t2, t2, a5
-    xor t2, t2, s0
-    slli t2, t2, 1
-    xor t2, a0, t2
-    xor t2, t3, t2
-    xor s0, a4, a6
-    xor a0, s0, a1
-    srli s0, s1, 29                     /* speck.duo:8 */
-    slli s1, s1, 3
-    or s0, s0, s1
-    xor a1, s0, t2
+    xor a0, t2, s0
+    xor s0, s0, a2
+    or a7, s1, s0
+    and s3, t2, s1
+    not a4, t2
+    and s6, a4, a2
+    or s4, a2, s0
+    xor s4, s6, s4
+    slli a5, a2, 1
+    and s6, a4, a5
+    or s5, a5, s0
+    xor s5, s6, s5
+    slli a0, a0, 1
+    and s7, a4, a0
+    or a0, a0, s0
+    xor a0, s7, a0
+    xor a6, a0, a2
+    xor a6, a6, s5
+    not a0, a0
+    slli s6, a2, 2
+    nop                                 /* clear */
+    xor a7, s3, a7
+    nop                                 /* clear */
+    xor a7, a7, s4
+    slli s4, a7, 1
+    xor a7, a7, s5
+    and a4, a4, s4
+    or s4, s4, s0
+    xor a4, a4, s4
+    xor a4, a7, a4
+    and a7, a0, s6
+    or s6, s6, s5
+    xor a7, a7, s6
+    xor s4, a4, a7
+    slli a4, a4, 2
+    and s8, a0, a4
+    or a4, a4, s5
+    xor a4, s8, a4
+    xor a4, s4, a4
+    slli a6, a6, 2
+    and a0, a0, a6
+    or a6, a6, s5
+    xor a0, a0, a6
+    xor a6, a0, a2
+    xor a6, a6, a7
+    not a0, a0
+    slli s4, a2, 4
+    and s9, a0, s4
+    or s4, s4, a7
+    xor s4, s9, s4
+    xor s5, a4, s4
+    slli a4, a4, 4
+    and s10, a0, a4
+    or a4, a4, a7
+    xor a4, s10, a4
+    xor a4, s5, a4
+    slli a6, a6, 4
+    and a0, a0, a6
+    or a6, a6, a7
+    xor a0, a0, a6
+    slli a7, a2, 8
+    and s5, a0, a7
+    xor a6, a4, s5
+    and a7, s4, a7
+    xor a6, a6, a7
+    xor s0, s0, a5
+    slli a4, a4, 8
+    and a5, a0, a4
+    xor a5, a6, a5
+    and a4, s4, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a5, a0, a4
+    xor a5, a6, a5
+    and a4, s4, a4
+    xor a4, a5, a4
+    slli a4, a4, 8
+    and a0, a0, a4
+    xor a0, a6, a0
+    and a4, s4, a4
+    xor a0, a0, a4
+    slli a0, a0, 1
+    xor t2, t2, a0
+    xor t2, s2, t2
+    srli a4, s1, 29                     /* speck.duo:8 */
+    xor a0, s0, a1                      /* speck.duo:7 */
+    slli s0, s1, 3                      /* speck.duo:8 */
+    or s0, a4, s0
+    xor a1, t2, s0
     srli s1, a2, 29
     slli a2, a2, 3
     or s1, s1, a2
@@ -5894,6 +6996,14 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    bnez ra, .Lduo_rounds.26_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5901,9 +7011,10 @@ duo_rounds.26:
     .size duo_rounds.26, . - duo_rounds.26
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3361 modelled cycles, 48 stack bytes, 2480 code bytes
- * 3251 instructions run: 2920 logic, 195 memory, 82 clear, 43 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3550 modelled cycles, 112 stack bytes, 2876 code bytes
+ * interrupts wait for at most 712 modelled cycles
+ * 3420 instructions run: 2704 logic, 367 clear, 195 memory, 103 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
@@ -5911,11 +7022,35 @@ duo_rounds.26:
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:79 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_speck64.duo:79 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5926,27 +7061,30 @@ duo_speck64_128_encrypt_alone:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
@@ -5954,23 +7092,20 @@ duo_speck64_128_encrypt_alone:
     xor a1, t1, a2
     xor t2, a0, t0
     mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
+    lw t1, 36(sp)                       /* spill */
     jal t0, duo_rounds.26               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 32(sp)                       /* spill */
 duo_reveal.12:
     xor t1, a1, a2
 duo_reveal.13:
     xor t2, t2, a0
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:79 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:79 */
+    sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5985,16 +7120,44 @@ duo_reveal.13:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6006,337 +7169,384 @@ duo_reveal.13:
     .type duo_rounds.28, %function
 duo_rounds.28:
     addi a3, zero, 9                    /* control */
-.Lduo_rounds.28_1:
-    srli a4, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, a4, t1
-    xor a4, t1, a0
-    srli a5, t2, 8
-    slli t2, t2, 24
-    or t2, a5, t2
-    xor a5, t2, a1
-    or a6, t2, a1
-    and a7, a1, t1
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and t3, t2, a0
-    xor t2, t2, t3
-    slli t3, a5, 1
-    and t4, a7, a4
-    and t1, t1, a0
-    xor t1, t1, t2
-    not t2, t3
-    xor t1, a6, t1
-    slli a6, t1, 1
-    and t3, a6, a4
-    xor t1, t1, t4
-    and t5, a5, a7
-    xor t1, t1, t5
-    xor t1, t3, t1
-    and a6, a6, a5
-    slli t3, a4, 1
-    and t4, t3, a4
-    or t6, a4, t2
-    xor a6, t1, a6
-    and t1, a5, t3
-    or t2, t2, a5
-    xor t1, t2, t1
-    slli t2, a1, 2
-    xor t4, t4, t6
-    and t5, t4, t2
-    xor t3, a6, t5
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a6, a6, 2
-    and t3, t4, a6
-    xor t2, t3, t2
-    and a6, a6, t1
-    slli t3, t4, 2
-    xor a6, t2, a6
-    slli t2, t1, 2
-    not t2, t2
-    or t5, t4, t2
-    and t4, t3, t4
-    xor t4, t4, t5
-    slli t5, a6, 4
-    or t2, t1, t2
-    and t1, t3, t1
-    xor t1, t1, t2
-    slli t2, a1, 4
-    and t6, t4, t2
-    xor a6, a6, t6
-    and t2, t1, t2
-    xor t2, a6, t2
-    and a6, t5, t1
-    slli t3, t4, 4
-    and t5, t4, t5
-    and t6, t4, t3
-    xor t2, t2, t5
-    slli t5, t1, 4
-    not t5, t5
-    or t4, t4, t5
-    xor t4, t6, t4
-    lw t6, 0(a2)                        /* memory */
-    xor a6, a6, t2
-    and t2, t1, t3
-    or t1, t5, t1
-    xor t1, t1, t2
-    slli t2, a1, 8
-    and s0, t4, t2
-    xor s0, a6, s0
-    and t2, t1, t2
-    xor t2, s0, t2
-    slli s0, a6, 8
-    and a6, t4, s0
-    xor a6, t2, a6
-    and s0, t1, s0
-    xor s0, s0, a6
-    slli s0, s0, 8
-    and a6, t4, s0
-    xor a6, t2, a6
-    and s0, t1, s0
-    xor s0, s0, a6
-    slli s0, s0, 8
-    and a6, t4, s0
-    xor t2, t2, a6
-    and t1, t1, s0
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 4(a2)                        /* memory */
-    xor t1, t1, t2
-    slli t1, t1, 1
-    xor t1, a4, t1
-    xor t1, t6, t1
-    xor t2, a5, a7
-    xor t2, t2, a6
-    srli s0, a0, 29                     /* speck.duo:8 */
-    slli a0, a0, 3
-    or s0, s0, a0
-    xor s0, s0, t1
-    srli a0, a1, 29
-    slli a1, a1, 3
-    or a0, a0, a1
-    xor a0, a0, t2
-    srli a1, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, a1, t1
-    xor a1, t1, s0
-    srli a4, t2, 8
-    slli t2, t2, 24
-    or t2, a4, t2
-    xor a4, t2, a0
-    or a5, t2, a0
-    and a6, a0, t1
-    xor a5, a5, a6
-    slli a6, a0, 1
-    and a7, t2, s0
-    xor t2, t2, a7
-    slli a7, a4, 1
-    and t1, t1, s0
-    xor t1, t1, t2
-    not t2, a7
-    xor t1, a5, t1
-    slli a5, t1, 1
-    and a7, a1, a5
-    slli t3, a1, 1
-    and t4, a1, a6
-    xor t1, t1, t4
-    and t5, a4, a6
-    xor t1, t5, t1
-    and a5, a4, a5
-    xor t1, t1, a7
-    and a7, t3, a1
-    or t4, a1, t2
-    xor a5, t1, a5
-    and t1, a4, t3
-    or t2, t2, a4
-    xor t1, t2, t1
-    slli t2, a0, 2
-    xor a7, a7, t4
-    and t4, a7, t2
-    xor t3, a5, t4
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a5, a5, 2
-    and t3, a7, a5
-    xor t2, t3, t2
-    and a5, a5, t1
-    slli t3, a7, 2
-    xor a5, t2, a5
-    slli t2, t1, 2
-    not t2, t2
-    or t4, a7, t2
-    and a7, t3, a7
-    xor a7, a7, t4
-    slli t4, a5, 4
-    or t2, t1, t2
-    and t1, t3, t1
-    xor t1, t1, t2
-    slli t2, a0, 4
-    and t5, a7, t2
-    xor a5, a5, t5
-    and t2, t1, t2
-    xor t2, a5, t2
-    and a5, t4, t1
-    slli t3, a7, 4
-    and t4, a7, t4
-    and t5, a7, t3
-    xor t2, t2, t4
-    slli t4, t1, 4
-    not t4, t4
-    or a7, a7, t4
-    xor a7, t5, a7
-    lw t5, 8(a2)                        /* memory */
-    xor a5, a5, t2
-    and t2, t1, t3
-    or t1, t4, t1
-    xor t1, t1, t2
-    slli t2, a0, 8
-    and t6, a7, t2
-    xor t3, a5, t6
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a5, a5, 8
-    and t3, a7, a5
-    xor t3, t2, t3
-    and a5, t1, a5
-    xor a5, a5, t3
-    slli a5, a5, 8
-    and t3, a7, a5
-    xor t3, t2, t3
-    and a5, t1, a5
-    xor a5, a5, t3
-    slli a5, a5, 8
-    and a7, a7, a5
-    xor t2, t2, a7
-    and t1, t1, a5
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 12(a2)                       /* memory */
-    xor t1, t1, t2
-    slli t1, t1, 1
-    xor t1, a1, t1
-    xor t1, t5, t1
-    xor t2, a4, a6
-    xor t2, t2, a7
-    srli a1, s0, 29                     /* speck.duo:8 */
-    slli s0, s0, 3
-    or s0, a1, s0
-    xor s0, s0, t1
-    srli a4, a0, 29
-    slli a0, a0, 3
-    or a0, a4, a0
-    xor a0, a0, t2
-    srli a1, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, a1, t1
-    xor a1, t1, s0
-    srli a4, t2, 8
-    slli t2, t2, 24
-    or t2, a4, t2
-    xor a4, t2, a0
-    or a5, t2, a0
-    and a6, a0, t1
-    xor a5, a5, a6
-    slli a6, a0, 1
-    and a7, t2, s0
-    xor t2, t2, a7
-    slli a7, a4, 1
-    and t1, t1, s0
-    xor t1, t1, t2
-    not t2, a7
-    xor t1, a5, t1
-    slli a5, t1, 1
-    and a7, a1, a5
-    slli t3, a1, 1
-    and t4, a1, a6
-    xor t1, t1, t4
-    and t5, a4, a6
-    xor t1, t5, t1
-    and a5, a4, a5
-    xor t1, t1, a7
-    and a7, t3, a1
-    or t4, a1, t2
-    xor a5, t1, a5
-    and t1, a4, t3
-    or t2, t2, a4
-    xor t1, t2, t1
-    slli t2, a0, 2
-    xor a7, a7, t4
-    and t4, a7, t2
-    xor t3, a5, t4
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a5, a5, 2
-    and t3, a7, a5
-    xor t2, t3, t2
-    and a5, a5, t1
-    slli t3, a7, 2
-    xor a5, t2, a5
-    slli t2, t1, 2
-    not t2, t2
-    or t4, a7, t2
-    and a7, t3, a7
-    xor a7, a7, t4
-    slli t4, a5, 4
-    or t2, t1, t2
-    and t1, t3, t1
-    xor t1, t1, t2
-    slli t2, a0, 4
-    and t5, a7, t2
-    xor a5, a5, t5
-    and t2, t1, t2
-    xor t2, a5, t2
-    and a5, t4, t1
-    slli t3, a7, 4
-    and t4, a7, t4
-    and t5, a7, t3
-    xor t2, t2, t4
-    slli t4, t1, 4
-    not t4, t4
-    or a7, a7, t4
-    xor a7, t5, a7
-    lw t5, 16(a2)                       /* memory */
-    xor a5, a5, t2
-    and t2, t1, t3
-    or t1, t4, t1
-    xor t1, t1, t2
-    slli t2, a0, 8
-    and t6, a7, t2
-    xor t3, a5, t6
-    and t2, t1, t2
-    xor t2, t3, t2
-    slli a5, a5, 8
-    and t3, a7, a5
-    xor t3, t2, t3
-    and a5, t1, a5
-    xor a5, a5, t3
-    slli a5, a5, 8
-    and t3, a7, a5
-    xor t3, t2, t3
-    and a5, t1, a5
-    xor a5, a5, t3
-    slli a5, a5, 8
-    and a7, a7, a5
-    xor t2, t2, a7
-    and t1, t1, a5
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 20(a2)                       /* memory */
-    xor t1, t1, t2
-    slli t1, t1, 1
-    xor t1, a1, t1
-    xor t1, t5, t1
-    xor t2, a4, a6
-    srli a1, s0, 29                     /* speck.duo:8 */
-    slli s0, s0, 3
-    or s0, a1, s0
-    xor t2, t2, a7                      /* speck.duo:7 */
-    srli a4, a0, 29                     /* speck.duo:8 */
-    slli a0, a0, 3
-    or a4, a4, a0
-    xor a1, a4, t2
-    addi a2, a2, 24                     /* control narrow.duo:8 */
-    xor a0, s0, t1                      /* speck.duo:8 */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.28_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.28_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+.Lduo_rounds.28_1:
+    srli s0, t1, 8                      /* speck.duo:7 */
+    slli t1, t1, 24
+    or t1, s0, t1
+    xor t1, a0, t1
+    srli s1, t2, 8
+    slli t2, t2, 24
+    or t2, s1, t2
+    xor s0, t1, t2
+    xor t2, t2, a1
+    mv a4, zero                         /* clear */
+    or a4, a0, t2
+    mv a5, zero                         /* clear */
+    and a5, t1, a0
+    not s1, t1
+    mv a6, zero                         /* clear */
+    and a6, s1, a1
+    or a7, a1, t2
+    xor a6, a6, a7
+    slli a7, a1, 1
+    and s2, s1, a7
+    or s3, a7, t2
+    xor s2, s2, s3
+    slli s0, s0, 1
+    mv s4, zero                         /* clear */
+    and s4, s1, s0
+    or s0, s0, t2
+    xor s0, s4, s0
+    xor s3, s0, a1
+    xor s3, s3, s2
+    not s0, s0
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a4, a4, a6
+    slli a6, a4, 1
+    xor a4, a4, s2
+    and s1, s1, a6
+    or a6, a6, t2
+    xor s1, s1, a6
+    xor s1, a4, s1
+    slli a4, a1, 2
+    mv s5, zero                         /* clear */
+    and s5, s0, a4
+    or a4, a4, s2
+    xor a4, s5, a4
+    xor a6, s1, a4
+    slli s1, s1, 2
+    mv s6, zero                         /* clear */
+    and s6, s0, s1
+    or s1, s1, s2
+    xor s1, s6, s1
+    xor s1, a6, s1
+    slli a6, s3, 2
+    and s0, s0, a6
+    or a6, a6, s2
+    xor s0, s0, a6
+    xor a6, s0, a1
+    xor a6, a6, a4
+    not s0, s0
+    slli s2, a1, 4
+    and s3, s0, s2
+    or s2, s2, a4
+    xor s2, s3, s2
+    xor s3, s1, s2
+    slli s1, s1, 4
+    mv s7, zero                         /* clear */
+    and s7, s0, s1
+    or s1, s1, a4
+    xor s1, s7, s1
+    xor s1, s3, s1
+    lw a5, 0(a2)                        /* memory */
+    slli a6, a6, 4
+    and s0, s0, a6
+    or a4, a6, a4
+    xor s0, s0, a4
+    slli a6, a1, 8
+    and s3, s0, a6
+    xor a4, s1, s3
+    and a6, s2, a6
+    xor a4, a4, a6
+    slli s1, s1, 8
+    mv t3, zero                         /* clear */
+    and t3, s0, s1
+    xor a6, a4, t3
+    and s1, s2, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a6, s0, s1
+    xor a6, a4, a6
+    and s1, s2, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and s0, s0, s1
+    xor s0, a4, s0
+    and s1, s2, s1
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(a2)                        /* memory */
+    xor s0, s0, s1
+    slli s0, s0, 1
+    xor t1, t1, s0
+    xor t1, a5, t1
+    xor t2, t2, a7
+    xor t2, t2, a4
+    srli s1, a0, 29                     /* speck.duo:8 */
+    slli s0, a0, 3
+    or s0, s1, s0
+    xor s0, t1, s0
+    srli a0, a1, 29
+    slli s1, a1, 3
+    or s1, a0, s1
+    xor s1, s1, t2
+    srli a0, t1, 8                      /* speck.duo:7 */
+    slli t1, t1, 24
+    or t1, a0, t1
+    xor t1, s0, t1
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    xor a0, t1, t2
+    xor t2, t2, s1
+    or a4, s0, t2
+    and a5, t1, s0
+    not a1, t1
+    and s2, a1, s1
+    or a7, s1, t2
+    xor a7, s2, a7
+    slli a6, s1, 1
+    and s2, a1, a6
+    or s3, a6, t2
+    xor s2, s2, s3
+    slli a0, a0, 1
+    and t4, a1, a0
+    or a0, a0, t2
+    xor a0, t4, a0
+    xor s3, a0, s1
+    xor s3, s3, s2
+    not a0, a0
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
+    xor a4, a4, a7
+    slli a7, a4, 1
+    xor a4, a4, s2
+    and a1, a1, a7
+    or a7, a7, t2
+    xor a1, a1, a7
+    xor a1, a4, a1
+    slli a4, s1, 2
+    and t5, a0, a4
+    or a4, a4, s2
+    xor a4, t5, a4
+    xor a7, a1, a4
+    slli a1, a1, 2
+    and t6, a0, a1
+    or a1, a1, s2
+    xor a1, t6, a1
+    xor a1, a7, a1
+    slli a7, s3, 2
+    and a0, a0, a7
+    or a7, a7, s2
+    xor a0, a0, a7
+    xor a7, a0, s1
+    xor a7, a7, a4
+    not a0, a0
+    slli s2, s1, 4
+    and s3, a0, s2
+    or s2, s2, a4
+    xor s2, s3, s2
+    xor s3, a1, s2
+    slli a1, a1, 4
+    and s8, a0, a1
+    or a1, a1, a4
+    xor a1, s8, a1
+    xor a1, s3, a1
+    slli a7, a7, 4
+    lw a5, 8(a2)                        /* memory */
+    and a0, a0, a7
+    or a4, a7, a4
+    xor a0, a0, a4
+    slli a7, s1, 8
+    and s3, a0, a7
+    xor a4, a1, s3
+    and a7, s2, a7
+    xor a4, a4, a7
+    xor t2, t2, a6
+    slli a1, a1, 8
+    and a6, a0, a1
+    xor a6, a4, a6
+    and a1, s2, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a6, a0, a1
+    xor a6, a4, a6
+    and a1, s2, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a0, a0, a1
+    xor a0, a4, a0
+    and a1, s2, a1
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 12(a2)                       /* memory */
+    xor a0, a0, a1
+    slli a0, a0, 1
+    xor t1, t1, a0
+    xor t1, a5, t1
+    srli a1, s0, 29                     /* speck.duo:8 */
+    xor t2, t2, a4                      /* speck.duo:7 */
+    slli s0, s0, 3                      /* speck.duo:8 */
+    or s0, a1, s0
+    xor s0, t1, s0
+    srli a4, s1, 29
+    slli s1, s1, 3
+    or s1, a4, s1
+    xor s1, s1, t2
+    srli a0, t1, 8                      /* speck.duo:7 */
+    slli t1, t1, 24
+    or t1, a0, t1
+    xor t1, s0, t1
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    xor a0, t1, t2
+    xor t2, t2, s1
+    or a5, s0, t2
+    and s2, t1, s0
+    not a1, t1
+    and s4, a1, s1
+    or a4, s1, t2
+    xor a4, s4, a4
+    slli a6, s1, 1
+    and s4, a1, a6
+    or a7, a6, t2
+    xor a7, s4, a7
+    slli a0, a0, 1
+    and s5, a1, a0
+    or a0, a0, t2
+    xor a0, s5, a0
+    xor s4, a0, s1
+    xor s3, s4, a7
+    not a0, a0
+    slli s4, s1, 2
+    nop                                 /* clear */
+    xor a5, s2, a5
+    nop                                 /* clear */
+    xor a4, a5, a4
+    slli a5, a4, 1
+    xor a4, a4, a7
+    and a1, a1, a5
+    or a5, a5, t2
+    xor a1, a1, a5
+    xor a1, a4, a1
+    and a4, a0, s4
+    or s4, s4, a7
+    xor a4, a4, s4
+    xor a5, a1, a4
+    slli a1, a1, 2
+    and s6, a0, a1
+    or a1, a1, a7
+    xor a1, s6, a1
+    xor a1, a5, a1
+    slli a5, s3, 2
+    and a0, a0, a5
+    or a5, a5, a7
+    xor a0, a0, a5
+    xor a5, a0, s1
+    xor a5, a5, a4
+    not a0, a0
+    slli a7, s1, 4
+    and s3, a0, a7
+    or a7, a7, a4
+    xor a7, s3, a7
+    xor s3, a1, a7
+    slli a1, a1, 4
+    and s7, a0, a1
+    or a1, a1, a4
+    xor a1, s7, a1
+    xor a1, s3, a1
+    slli a5, a5, 4
+    lw s2, 16(a2)                       /* memory */
+    and a0, a0, a5
+    or a4, a5, a4
+    xor a0, a0, a4
+    slli a5, s1, 8
+    and s3, a0, a5
+    xor a4, a1, s3
+    and a5, a7, a5
+    xor a4, a4, a5
+    slli a1, a1, 8
+    and t3, a0, a1
+    xor a5, a4, t3
+    and a1, a7, a1
+    xor a1, a5, a1
+    slli a1, a1, 8
+    and a5, a0, a1
+    xor a5, a4, a5
+    and a1, a7, a1
+    xor a1, a5, a1
+    slli a1, a1, 8
+    and a0, a0, a1
+    xor a0, a4, a0
+    and a1, a7, a1
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 20(a2)                       /* memory */
+    xor a0, a0, a1
+    slli a0, a0, 1
+    xor t1, t1, a0
+    xor t1, s2, t1
+    xor t2, t2, a6
+    xor t2, t2, a4
+    srli a1, s0, 29                     /* speck.duo:8 */
+    slli s0, s0, 3
+    or s0, a1, s0
+    xor a0, t1, s0
+    srli a4, s1, 29
+    slli s1, s1, 3
+    or s1, a4, s1
+    xor a1, s1, t2
+    addi a2, a2, 24                     /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.28_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    bnez ra, .Lduo_rounds.28_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6347,9 +7557,10 @@ duo_rounds.28:
     .size duo_rounds.28, . - duo_rounds.28
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3094 modelled cycles, 32 stack bytes, 1604 code bytes
- * 3035 instructions run: 2866 logic, 65 clear, 60 memory, 37 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3276 modelled cycles, 96 stack bytes, 1980 code bytes
+ * interrupts wait for at most 710 modelled cycles
+ * 3198 instructions run: 2650 logic, 346 clear, 95 control, 60 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -6357,165 +7568,30 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:85 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -96                    /* control duo_speck64.duo:85 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw ra, 84(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    jal t0, duo_rounds.28               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.14:
-    xor s0, a0, a1
-duo_reveal.15:
-    xor t1, t1, t2
-    sw s0, 0(t0)                        /* memory */
-    sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:85 */
-    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3093 modelled cycles, 32 stack bytes, 1600 code bytes
- * 3034 instructions run: 2862 logic, 68 clear, 62 memory, 37 control, 5 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
-    .balign 4
-    .globl duo_speck64_128_encrypt_shares
-    .type duo_speck64_128_encrypt_shares, %function
-duo_speck64_128_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:89 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear narrow.duo:18 */
-    lw t1, 8(a0)                        /* memory */
-    lw a2, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 12(a0)                       /* memory */
-    lw t0, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
-    nop                                 /* clear */
-    mv a0, a2                           /* spill */
-    mv a2, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    jal t0, duo_rounds.28               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-    sw a0, 0(t0)                        /* memory duo_speck64.duo:90 */
-    sw t1, 8(t0)                        /* memory */
-    sw a1, 4(t0)                        /* memory */
-    sw t2, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:89 */
-    sw zero, 4(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
-
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33922 modelled cycles, 1232 stack bytes, 5768 code bytes
- * 32337 instructions run: 19814 logic, 10166 memory, 1122 control, 873 clear, 362 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
-    .balign 4
-    .globl duo_speck64_128_encrypt_batch
-    .type duo_speck64_128_encrypt_batch, %function
-duo_speck64_128_encrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:93 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw ra, 1216(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -6526,12 +7602,63 @@ duo_speck64_128_encrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a1
+    sw a0, 32(sp)                       /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.28               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+duo_reveal.14:
+    xor s0, a0, a1
+duo_reveal.15:
+    xor t1, t1, t2
+    sw s0, 0(t0)                        /* memory */
+    sw t1, 4(t0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:85 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
@@ -6539,9 +7666,169 @@ duo_speck64_128_encrypt_batch:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    lw ra, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
+
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3274 modelled cycles, 96 stack bytes, 1972 code bytes
+ * interrupts wait for at most 712 modelled cycles
+ * 3196 instructions run: 2646 logic, 348 clear, 95 control, 62 memory, 45 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
+    .balign 4
+    .globl duo_speck64_128_encrypt_shares
+    .type duo_speck64_128_encrypt_shares, %function
+duo_speck64_128_encrypt_shares:
+    addi sp, sp, -96                    /* control duo_speck64.duo:89 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw ra, 84(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw a2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw t2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
+    sw a0, 32(sp)                       /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.28               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:90 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:89 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35993 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 34403 instructions run: 19814 logic, 10166 memory, 2201 clear, 1266 control, 956 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch
+    .type duo_speck64_128_encrypt_batch, %function
+duo_speck64_128_encrypt_batch:
+    addi sp, sp, -1280                  /* control duo_speck64.duo:93 */
+    sw s0, 1248(sp)                     /* control */
+    sw s1, 1252(sp)                     /* control */
+    sw s2, 1256(sp)                     /* control */
+    sw s3, 1260(sp)                     /* control */
+    sw s4, 1264(sp)                     /* control */
+    sw s5, 1268(sp)                     /* control */
+    sw ra, 1272(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6557,17 +7844,34 @@ duo_speck64_128_encrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 196(sp)                      /* spill */
+    sw a2, 200(sp)                      /* spill */
+    addi a0, sp, 212                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -6575,59 +7879,95 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 27                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 168                    /* control */
+    addi a2, sp, 212                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 4(t1)                        /* memory */
     add a0, a2, s0                      /* control */
     andi s0, t2, 1                      /* control */
     slli s0, s0, 9                      /* control */
     add s0, a2, s0                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 200(sp)                      /* spill */
+    sw t1, 204(sp)                      /* spill */
+    sw t2, 208(sp)                      /* spill */
     mv t2, s1                           /* spill */
     mv t1, s0                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 208(sp)                      /* spill */
+    lw t1, 204(sp)                      /* spill */
+    lw t2, 200(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
     addi t2, t2, -1                     /* control */
     mv s0, t0                           /* spill */
     mv t0, t2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     mv t2, s0                           /* spill */
     bnez t0, .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 680                    /* control */
+    lw t2, 196(sp)                      /* spill */
+    addi t1, sp, 724                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:93 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:93 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_128_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -6646,12 +7986,163 @@ duo_speck64_128_encrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 1272(sp)                     /* control */
+    lw s5, 1268(sp)                     /* control */
+    lw s4, 1264(sp)                     /* control */
+    lw s3, 1260(sp)                     /* control */
+    lw s2, 1256(sp)                     /* control */
+    lw s1, 1252(sp)                     /* control */
+    lw s0, 1248(sp)                     /* control */
+    addi sp, sp, 1280                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38315 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 36741 instructions run: 21606 logic, 10742 memory, 2184 clear, 1252 control, 957 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    addi sp, sp, -1136                  /* control duo_speck64.duo:98 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 23                   /* control */
+.Lduo_speck64_128_encrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 64(sp)                       /* spill */
+    sw a1, 68(sp)                       /* spill */
+    addi t2, sp, 80                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 27                   /* control */
+    lw t1, 68(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_128_encrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw s1, 0(t1)                        /* memory */
+    addi a2, sp, 80                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t1)                        /* memory */
+    add a0, a2, s0                      /* control */
+    andi s0, t2, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    add s0, a2, s0                      /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw t2, 76(sp)                       /* spill */
+    mv t2, s1                           /* spill */
+    mv t1, s0                           /* spill */
+    jal t0, duo_round.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 76(sp)                       /* spill */
+    lw t1, 72(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, 8                      /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 64(sp)                       /* spill */
+    addi t1, sp, 592                    /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:98 */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -6666,151 +8157,16 @@ duo_speck64_128_encrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-
-/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 36105 modelled cycles, 1104 stack bytes, 5940 code bytes
- * 34567 instructions run: 21606 logic, 10742 memory, 1076 control, 780 clear, 363 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
-    .balign 4
-    .globl duo_speck64_128_encrypt_batch_shares
-    .type duo_speck64_128_encrypt_batch_shares, %function
-duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:98 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw ra, 1088(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
-.Lduo_speck64_128_encrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
-    mv t1, a0                           /* spill */
-    jal t0, duo_enter.14                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 27                   /* control */
-    lw t1, 24(sp)                       /* spill */
-    mv t2, zero                         /* spill */
-.Lduo_speck64_128_encrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 36                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(t1)                        /* memory */
-    add a0, a2, s0                      /* control */
-    andi s0, t2, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    add s0, a2, s0                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
-    mv t2, s1                           /* spill */
-    mv t1, s0                           /* spill */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 548                    /* control */
-    jal t0, duo_leave.15                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:98 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_128_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6825,40 +8181,20 @@ duo_speck64_128_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6870,343 +8206,392 @@ duo_speck64_128_encrypt_batch_shares:
     .type duo_rounds.33, %function
 duo_rounds.33:
     addi a3, zero, 9                    /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.33_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.33_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
 .Lduo_rounds.33_1:
-    lw a4, 208(t1)                      /* memory narrow.duo:11 */
+    lw s0, 208(t1)                      /* memory narrow.duo:11 */
     xor a0, a0, t2                      /* speck.duo:12 */
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
-    lw a5, 212(t1)                      /* memory */
-    srli a6, a0, 3                      /* speck.duo:12 */
-    slli a0, a0, 29
-    or a0, a6, a0
+    lw s1, 0(sp)                        /* clear narrow.duo:11 */
+    lw s1, 212(t1)                      /* memory */
+    srli a4, a0, 3                      /* speck.duo:12 */
     xor a2, a2, a1
-    srli a7, a2, 3
-    slli a2, a2, 29
-    or a2, a7, a2
-    xor t2, t2, a4                      /* speck.duo:13 */
-    not t2, t2
-    xor a4, t2, a0
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a7, a1, a2
-    and t3, a2, t2
-    xor a6, a7, t3
-    slli a7, a2, 1
-    and t4, a1, a0
-    xor a1, a1, t4
-    slli t3, a5, 1
-    and t5, a7, a4
-    and t2, t2, a0
-    xor t2, t2, a1
-    not a1, t3
-    xor t2, a6, t2
-    slli a6, t2, 1
-    xor t2, t2, t5
-    and t3, a5, a7
-    xor t2, t2, t3
-    or t5, a4, a1
-    and t6, a4, a6
-    xor t2, t6, t2
-    and a6, a6, a5
-    slli t3, a4, 1
-    and t6, a4, t3
-    xor a6, t2, a6
-    and t2, a5, t3
-    or a1, a1, a5
-    xor t2, a1, t2
-    slli a1, a2, 2
-    xor t4, t6, t5
-    and t5, t4, a1
-    xor t3, a6, t5
-    and a1, t2, a1
-    xor a1, t3, a1
-    slli a6, a6, 2
-    and t3, t4, a6
-    xor a1, t3, a1
-    and a6, a6, t2
-    slli t3, t4, 2
-    and t5, t4, t3
-    xor a6, a1, a6
-    slli a1, t2, 2
-    not a1, a1
-    or t4, t4, a1
-    xor t4, t5, t4
-    slli t5, a2, 4
-    and t6, t4, t5
-    xor t6, t6, a6
-    or a1, t2, a1
-    and t2, t3, t2
-    xor t2, t2, a1
-    and t5, t2, t5
-    xor a1, t6, t5
-    slli a6, a6, 4
-    and t6, t4, a6
-    xor a1, t6, a1
-    and a6, a6, t2
-    slli t3, t4, 4
-    and t6, t4, t3
-    xor a6, a1, a6
-    slli a1, t2, 4
-    not a1, a1
-    or t5, t2, a1
-    and t2, t3, t2
-    xor t2, t2, t5
-    slli t3, a2, 8
-    or a1, a1, t4
-    xor a1, a1, t6
-    and t4, a1, t3
-    xor t4, a6, t4
-    and t3, t2, t3
-    xor t3, t4, t3
-    slli a6, a6, 8
-    and t4, a1, a6
-    xor t4, t3, t4
-    and a6, t2, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, a1, a6
-    xor t4, t3, t4
-    lw t5, 200(t1)                      /* memory narrow.duo:11 */
-    and a6, t2, a6                      /* speck.duo:13 */
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and a1, a1, a6
-    xor a1, t3, a1
-    and t2, t2, a6
-    xor t2, a1, t2
-    xor a1, a5, a7
-    slli t2, t2, 1
-    xor t2, a4, t2
-    not t2, t2
-    srli a4, t2, 24
-    slli t2, t2, 8
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
-    lw a5, 204(t1)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    srli a6, a1, 24                     /* speck.duo:13 */
-    slli a1, a1, 8
-    or a1, a6, a1
-    xor a2, a2, a1                      /* speck.duo:12 */
-    srli a4, a0, 3
     slli a0, a0, 29
     or a0, a4, a0
-    xor t2, t2, t5                      /* speck.duo:13 */
-    srli a6, a2, 3                      /* speck.duo:12 */
+    xor t2, t2, s0                      /* speck.duo:13 */
+    srli s0, a2, 3                      /* speck.duo:12 */
     slli a2, a2, 29
-    or a2, a6, a2
+    xor s1, a1, s1                      /* speck.duo:13 */
+    or s0, s0, a2                       /* speck.duo:12 */
     not t2, t2                          /* speck.duo:13 */
-    xor a4, t2, a0
-    xor a1, a1, a5
-    xor a5, a1, a2
-    or a6, a1, a2
-    and a7, a2, t2
+    xor t2, t2, a0
+    xor a1, t2, s1
+    xor s1, s1, s0
+    or a4, a0, s1
+    mv a5, zero                         /* clear */
+    and a5, t2, a0
+    not a2, t2
+    mv a6, zero                         /* clear */
+    and a6, a2, s0
+    or a7, s0, s1
     xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a1, a0
-    xor a1, a1, t3
-    slli t3, a5, 1
-    and t2, t2, a0
-    xor t2, t2, a1
-    not a1, t3
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and t3, a4, a6
-    slli t4, a4, 1
-    and t5, a4, a7
-    xor t2, t2, t5
-    and t6, a5, a7
-    xor t2, t6, t2
-    and a6, a5, a6
-    xor t2, t2, t3
-    and t3, t4, a4
-    or t5, a4, a1
-    xor a6, t2, a6
-    and t2, a5, t4
-    or a1, a1, a5
-    xor t2, a1, t2
-    slli a1, a2, 2
-    xor t3, t3, t5
-    and t5, t3, a1
-    xor t4, a6, t5
-    and a1, t2, a1
-    xor a1, t4, a1
-    slli a6, a6, 2
-    and t4, t3, a6
-    xor a1, t4, a1
-    and a6, a6, t2
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor a6, a1, a6
-    slli a1, t2, 2
+    slli a7, s0, 1
+    mv s2, zero                         /* clear */
+    and s2, a2, a7
+    mv s3, zero                         /* clear */
+    or s3, a7, s1
+    xor s2, s2, s3
+    slli a1, a1, 1
+    mv s4, zero                         /* clear */
+    and s4, a2, a1
+    or a1, a1, s1
+    xor a1, s4, a1
+    xor s3, a1, s0
+    xor s3, s3, s2
     not a1, a1
-    or t3, t3, a1
-    xor t3, t5, t3
-    slli t5, a6, 4
-    or a1, t2, a1
-    and t2, t4, t2
-    xor t2, t2, a1
-    slli a1, a2, 4
-    and t6, t3, a1
-    xor a6, a6, t6
-    and a1, t2, a1
-    xor a1, a6, a1
-    and a6, t5, t2
-    slli t4, t3, 4
-    and t5, t3, t5
-    xor a1, a1, t5
-    and t5, t3, t4
-    xor a6, a1, a6
-    slli a1, t2, 4
-    not a1, a1
-    or t3, t3, a1
-    xor t3, t5, t3
-    slli t5, a2, 8
-    and t6, t3, t5
-    xor t6, t6, a6
-    or a1, t2, a1
-    and t2, t4, t2
-    xor t2, t2, a1
-    and t5, t2, t5
-    lw a1, 192(t1)                      /* memory narrow.duo:11 */
-    xor t4, t6, t5                      /* speck.duo:13 */
-    slli a6, a6, 8
-    and t6, t3, a6
-    xor t5, t4, t6
-    and a6, t2, a6
-    xor a6, a6, t5
-    slli a6, a6, 8
-    and t5, t3, a6
-    xor t5, t4, t5
-    and a6, t2, a6
-    xor a6, a6, t5
-    slli a6, a6, 8
-    and t3, t3, a6
-    xor t3, t4, t3
-    and t2, t2, a6
-    xor t2, t3, t2
-    xor a5, a5, a7
-    slli t2, t2, 1
-    xor t2, a4, t2
-    not t2, t2
-    srli a4, t2, 24
-    slli t2, t2, 8
-    lw a6, 0(sp)                        /* clear narrow.duo:11 */
-    lw a6, 196(t1)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    srli a7, a5, 24                     /* speck.duo:13 */
-    slli a4, a5, 8
-    or a4, a7, a4
-    xor a2, a2, a4                      /* speck.duo:12 */
-    srli a5, a0, 3
-    slli a0, a0, 29
-    or a0, a5, a0
-    xor t2, t2, a1                      /* speck.duo:13 */
-    srli a1, a2, 3                      /* speck.duo:12 */
-    slli a2, a2, 29
-    or a2, a1, a2
-    not t2, t2                          /* speck.duo:13 */
-    xor a1, t2, a0
+    slli s5, s0, 2
+    nop                                 /* clear */
+    xor a4, a5, a4
+    nop                                 /* clear */
     xor a4, a4, a6
-    xor a5, a4, a2
-    or a6, a4, a2
-    and a7, a2, t2
-    xor a6, a6, a7
-    slli a7, a2, 1
-    and t3, a4, a0
-    xor a4, a4, t3
-    slli t3, a5, 1
-    and t2, t2, a0
-    xor t2, t2, a4
-    not a4, t3
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and t3, a1, a6
-    slli t4, a1, 1
-    and t5, a1, a7
-    xor t2, t2, t5
-    and t6, a5, a7
-    xor t2, t6, t2
-    and a6, a5, a6
-    xor t2, t2, t3
-    and t3, t4, a1
-    or t5, a1, a4
-    xor a6, t2, a6
-    and t2, a5, t4
-    or a4, a4, a5
-    xor t2, a4, t2
-    slli a4, a2, 2
-    xor t3, t3, t5
-    and t5, t3, a4
-    xor t4, a6, t5
-    and a4, t2, a4
-    xor a4, t4, a4
-    slli a6, a6, 2
-    and t4, t3, a6
-    xor a4, t4, a4
-    and a6, a6, t2
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor a6, a4, a6
-    slli a4, t2, 2
-    not a4, a4
-    or t3, t3, a4
-    xor t3, t5, t3
-    slli t5, a6, 4
-    or a4, t2, a4
-    and t2, t4, t2
-    xor t2, t2, a4
-    slli a4, a2, 4
-    and t6, t3, a4
-    xor a6, a6, t6
-    and a4, t2, a4
-    xor a4, a6, a4
-    and a6, t5, t2
-    slli t4, t3, 4
-    and t5, t3, t5
-    xor a4, a4, t5
-    and t5, t3, t4
-    xor a6, a4, a6
-    slli a4, t2, 4
-    not a4, a4
-    or t3, t3, a4
-    xor t3, t5, t3
-    slli t5, a2, 8
-    and t6, t3, t5
-    xor t6, t6, a6
-    or a4, t2, a4
-    and t2, t4, t2
-    xor t2, t2, a4
-    and t5, t2, t5
-    xor a4, t6, t5
-    slli a6, a6, 8
-    and t6, t3, a6
-    xor t4, a4, t6
-    and a6, t2, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, t3, a6
-    xor t4, a4, t4
-    and a6, t2, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t3, t3, a6
-    xor a4, a4, t3
-    and t2, t2, a6
-    xor t2, t2, a4
-    slli t2, t2, 1
-    xor t2, a1, t2
+    slli a6, a4, 1
+    xor a4, a4, s2
+    and a2, a2, a6
+    or a6, a6, s1
+    xor a2, a2, a6
+    xor a2, a4, a2
+    and a4, a1, s5
+    or s5, s5, s2
+    xor a4, a4, s5
+    xor a6, a2, a4
+    slli a2, a2, 2
+    mv s6, zero                         /* clear */
+    and s6, a1, a2
+    or a2, a2, s2
+    xor a2, s6, a2
+    xor a2, a6, a2
+    slli a6, s3, 2
+    and a1, a1, a6
+    or a6, a6, s2
+    xor a1, a1, a6
+    xor a6, a1, s0
+    xor a6, a6, a4
+    not a1, a1
+    slli s2, s0, 4
+    and s3, a1, s2
+    or s2, s2, a4
+    xor s2, s3, s2
+    xor s3, a2, s2
+    slli a2, a2, 4
+    mv s7, zero                         /* clear */
+    and s7, a1, a2
+    or a2, a2, a4
+    xor a2, s7, a2
+    xor a2, s3, a2
+    slli a6, a6, 4
+    and a1, a1, a6
+    or a4, a6, a4
+    xor a1, a1, a4
+    slli a6, s0, 8
+    and s3, a1, a6
+    xor a4, a2, s3
+    and a6, s2, a6
+    xor a4, a4, a6
+    slli a2, a2, 8
+    mv s8, zero                         /* clear */
+    and s8, a1, a2
+    xor a6, a4, s8
+    and a2, s2, a2
+    xor a2, a6, a2
+    slli a2, a2, 8
+    and a6, a1, a2
+    lw a5, 200(t1)                      /* memory narrow.duo:11 */
+    xor a6, a4, a6                      /* speck.duo:13 */
+    and a2, s2, a2
+    xor a2, a6, a2
+    slli a2, a2, 8
+    and a1, a1, a2
+    xor a1, a4, a1
+    and a2, s2, a2
+    xor a1, a1, a2
+    xor s1, s1, a7
+    slli a1, a1, 1
+    xor t2, t2, a1
     not t2, t2
     srli a1, t2, 24
     slli t2, t2, 8
-    or t2, a1, t2
-    xor a1, a5, a7
-    srli a4, a1, 24
+    lw a2, 0(sp)                        /* clear narrow.duo:11 */
+    lw a2, 204(t1)                      /* memory */
+    or t2, a1, t2                       /* speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    srli a4, s1, 24                     /* speck.duo:13 */
+    slli s1, s1, 8
+    or s1, a4, s1
+    xor s0, s0, s1                      /* speck.duo:12 */
+    srli a1, a0, 3
+    slli a0, a0, 29
+    or a0, a1, a0
+    xor t2, t2, a5                      /* speck.duo:13 */
+    srli a4, s0, 3                      /* speck.duo:12 */
+    slli s0, s0, 29
+    xor s1, s1, a2                      /* speck.duo:13 */
+    or s0, a4, s0                       /* speck.duo:12 */
+    not t2, t2                          /* speck.duo:13 */
+    xor t2, t2, a0
+    xor a2, t2, s1
+    xor s1, s1, s0
+    or a1, a0, s1
+    and a5, t2, a0
+    not a4, t2
+    and a7, a4, s0
+    or s2, s0, s1
+    xor a6, a7, s2
+    slli a7, s0, 1
+    and s9, a4, a7
+    or s2, a7, s1
+    xor s2, s9, s2
+    slli a2, a2, 1
+    and s10, a4, a2
+    or a2, a2, s1
+    xor a2, s10, a2
+    xor s3, a2, s0
+    xor s3, s3, s2
+    not a2, a2
+    slli s4, s0, 2
+    nop                                 /* clear */
+    xor a1, a5, a1
+    nop                                 /* clear */
+    xor a1, a1, a6
+    slli a6, a1, 1
+    xor a1, a1, s2
+    and a4, a4, a6
+    or a6, a6, s1
+    xor a4, a4, a6
+    xor a1, a1, a4
+    and t3, a2, s4
+    or s4, s4, s2
+    xor s4, t3, s4
+    xor a4, a1, s4
+    slli a1, a1, 2
+    and t4, a2, a1
+    or a1, a1, s2
+    xor a1, t4, a1
+    xor a1, a4, a1
+    slli a4, s3, 2
+    and a2, a2, a4
+    or a4, a4, s2
+    xor a2, a2, a4
+    xor a4, a2, s0
+    xor a4, a4, s4
+    not a2, a2
+    slli s2, s0, 4
+    and s3, a2, s2
+    or s2, s2, s4
+    xor s2, s3, s2
+    xor a6, a1, s2
+    slli a1, a1, 4
+    and t5, a2, a1
+    or a1, a1, s4
+    xor a1, t5, a1
+    xor a1, a6, a1
+    slli a4, a4, 4
+    and a2, a2, a4
+    or a4, a4, s4
+    xor a2, a2, a4
+    slli a6, s0, 8
+    and t6, a2, a6
+    xor a4, a1, t6
+    and a6, s2, a6
+    xor a4, a4, a6
+    lw a5, 196(t1)                      /* memory narrow.duo:11 */
+    xor s1, s1, a7                      /* speck.duo:13 */
     slli a1, a1, 8
-    or a1, a4, a1
+    and a7, a2, a1
+    xor a6, a4, a7
+    and a1, s2, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a6, a2, a1
+    xor a6, a4, a6
+    and a1, s2, a1
+    xor a1, a6, a1
+    slli a1, a1, 8
+    and a2, a2, a1
+    xor a2, a4, a2
+    and a1, s2, a1
+    xor a1, a2, a1
+    slli a1, a1, 1
+    xor t2, t2, a1
+    not t2, t2
+    srli a1, t2, 24
+    slli t2, t2, 8
+    lw a4, 0(sp)                        /* clear narrow.duo:11 */
+    lw a4, 192(t1)                      /* memory */
+    or t2, a1, t2                       /* speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    srli a2, s1, 24                     /* speck.duo:13 */
+    slli s1, s1, 8
+    or s1, a2, s1
+    xor s0, s0, s1                      /* speck.duo:12 */
+    srli a1, a0, 3
+    slli a0, a0, 29
+    or a0, a1, a0
+    xor t2, t2, a4                      /* speck.duo:13 */
+    srli a2, s0, 3                      /* speck.duo:12 */
+    slli s0, s0, 29
+    xor s1, s1, a5                      /* speck.duo:13 */
+    or a2, a2, s0                       /* speck.duo:12 */
+    not t2, t2                          /* speck.duo:13 */
+    xor t2, t2, a0
+    xor a4, t2, s1
+    xor s0, s1, a2
+    or a1, a0, s0
+    and a5, t2, a0
+    not s1, t2
+    and s2, s1, a2
+    or s4, a2, s0
+    xor a6, s2, s4
+    slli s2, a2, 1
+    and s5, s1, s2
+    or s4, s2, s0
+    xor a7, s5, s4
+    slli a4, a4, 1
+    and s6, s1, a4
+    or a4, a4, s0
+    xor a4, s6, a4
+    xor s3, a4, a2
+    xor s3, s3, a7
+    not a4, a4
+    slli s4, a2, 2
+    nop                                 /* clear */
+    xor a1, a5, a1
+    nop                                 /* clear */
+    xor a1, a1, a6
+    slli a6, a1, 1
+    xor a1, a1, a7
+    and s1, s1, a6
+    or a6, a6, s0
+    xor s1, s1, a6
+    xor s1, a1, s1
+    and a1, a4, s4
+    or s4, s4, a7
+    xor a1, a1, s4
+    xor a6, s1, a1
+    slli s1, s1, 2
+    and s7, a4, s1
+    or s1, s1, a7
+    xor s1, s7, s1
+    xor s1, a6, s1
+    slli a6, s3, 2
+    and a4, a4, a6
+    or a6, a6, a7
+    xor a4, a4, a6
+    xor a6, a4, a2
+    xor a6, a6, a1
+    not a4, a4
+    slli a7, a2, 4
+    and s3, a4, a7
+    or a7, a7, a1
+    xor a7, s3, a7
+    xor s3, s1, a7
+    slli s1, s1, 4
+    and s8, a4, s1
+    or s1, s1, a1
+    xor s1, s8, s1
+    xor s1, s3, s1
+    slli a6, a6, 4
+    and a4, a4, a6
+    or a1, a6, a1
+    xor a1, a4, a1
+    slli a6, a2, 8
+    and s3, a1, a6
+    xor a4, s1, s3
+    and a6, a7, a6
+    xor a4, a4, a6
+    xor s0, s0, s2
+    slli s1, s1, 8
+    and s2, a1, s1
+    xor a6, a4, s2
+    and s1, a7, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a6, a1, s1
+    xor a6, a4, a6
+    and s1, a7, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a1, a1, s1
+    xor a1, a4, a1
+    and s1, a7, s1
+    xor s1, a1, s1
+    slli s1, s1, 1
+    xor t2, t2, s1
+    not t2, t2
+    srli s1, t2, 24
+    slli t2, t2, 8
+    or t2, s1, t2
     addi t1, t1, -24                    /* control narrow.duo:8 */
+    srli a1, s0, 24                     /* speck.duo:13 */
+    slli s0, s0, 8
+    or a1, a1, s0
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.33_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    bnez ra, .Lduo_rounds.33_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7217,9 +8602,10 @@ duo_rounds.33:
     .size duo_rounds.33, . - duo_rounds.33
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3405 modelled cycles, 48 stack bytes, 2456 code bytes
- * 3293 instructions run: 2974 logic, 195 memory, 76 clear, 37 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3605 modelled cycles, 96 stack bytes, 2884 code bytes
+ * interrupts wait for at most 725 modelled cycles
+ * 3475 instructions run: 2758 logic, 370 clear, 195 memory, 101 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
@@ -7227,596 +8613,35 @@ duo_rounds.33:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:102 */
-    sw ra, 32(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    addi sp, sp, -96                    /* control duo_speck64.duo:102 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw ra, 92(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    sw a1, 16(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
-    jal t0, duo_remask.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
-    lw a0, 4(t0)                        /* memory */
-    lw a2, 108(t2)                      /* memory */
-    lw a1, 112(t2)                      /* memory */
-    xor t0, t1, a2
-    xor t2, a0, a1
-    mv a0, t0                           /* spill */
-    lw t1, 8(sp)                        /* spill */
-    jal t0, duo_rounds.33               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.16:
-    xor t1, a0, a2
-duo_reveal.17:
-    xor t2, t2, a1
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:102 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
     mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
-    .balign 4
-    .type duo_rounds.35, %function
-duo_rounds.35:
-    addi a3, zero, 9                    /* control */
-.Lduo_rounds.35_1:
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a4, t2, 3
-    xor a1, a1, a0
-    lw a5, 208(a2)                      /* memory speck.duo:13 */
-    slli t2, t2, 29                     /* speck.duo:12 */
-    lw a6, 0(sp)                        /* clear speck.duo:13 */
-    lw a6, 212(a2)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:12 */
-    xor t1, t1, a5                      /* speck.duo:13 */
-    srli a5, a1, 3                      /* speck.duo:12 */
-    slli a1, a1, 29
-    or a1, a5, a1
-    not t1, t1                          /* speck.duo:13 */
-    xor a4, t1, t2
-    xor a0, a0, a6
-    xor a5, a0, a1
-    or a6, a0, a1
-    and a7, a1, t1
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and t3, a0, t2
-    xor a0, a0, t3
-    slli t3, a5, 1
-    and t4, a7, a4
-    and t1, t1, t2
-    xor t1, t1, a0
-    not a0, t3
-    xor t1, a6, t1
-    slli a6, t1, 1
-    and t3, a6, a4
-    xor t1, t1, t4
-    and t5, a5, a7
-    xor t1, t1, t5
-    xor t1, t3, t1
-    and a6, a6, a5
-    slli t3, a4, 1
-    and t4, t3, a4
-    or t6, a4, a0
-    xor a6, t1, a6
-    and t1, a5, t3
-    or a0, a0, a5
-    xor t1, a0, t1
-    slli a0, a1, 2
-    xor t4, t4, t6
-    and t5, t4, a0
-    xor t3, a6, t5
-    and a0, t1, a0
-    xor a0, t3, a0
-    slli a6, a6, 2
-    and t3, t4, a6
-    xor a0, t3, a0
-    and a6, a6, t1
-    slli t3, t4, 2
-    and t5, t4, t3
-    xor a6, a0, a6
-    slli a0, t1, 2
-    not a0, a0
-    or t4, t4, a0
-    xor t4, t5, t4
-    slli t5, a1, 4
-    and t6, t4, t5
-    xor t6, t6, a6
-    or a0, t1, a0
-    and t1, t3, t1
-    xor t1, t1, a0
-    and t5, t1, t5
-    xor a0, t6, t5
-    slli a6, a6, 4
-    and t6, t4, a6
-    xor a0, t6, a0
-    and a6, a6, t1
-    slli t3, t4, 4
-    and t6, t4, t3
-    xor a6, a0, a6
-    slli a0, t1, 4
-    not a0, a0
-    or t5, t1, a0
-    and t1, t3, t1
-    xor t1, t1, t5
-    slli t3, a1, 8
-    or a0, a0, t4
-    xor a0, a0, t6
-    and t4, a0, t3
-    xor t4, a6, t4
-    and t3, t1, t3
-    xor t3, t4, t3
-    slli a6, a6, 8
-    and t4, a0, a6
-    xor t4, t3, t4
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, a0, a6
-    xor t4, t3, t4
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and a0, a0, a6
-    lw t4, 200(a2)                      /* memory */
-    xor a0, t3, a0
-    and t1, t1, a6
-    xor t1, a0, t1
-    xor a0, a5, a7
-    slli t1, t1, 1
-    xor t1, a4, t1
-    not t1, t1
-    srli a4, t1, 24
-    slli t1, t1, 8
-    or t1, a4, t1
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a5, a0, 24                     /* speck.duo:13 */
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a1, a1, a0                      /* speck.duo:12 */
-    srli a4, t2, 3
-    slli t2, t2, 29
-    lw a5, 0(sp)                        /* clear speck.duo:13 */
-    lw a5, 204(a2)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:12 */
-    xor t1, t1, t4                      /* speck.duo:13 */
-    srli a6, a1, 3                      /* speck.duo:12 */
-    slli a1, a1, 29
-    or a1, a6, a1
-    not t1, t1                          /* speck.duo:13 */
-    xor a4, t1, t2
-    xor a0, a0, a5
-    xor a5, a0, a1
-    or a6, a0, a1
-    and a7, a1, t1
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and t3, a0, t2
-    xor a0, a0, t3
-    slli t3, a5, 1
-    and t1, t1, t2
-    xor t1, t1, a0
-    not a0, t3
-    xor t1, a6, t1
-    slli a6, t1, 1
-    and t3, a4, a6
-    slli t4, a4, 1
-    and t5, a4, a7
-    xor t1, t1, t5
-    and t6, a5, a7
-    xor t1, t6, t1
-    and a6, a5, a6
-    xor t1, t1, t3
-    and t3, t4, a4
-    or t5, a4, a0
-    xor a6, t1, a6
-    and t1, a5, t4
-    or a0, a0, a5
-    xor t1, a0, t1
-    slli a0, a1, 2
-    xor t3, t3, t5
-    and t5, t3, a0
-    xor t4, a6, t5
-    and a0, t1, a0
-    xor a0, t4, a0
-    slli a6, a6, 2
-    and t4, t3, a6
-    xor a0, t4, a0
-    and a6, a6, t1
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor a6, a0, a6
-    slli a0, t1, 2
-    not a0, a0
-    or t3, t3, a0
-    xor t3, t5, t3
-    slli t5, a6, 4
-    or a0, t1, a0
-    and t1, t4, t1
-    xor t1, t1, a0
-    slli a0, a1, 4
-    and t6, t3, a0
-    xor a6, a6, t6
-    and a0, t1, a0
-    xor a0, a6, a0
-    and a6, t5, t1
-    slli t4, t3, 4
-    and t5, t3, t5
-    xor a0, a0, t5
-    and t5, t3, t4
-    xor a6, a0, a6
-    slli a0, t1, 4
-    not a0, a0
-    or t3, t3, a0
-    xor t3, t5, t3
-    slli t5, a1, 8
-    and t6, t3, t5
-    xor t6, t6, a6
-    or a0, t1, a0
-    and t1, t4, t1
-    xor t1, t1, a0
-    and t5, t1, t5
-    xor a0, t6, t5
-    slli a6, a6, 8
-    and t6, t3, a6
-    xor t4, a0, t6
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, t3, a6
-    xor t4, a0, t4
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t3, t3, a6
-    lw t4, 192(a2)                      /* memory */
-    xor a0, a0, t3
-    and t1, t1, a6
-    xor t1, a0, t1
-    xor a0, a5, a7
-    slli t1, t1, 1
-    xor t1, a4, t1
-    not t1, t1
-    srli a4, t1, 24
-    slli t1, t1, 8
-    or t1, a4, t1
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a5, a0, 24                     /* speck.duo:13 */
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a1, a1, a0                      /* speck.duo:12 */
-    srli a4, t2, 3
-    slli t2, t2, 29
-    lw a5, 0(sp)                        /* clear speck.duo:13 */
-    lw a5, 196(a2)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:12 */
-    xor t1, t1, t4                      /* speck.duo:13 */
-    srli a6, a1, 3                      /* speck.duo:12 */
-    slli a1, a1, 29
-    or a1, a6, a1
-    not t1, t1                          /* speck.duo:13 */
-    xor a4, t1, t2
-    xor a0, a0, a5
-    xor a5, a0, a1
-    or a6, a0, a1
-    and a7, a1, t1
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and t3, a0, t2
-    xor a0, a0, t3
-    slli t3, a5, 1
-    and t1, t1, t2
-    xor t1, t1, a0
-    not a0, t3
-    xor t1, a6, t1
-    slli a6, t1, 1
-    and t3, a4, a6
-    slli t4, a4, 1
-    and t5, a4, a7
-    xor t1, t1, t5
-    and t6, a5, a7
-    xor t1, t6, t1
-    and a6, a5, a6
-    xor t1, t1, t3
-    and t3, t4, a4
-    or t5, a4, a0
-    xor a6, t1, a6
-    and t1, a5, t4
-    or a0, a0, a5
-    xor t1, a0, t1
-    slli a0, a1, 2
-    xor t3, t3, t5
-    and t5, t3, a0
-    xor t4, a6, t5
-    and a0, t1, a0
-    xor a0, t4, a0
-    slli a6, a6, 2
-    and t4, t3, a6
-    xor a0, t4, a0
-    and a6, a6, t1
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor a6, a0, a6
-    slli a0, t1, 2
-    not a0, a0
-    or t3, t3, a0
-    xor t3, t5, t3
-    slli t5, a6, 4
-    or a0, t1, a0
-    and t1, t4, t1
-    xor t1, t1, a0
-    slli a0, a1, 4
-    and t6, t3, a0
-    xor a6, a6, t6
-    and a0, t1, a0
-    xor a0, a6, a0
-    and a6, t5, t1
-    slli t4, t3, 4
-    and t5, t3, t5
-    xor a0, a0, t5
-    and t5, t3, t4
-    xor a6, a0, a6
-    slli a0, t1, 4
-    not a0, a0
-    or t3, t3, a0
-    xor t3, t5, t3
-    slli t5, a1, 8
-    and t6, t3, t5
-    xor t6, t6, a6
-    or a0, t1, a0
-    and t1, t4, t1
-    xor t1, t1, a0
-    and t5, t1, t5
-    xor a0, t6, t5
-    slli a6, a6, 8
-    and t6, t3, a6
-    xor t4, a0, t6
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t4, t3, a6
-    xor t4, a0, t4
-    and a6, t1, a6
-    xor a6, a6, t4
-    slli a6, a6, 8
-    and t3, t3, a6
-    xor a0, a0, t3
-    and t1, t1, a6
-    xor t1, t1, a0
-    slli t1, t1, 1
-    xor t1, a4, t1
-    not t1, t1
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or t1, a0, t1
-    xor a0, a5, a7
-    srli a4, a0, 24
-    slli a0, a0, 8
-    or a0, a4, a0
-    addi a2, a2, -24                    /* control narrow.duo:8 */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.35_1          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_rounds.35, . - duo_rounds.35
-
-/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3144 modelled cycles, 32 stack bytes, 1608 code bytes
- * 3084 instructions run: 2920 logic, 63 clear, 60 memory, 35 control, 6 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_128_decrypt
-    .type duo_speck64_128_decrypt, %function
-duo_speck64_128_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:108 */
-    sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a1
-    sw a0, 4(sp)                        /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    jal t0, duo_rounds.35               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.18:
-    xor t2, t2, a1
-duo_reveal.19:
-    xor t1, t1, a0
-    sw t2, 0(t0)                        /* memory */
-    sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:108 */
-    sw zero, 4(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-
-/* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3144 modelled cycles, 32 stack bytes, 1604 code bytes
- * 3083 instructions run: 2916 logic, 65 clear, 62 memory, 35 control, 5 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
-    .balign 4
-    .globl duo_speck64_128_decrypt_shares
-    .type duo_speck64_128_decrypt_shares, %function
-duo_speck64_128_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:112 */
-    sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear narrow.duo:18 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 12(a0)                       /* memory */
-    lw t0, 4(a0)                        /* memory */
-    sw a0, 4(sp)                        /* spill */
-    mv a0, a2                           /* spill */
-    mv a2, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    jal t0, duo_rounds.35               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-    sw t2, 0(t0)                        /* memory duo_speck64.duo:113 */
-    sw t1, 8(t0)                        /* memory */
-    sw a1, 4(t0)                        /* memory */
-    sw a0, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:112 */
-    sw zero, 4(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
-
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 34895 modelled cycles, 1232 stack bytes, 5916 code bytes
- * 33232 instructions run: 20705 logic, 10166 memory, 1124 control, 875 clear, 362 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
-    .balign 4
-    .globl duo_speck64_128_decrypt_batch
-    .type duo_speck64_128_decrypt_batch, %function
-duo_speck64_128_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:116 */
-    sw s0, 1200(sp)                     /* control */
-    sw s1, 1204(sp)                     /* control */
-    sw s2, 1208(sp)                     /* control */
-    sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw ra, 1220(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -7828,12 +8653,75 @@ duo_speck64_128_decrypt_batch:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 32(sp)                       /* spill */
+    sw a2, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
+    lw a0, 4(t0)                        /* memory */
+    lw a2, 108(t2)                      /* memory */
+    lw a1, 112(t2)                      /* memory */
+    xor t0, t1, a2
+    xor t2, a0, a1
+    mv a0, t0                           /* spill */
+    lw t1, 36(sp)                       /* spill */
+    jal t0, duo_rounds.33               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+duo_reveal.16:
+    xor t1, a0, a2
+duo_reveal.17:
+    xor t2, t2, a1
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:102 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
@@ -7842,8 +8730,714 @@ duo_speck64_128_decrypt_batch:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
-    addi ra, zero, 18                   /* control */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 92(sp)                       /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
+    .balign 4
+    .type duo_rounds.35, %function
+duo_rounds.35:
+    addi a3, zero, 9                    /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.35_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.35_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    nop                                 /* clear */
+    lw a0, 20(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+.Lduo_rounds.35_1:
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli s0, t2, 3
+    xor a1, a1, a0
+    lw s1, 208(a2)                      /* memory speck.duo:13 */
+    slli t2, t2, 29                     /* speck.duo:12 */
+    lw a4, 0(sp)                        /* clear speck.duo:13 */
+    lw a4, 212(a2)                      /* memory */
+    or t2, s0, t2                       /* speck.duo:12 */
+    xor t1, t1, s1                      /* speck.duo:13 */
+    srli s1, a1, 3                      /* speck.duo:12 */
+    slli s0, a1, 29
+    xor a0, a0, a4                      /* speck.duo:13 */
+    or s0, s1, s0                       /* speck.duo:12 */
+    not t1, t1                          /* speck.duo:13 */
+    xor t1, t1, t2
+    xor a4, t1, a0
+    xor s1, a0, s0
+    mv a5, zero                         /* clear */
+    or a5, t2, s1
+    mv a6, zero                         /* clear */
+    and a6, t1, t2
+    not a0, t1
+    and a1, a0, s0
+    or a7, s0, s1
+    xor a1, a1, a7
+    slli a7, s0, 1
+    mv s2, zero                         /* clear */
+    and s2, a0, a7
+    mv s3, zero                         /* clear */
+    or s3, a7, s1
+    xor s2, s2, s3
+    slli a4, a4, 1
+    mv s4, zero                         /* clear */
+    and s4, a0, a4
+    or a4, a4, s1
+    xor a4, s4, a4
+    xor s3, a4, s0
+    xor s3, s3, s2
+    not a4, a4
+    slli s5, s0, 2
+    nop                                 /* clear */
+    xor a5, a6, a5
+    nop                                 /* clear */
+    xor a1, a5, a1
+    slli a5, a1, 1
+    xor a1, a1, s2
+    and a0, a0, a5
+    or a5, a5, s1
+    xor a0, a0, a5
+    xor a0, a1, a0
+    and a1, a4, s5
+    or s5, s5, s2
+    xor a1, a1, s5
+    xor a5, a0, a1
+    slli a0, a0, 2
+    mv s6, zero                         /* clear */
+    and s6, a4, a0
+    or a0, a0, s2
+    xor a0, s6, a0
+    xor a0, a5, a0
+    slli a5, s3, 2
+    and a4, a4, a5
+    or a5, a5, s2
+    xor a4, a4, a5
+    xor a5, a4, s0
+    xor a5, a5, a1
+    not a4, a4
+    slli s2, s0, 4
+    and s3, a4, s2
+    or s2, s2, a1
+    xor s2, s3, s2
+    xor s3, a0, s2
+    slli a0, a0, 4
+    mv s7, zero                         /* clear */
+    and s7, a4, a0
+    or a0, a0, a1
+    xor a0, s7, a0
+    xor a0, s3, a0
+    slli a5, a5, 4
+    and a4, a4, a5
+    or a1, a5, a1
+    xor a1, a4, a1
+    slli a5, s0, 8
+    and s3, a1, a5
+    xor a4, a0, s3
+    and a5, s2, a5
+    xor a4, a4, a5
+    slli a0, a0, 8
+    mv s8, zero                         /* clear */
+    and s8, a1, a0
+    xor a5, a4, s8
+    and a0, s2, a0
+    xor a0, a5, a0
+    slli a0, a0, 8
+    and a5, a1, a0
+    xor a5, a4, a5
+    and a0, s2, a0
+    xor a0, a5, a0
+    slli a0, a0, 8
+    and a1, a1, a0
+    lw a5, 200(a2)                      /* memory */
+    xor a1, a4, a1
+    and a0, s2, a0
+    xor a0, a1, a0
+    xor s1, s1, a7
+    slli a0, a0, 1
+    xor t1, t1, a0
+    not t1, t1
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or t1, a0, t1
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli a1, s1, 24                     /* speck.duo:13 */
+    slli s1, s1, 8
+    or s1, a1, s1
+    xor s0, s0, s1                      /* speck.duo:12 */
+    srli a0, t2, 3
+    slli t2, t2, 29
+    lw a1, 0(sp)                        /* clear speck.duo:13 */
+    lw a1, 204(a2)                      /* memory */
+    or t2, a0, t2                       /* speck.duo:12 */
+    xor t1, t1, a5                      /* speck.duo:13 */
+    srli a4, s0, 3                      /* speck.duo:12 */
+    slli s0, s0, 29
+    xor s1, s1, a1                      /* speck.duo:13 */
+    or s0, a4, s0                       /* speck.duo:12 */
+    not t1, t1                          /* speck.duo:13 */
+    xor t1, t1, t2
+    xor a1, t1, s1
+    xor s1, s1, s0
+    or a0, t2, s1
+    and a5, t1, t2
+    not a4, t1
+    and a7, a4, s0
+    or s2, s0, s1
+    xor a6, a7, s2
+    slli a7, s0, 1
+    and s9, a4, a7
+    or s2, a7, s1
+    xor s2, s9, s2
+    slli a1, a1, 1
+    and s10, a4, a1
+    or a1, a1, s1
+    xor a1, s10, a1
+    xor s3, a1, s0
+    xor s3, s3, s2
+    not a1, a1
+    slli s4, s0, 2
+    nop                                 /* clear */
+    xor a0, a5, a0
+    nop                                 /* clear */
+    xor a0, a0, a6
+    slli a6, a0, 1
+    xor a0, a0, s2
+    and a4, a4, a6
+    or a6, a6, s1
+    xor a4, a4, a6
+    xor a0, a0, a4
+    and t3, a1, s4
+    or s4, s4, s2
+    xor s4, t3, s4
+    xor a4, a0, s4
+    slli a0, a0, 2
+    and t4, a1, a0
+    or a0, a0, s2
+    xor a0, t4, a0
+    xor a0, a4, a0
+    slli a4, s3, 2
+    and a1, a1, a4
+    or a4, a4, s2
+    xor a1, a1, a4
+    xor a4, a1, s0
+    xor a4, a4, s4
+    not a1, a1
+    slli s2, s0, 4
+    and s3, a1, s2
+    or s2, s2, s4
+    xor s2, s3, s2
+    xor a6, a0, s2
+    slli a0, a0, 4
+    and t5, a1, a0
+    or a0, a0, s4
+    xor a0, t5, a0
+    xor a0, a6, a0
+    slli a4, a4, 4
+    and a1, a1, a4
+    or a4, a4, s4
+    xor a1, a1, a4
+    slli a6, s0, 8
+    and t6, a1, a6
+    xor a4, a0, t6
+    and a6, s2, a6
+    xor a4, a4, a6
+    xor s1, s1, a7
+    slli a0, a0, 8
+    and a7, a1, a0
+    xor a6, a4, a7
+    and a0, s2, a0
+    xor a0, a6, a0
+    slli a0, a0, 8
+    and a6, a1, a0
+    xor a6, a4, a6
+    and a0, s2, a0
+    xor a0, a6, a0
+    slli a0, a0, 8
+    lw a5, 196(a2)                      /* memory */
+    and a1, a1, a0
+    xor a1, a4, a1
+    and a0, s2, a0
+    xor a0, a1, a0
+    slli a0, a0, 1
+    xor t1, t1, a0
+    not t1, t1
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or t1, a0, t1
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli a1, s1, 24                     /* speck.duo:13 */
+    slli s1, s1, 8
+    or s1, a1, s1
+    xor s0, s0, s1                      /* speck.duo:12 */
+    srli a0, t2, 3
+    slli t2, t2, 29
+    lw a4, 0(sp)                        /* clear speck.duo:13 */
+    lw a4, 192(a2)                      /* memory */
+    or t2, a0, t2                       /* speck.duo:12 */
+    xor s1, s1, a5                      /* speck.duo:13 */
+    srli a1, s0, 3                      /* speck.duo:12 */
+    slli s0, s0, 29
+    or a1, a1, s0
+    xor t1, t1, a4                      /* speck.duo:13 */
+    not t1, t1
+    xor t1, t1, t2
+    xor a4, t1, s1
+    xor s0, s1, a1
+    or a0, t2, s0
+    and a5, t1, t2
+    not s1, t1
+    and s2, s1, a1
+    or s4, a1, s0
+    xor a6, s2, s4
+    slli s2, a1, 1
+    and s5, s1, s2
+    or s4, s2, s0
+    xor a7, s5, s4
+    slli a4, a4, 1
+    and s6, s1, a4
+    or a4, a4, s0
+    xor a4, s6, a4
+    xor s3, a4, a1
+    xor s3, s3, a7
+    not a4, a4
+    slli s4, a1, 2
+    nop                                 /* clear */
+    xor a0, a5, a0
+    nop                                 /* clear */
+    xor a0, a0, a6
+    slli a6, a0, 1
+    xor a0, a0, a7
+    and s1, s1, a6
+    or a6, a6, s0
+    xor s1, s1, a6
+    xor s1, a0, s1
+    and a0, a4, s4
+    or s4, s4, a7
+    xor a0, a0, s4
+    xor a6, s1, a0
+    slli s1, s1, 2
+    and s7, a4, s1
+    or s1, s1, a7
+    xor s1, s7, s1
+    xor s1, a6, s1
+    slli a6, s3, 2
+    and a4, a4, a6
+    or a6, a6, a7
+    xor a4, a4, a6
+    xor a6, a4, a1
+    xor a6, a6, a0
+    not a4, a4
+    slli a7, a1, 4
+    and s3, a4, a7
+    or a7, a7, a0
+    xor a7, s3, a7
+    xor s3, s1, a7
+    slli s1, s1, 4
+    and s8, a4, s1
+    or s1, s1, a0
+    xor s1, s8, s1
+    xor s1, s3, s1
+    slli a6, a6, 4
+    and a4, a4, a6
+    or a0, a6, a0
+    xor a0, a4, a0
+    slli a6, a1, 8
+    and s3, a0, a6
+    xor a4, s1, s3
+    and a6, a7, a6
+    xor a4, a4, a6
+    xor s0, s0, s2
+    slli s1, s1, 8
+    and s2, a0, s1
+    xor a6, a4, s2
+    and s1, a7, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a6, a0, s1
+    xor a6, a4, a6
+    and s1, a7, s1
+    xor s1, a6, s1
+    slli s1, s1, 8
+    and a0, a0, s1
+    xor a0, a4, a0
+    and s1, a7, s1
+    xor s1, a0, s1
+    slli s1, s1, 1
+    xor t1, t1, s1
+    not t1, t1
+    srli s1, t1, 24
+    slli t1, t1, 8
+    or t1, s1, t1
+    addi a2, a2, -24                    /* control narrow.duo:8 */
+    srli a0, s0, 24                     /* speck.duo:13 */
+    slli s0, s0, 8
+    or a0, a0, s0
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.35_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi a3, zero, 2                    /* control */
+    bnez ra, .Lduo_rounds.35_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.35, . - duo_rounds.35
+
+/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3349 modelled cycles, 96 stack bytes, 2040 code bytes
+ * interrupts wait for at most 725 modelled cycles
+ * 3267 instructions run: 2704 logic, 358 clear, 99 control, 60 memory, 46 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt
+    .type duo_speck64_128_decrypt, %function
+duo_speck64_128_decrypt:
+    addi sp, sp, -96                    /* control duo_speck64.duo:108 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw ra, 92(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a1
+    sw a0, 32(sp)                       /* spill */
+    mv a0, a1                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    jal t0, duo_rounds.35               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+duo_reveal.18:
+    xor t2, t2, a1
+duo_reveal.19:
+    xor t1, t1, a0
+    sw t2, 0(t0)                        /* memory */
+    sw t1, 4(t0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:108 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 92(sp)                       /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
+
+/* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3348 modelled cycles, 96 stack bytes, 2032 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 3265 instructions run: 2700 logic, 359 clear, 99 control, 62 memory, 45 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
+    .balign 4
+    .globl duo_speck64_128_decrypt_shares
+    .type duo_speck64_128_decrypt_shares, %function
+duo_speck64_128_decrypt_shares:
+    addi sp, sp, -96                    /* control duo_speck64.duo:112 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw ra, 92(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw a2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
+    sw a0, 32(sp)                       /* spill */
+    mv a0, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.35               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 32(sp)                       /* spill */
+    sw t2, 0(t0)                        /* memory duo_speck64.duo:113 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw a0, 12(t0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    lw ra, 92(sp)                       /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36911 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 35321 instructions run: 20705 logic, 10166 memory, 2336 clear, 1266 control, 848 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch
+    .type duo_speck64_128_decrypt_batch, %function
+duo_speck64_128_decrypt_batch:
+    addi sp, sp, -1280                  /* control duo_speck64.duo:116 */
+    sw s0, 1248(sp)                     /* control */
+    sw s1, 1252(sp)                     /* control */
+    sw s2, 1256(sp)                     /* control */
+    sw s3, 1260(sp)                     /* control */
+    sw s4, 1264(sp)                     /* control */
+    sw s5, 1268(sp)                     /* control */
+    sw ra, 1272(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7859,17 +9453,34 @@ duo_speck64_128_decrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a2, 156(sp)                      /* spill */
-    addi a0, sp, 168                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 196(sp)                      /* spill */
+    sw a2, 200(sp)                      /* spill */
+    addi a0, sp, 212                    /* control */
     mv t1, a1                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_enter.9                 /* control */
@@ -7877,32 +9488,32 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 27                   /* control */
-    lw t1, 156(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_1:
     addi s0, t2, 1                      /* control batch.duo:60 */
     andi s0, s0, 1                      /* control */
     slli s0, s0, 9                      /* control */
     lw a0, 208(t1)                      /* memory */
-    addi s1, sp, 168                    /* control */
+    addi s1, sp, 212                    /* control */
     lw a1, 0(sp)                        /* clear */
     lw a1, 212(t1)                      /* memory */
     add s0, s1, s0                      /* control */
     andi a2, t2, 1                      /* control */
     slli a2, a2, 9                      /* control */
     add s1, s1, a2                      /* control */
-    sw t0, 156(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    sw t2, 164(sp)                      /* spill */
+    sw t0, 200(sp)                      /* spill */
+    sw t1, 204(sp)                      /* spill */
+    sw t2, 208(sp)                      /* spill */
     mv t2, s0                           /* spill */
     mv t1, s1                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    lw t1, 160(sp)                      /* spill */
-    lw t2, 156(sp)                      /* spill */
+    lw t0, 208(sp)                      /* spill */
+    lw t1, 204(sp)                      /* spill */
+    lw t2, 200(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, -8                     /* control */
     addi t2, t2, -1                     /* control */
@@ -7913,23 +9524,37 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    addi t1, sp, 680                    /* control */
+    lw t2, 196(sp)                      /* spill */
+    addi t1, sp, 724                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:116 */
-    sw zero, 4(sp)                      /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:116 */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    addi t1, sp, 40                     /* control */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 18                   /* control */
 .Lduo_speck64_128_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7948,12 +9573,141 @@ duo_speck64_128_decrypt_batch:
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
     sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 1272(sp)                     /* control */
+    lw s5, 1268(sp)                     /* control */
+    lw s4, 1264(sp)                     /* control */
+    lw s3, 1260(sp)                     /* control */
+    lw s2, 1256(sp)                     /* control */
+    lw s1, 1252(sp)                     /* control */
+    lw s0, 1248(sp)                     /* control */
+    addi sp, sp, 1280                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39233 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 37659 instructions run: 22497 logic, 10742 memory, 2319 clear, 1252 control, 849 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch_shares
+    .type duo_speck64_128_decrypt_batch_shares, %function
+duo_speck64_128_decrypt_batch_shares:
+    addi sp, sp, -1136                  /* control duo_speck64.duo:121 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw s2, 1112(sp)                     /* control */
+    sw s3, 1116(sp)                     /* control */
+    sw s4, 1120(sp)                     /* control */
+    sw s5, 1124(sp)                     /* control */
+    sw ra, 1128(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 23                   /* control */
+.Lduo_speck64_128_decrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    sw a0, 64(sp)                       /* spill */
+    sw a1, 68(sp)                       /* spill */
+    addi t2, sp, 80                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 27                   /* control */
+    lw t1, 68(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_128_decrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw a0, 208(t1)                      /* memory */
+    addi s1, sp, 80                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 212(t1)                      /* memory */
+    add s0, s1, s0                      /* control */
+    andi a2, t2, 1                      /* control */
+    slli a2, a2, 9                      /* control */
+    add s1, s1, a2                      /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw t2, 76(sp)                       /* spill */
+    mv t2, s0                           /* spill */
+    mv t1, s1                           /* spill */
+    jal t0, duo_inverse_round.22        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 76(sp)                       /* spill */
+    lw t1, 72(sp)                       /* spill */
+    lw t2, 68(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 64(sp)                       /* spill */
+    addi t1, sp, 592                    /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:121 */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -7969,154 +9723,15 @@ duo_speck64_128_decrypt_batch:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
-    lw s3, 1212(sp)                     /* control */
-    lw s2, 1208(sp)                     /* control */
-    lw s1, 1204(sp)                     /* control */
-    lw s0, 1200(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-
-/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 37078 modelled cycles, 1104 stack bytes, 6088 code bytes
- * 35462 instructions run: 22497 logic, 10742 memory, 1078 control, 782 clear, 363 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
-    .balign 4
-    .globl duo_speck64_128_decrypt_batch_shares
-    .type duo_speck64_128_decrypt_batch_shares, %function
-duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:121 */
-    sw s0, 1072(sp)                     /* control */
-    sw s1, 1076(sp)                     /* control */
-    sw s2, 1080(sp)                     /* control */
-    sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw ra, 1092(sp)                     /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
+    csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
-.Lduo_speck64_128_decrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
-    mv t1, a0                           /* spill */
-    jal t0, duo_enter.14                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 27                   /* control */
-    lw t1, 24(sp)                       /* spill */
-    mv t2, zero                         /* spill */
-.Lduo_speck64_128_decrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw a0, 208(t1)                      /* memory */
-    addi s1, sp, 36                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 212(t1)                      /* memory */
-    add s0, s1, s0                      /* control */
-    andi a2, t2, 1                      /* control */
-    slli a2, a2, 9                      /* control */
-    add s1, s1, a2                      /* control */
-    sw t0, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
-    mv t2, s0                           /* spill */
-    mv t1, s1                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, sp, 548                    /* control */
-    jal t0, duo_leave.15                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:121 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    addi t1, sp, 36                     /* control */
-    addi ra, zero, 16                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 21                   /* control */
 .Lduo_speck64_128_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8131,42 +9746,20 @@ duo_speck64_128_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
-    lw s3, 1084(sp)                     /* control */
-    lw s2, 1080(sp)                     /* control */
-    lw s1, 1076(sp)                     /* control */
-    lw s0, 1072(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    lw ra, 1128(sp)                     /* control */
+    lw s5, 1124(sp)                     /* control */
+    lw s4, 1120(sp)                     /* control */
+    lw s3, 1116(sp)                     /* control */
+    lw s2, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1136                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

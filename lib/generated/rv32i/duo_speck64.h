@@ -2,7 +2,8 @@
  *
  * target:  rv32i
  * leakage: pipeline (SCARV model)
- * probe:   bit
+ * probe:   word
+ * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  *
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
@@ -19,9 +20,10 @@ extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 278 modelled cycles, 32 stack bytes, 924 code bytes
- * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 293 modelled cycles, 48 stack bytes, 984 code bytes
+ * interrupts wait for at most 268 modelled cycles
+ * 240 instructions run: 135 memory, 54 logic, 38 clear, 11 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
@@ -29,9 +31,10 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_KEYS_WORDS 54
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
- * verdict: proved (bit by bit, exactly)
- * 3266 modelled cycles, 32 stack bytes, 768 code bytes
- * 3141 instructions run: 2677 logic, 138 control, 126 spill, 116 clear, 84 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3524 modelled cycles, 96 stack bytes, 1136 code bytes
+ * interrupts wait for at most 729 modelled cycles
+ * 3379 instructions run: 2477 logic, 454 clear, 190 control, 174 spill, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -40,9 +43,10 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3284 modelled cycles, 48 stack bytes, 2044 code bytes
- * 3154 instructions run: 2814 logic, 193 memory, 81 clear, 55 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3455 modelled cycles, 112 stack bytes, 2448 code bytes
+ * interrupts wait for at most 715 modelled cycles
+ * 3305 instructions run: 2606 logic, 340 clear, 193 memory, 115 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -52,9 +56,10 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3017 modelled cycles, 32 stack bytes, 1168 code bytes
- * 2938 instructions run: 2760 logic, 64 clear, 58 memory, 49 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3180 modelled cycles, 96 stack bytes, 1568 code bytes
+ * interrupts wait for at most 712 modelled cycles
+ * 3082 instructions run: 2552 logic, 316 clear, 109 control, 58 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -64,9 +69,10 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3016 modelled cycles, 32 stack bytes, 1164 code bytes
- * 2937 instructions run: 2756 logic, 67 clear, 60 memory, 49 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3178 modelled cycles, 96 stack bytes, 1560 code bytes
+ * interrupts wait for at most 714 modelled cycles
+ * 3080 instructions run: 2548 logic, 318 clear, 109 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -75,9 +81,10 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 32896 modelled cycles, 1232 stack bytes, 5768 code bytes
- * 31327 instructions run: 19156 logic, 9844 memory, 1108 control, 868 clear, 351 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34898 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 33324 instructions run: 19156 logic, 9844 memory, 2153 clear, 1248 control, 923 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -87,9 +94,10 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 35079 modelled cycles, 1104 stack bytes, 5940 code bytes
- * 33557 instructions run: 20948 logic, 10420 memory, 1062 control, 775 clear, 352 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 37220 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 35662 instructions run: 20948 logic, 10420 memory, 2136 clear, 1234 control, 924 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -98,9 +106,10 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3326 modelled cycles, 48 stack bytes, 2012 code bytes
- * 3194 instructions run: 2866 logic, 193 memory, 75 clear, 49 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3517 modelled cycles, 96 stack bytes, 2432 code bytes
+ * interrupts wait for at most 731 modelled cycles
+ * 3367 instructions run: 2658 logic, 354 clear, 193 memory, 111 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -110,9 +119,10 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3065 modelled cycles, 32 stack bytes, 1164 code bytes
- * 2985 instructions run: 2812 logic, 62 clear, 58 memory, 47 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3248 modelled cycles, 96 stack bytes, 1584 code bytes
+ * interrupts wait for at most 728 modelled cycles
+ * 3146 instructions run: 2604 logic, 329 clear, 109 control, 58 memory, 46 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +132,10 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3065 modelled cycles, 32 stack bytes, 1160 code bytes
- * 2984 instructions run: 2808 logic, 64 clear, 60 memory, 47 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3247 modelled cycles, 96 stack bytes, 1576 code bytes
+ * interrupts wait for at most 730 modelled cycles
+ * 3144 instructions run: 2600 logic, 330 clear, 109 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -133,9 +144,10 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33833 modelled cycles, 1232 stack bytes, 5916 code bytes
- * 32189 instructions run: 20014 logic, 9844 memory, 1110 control, 870 clear, 351 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35782 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 34208 instructions run: 20014 logic, 9844 memory, 2283 clear, 1248 control, 819 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -145,9 +157,10 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 36016 modelled cycles, 1104 stack bytes, 6088 code bytes
- * 34419 instructions run: 21806 logic, 10420 memory, 1064 control, 777 clear, 352 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38104 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 36546 instructions run: 21806 logic, 10420 memory, 2266 clear, 1234 control, 820 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -156,9 +169,10 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3455 modelled cycles, 48 stack bytes, 812 code bytes
- * 3325 instructions run: 2784 logic, 183 spill, 147 control, 122 clear, 89 memory
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3741 modelled cycles, 96 stack bytes, 1220 code bytes
+ * interrupts wait for at most 836 modelled cycles
+ * 3591 instructions run: 2576 logic, 480 clear, 247 spill, 199 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -167,9 +181,10 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3361 modelled cycles, 48 stack bytes, 2480 code bytes
- * 3251 instructions run: 2920 logic, 195 memory, 82 clear, 43 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3550 modelled cycles, 112 stack bytes, 2876 code bytes
+ * interrupts wait for at most 712 modelled cycles
+ * 3420 instructions run: 2704 logic, 367 clear, 195 memory, 103 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -179,9 +194,10 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3094 modelled cycles, 32 stack bytes, 1604 code bytes
- * 3035 instructions run: 2866 logic, 65 clear, 60 memory, 37 control, 7 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3276 modelled cycles, 96 stack bytes, 1980 code bytes
+ * interrupts wait for at most 710 modelled cycles
+ * 3198 instructions run: 2650 logic, 346 clear, 95 control, 60 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -191,9 +207,10 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3093 modelled cycles, 32 stack bytes, 1600 code bytes
- * 3034 instructions run: 2862 logic, 68 clear, 62 memory, 37 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3274 modelled cycles, 96 stack bytes, 1972 code bytes
+ * interrupts wait for at most 712 modelled cycles
+ * 3196 instructions run: 2646 logic, 348 clear, 95 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -202,9 +219,10 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 33922 modelled cycles, 1232 stack bytes, 5768 code bytes
- * 32337 instructions run: 19814 logic, 10166 memory, 1122 control, 873 clear, 362 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 35993 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 34403 instructions run: 19814 logic, 10166 memory, 2201 clear, 1266 control, 956 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -214,9 +232,10 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 36105 modelled cycles, 1104 stack bytes, 5940 code bytes
- * 34567 instructions run: 21606 logic, 10742 memory, 1076 control, 780 clear, 363 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38315 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * interrupts wait for at most 961 modelled cycles
+ * 36741 instructions run: 21606 logic, 10742 memory, 2184 clear, 1252 control, 957 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -225,9 +244,10 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (bit by bit, exactly)
- * 3405 modelled cycles, 48 stack bytes, 2456 code bytes
- * 3293 instructions run: 2974 logic, 195 memory, 76 clear, 37 control, 11 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3605 modelled cycles, 96 stack bytes, 2884 code bytes
+ * interrupts wait for at most 725 modelled cycles
+ * 3475 instructions run: 2758 logic, 370 clear, 195 memory, 101 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -237,9 +257,10 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3144 modelled cycles, 32 stack bytes, 1608 code bytes
- * 3084 instructions run: 2920 logic, 63 clear, 60 memory, 35 control, 6 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3349 modelled cycles, 96 stack bytes, 2040 code bytes
+ * interrupts wait for at most 725 modelled cycles
+ * 3267 instructions run: 2704 logic, 358 clear, 99 control, 60 memory, 46 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -249,9 +270,10 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3144 modelled cycles, 32 stack bytes, 1604 code bytes
- * 3083 instructions run: 2916 logic, 65 clear, 62 memory, 35 control, 5 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3348 modelled cycles, 96 stack bytes, 2032 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 3265 instructions run: 2700 logic, 359 clear, 99 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -260,9 +282,10 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
- * verdict: proved (bit by bit, exactly)
- * 34895 modelled cycles, 1232 stack bytes, 5916 code bytes
- * 33232 instructions run: 20705 logic, 10166 memory, 1124 control, 875 clear, 362 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 36911 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 35321 instructions run: 20705 logic, 10166 memory, 2336 clear, 1266 control, 848 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +295,10 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 37078 modelled cycles, 1104 stack bytes, 6088 code bytes
- * 35462 instructions run: 22497 logic, 10742 memory, 1078 control, 782 clear, 363 spill
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39233 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 37659 instructions run: 22497 logic, 10742 memory, 2319 clear, 1252 control, 849 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
