@@ -32,7 +32,7 @@ class LazyTable:
         for key, size in zip(keys[1:], self._shape[1:], strict=True):
             index = index * size + key
         results = self._known.take(index)
-        if not results.all():
+        if np.count_nonzero(results) < results.size:
             missing = np.unique(index[results == 0])
             arguments = (axis.tolist() for axis in np.unravel_index(missing, self._shape))
             self._known[missing] = [result + 1 for result in map(self._function, *arguments)]
@@ -45,6 +45,7 @@ class Prices:
         self._dialect, pipeline = code.dialect, code.dialect.core.pipeline
         touches = pipeline.latches if code.level >= Level.PIPELINE else {}
         self.latches = list(dict.fromkeys(touch.latch for touches in pipeline.latches.values() for touch in touches))
+        self._opcodes = {int(opcode.form): opcode for opcode in reversed(code.dialect.isa.opcodes)}  # the first of each
         self._channels = [*self.latches, REGISTER, OVERWRITE]
         self.latch_bits = 1 << np.arange(len(self.latches))
         self.register_bit = 1 << len(self.latches)
@@ -76,8 +77,7 @@ class Prices:
         self.cycles = LazyTable((_FORMS, *shape), self._cycles)
 
     def _example(self, form: int) -> Instruction:
-        opcode = next(opcode for opcode in self._dialect.isa.opcodes if opcode.form == form)
-        return Instruction(opcode, () if form == Form.STORE else (_TARGET,), (0, 0))
+        return Instruction(self._opcodes[form], () if form == Form.STORE else (_TARGET,), (0, 0))
 
     def _fixes(self, form: int, pattern: int) -> list[Instruction]:
         channels = [channel for bit, channel in enumerate(self._channels) if pattern >> bit & 1]

@@ -3,6 +3,7 @@
 Exit status: 0 done; 1 a leak or an unproved claim; 2 bad input or a failure of the environment; 3 a fault of our own.
 """
 
+import atexit
 import gc
 import io
 import os
@@ -45,6 +46,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not fit the terminal's encoding
     memory.prepare()
     gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
+    atexit.register(gc.freeze)  # or it would take seconds to free them one by one
     from duomask.cli.commands import run  # here, since loading can fail or be interrupted too
 
     status = run(arguments)

@@ -7,7 +7,7 @@ from itertools import chain, product
 from duomask.proof import cone
 from duomask.proof.sampling import are_hidden
 from duomask.proof.space import Bit, Space
-from duomask.proof.word_rule import Placed, left_open, xor_is_covered
+from duomask.proof.word_rule import Placed, lanes_are_apart, left_open, xor_is_covered
 from duomask.proof.words import Word, Words, constant
 from duomask.targets.leakage import Probe
 
@@ -60,6 +60,8 @@ class Judge:
     def _is_hidden(self, word: Word, thorough: bool) -> bool:
         """Most words that leak do so in every bit, and one small bit is quick to decide."""
         sample = word[len(word) // 2]
+        if lanes_are_apart(self.space, word) and not left_open(self.space, [(sample, 0)]):
+            return True
         if len(self.space.factors([sample])) <= _FEW_FACTORS and not self.bit_is_safe(sample & ~1):
             return False
         return are_hidden(self.space, _by_lane([word]), thorough)

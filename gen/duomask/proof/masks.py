@@ -132,7 +132,9 @@ def _joined(vectors: Iterable[int], parts: Iterable[Lanes | None], shifts: Itera
 
 def _columns(words: Sequence[Masks]) -> tuple[list[int], list[Column]]:
     """All their pages in order, and what they have in each."""
-    pages = sorted(set().union(*[word.pages for word in words]))
+    if len(layouts := {word.pages for word in words}) == 1:  # as in any piece, which has one page
+        return list(layouts.pop()), list(zip(*[word.lanes for word in words], strict=True))
+    pages = sorted(set().union(*layouts))
     return pages, list(zip(*[map(dict(zip(*word, strict=True)).get, pages) for word in words], strict=True))
 
 

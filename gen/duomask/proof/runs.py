@@ -27,9 +27,9 @@ class Summary:
     joints: dict["_Link", "Joint | None"] = field(default_factory=dict)  # with what ran before it
 
     def may_meet(self, pair: Pair) -> bool:
-        if pair not in self.verdicts:
-            self.verdicts[pair] = self.judge.may_meet(self.words[pair[0]], self.words[pair[1]], pair[2])
-        return self.verdicts[pair]
+        if (verdict := self.verdicts.get(pair)) is None:
+            verdict = self.verdicts[pair] = self.judge.may_meet(self.words[pair[0]], self.words[pair[1]], pair[2])
+        return verdict
 
 
 @dataclass(eq=False, slots=True)

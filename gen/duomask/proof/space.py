@@ -282,6 +282,13 @@ def _low_lanes(size: int) -> list[int]:
     return [(lowest << count) - lowest for count in range(32)]
 
 
+def count_atoms(masks: int) -> int:
+    """How many have a variable among `masks`."""
+    for distance in (16, 8, 4, 2, 1):
+        masks |= masks >> distance
+    return (masks & _low_lanes(masks.bit_length().bit_length())[1]).bit_count()
+
+
 def _as_data(variable: int) -> int:
     """A number for a data variable that no mask has, in the same lane."""
     return variable % 32 - 32 * (1 + variable // 32)

@@ -15,7 +15,7 @@ from operator import and_, eq, or_, xor
 from typing import NamedTuple
 
 from duomask.proof.linear import ones_of
-from duomask.proof.space import SECRET, Bit, Space
+from duomask.proof.space import SECRET, Bit, Space, count_atoms
 from duomask.proof.words import Word
 
 Placed = tuple[Bit, int]  # a bit and its lane
@@ -45,10 +45,23 @@ def _footprint(space: Space, word: Word) -> _Footprint:
     )
 
 
+def lanes_are_apart(space: Space, *words: Word) -> bool:
+    """Whether all lanes do the same with masks of their own, as in bitsliced code. Then one lane stands for all."""
+    masks = 0
+    for word in words:
+        if word[0] != word[-1] or word.count(word[0]) < 32:
+            return False
+        masks |= space.nodes[word[0] >> 1].mask | space.nodes[word[0] >> 1].inner
+    return len(space.related) < 2 and masks.bit_count() == count_atoms(masks)
+
+
 def xor_is_covered(space: Space, first: Word, second: Word) -> bool:
     """Whether fact 1 drops every secret lane of `first ^ second`. It looks at single variables only, and never builds
     that word, so it settles most questions in microseconds.
     """
+    if lanes_are_apart(space, first, second):
+        x, y = space.nodes[first[0] >> 1], space.nodes[second[0] >> 1]
+        return not (x.secret or y.secret) or bool((x.mask ^ y.mask) & ~(x.inner | y.inner))
     a, b = _footprint(space, first), _footprint(space, second)
     if (a.groups | b.groups).bit_count() > 1:
         return False

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
+
 from duomask import ir
 from duomask.listing import Code
 from duomask.proof.loops import MAX_EXECUTED
@@ -11,6 +13,9 @@ from duomask.targets.algebra import ONES, OPERATIONS, Integers
 from duomask.targets.isa import Form, Instruction, InstructionSet
 
 _STACK = range(0xE000_0000, 0xF000_0000)
+_NOT_COMPUTING = frozenset(
+    {Form.LOAD, Form.STORE, Form.PUSH, Form.POP, Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.SYSTEM, Form.NOP}
+)
 _GAP = 1 << 12  # bytes between two regions
 _CALLER = -1  # its return address; the others are the numbers of instructions
 
@@ -19,11 +24,16 @@ class Misbehaviour(Exception):
     """The code does something that no source means."""
 
 
+def _as_type(word: Number, kind: type) -> Number:
+    """Arrays of trials hold Python's ints, since a value may be wide. For registers, native words are quicker."""
+    return word.astype(kind) if isinstance(word, np.ndarray) else word
+
+
 class Hardware(Integers):
     """Memory, and a generator of masks. Whatever has not been written holds `noise`."""
 
     def __init__(self, noise: Callable[[], Number], tables: Mapping[str, Sequence[int]]) -> None:
-        self._noise = noise
+        self._noise = lambda: _as_type(noise(), np.uint64)
         self._words: dict[int, Number] = {}
         self._writable: set[int] = set()
         self._written: set[int] = set()
@@ -42,7 +52,7 @@ class Hardware(Integers):
 
     def allocate(self, words: Sequence[Number], writable: bool) -> int:
         addresses = range(self._end, self._end + 4 * len(words), 4)
-        self._words.update(zip(addresses, words, strict=True))
+        self._words.update(zip(addresses, [_as_type(word, np.uint64) for word in words], strict=True))
         self._writable.update(addresses if writable else ())
         self._end = addresses.stop + _GAP
         return addresses.start
@@ -65,7 +75,7 @@ class Hardware(Integers):
         self._written.add(address)
 
     def contents(self, start: int, words: int) -> list[Number]:
-        return [self._words[start + 4 * index] for index in range(words)]
+        return [_as_type(self._words[start + 4 * index], object) for index in range(words)]
 
 
 Executor = Callable[[Signature, Hardware, list[int]], None]  # makes one call, with these pointers
@@ -112,6 +122,11 @@ class _Processor:
         opcode, hardware = instruction.opcode, self._hardware
         sources = [self._registers[register] for register in instruction.src]
         match opcode.form:
+            case form if form not in _NOT_COMPUTING:
+                results = self._compute(instruction, sources)
+                self._write(instruction.dst, results)
+                if opcode.operation == "count":
+                    (self._flags,) = results
             case Form.LOAD:
                 load = hardware.load_byte if opcode.operation == "byte" else hardware.load
                 self._write(instruction.dst, [load(_address(sources[0], instruction.imm))])
@@ -129,11 +144,6 @@ class _Processor:
                 return self._code.labels.get(instruction.label, len(self._code.instructions))
             case Form.SYSTEM:  # nothing interrupts this run, so the mask may be anything
                 self._write(instruction.dst, [0] * len(instruction.dst))
-            case form if form is not Form.NOP:
-                results = self._compute(instruction, sources)
-                self._write(instruction.dst, results)
-                if opcode.operation == "count":
-                    (self._flags,) = results
         return None
 
     def _compute(self, instruction: Instruction, sources: list[Number]) -> Sequence[Number]:

@@ -41,7 +41,9 @@ class Word:
     def share(self, index: int) -> "Word":
         if index:
             return Word(self.width, self.mask)
-        return cut(self.width, self.value ^ self.mask if self.sharing is Sharing.BOOLEAN else self.value + self.mask)
+        if self.sharing is Sharing.BOOLEAN:
+            return Word(self.width, self.value ^ self.mask)
+        return cut(self.width, self.value + self.mask)
 
 
 @dataclass(slots=True)
@@ -223,6 +225,8 @@ class Primitives:
         width = next(x.width for x in (left, right) if isinstance(x, Word))
         a, b = as_word(left, width), as_word(right, width)
         value, sharing = apply(a.value, b.value), b.sharing if a.sharing is Sharing.PUBLIC else a.sharing
+        if a.width == b.width and (symbol == "^" or (symbol in "&|" and sharing is Sharing.PUBLIC)):
+            return Word(width, value, sharing, a.mask ^ b.mask)  # the commonest case, and nothing can spill over
         # What a gadget may apply to secrets acts on each share.
         if symbol == "^" or sharing is not Sharing.BOOLEAN:
             return cut(width, value, sharing, apply(a.mask, b.mask))
