@@ -26,6 +26,7 @@ _CODE = "<code>"  # its offsets number the instructions
 _EXIT = -1  # where the caller goes on
 _NOWHERE = Address("<nowhere>")  # anything computed from an address, but for an offset
 _MAYBE_OPERAND_B = Touch(B, Tap.SOURCE, sure=False)
+_LOGIC = frozenset({"xor", "and", "or", "xnor", "andn", "orn"})
 _OPAQUE = attrgetter("opaque")
 _SOURCE, _RESULT, _OLD_RESULT, _MEMORY = Tap.SOURCE, Tap.RESULT, Tap.OLD_RESULT, Tap.MEMORY  # quicker to look up
 # Given the contents of its sources, runs an instruction. Returns where control goes, if not to the next one.
@@ -129,7 +130,9 @@ class Tracer:
         form = instruction.opcode.form
         untaken = Executed(instruction, *code.layout[at], taken=False)
         ends_stretch = at + 1 in code.starts or form is Form.BRANCH
-        return _Decoded(instruction, self._executors.get(form, self._execute_data), untaken, ends_stretch)
+        is_logic = instruction.opcode.operation in _LOGIC and len(set(instruction.src)) == 2
+        execute = self._executors.get(form, self._execute_logic if is_logic else self._execute_data)
+        return _Decoded(instruction, execute, untaken, ends_stretch)
 
     def _check_doubts(self, instruction: Instruction) -> None:
         for register in self._doubtful.intersection(instruction.src):
@@ -141,6 +144,18 @@ class Tracer:
 
     def _execute_store(self, instruction: Instruction, sources: list[Content]) -> None:
         self._store(instruction, sources[0], instruction.imm or 0, sources[1])
+
+    def _execute_logic(self, instruction: Instruction, sources: list[Content]) -> None:
+        """Most of any trace is logic on two words of data, which needs none of the checks of `_compute`."""
+        first, second = sources
+        if not (isinstance(first, Datum) and isinstance(second, Datum)) or first.opaque or second.opaque:
+            self._execute_data(instruction, sources)
+            return
+        step = Step(self.at, instruction, [first, second])
+        step.results = (Datum(None, step),)
+        self._stretch.steps.append(step)
+        self._touch(instruction, sources, step.results)
+        self._write(instruction.dst[0], step.results[0])
 
     def _execute_data(self, instruction: Instruction, sources: list[Content]) -> None:
         results = self._compute(instruction, sources)

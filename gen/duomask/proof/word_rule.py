@@ -9,9 +9,9 @@ What these tests leave open goes to `sampling.py`.
 """
 
 from collections.abc import Iterable
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import accumulate, compress
-from operator import and_, eq, or_, xor
+from operator import and_, eq, ne, or_, xor
 from typing import NamedTuple
 
 from duomask.proof.linear import ones_of
@@ -28,6 +28,8 @@ class _Footprint(NamedTuple):
     inner: tuple[int, ...]  # by lane: those inside the products of this lane and all below it
     masked_lanes: int
     secret_lanes: int
+    used: int  # all its masks
+    has_own_masks: bool  # each lane has one that occurs nowhere else in it or below it
     groups: int  # of related masks, a bit for each that occurs
 
 
@@ -36,12 +38,15 @@ def _footprint(space: Space, word: Word) -> _Footprint:
     nodes = [space.nodes[bit >> 1] for bit in word]
     linear = tuple(map(space.turn_mask, [node.mask for node in nodes], range(32)))
     inner = tuple(accumulate(map(space.turn_mask, [node.inner for node in nodes], range(32)), or_))
+    used = list(accumulate(linear, or_, initial=0))
     return _Footprint(
         linear,
         inner,
         sum([1 << lane for lane, node in enumerate(nodes) if node.mask or node.inner]),
         sum([1 << lane for lane, node in enumerate(nodes) if node.secret]),
-        space.groups_in(reduce(or_, linear, inner[-1])) if space.related else 0,
+        used[-1] | inner[-1],
+        all(map(ne, linear, map(and_, linear, map(or_, used, inner)))),
+        space.groups_in(used[-1] | inner[-1]) if space.related else 0,
     )
 
 
@@ -67,6 +72,8 @@ def xor_is_covered(space: Space, first: Word, second: Word) -> bool:
         return False
     secret_lanes = a.secret_lanes | b.secret_lanes
     if not secret_lanes:
+        return True
+    if any(x.has_own_masks and not x.used & y.used for x, y in ((a, b), (b, a))):
         return True
     masks = list(map(xor, a.linear, b.linear))
     used = map(or_, accumulate(masks, or_, initial=0), map(or_, a.inner, b.inner))

@@ -33,7 +33,7 @@ class Hardware(Integers):
     """Memory, and a generator of masks. Whatever has not been written holds `noise`."""
 
     def __init__(self, noise: Callable[[], Number], tables: Mapping[str, Sequence[int]]) -> None:
-        self._noise = lambda: _as_type(noise(), np.uint64)
+        self._noise: Callable[[], Number] = lambda: _as_type(noise(), np.uint64)
         self._words: dict[int, Number] = {}
         self._writable: set[int] = set()
         self._written: set[int] = set()
