@@ -100,7 +100,9 @@ def test_only_a_function_that_is_too_long_gets_a_window(source, target):
     assert count == 0
     assert count_windows(path, target, whole.longest_wait)[0] == 0
     count, report = count_windows(path, target, whole.longest_wait - 1)
-    assert count == 1 and report.longest_wait < whole.longest_wait
+    assert (
+        count in (1, 2) and report.longest_wait < whole.longest_wait
+    )  # two beside a loop may cost less than one in it
 
 
 def test_a_wait_that_was_underestimated_is_placed_again(source, monkeypatch):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from itertools import chain, product
+from itertools import chain, product, repeat
 
 from duomask.proof import cone
 from duomask.proof.sampling import are_hidden
@@ -11,8 +11,8 @@ from duomask.proof.word_rule import Placed, lanes_are_apart, left_open, xor_is_c
 from duomask.proof.words import Word, Words, constant
 from duomask.targets.leakage import Probe
 
-_FEW_FACTORS = 16
-_MANY_FACTORS = 64  # with more, a BDD may outgrow its limit, so the rule of sampling.py is tried first
+_FEW_FACTORS = 16  # with more, the rules of sampling.py are quicker than a BDD
+_MANY_FACTORS = 32  # with more, a BDD may take seconds
 
 
 class Judge:
@@ -51,7 +51,7 @@ class Judge:
                 return True
             a, arriving = self._without_repeats(a, arriving)
         if self._probe is Probe.BIT:
-            return all(map(self._pair_is_safe, a, arriving))
+            return all(map(self._pair_is_safe, a, arriving, repeat(thorough)))
         return self._is_hidden(tuple(map(self.space.mix, a, arriving)), thorough)
 
     def are_safe_together(self, words: Iterable[Word]) -> bool:
@@ -78,12 +78,12 @@ class Judge:
             end -= 1
         return a[:end], b[:end]
 
-    def _may_bits_meet(self, a: Bit, b: Bit) -> bool:
+    def _may_bits_meet(self, a: Bit, b: Bit, thorough: bool) -> bool:
         left, right = self.space.nodes[a >> 1], self.space.nodes[b >> 1]
         covering = ((left.mask ^ right.mask) & ~(left.inner | right.inner)) >> self.space.related_bits
-        return bool(covering) or self.bit_is_safe(self.space.mix(a, b) & ~1)
+        return bool(covering) or self.bit_is_safe(self.space.mix(a, b) & ~1, thorough)
 
-    def _bit_is_safe(self, bit: Bit) -> bool:
+    def _bit_is_safe(self, bit: Bit, thorough: bool = True) -> bool:
         space = self.space
         node = space.nodes[bit >> 1]
         related = (node.mask | node.inner) & (1 << space.related_bits) - 1
@@ -91,8 +91,10 @@ class Judge:
             return True
         if not (node.products or related):
             return False
-        if len(node.products) > 2 or len(space.factors([bit])) > _MANY_FACTORS:
-            return are_hidden(space, [(bit, 0)]) or bool(cone.is_safe(space.cone(bit)[0]))
+        factors = len(space.factors([bit]))
+        if len(node.products) > 2 or factors > _FEW_FACTORS:
+            is_affordable = thorough or factors <= _MANY_FACTORS
+            return are_hidden(space, [(bit, 0)]) or (is_affordable and bool(cone.is_safe(space.cone(bit)[0])))
         exactly = cone.is_safe(space.cone(bit)[0])
         return are_hidden(space, [(bit, 0)]) if exactly is None else exactly
 
