@@ -12,7 +12,7 @@ from benchmarks.library import COMPILERS, Library
 from duomask import DuomaskError, Options
 from duomask.cli.bench import describe
 from duomask.cli.common import table
-from duomask.options import LEVELS
+from duomask.machine.options import LEVELS
 
 
 def _held(figure: int, limit: int | None) -> str:

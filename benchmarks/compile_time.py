@@ -17,8 +17,8 @@ from typing import NamedTuple
 from benchmarks.kernels import ROOT
 from duomask import DuomaskError
 from duomask.cli.common import table
-from duomask.options import PROBES
-from duomask.targets import CORES
+from duomask.machine.cores import CORES
+from duomask.machine.options import PROBES
 
 _GROWTH = 10
 _UNITS = {path.stem.removeprefix("duo_"): path for path in sorted(ROOT.glob("lib/*/duo_*.duo"))}

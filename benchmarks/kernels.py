@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.ciphers import Cipher
 from duomask import Generated, Options, compile_file, generate_adder
-from duomask.files import write_all
+from duomask.support.files import write_all
 
 ROOT = Path(__file__).resolve().parents[1]
 _REPORT = "report.json"

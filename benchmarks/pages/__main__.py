@@ -10,7 +10,7 @@ import jinja2
 from benchmarks.kernels import ROOT
 from benchmarks.pages import figures
 from duomask import DuomaskError
-from duomask.files import write_all
+from duomask.support.files import write_all
 
 PAGES = ("performance", "papers")
 

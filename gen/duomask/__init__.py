@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from duomask.errors import DuomaskError, InternalError, LeakError
 
 if TYPE_CHECKING:
-    from duomask.api import Generated, compile_file, generate_adder, interpret, verify_assembly
-    from duomask.export import export_library
-    from duomask.options import Options
-    from duomask.report import Report
+    from duomask.driver.api import Generated, compile_file, generate_adder, interpret, verify_assembly
+    from duomask.driver.export import export_library
+    from duomask.emit.report import Report
+    from duomask.machine.options import Options
 
 __all__ = [
     "DuomaskError",
@@ -30,7 +30,7 @@ def __getattr__(name: str) -> object:
     """The compiler loads on first use, so that the command line can answer for a failure to load it."""
     if name not in __all__:
         raise AttributeError(f"module 'duomask' has no attribute '{name}'")
-    return getattr(import_module("duomask.export" if name == "export_library" else "duomask.api"), name)
+    return getattr(import_module("duomask.driver.export" if name == "export_library" else "duomask.driver.api"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,9 +9,9 @@ import unicorn
 from elftools.elf.elffile import ELFFile
 from unicorn import arm_const, riscv_const
 
-from duomask.signature import limb_widths
-from duomask.targets.algebra import Integers
-from duomask.targets.riscv import decode_masked
+from duomask.machine.algebra import Integers
+from duomask.machine.isa.riscv import decode_masked
+from duomask.machine.signature import limb_widths
 
 CODE, RAM, RAM_SIZE, RETURN = 0x10000, 0x400000, 0x100000, 0x100
 STACK_TOP, STACK_SIZE = RAM + RAM_SIZE - 0x1000, 0x4000

@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 import duomask
-from duomask import LeakError, Options, api, cache, compile_file, generate_adder, rebuild
+from duomask import LeakError, Options, compile_file, generate_adder
 from duomask.cli import main
+from duomask.driver import api, cache, rebuild
 
 OPTIONS = Options("cortex-m4")
 SAFE = "import part\nconst N = 1\nexport fn f(x: u2, y: u2) -> u2 { return x ^ y ^ N ^ part.K }\n"

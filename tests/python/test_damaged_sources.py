@@ -10,7 +10,8 @@ from random_programs.damage import damaged
 from random_programs.harness import parsing_once, time_limit
 from random_programs.writer import random_program
 
-from duomask import DuomaskError, Options, compile_file, compiler
+from duomask import DuomaskError, Options, compile_file
+from duomask.driver import compiler
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = ["benchmarks", "examples", "gen/duomask/std", "lib"]

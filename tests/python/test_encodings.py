@@ -7,12 +7,12 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from running import gnu_command, llvm_command, run
 
-from duomask.listing import Code
-from duomask.proof.reader import read_listing
-from duomask.targets.algebra import ONES, Integers
-from duomask.targets.isa import Instruction
-from duomask.targets.ise import MASKED_BY_NAME
-from duomask.targets.riscv import RV32I_ISE
+from duomask.machine.algebra import ONES, Integers
+from duomask.machine.isa import Instruction
+from duomask.machine.isa.ise import MASKED_BY_NAME
+from duomask.machine.isa.riscv import RV32I_ISE
+from duomask.machine.listing import Code
+from duomask.machine.listing.reader import read_listing
 
 ROOT = Path(__file__).parents[2]
 FAMILIES = {"cortex-m": ["cortex-m3", "cortex-m4", "cortex-m33"]} | {

@@ -17,14 +17,14 @@ import pytest
 import duomask
 from duomask.cli import main
 from duomask.lang.modules import STANDARD_LIBRARY
-from duomask.listing import Code
+from duomask.machine.cores import CORES
+from duomask.machine.leakage import Level
+from duomask.machine.listing import Code
+from duomask.machine.listing.reader import read_listing
 from duomask.proof import cone
 from duomask.proof.evaluate import Replay, history
 from duomask.proof.inputs import Inputs
-from duomask.proof.reader import read_listing
 from duomask.proof.trace import Tracer
-from duomask.targets import CORES
-from duomask.targets.leakage import Level
 
 ALGORITHMS = Path(__file__).resolve().parents[2] / "examples/printed/algorithms"
 TARGET = "cortex-m4"

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import duomask
-from duomask import DuomaskError, Options, api, bench, sim
+from duomask import DuomaskError, Options, bench, sim
 from duomask.cli import main
+from duomask.driver import api
 from duomask.search import search
 
 C = Options("c")

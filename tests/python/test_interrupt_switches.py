@@ -13,9 +13,9 @@ from judge import InterruptMask
 from running import gnu_command, llvm_command, run
 
 import duomask
-from duomask.proof.reader import read_listing
-from duomask.targets.prelude import prelude
-from duomask.targets.thumb import THUMB2
+from duomask.machine.isa.thumb import THUMB2
+from duomask.machine.listing.prelude import prelude
+from duomask.machine.listing.reader import read_listing
 
 M4, RV, ISE = "cortex-m4", "rv32i", "rv32i-ise"
 OPEN, HOOKS = "-DDUO_INTERRUPTS_OPEN", "-DDUO_INTERRUPTS_HOOKS"

@@ -11,10 +11,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from duomask import DuomaskError, Options, compile_file, inspection
+from duomask import DuomaskError, Options, compile_file
 from duomask.cli import main
+from duomask.driver import inspection
 from duomask.errors import Position
-from duomask.team import Task, Team
+from duomask.support.team import Task, Team
 
 SEVERAL = """
 outline fn mix(x: u8, y: u8) -> u8 { return (x & y) ^ (x >> 1 | y) }
@@ -73,10 +74,10 @@ def test_functions_with_logic_in_common_are_proved_together():
 
 def test_a_script_needs_no_guard(source):
     script = """if True:
-        import duomask, duomask.team
+        import duomask, duomask.support.team
         print("once")
-        take = duomask.team.Team._take
-        duomask.team.Team._take = lambda team, who: None if who is team else take(team, who)
+        take = duomask.support.team.Team._take
+        duomask.support.team.Team._take = lambda team, who: None if who is team else take(team, who)
         print(duomask.compile_file("main.duo", duomask.Options("rv32i"), jobs=2).report.verdict)
     """
     source("raise SystemExit(9)", "pickle.py")  # the working folder is not on a worker's path
@@ -129,7 +130,7 @@ def test_the_first_tasks_error_is_raised_whole(delegating):
     ],
 )
 def test_a_worker_that_fails(delegating, monkeypatch, capsys, do, status, message):
-    monkeypatch.setattr("duomask.compiler.Task", lambda name, _: Task(name, do))
+    monkeypatch.setattr("duomask.driver.compiler.Task", lambda name, _: Task(name, do))
     assert main(["compile", "main.duo", "--target", "c", "-o", "out", "--jobs", "2"]) == status
     assert message in capsys.readouterr().err and not Path("out").exists()
 

@@ -7,9 +7,9 @@ from elftools.elf.elffile import ELFFile
 from running import Program, gnu_command, llvm_command, run
 
 from duomask import Options, compile_file, interpret
-from duomask.listing import Code
-from duomask.proof.reader import read_listing
-from duomask.targets.isa import Form
+from duomask.machine.isa import Form
+from duomask.machine.listing import Code
+from duomask.machine.listing.reader import read_listing
 
 KERNELS = """
     const TABLE = [3, 1, 0, 2]

@@ -11,8 +11,10 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
-from duomask import DuomaskError, Options, compile_file, export, export_library, files, images
+from duomask import DuomaskError, Options, compile_file, export_library
 from duomask.cli import main
+from duomask.driver import export
+from duomask.support import files, images
 
 PROGRAM = "import k\nexport fn f(inout x: [u32; k.N]) { x = ~x }\n"
 

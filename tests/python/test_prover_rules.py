@@ -7,14 +7,13 @@ from functools import cache, partial, reduce
 import numpy as np
 import pytest
 
+from duomask.machine.leakage import Probe
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.flat import Flat, flatten, unflatten
 from duomask.proof.linear import ones_of
 from duomask.proof.space import Space
 from duomask.proof.words import Words, constant
-from duomask.targets.algebra import subtract
-from duomask.targets.leakage import Probe
 
 # Of a public word p, secrets x and y with masks that may be related, and fresh words.
 RELATIONS = {"independent": lambda x0, x1, y1: y1, "equal": lambda x0, x1, y1: x1, "swapped": lambda x0, x1, y1: x0}
@@ -91,17 +90,17 @@ def step(on, words, draw, ones):
     elif kind < 6:
         cut(on.add(a, b))
     elif kind < 8:
-        cut(subtract(on, a, b))
+        cut(on.subtract(a, b))
     elif kind == 8:
         keep(draw.choice([on.shl, on.shr])(a, on.constant(draw.choice([1, 1, 2, 30]))))
     elif kind == 9:  # a change of arithmetic mask
-        cut(subtract(on, cut(on.add(usually(first), b)), usually(second)))
+        cut(on.subtract(cut(on.add(usually(first), b)), usually(second)))
     else:  # Goubin's conversion
         g = usually(words[5])
         h = keep(on.xor(usually(g), usually(second)))
         rest = keep(on.xor(cut(on.add(keep(on.xor(usually(first), g)), usually(g))), usually(first)))
         converted = keep(on.xor(rest, cut(on.add(keep(on.xor(usually(first), h)), usually(h)))))
-        cut(subtract(on, converted, usually(second)))
+        cut(on.subtract(converted, usually(second)))
 
 
 def run(on, words, seed, steps, ones):
@@ -170,7 +169,7 @@ def test_a_sum_of_conversions_loses_its_masks_with_the_last_one():
         masks.append(r)
     for mask in masks:
         assert on.masks_in(total)
-        total = subtract(on, total, mask)
+        total = on.subtract(total, mask)
     assert not on.masks_in(total)
     assert on.is_secret(total)
 

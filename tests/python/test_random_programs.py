@@ -9,7 +9,7 @@ from random_programs.shrink import shrink
 from random_programs.writer import random_program
 
 from duomask import Options
-from duomask.targets import CORES
+from duomask.machine.cores import CORES
 
 
 def check(seeds, options, size=3, **hooks):

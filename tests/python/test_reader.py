@@ -11,11 +11,11 @@ from enumeration import listing
 from running import gnu_command, llvm_command
 
 import duomask
-from duomask import render
-from duomask.listing import Code
-from duomask.proof.reader import read_listing
-from duomask.targets import CORES
-from duomask.targets.prelude import prelude
+from duomask.emit import render
+from duomask.machine.cores import CORES
+from duomask.machine.listing import Code
+from duomask.machine.listing.prelude import prelude
+from duomask.machine.listing.reader import read_listing
 
 M4, RV = "cortex-m4", "rv32i"
 SOURCE = """

@@ -12,7 +12,7 @@ import unicorn
 from running import RAM, STACK_SIZE, STACK_TOP, Emulator
 from simulation import ROOT, link_library
 
-from duomask.targets.algebra import Integers
+from duomask.machine.algebra import Integers
 
 API = set(re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h"))))
 API -= {"duo_interrupts_enter", "duo_interrupts_leave"}  # the firmware defines these

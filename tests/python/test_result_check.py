@@ -10,9 +10,9 @@ import pytest
 from duomask import DuomaskError, InternalError, Options, compile_file, generate_adder, verify_assembly
 from duomask.cli import main
 from duomask.lang import modules, wide
+from duomask.lang.variants import variants_for
 from duomask.masking.walk import Walk
 from duomask.results.bits import Formulas, value_at
-from duomask.variants import variants_for
 
 
 @pytest.mark.parametrize("target", ["c", "cortex-m4", "rv32i-ise"])

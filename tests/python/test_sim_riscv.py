@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from simulation import ROOT, assemble
 
+from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.sim import Firmware, rv32
 from duomask.sim.memory import Memory
 from duomask.sim.program import Program, Stimulus
 from duomask.sim.tape import SECRET, Tape
-from duomask.targets.ise import MASKED_BY_NAME
 
 ONES = 0xFFFF_FFFF
 

@@ -9,14 +9,14 @@ import unicorn
 from simulation import HARNESSES, assemble, link
 from unicorn import arm_const, riscv_const
 
+from duomask.machine.elf import Region
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import THUMB2
 from duomask.sim import Firmware, Output, Public, rv32, thumb, trace
 from duomask.sim.caller import Caller
-from duomask.sim.elf import Region
 from duomask.sim.memory import Memory
 from duomask.sim.program import Program, Stimulus
 from duomask.sim.tape import Tape
-from duomask.targets.isa import Form
-from duomask.targets.thumb import THUMB2
 
 LANES = 4
 RAM, CODE, SIZE = 0, 0x10_0000, 0x8_0000

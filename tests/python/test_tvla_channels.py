@@ -3,9 +3,9 @@
 import pytest
 from simulation import assemble
 
-from duomask.options import LEVELS
+from duomask.machine.isa.ise import MASKED_BY_NAME
+from duomask.machine.options import LEVELS
 from duomask.sim import Random, Secret, trace, tvla
-from duomask.targets.ise import MASKED_BY_NAME
 
 ARGUMENTS = [Secret("x"), Random(2), Secret("y")]
 

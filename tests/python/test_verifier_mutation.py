@@ -12,7 +12,7 @@ import pytest
 from judge import objections
 
 import duomask
-from duomask.signature import Parameter, Signature
+from duomask.machine.signature import Parameter, Signature
 
 SOURCES = {
     "adder": "export fn f(out z: u32, independent x: u32, independent y: u32) { z = x + y }",

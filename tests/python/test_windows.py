@@ -10,7 +10,7 @@ from duomask import Options, compile_file, interpret
 from duomask.backend.windows import Windows
 from duomask.backend.windows.code import WindowWriter
 from duomask.backend.windows.placement import Outline, Point, Price, Repeated, Site, place
-from duomask.options import MIN_WAIT
+from duomask.machine.options import MIN_WAIT
 
 RISK = 150
 CORES = ["cortex-m4", "rv32i", "rv32i-ise"]

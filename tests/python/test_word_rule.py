@@ -6,13 +6,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from duomask.machine.leakage import Probe
 from duomask.proof import sampling
 from duomask.proof.decide import Judge
 from duomask.proof.sampling import are_hidden
 from duomask.proof.space import Space
 from duomask.proof.word_rule import left_open, xor_is_covered
 from duomask.proof.words import constant
-from duomask.targets.leakage import Probe
 
 
 @pytest.fixture

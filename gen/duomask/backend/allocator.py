@@ -9,9 +9,9 @@ from duomask.backend.dialects import BLANK_SLOT
 from duomask.backend.emitter import Emitter
 from duomask.errors import Position
 from duomask.ir import FRAME, Value
-from duomask.targets.algebra import signed
-from duomask.targets.isa import Form, Instruction, Role
-from duomask.targets.leakage import Tap
+from duomask.machine.algebra import signed
+from duomask.machine.isa import Form, Instruction, Role
+from duomask.machine.leakage import Tap
 
 ARGUMENTS = "<arguments>"  # the symbol for arguments that the caller put on the stack
 _EVICTION = 6.0  # more than any other reason to avoid a register

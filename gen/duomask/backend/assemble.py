@@ -8,10 +8,10 @@ from duomask.backend.allocator import Policy
 from duomask.backend.dialects import Dialect
 from duomask.backend.dispatch import Dispatcher
 from duomask.backend.windows import Windows
-from duomask.listing import Function, Listing
+from duomask.machine.listing import Function, Listing
+from duomask.machine.options import LEVELS, Options
 from duomask.masking.lower import MaskedProgram
-from duomask.options import LEVELS, Options
-from duomask.team import Team
+from duomask.support.team import Team
 
 
 class Backend:

@@ -12,7 +12,7 @@ import numpy as np
 from duomask.backend.emitter import Emitter
 from duomask.backend.graph import NOWHERE, Graph
 from duomask.backend.prices import Array, Prices
-from duomask.targets.isa import Form
+from duomask.machine.isa import Form
 
 _LAG, _LEAD = 16, 24  # how many places a node may be put off, and brought forward
 _WINDOW = _LAG + _LEAD

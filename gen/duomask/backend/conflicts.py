@@ -11,11 +11,12 @@ from typing import NamedTuple
 from duomask.backend.likeness import Likeness
 from duomask.backend.select import Task
 from duomask.ir import Value
+from duomask.machine.isa import Form
 from duomask.masking.lower import Context
 from duomask.proof.decide import Judge
+from duomask.proof.symbolic import run_meaning
 from duomask.proof.word_rule import xor_is_covered
 from duomask.proof.words import Undecidable, Word, constant
-from duomask.targets.isa import Form
 
 
 def _evaluate(tasks: list[Task], context: Context) -> dict[Value, Word]:
@@ -40,7 +41,7 @@ def _evaluate(tasks: list[Task], context: Context) -> dict[Value, Word]:
         ):
             # The context names the amount of every shift of data. Any other shift gives a public number.
             with suppress(Undecidable):
-                results = task.instruction.compute(algebra, list(map(read, task.args)))
+                results = run_meaning(task.instruction.run, algebra, map(read, task.args))
                 words.update(zip(task.results, results, strict=False))
     algebra.meetings.clear()
     return words

@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from duomask.errors import DuomaskError, suggest
-from duomask.targets import Core
-from duomask.targets.algebra import ONES, signed
-from duomask.targets.isa import Form, Instruction, Label, Line, Role
-from duomask.targets.ise import MASKED_BY_NAME
-from duomask.targets.leakage import OVERWRITE, REGISTER, Level, Tap
-from duomask.targets.riscv import MIE
-from duomask.targets.thumb import LR, PC, THUMB2
+from duomask.machine.algebra import ONES, signed
+from duomask.machine.cores import Core
+from duomask.machine.isa import Form, Instruction, Label, Line, Role
+from duomask.machine.isa.ise import MASKED_BY_NAME
+from duomask.machine.isa.riscv import MIE
+from duomask.machine.isa.thumb import LR, PC, THUMB2
+from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
 
 BLANK_SLOT = 0  # this word of the frame is always public, for clearing the buses
 MASK_SLOT = 1  # the caller's interrupt mask, which is public too

@@ -14,9 +14,9 @@ from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import Prepared, prepare
 from duomask.backend.routines import Emitted, RoutineWriter
 from duomask.ir import Routine, Value
+from duomask.machine.leakage import Level
 from duomask.masking.lower import MaskedProgram
-from duomask.targets.leakage import Level
-from duomask.team import Task, Team
+from duomask.support.team import Task, Team
 
 _SMALL = 200  # tasks; a straight function of this size is worth several attempts
 _FEWER = 4  # registers, at most

@@ -8,8 +8,8 @@ from duomask.backend.conflicts import Conflicts
 from duomask.backend.dialects import Dialect
 from duomask.backend.select import Task
 from duomask.ir import Value
-from duomask.targets.isa import Form, Instruction, Line, Opcode
-from duomask.targets.leakage import OVERWRITE, REGISTER, Level, Tap
+from duomask.machine.isa import Form, Instruction, Line, Opcode
+from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
 
 Held = Value | None  # None is public, or unknown
 Latches = dict[str, tuple[tuple[Value, bool], ...]]  # all that each latch may hold, and whether bit-reversed
@@ -68,7 +68,7 @@ class Emitter:
         if self.level < Level.PIPELINE:
             return latches, []
         latches, clashes = dict(latches), []
-        for latch, tap, index, sure, mirrored in self.dialect.core.pipeline.touches(opcode):
+        for latch, tap, index, sure, mirrored, _ in self.dialect.core.pipeline.touches(opcode):
             if tap is Tap.SOURCE:
                 value = sources[index]
             elif tap is Tap.RESULT:

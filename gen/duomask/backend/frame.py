@@ -10,8 +10,8 @@ from duomask.backend.allocator import ARGUMENTS
 from duomask.backend.dialects import BLANK_SLOT, MASK_SLOT, Dialect
 from duomask.backend.routines import Emitted
 from duomask.ir import FRAME, Routine
-from duomask.targets.isa import Form, Instruction, Label, Line, Role
-from duomask.targets.leakage import Level
+from duomask.machine.isa import Form, Instruction, Label, Line, Role
+from duomask.machine.leakage import Level
 
 _SMALL_FRAME = 32  # words; a larger one is wiped by a loop
 _WIPE_STRIDES = range(18, 11, -1)  # words for each of its turns

@@ -10,7 +10,7 @@ import numpy as np
 
 from duomask.backend.emitter import Emitter, Held, Step
 from duomask.ir import Value
-from duomask.targets.isa import TIED
+from duomask.machine.isa import TIED
 
 NOWHERE = -1
 

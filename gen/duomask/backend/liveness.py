@@ -9,8 +9,8 @@ from duomask.backend.dialects import Dialect
 from duomask.backend.order import first_order
 from duomask.backend.select import Selector, Task
 from duomask.ir import Block, Carried, Loop, Routine, Value
+from duomask.machine.isa import Form
 from duomask.masking.lower import MaskedProgram
-from duomask.targets.isa import Form
 
 Distances = dict[Value, float]  # from a point to each live value's next use
 AFTER_LOOP = 10_000  # added to the distance of a use that comes only after a loop

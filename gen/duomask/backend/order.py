@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from duomask.backend.dialects import Dialect
 from duomask.backend.select import Task
 from duomask.ir import Value
-from duomask.targets.isa import Form
+from duomask.machine.isa import Form
 
 
 def predecessors(tasks: list[Task]) -> dict[Task, list[Task]]:

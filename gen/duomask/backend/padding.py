@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 from duomask.backend.dialects import Dialect
-from duomask.listing import Listing
-from duomask.options import LEVELS
-from duomask.targets.isa import Form, Instruction, Label, Line
-from duomask.targets.ise import HELD_SLOTS, NOT_AFTER_MEMORY
-from duomask.targets.leakage import Level
+from duomask.machine.isa import Form, Instruction, Label, Line
+from duomask.machine.isa.ise import HELD_SLOTS, NOT_AFTER_MEMORY
+from duomask.machine.leakage import Level
+from duomask.machine.listing import Listing
+from duomask.machine.options import LEVELS
 
 _JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)
 _ACCESSES = (Form.LOAD, Form.STORE)

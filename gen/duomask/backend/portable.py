@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from duomask import ir
 from duomask.ir import Block, Call, Loop, Op, Routine, Value
-from duomask.signature import Signature
-from duomask.targets.algebra import signed
+from duomask.machine.algebra import signed
+from duomask.machine.signature import Signature
 
 _EXPRESSIONS = {
     "not": "~{0}",

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from duomask.backend.emitter import Emitter
 from duomask.backend.graph import Graph
-from duomask.targets.isa import Form, Instruction
-from duomask.targets.leakage import OVERWRITE, REGISTER, Level, Tap
-from duomask.targets.timing import Executed
+from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import Form, Instruction
+from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
 
 Array = NDArray[Any]
 _FORMS = len(Form) + 1
@@ -43,8 +43,9 @@ class LazyTable:
 class Prices:
     def __init__(self, graph: Graph, code: Emitter) -> None:
         self._dialect, pipeline = code.dialect, code.dialect.core.pipeline
-        touches = pipeline.latches if code.level >= Level.PIPELINE else {}
-        self.latches = list(dict.fromkeys(touch.latch for touches in pipeline.latches.values() for touch in touches))
+        rows = {opcode.form: pipeline.touches(opcode) for opcode in code.dialect.isa.opcodes}
+        touches = rows if code.level >= Level.PIPELINE else {}
+        self.latches = list(dict.fromkeys(touch.latch for touches in rows.values() for touch in touches))
         self._opcodes = {int(opcode.form): opcode for opcode in reversed(code.dialect.isa.opcodes)}  # the first of each
         self._channels = [*self.latches, REGISTER, OVERWRITE]
         self.latch_bits = 1 << np.arange(len(self.latches))

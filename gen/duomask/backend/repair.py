@@ -3,10 +3,10 @@
 from collections import defaultdict
 
 from duomask.backend.dialects import Dialect
-from duomask.listing import Code, Listing
+from duomask.machine.isa import Label, Line
+from duomask.machine.listing import Code, Listing
 from duomask.proof.interrupts import INTERRUPT, WAIT
 from duomask.proof.verdicts import Finding
-from duomask.targets.isa import Label, Line
 
 
 def repair(listing: Listing, verified: Listing, findings: list[Finding], dialect: Dialect) -> bool:

@@ -15,7 +15,7 @@ from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import Task
 from duomask.backend.slots import cycles, filled
 from duomask.ir import Block, Call, Carried, Loop, Routine, Value
-from duomask.targets.isa import Form, Instruction, Label, Line
+from duomask.machine.isa import Form, Instruction, Label, Line
 
 
 class LoopFacts(NamedTuple):

@@ -9,8 +9,8 @@ from duomask.backend.emitter import Latches
 from duomask.backend.order import predecessors
 from duomask.backend.select import Task
 from duomask.ir import FRAME, Value
-from duomask.targets.isa import Form
-from duomask.targets.leakage import BUS, LOAD_BUS, STORE_BUS
+from duomask.machine.cores.pipelines import BUS, LOAD_BUS, STORE_BUS
+from duomask.machine.isa import Form
 
 WINDOW = 14  # tasks to choose from
 _LOOKAHEAD = 2

@@ -1,7 +1,7 @@
 """Names the section of each function, so that no linker script puts a veneer between a caller and its callee."""
 
-from duomask.listing import Listing
-from duomask.targets.isa import Form, Instruction
+from duomask.machine.isa import Form, Instruction
+from duomask.machine.listing import Listing
 
 
 def section_names(listing: Listing) -> dict[str, str]:

@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from duomask.backend.dialects import Dialect
-from duomask.builder import identity
 from duomask.ir import FRAME, Op, Value, constant
-from duomask.targets.algebra import COMMUTATIVE, INTEGERS, SHIFTS, signed
-from duomask.targets.isa import Form, Instruction, Role
+from duomask.ir.builder import identity
+from duomask.machine.algebra import COMMUTATIVE, INTEGERS, SHIFTS, signed
+from duomask.machine.isa import Form, Instruction, Role
 
 _INVERTED = {"and": "andn", "or": "orn", "xor": "xnor"}
 

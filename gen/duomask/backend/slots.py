@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from duomask.backend.dialects import Dialect
 from duomask.backend.emitter import Emitter, Step
 from duomask.backend.padding import with_nops
-from duomask.targets.isa import Form, Instruction, Line
-from duomask.targets.ise import HELD_SLOTS, NOT_AFTER_MEMORY
-from duomask.targets.timing import Executed
+from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import Form, Instruction, Line
+from duomask.machine.isa.ise import HELD_SLOTS, NOT_AFTER_MEMORY
 
 _REACH = 14  # how many places an instruction may move
 _CONTEXT = _REACH + 6  # a move changes no stall further away than this

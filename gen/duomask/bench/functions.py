@@ -7,21 +7,21 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from duomask.api import Generated
 from duomask.bench.kernels import listing_of
 from duomask.bench.measurement import Measurement, Site, generated_site
+from duomask.driver.api import Generated
 from duomask.errors import DuomaskError
-from duomask.listing import Code
-from duomask.sim.arguments import Argument, Output, Scratch, Secret
+from duomask.machine.arguments import Argument, Output, Scratch, Secret
+from duomask.machine.cores.timing import Executed
+from duomask.machine.elf import Firmware
+from duomask.machine.isa import Form, Instruction, Role
+from duomask.machine.listing import Code
 from duomask.sim.caller import Caller
 from duomask.sim.decoding import Decoded
-from duomask.sim.elf import Firmware
 from duomask.sim.machine import Machine
 from duomask.sim.path import enter, follow
 from duomask.sim.tape import Witness, witness
-from duomask.targets.isa import Form, Instruction, Role
-from duomask.targets.timing import Executed
-from duomask.typecheck import checked
+from duomask.support.typecheck import checked
 
 MAX_INSTRUCTIONS = 10_000_000
 _CONTROL = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from duomask.api import Generated
 from duomask.bench.measurement import Measurement, Site, generated_site
+from duomask.driver.api import Generated
 from duomask.errors import DuomaskError, suggest
 from duomask.lang.modules import read_text
-from duomask.listing import Code, Listing
-from duomask.options import MAX_WAIT
-from duomask.proof.reader import read_listing
+from duomask.machine.cores import Core
+from duomask.machine.leakage import Level
+from duomask.machine.listing import Code, Listing
+from duomask.machine.listing.reader import read_listing
+from duomask.machine.options import MAX_WAIT
+from duomask.machine.signature import Signature
 from duomask.proof.records import Fault
 from duomask.proof.trace import Tracer
-from duomask.signature import Signature
-from duomask.targets import CORES, Core
-from duomask.targets.leakage import Level
-from duomask.typecheck import checked
+from duomask.support.typecheck import checked
 
 _MAX_BYTES = 1 << 26
 
@@ -46,7 +46,7 @@ def measure_kernels(
         if name not in exported:
             hint = suggest(name, exported, f"it has {', '.join(exported)}")
             raise DuomaskError(f"the file exports no function '{name}'", hint=hint)
-    instructions, core = Code(listing), CORES[listing.options.target]
+    instructions, core = Code(listing), listing.options.profile
     calls = [_measure(instructions, exported[name], core) for name in functions or exported]
     return [repeated for call in calls for repeated in _repeat(call, lengths)] if lengths else calls
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from duomask.options import require_one_of
-from duomask.targets.isa import Instruction, Role
+from duomask.machine.isa import Instruction, Role
+from duomask.machine.options import require_one_of
 
 _FORMAT = 1
 KINDS = tuple(role.value for role in Role)

@@ -4,10 +4,10 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 
-from duomask import images
 from duomask.bench.measurement import Measurement
 from duomask.errors import DuomaskError
-from duomask.typecheck import checked
+from duomask.support import images
+from duomask.support.typecheck import checked
 
 
 @checked

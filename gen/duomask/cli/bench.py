@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from duomask import api, images
 from duomask.cli.common import (
     add_define_option,
     add_model_options,
@@ -18,7 +17,9 @@ from duomask.cli.common import (
     work_of,
 )
 from duomask.cli.tvla import ARGUMENTS, port
+from duomask.driver import api
 from duomask.errors import DuomaskError
+from duomask.support import images
 
 if TYPE_CHECKING:
     from duomask.bench import Measurement

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from duomask.cli.progress import shown_progress
-from duomask.options import LEVELS, PROBES, Options
-from duomask.targets import TARGETS
-from duomask.variants import VARIANTS
+from duomask.lang.variants import VARIANTS
+from duomask.machine.cores import TARGETS
+from duomask.machine.options import LEVELS, PROBES, Options
 
 
 def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:

@@ -4,12 +4,12 @@ import argparse
 import json
 from functools import partial
 
-from duomask import api
 from duomask.cli.common import options_of, table
 from duomask.cli.progress import shown_progress
+from duomask.driver import api
 from duomask.errors import DuomaskError
-from duomask.team import Task, Team
-from duomask.variants import variants_for
+from duomask.lang.variants import variants_for
+from duomask.support.team import Task, Team
 
 _NOTES = {"bitsliced": "32 additions at once", "csa-vartime": "at most; its running time leaks"}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from duomask.cli.common import add_model_options, add_work_options, options_of, work_of
-from duomask.export import export_library
+from duomask.driver.export import export_library
 
 
 def register(commands: Any) -> None:

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from duomask import api
 from duomask.cli.common import (
     add_define_option,
     add_model_options,
@@ -17,9 +16,10 @@ from duomask.cli.common import (
     work_of,
 )
 from duomask.cli.compare import compare
-from duomask.depfile import depfile
+from duomask.driver import api
+from duomask.emit.depfile import depfile
 from duomask.errors import DuomaskError, LeakError
-from duomask.outputs import write
+from duomask.support.outputs import write
 
 
 def register(commands: Any) -> None:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from duomask.team import Progress
+from duomask.support.team import Progress
 
 _PATIENCE = 1.0  # seconds
 

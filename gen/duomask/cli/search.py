@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from duomask.targets import TARGETS
+from duomask.machine.cores import TARGETS
 
 _EXAMPLES = """\
 examples:

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from duomask import images
-from duomask.options import LEVELS
+from duomask.machine.options import LEVELS
+from duomask.support import images
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from duomask import api
 from duomask.cli.common import (
     add_define_option,
     add_model_options,
@@ -14,8 +13,9 @@ from duomask.cli.common import (
     options_of,
     work_of,
 )
+from duomask.driver import api
+from duomask.emit.report import Report
 from duomask.errors import DuomaskError, InternalError
-from duomask.report import Report
 
 
 def register(commands: Any) -> None:

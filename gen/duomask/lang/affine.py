@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from duomask.ir import Value
-from duomask.targets.algebra import signed
+from duomask.machine.algebra import signed
 
 
 @dataclass(frozen=True)

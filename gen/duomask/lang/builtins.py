@@ -19,8 +19,8 @@ from duomask.lang.values import (
     holds_secret,
     is_array,
 )
-from duomask.options import Options
-from duomask.targets.ise import MASKED_BY_NAME
+from duomask.machine.isa.ise import MASKED_BY_NAME
+from duomask.machine.options import Options
 
 
 def cast(machine: Machine, width: int, value: Any) -> Any:

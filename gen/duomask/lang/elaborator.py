@@ -9,21 +9,21 @@ from itertools import groupby
 from typing import Any
 
 from duomask import ir
-from duomask.builder import Builder, OpenLoop, identity
 from duomask.errors import DuomaskError, Position, blame, suggest
 from duomask.ir import Amendment, Circuit, Op, Routine, Value
+from duomask.ir.builder import Builder, OpenLoop, identity
 from duomask.lang import affine, wide
 from duomask.lang.affine import Affine
 from duomask.lang.evaluator import Evaluator, overridden
 from duomask.lang.machine import Body, Machine, Turn
 from duomask.lang.modules import Constant, Function, Loader, Module
+from duomask.lang.names import check_name
 from duomask.lang.resolver import resolve
 from duomask.lang.values import Arithmetic, Memory, Word, holds_secret, lay_out, leaves, rebuild
-from duomask.names import check_name
-from duomask.options import Options
-from duomask.signature import Parameter, Signature, limb_widths
-from duomask.targets.algebra import OPERATIONS, signed
-from duomask.targets.ise import MaskedOpcode
+from duomask.machine.algebra import OPERATIONS, signed
+from duomask.machine.isa.ise import MaskedOpcode
+from duomask.machine.options import Options
+from duomask.machine.signature import Parameter, Signature, limb_widths
 
 _LIMB_BY_LIMB = ("xor", "bit_and", "bit_or", "invert", "mask_fresh", "remask")
 _SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "ror", "rol", "resize")

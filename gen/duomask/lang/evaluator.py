@@ -24,7 +24,7 @@ from duomask.lang.values import (
     leaves,
     rebuild,
 )
-from duomask.signature import MAX_WORDS, Parameter, Signature
+from duomask.machine.signature import MAX_WORDS, Parameter, Signature
 
 MAX_CALL_DEPTH = 64
 

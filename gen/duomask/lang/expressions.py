@@ -26,7 +26,7 @@ from duomask.lang.values import (
     elements,
     is_array,
 )
-from duomask.options import Options
+from duomask.machine.options import Options
 
 _ARITHMETIC = "arith"
 

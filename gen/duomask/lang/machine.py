@@ -8,8 +8,8 @@ from typing import Any
 from duomask.errors import DuomaskError, Position
 from duomask.lang.modules import Function
 from duomask.lang.values import Arithmetic, Memory, Word, describe, elements, is_array, lay_out, leaves
-from duomask.signature import Parameter, limb_widths
-from duomask.targets.ise import MaskedOpcode
+from duomask.machine.isa.ise import MaskedOpcode
+from duomask.machine.signature import Parameter, limb_widths
 
 Turn = tuple[list[Any], Any]  # a loop's words at the bottom of its body, and its `while` word if it has one
 Body = Callable[[Word, list[Word]], Turn]

@@ -7,7 +7,7 @@ from typing import Any
 from duomask.errors import DuomaskError
 from duomask.lang.machine import Machine
 from duomask.lang.values import Arithmetic, Word, as_length, describe, elements, holds_secret, is_array
-from duomask.signature import MAX_WIDTH
+from duomask.machine.signature import MAX_WIDTH
 
 MAX_INT_BITS = 16 * MAX_WIDTH
 _ON_INTS: dict[str, Callable[[int, int], int]] = {

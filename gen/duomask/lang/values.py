@@ -7,7 +7,7 @@ from typing import Any
 
 from duomask.errors import DuomaskError
 from duomask.lang.modules import Function, Module
-from duomask.signature import MAX_WIDTH, Parameter, limb_widths
+from duomask.machine.signature import MAX_WIDTH, Parameter, limb_widths
 
 MAX_LENGTH = 1 << 16
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from duomask.builder import Builder
 from duomask.ir import Value, constant
-from duomask.signature import limb_widths
-from duomask.targets.algebra import ONES
+from duomask.ir.builder import Builder
+from duomask.machine.algebra import ONES
+from duomask.machine.signature import limb_widths
 
 Limbs = Sequence[Value]
 _BITWISE = {"xor": "xor", "bit_and": "and", "bit_or": "or"}

@@ -1,10 +1,10 @@
 """From operations on secrets to operations on shares, with the refreshes that make every value safe."""
 
 from duomask import ir
+from duomask.machine.leakage import Probe
+from duomask.machine.options import Options
 from duomask.masking.lower import Lowering, MaskedProgram
 from duomask.masking.walk import Facts, Incomplete, Walk
-from duomask.options import Options
-from duomask.targets.leakage import Probe
 
 
 def mask_program(program: ir.Program, options: Options) -> MaskedProgram:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from duomask import ir
-from duomask.builder import Builder
 from duomask.errors import Position, blame
 from duomask.ir import Block, Call, Loop, Op, Routine, Value
+from duomask.ir.builder import Builder
+from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.masking.remedies import Expander, Supply
 from duomask.masking.walk import Facts
 from duomask.proof.decide import Judge
 from duomask.proof.words import Word
-from duomask.targets.ise import MASKED_BY_NAME
 
 _MAX_ONE_OFFS = 3
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Op, Value
+from duomask.machine.isa.ise import MEANINGS
 from duomask.masking.remedies import Expander, Plan, Supply, remedies
 from duomask.proof.cuts import Piece
 from duomask.proof.decide import Judge
+from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Undecidable, Word, constant
-from duomask.targets.ise import MEANINGS
 
 _MAX_LENDERS = 8
 
@@ -44,7 +45,7 @@ class _Trial:
 
     def run(self, kind: str, args: Sequence[Word], source: Op | None = None) -> Sequence[Word]:
         judge, algebra = self.judge, self.judge.words
-        results = MEANINGS[kind](algebra, *args)
+        results = run_meaning(MEANINGS[kind], algebra, args)
         if source and source.reveals:
             results = (algebra.revealed(results[0]),)
         meetings, algebra.meetings = algebra.meetings, []

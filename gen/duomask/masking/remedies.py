@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Generic, Protocol, TypeVar
 
 from duomask.ir import Circuit, Op, Value
-from duomask.targets.algebra import ONES
+from duomask.machine.algebra import ONES
 
 T = TypeVar("T")
 

@@ -11,15 +11,15 @@ from functools import cache, partial
 from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Loop, Op, Routine, Value
+from duomask.machine.algebra import INTEGERS, OPERATIONS, SELECTIVE, SHIFTS
+from duomask.machine.leakage import Probe
+from duomask.machine.signature import Parameter, limb_widths
 from duomask.masking.planner import Planner, Situation
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.flat import Flat, Travelling, flatten, unflatten
 from duomask.proof.inputs import Inputs, Place, UniformMasks
 from duomask.proof.words import Word, Words, constant
-from duomask.signature import Parameter, limb_widths
-from duomask.targets.algebra import INTEGERS, OPERATIONS, SELECTIVE, SHIFTS
-from duomask.targets.leakage import Probe
 
 MAX_EXECUTED = 2_000_000  # operations in one call
 _REGION_BITS = ir.MAX_REGION_BYTES.bit_length() - 1

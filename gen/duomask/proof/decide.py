@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import chain, product, repeat
 
+from duomask.machine.leakage import Probe
 from duomask.proof import cone
 from duomask.proof.sampling import are_hidden
 from duomask.proof.space import Bit, Space
 from duomask.proof.word_rule import Placed, lanes_are_apart, left_open, xor_is_covered
 from duomask.proof.words import Word, Words, constant
-from duomask.targets.leakage import Probe
 
 _FEW_FACTORS = 16  # with more, the rules of sampling.py are quicker than a BDD
 _MANY_FACTORS = 32  # with more, a BDD may take seconds

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from duomask.proof.inputs import Inputs
 from duomask.proof.records import Datum, Step
+from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Word, Words, constant
 
 
@@ -11,7 +12,7 @@ def results_of(step: Step, algebra: Words, operands: Sequence[Word]) -> tuple[Wo
     """Before anything is revealed."""
     if step.byte is not None:
         return (algebra.byte(operands[0], step.byte),)
-    return step.instruction.compute(algebra, list(operands))
+    return run_meaning(step.instruction.run, algebra, operands)
 
 
 def history(data: Iterable[Datum]) -> list[Step]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from duomask.machine.signature import Cell, Parameter, Signature, limb_widths
 from duomask.proof.flat import Flat, Travelling, codes_of_atom, linear_masks, unflatten
 from duomask.proof.masks import Masks, Span
 from duomask.proof.space import Space
 from duomask.proof.words import Word, Words, constant
-from duomask.signature import Cell, Parameter, Signature, limb_widths
 
 Place = tuple[str, int]  # a pointer parameter and a byte offset
 

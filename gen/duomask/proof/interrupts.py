@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from duomask.machine.isa import Form, Instruction, InstructionSet
+from duomask.machine.isa.riscv import MIE
 from duomask.proof.records import Address, Content
-from duomask.targets.isa import Form, Instruction, InstructionSet
-from duomask.targets.riscv import MIE
 
 INTERRUPT, WAIT = "interrupt", "wait"  # channels
 

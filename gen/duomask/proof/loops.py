@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from duomask.machine.cores.timing import Executed
 from duomask.proof.records import Fault
-from duomask.targets.timing import Executed
 
 MAX_EXECUTED = 5_000_000
 _PATIENCE = 16  # turns before a loop is looked at,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from duomask.machine.signature import Signature
 from duomask.proof.inputs import Place
 from duomask.proof.records import CALLER, Address, Content, Datum, Fault
-from duomask.signature import Signature
 
 STACK = "<stack>"  # its offset 0 is the stack pointer on entry
 MAX_STACK_BYTES = 1 << 23

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from itertools import count, repeat
 
+from duomask.machine.algebra import ONES, SELECTIVE
+from duomask.machine.leakage import VALUE, Probe
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import results_of
@@ -13,8 +15,6 @@ from duomask.proof.masks import Masks
 from duomask.proof.records import CALLER, Datum, Fault, Step, Stretch
 from duomask.proof.runs import Library, Run, Source, Summary, join
 from duomask.proof.words import Undecidable, Word, Words, constant
-from duomask.targets.algebra import ONES, SELECTIVE
-from duomask.targets.leakage import VALUE, Probe
 
 CROSS_PRODUCTS = "multiplier"
 _NO_STEPS = -1  # the program that only holds its inputs

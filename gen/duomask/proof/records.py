@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from duomask.machine.isa import Instruction
 from duomask.proof.inputs import Place
-from duomask.targets.isa import Instruction
 
 CALLER = "the caller's data"
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from duomask.machine.leakage import Probe
 from duomask.proof.cuts import Cut, Introduced, Piece, Relation, relate
 from duomask.proof.decide import Judge
 from duomask.proof.flat import Flat, Travelling, unflatten
 from duomask.proof.inputs import Place
 from duomask.proof.space import Space
 from duomask.proof.words import Word
-from duomask.targets.leakage import Probe
 
 Pair = tuple[int, int, bool]  # the numbers of two words, and whether one is mirrored
 

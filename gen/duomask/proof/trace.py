@@ -9,23 +9,23 @@ from functools import cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from duomask.listing import Code
+from duomask.machine.algebra import INTEGERS, SHIFTS, signed
+from duomask.machine.cores import Core
+from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import Form, Instruction
+from duomask.machine.isa.ise import DRAWING, HELD_SLOTS, may_be_held
+from duomask.machine.leakage import OVERWRITE, REGISTER, SHADOW, Level, Tap, Touch
+from duomask.machine.listing import Code
+from duomask.machine.signature import Signature
 from duomask.proof.interrupts import INTERRUPT, InterruptWatch, isolates_mask
 from duomask.proof.loops import LoopWatch
 from duomask.proof.memory import STACK, Memory
 from duomask.proof.records import CALLER, Address, Content, Datum, Exposure, Fault, Step, Stretch
-from duomask.signature import Signature
-from duomask.targets import Core
-from duomask.targets.algebra import INTEGERS, SHIFTS, signed
-from duomask.targets.isa import Form, Instruction
-from duomask.targets.ise import DRAWING, HELD_SLOTS, may_be_held
-from duomask.targets.leakage import OPERAND_LATCHES, OVERWRITE, REGISTER, SHADOW, B, Level, Tap, Touch
-from duomask.targets.timing import Executed
 
 _CODE = "<code>"  # its offsets number the instructions
 _EXIT = -1  # where the caller goes on
 _NOWHERE = Address("<nowhere>")  # anything computed from an address, but for an offset
-_MAYBE_OPERAND_B = Touch(B, Tap.SOURCE, sure=False)
+_MAYBE_OPERAND_B = Touch("operand B", Tap.SOURCE, sure=False)
 _LOGIC = frozenset({"xor", "and", "or", "xnor", "andn", "orn"})
 _OPAQUE = attrgetter("opaque")
 _SOURCE, _RESULT, _OLD_RESULT, _MEMORY = Tap.SOURCE, Tap.RESULT, Tap.OLD_RESULT, Tap.MEMORY  # quicker to look up
@@ -301,7 +301,7 @@ class Tracer:
         return word if tap is _MEMORY else 0
 
     def _latch(self, touch: Touch, content: Content) -> None:
-        latch, _, _, sure, mirrored = touch
+        latch, _, _, sure, mirrored, _ = touch
         if not isinstance(content, Datum):
             if sure:
                 self._latches[latch] = []
@@ -328,7 +328,7 @@ class Tracer:
             if pipeline.shadow_executes and any(isinstance(source, Datum) for source in sources):
                 self._complain(SHADOW, "an instruction in the jump's shadow handles data")
             for touch in pipeline.touches(instruction.opcode):
-                if touch.latch in OPERAND_LATCHES:
+                if touch.latch in pipeline.early:
                     for word in sources if touch.tap is Tap.MEMORY else [0]:
                         self._latch(touch._replace(sure=False), self._tapped(touch, instruction, sources, (), word))
             self._touch_as_single_access(instruction)

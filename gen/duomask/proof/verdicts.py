@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from duomask.errors import Position
+from duomask.machine.signature import Signature
 from duomask.proof.witness import Witness
-from duomask.signature import Signature
 
 Verdict = Literal["proved", "leak", "unknown"]
 

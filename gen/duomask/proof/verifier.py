@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 
-from duomask.listing import Code
-from duomask.options import LEVELS, Options
+from duomask.machine.leakage import Probe
+from duomask.machine.listing import Code
+from duomask.machine.options import LEVELS, Options
+from duomask.machine.signature import Signature
 from duomask.proof.flat import unflatten
 from duomask.proof.inputs import Inputs, UniformMasks
 from duomask.proof.interrupts import INTERRUPT, WAIT
@@ -15,10 +16,6 @@ from duomask.proof.runs import Library
 from duomask.proof.trace import Tracer
 from duomask.proof.verdicts import Finding, FunctionReport
 from duomask.proof.witness import Examination, Witness
-from duomask.signature import Signature
-from duomask.targets import CORES
-from duomask.targets.algebra import subtract
-from duomask.targets.leakage import Probe
 
 _MAX_WITNESSES = 5  # for one function
 _MAX_FAILED_EXAMINATIONS = 8
@@ -41,7 +38,7 @@ class Verifier:
 class _Inquiry:
     def __init__(self, options: Options, code: Code, signature: Signature, prover: Prover) -> None:
         self._signature, self._code, self._prover, self._inputs = signature, code, prover, prover.inputs
-        self._core, self._probe = CORES[options.target], Probe(options.probe)
+        self._core, self._probe = options.profile, Probe(options.probe)
         self._limit = options.wait_limit
         self._tracer = Tracer(code, signature, self._core, LEVELS[options.leakage], hides=self._limit is not None)
         prover.start_trace()
@@ -135,7 +132,7 @@ class _Inquiry:
                     break
                 shares = list(map(prover.travelling, contents))
                 algebra, words = prover.simplest(shares)
-                join = partial(subtract, algebra) if parameter.arithmetic else algebra.xor
+                join = algebra.subtract if parameter.arithmetic else algebra.xor
                 if any(any(word[cell.width :]) for word in words):
                     yield "output", f"the bits above the width of '{parameter.name}' are not zero"
                 if algebra.depends_on_masks(join(*words) if parameter.secret else words[0], cell.width):

@@ -8,6 +8,8 @@ from fractions import Fraction
 from functools import reduce
 from itertools import accumulate, combinations
 
+from duomask.machine.leakage import Probe
+from duomask.machine.signature import Signature
 from duomask.proof import bdd, cone
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import Replay, history
@@ -16,8 +18,6 @@ from duomask.proof.records import Datum
 from duomask.proof.space import Bit, Node, Space
 from duomask.proof.spelled import SpelledOut
 from duomask.proof.words import Undecidable, Word
-from duomask.signature import Signature
-from duomask.targets.leakage import Probe
 
 _MAX_EXACT_STEPS = 1500
 _MAX_ENUMERATED_LANES = 10

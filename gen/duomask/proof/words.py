@@ -9,7 +9,6 @@ from duomask.proof.bdd import TooLarge
 from duomask.proof.space import Bit, Space
 from duomask.proof.spelled import SpelledOut
 from duomask.proof.sums import Bits, Sums
-from duomask.targets.algebra import gf_product
 
 Word = tuple[Bit, ...]  # 32 lanes, lowest first
 
@@ -28,7 +27,7 @@ def constant(value: int) -> Word:
 
 
 @cache
-def _number(word: Word) -> int:
+def number_of(word: Word) -> int:
     return sum(bit << lane for lane, bit in enumerate(word))
 
 
@@ -39,9 +38,6 @@ class Words:
         self.meetings: list[tuple[Word, Word]] = []  # for whoever runs the instructions to check and clear
         # The XOR of an operand and its result. Their bits may not show it, if the data in one has a new name.
         self.differences: dict[tuple[Word, Word], Word] = {}
-
-    def constant(self, value: int) -> Word:
-        return constant(value)
 
     def fresh(self) -> Word:
         return (self.space.bit(1 << self.space.mask_atom()),) * 32
@@ -79,6 +75,10 @@ class Words:
         by = self._amount(amount)
         return tuple(map(self.space.turn, a[by:], repeat(by))) + (0,) * by
 
+    def sar(self, a: Word, amount: Word) -> Word:
+        by = self._amount(amount)
+        return self.shr(a, amount)[: 32 - by] + tuple(self.space.turn(a[31], 31 - lane) for lane in range(32 - by, 32))
+
     def byte(self, a: Word, index: int) -> Word:
         return self.cut(self.shr(a, constant(8 * index)), 8)
 
@@ -89,7 +89,7 @@ class Words:
         return tuple(self.space.turn(a[31 - lane], (31 - 2 * lane) % 32) for lane in range(32))
 
     def add(self, a: Word, b: Word, carry: int = 0) -> Word:
-        total = self._on_data(a, b, lambda: self._ripple(a, b, carry))
+        total = self.on_data(a, b, lambda: self._ripple(a, b, carry))
         if not self.masks_in(total):
             return total
         self._sums.record(total, a, b)
@@ -99,6 +99,16 @@ class Words:
             total = self._simplified(total)
         self.space.addends[total] = a, b
         return total
+
+    def subtract(self, a: Word, b: Word) -> Word:
+        return self.add(a, self.xor(b, constant(0xFFFF_FFFF)), 1)
+
+    def below(self, a: Word, b: Word) -> Word:
+        """1 if a < b, else 0: the borrow out of a - b."""
+        space, borrow = self.space, 0
+        for x, y in zip(a, b, strict=True):
+            borrow = space.turn(space.mix(space.and_(space.mix(x, y) ^ 1, space.mix(y, borrow)), y), 31)
+        return (borrow,) + (0,) * 31
 
     def as_masked_sum(self, word: Word) -> tuple[Bits, Bits] | None:
         """Data and a linear mask whose sum is the low lanes of the word, as in an arithmetic share.
@@ -148,12 +158,6 @@ class Words:
                     return low
         return ()
 
-    def gf_mul(self, a: Word, b: Word) -> Word:
-        return self._on_data(a, b, lambda: gf_product(self, a, b))
-
-    def meet(self, a: Word, b: Word) -> None:
-        self.meetings.append((a, b))
-
     def is_secret(self, word: Word) -> bool:
         return any(self.space.nodes[bit >> 1].secret for bit in set(word))
 
@@ -202,9 +206,9 @@ class Words:
     def _amount(self, word: Word) -> int:
         if max(word) > 1:
             raise Undecidable("a shift amount depends on the inputs", "use loop counters and constant tables")
-        return _number(word) % 32
+        return number_of(word) % 32
 
-    def _on_data(self, a: Word, b: Word, compute: Callable[[], Word]) -> Word:
+    def on_data(self, a: Word, b: Word, compute: Callable[[], Word]) -> Word:
         """Without masks, a result is just more data. It is spelled out only if a witness needs it."""
         if max(a + b) < 2 or self.masks_in(a + b):
             return compute()

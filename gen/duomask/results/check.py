@@ -10,7 +10,9 @@ import numpy as np
 
 from duomask import ir
 from duomask.errors import DuomaskError
-from duomask.listing import Code
+from duomask.machine.isa import InstructionSet
+from duomask.machine.listing import Code
+from duomask.machine.signature import MAX_WORDS, Parameter, Signature
 from duomask.proof.bdd import TooLarge
 from duomask.results import layout
 from duomask.results.bits import Formulas, value_at
@@ -18,8 +20,6 @@ from duomask.results.executors import Executor, Hardware, Misbehaviour, run_inst
 from duomask.results.interpreter import Interpreter
 from duomask.results.layout import Image, Overlap
 from duomask.results.primitives import DependsOnInput, Number
-from duomask.signature import MAX_WORDS, Parameter, Signature
-from duomask.targets.isa import InstructionSet
 
 TRIALS = 64
 # A proof is cheap if it stays within these.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from duomask.errors import DuomaskError
+from duomask.machine.signature import Parameter, Signature
 from duomask.results.interpreter import Interpreter
-from duomask.signature import Parameter, Signature
 
 
 def run(interpreter: Interpreter, signature: Signature, inputs: Sequence[Any]) -> list[Any]:

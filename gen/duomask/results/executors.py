@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from duomask import ir
-from duomask.listing import Code
+from duomask.machine.algebra import ONES, OPERATIONS, Integers
+from duomask.machine.isa import Form, Instruction, InstructionSet
+from duomask.machine.listing import Code
+from duomask.machine.signature import Signature
 from duomask.proof.loops import MAX_EXECUTED
 from duomask.results.primitives import Number, known
-from duomask.signature import Signature
-from duomask.targets.algebra import ONES, OPERATIONS, Integers
-from duomask.targets.isa import Form, Instruction, InstructionSet
 
 _STACK = range(0xE000_0000, 0xF000_0000)
 _NOT_COMPUTING = frozenset(

@@ -13,7 +13,8 @@ from duomask.errors import DuomaskError, blame
 from duomask.lang.builtins import FLAGS
 from duomask.lang.modules import Constant, Function, Module
 from duomask.lang.parser import Node
-from duomask.options import Options
+from duomask.machine.options import Options
+from duomask.machine.signature import Parameter, Signature
 from duomask.results.primitives import (
     Cell,
     Number,
@@ -29,7 +30,6 @@ from duomask.results.primitives import (
     memory,
     read,
 )
-from duomask.signature import Parameter, Signature
 
 MAX_STEPS = 100_000_000  # expressions evaluated in one call
 _MEMORY = Cell, View

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from duomask.machine.algebra import ONES
+from duomask.machine.signature import Parameter, Signature, limb_widths
 from duomask.results.primitives import Number
-from duomask.signature import Parameter, Signature, limb_widths
-from duomask.targets.algebra import ONES
 
 Image = dict[str, list[Number]]  # the words behind each pointer
 Overlap = Mapping[str, str]  # for some inputs' pointers, the output's pointer that is the same

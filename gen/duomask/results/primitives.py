@@ -12,9 +12,9 @@ from functools import partial
 from typing import Any
 
 from duomask.errors import DuomaskError
-from duomask.signature import limb_widths
-from duomask.targets.algebra import INTEGERS, ONES, Integers, gf_linear
-from duomask.targets.ise import MASKED_BY_NAME
+from duomask.machine.algebra import INTEGERS, ONES, Integers, gf_linear
+from duomask.machine.isa.ise import MASKED_BY_NAME
+from duomask.machine.signature import limb_widths
 
 Number = Any  # an int, or something with an int's operators that stands for many of them
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from duomask.errors import DuomaskError
-from duomask.names import check_name
-from duomask.options import require_one_of
+from duomask.lang.names import check_name
+from duomask.machine.options import require_one_of
 from duomask.search import exhaustive, layered
 from duomask.search.gadget import proved_gadget
 from duomask.search.problem import Budget, LimitReached, Problem
-from duomask.typecheck import checked
+from duomask.support.typecheck import checked
 
 __all__ = ["Found", "LimitReached", "search"]
 

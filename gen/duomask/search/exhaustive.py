@@ -9,8 +9,8 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from duomask import jit
 from duomask.search.problem import CLASSES, OPERATIONS, Budget, Gate, Problem, Solution, Tables
+from duomask.support import jit
 
 Integers = NDArray[np.int64]
 _PAUSED, _FOUND, _EXHAUSTED = range(3)

@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from duomask import api
+from duomask.driver import api
 from duomask.search.problem import Problem, Solution
 
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
 from duomask.lang.parser import Node, parse
-from duomask.options import Options
-from duomask.targets import CORES
-from duomask.targets.isa import Form
+from duomask.machine.cores import CORES
+from duomask.machine.isa import Form
+from duomask.machine.options import Options
 
 Tables = NDArray[np.uint64]
 MAX_INPUTS = 3  # so that a table fits 64 bits

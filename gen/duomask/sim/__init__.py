@@ -3,7 +3,7 @@
 `trace` follows one call, and `tvla` replays it on many inputs. docs/tvla.md describes both.
 """
 
-from duomask.sim.arguments import (
+from duomask.machine.arguments import (
     Argument,
     Output,
     Public,
@@ -15,9 +15,9 @@ from duomask.sim.arguments import (
     Unmasked,
     parse_argument,
 )
+from duomask.machine.elf import Firmware
 from duomask.sim.call import Call, trace
 from duomask.sim.campaign import tvla
-from duomask.sim.elf import Firmware
 from duomask.sim.findings import Finding, Flaw
 from duomask.sim.report import Leak, Report
 

@@ -1,6 +1,6 @@
 """Operations that both instruction sets have, built from those of the tape."""
 
-from duomask.sim import operations as ops
+from duomask.machine import operations as ops
 from duomask.sim.tape import Tape, Word
 
 

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
-from duomask.options import LEVELS, require_one_of
-from duomask.sim.arguments import Argument, Input
+from duomask.machine.arguments import Argument, Input
+from duomask.machine.cores.timing import Executed
+from duomask.machine.elf import Firmware
+from duomask.machine.options import LEVELS, require_one_of
 from duomask.sim.caller import Caller, Stuck
 from duomask.sim.channels import Observer
-from duomask.sim.elf import Firmware
 from duomask.sim.findings import Check, Finding, Flaw
 from duomask.sim.path import MAX_INSTRUCTIONS, enter, follow
 from duomask.sim.program import Program
 from duomask.sim.tape import Tape
-from duomask.targets.timing import Executed
-from duomask.typecheck import checked
+from duomask.support.typecheck import checked
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,12 @@ from enum import StrEnum
 from functools import partial
 
 from duomask.errors import DuomaskError
-from duomask.sim.arguments import MAX_BYTES, Argument, Input, Output, Public, Random, Rng, Scratch, Secret, Split
-from duomask.sim.elf import Firmware, Region
+from duomask.machine.arguments import MAX_BYTES, Argument, Input, Output, Public, Random, Rng, Scratch, Secret, Split
+from duomask.machine.elf import Firmware, Region
+from duomask.machine.operations import ONES, SIGN
 from duomask.sim.findings import Flaw
 from duomask.sim.machine import Machine
 from duomask.sim.memory import Memory
-from duomask.sim.operations import ONES, SIGN
 from duomask.sim.tape import PUBLIC, RANDOM, SECRET, Tape, Word, witness
 
 _MAX_ARGUMENTS = 32

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
-from duomask.options import require_one_of
-from duomask.sim.arguments import Public
+from duomask.machine.arguments import Public
+from duomask.machine.options import require_one_of
 from duomask.sim.call import Call
 from duomask.sim.channels import CHANNELS
 from duomask.sim.experiments import Against, Experiments, choose_varied
@@ -19,7 +19,7 @@ from duomask.sim.findings import Finding, Flaw
 from duomask.sim.moments import Floats, Moments, threshold
 from duomask.sim.program import Replay, Stimulus
 from duomask.sim.report import Leak, Report
-from duomask.typecheck import checked
+from duomask.support.typecheck import checked
 
 _MIN_TRACES = 100  # below this, t is too far from normal for the threshold to hold
 _WORK_PER_TASK = 1 << 31  # rows times traces: about a second

@@ -2,17 +2,18 @@
 
 from array import array
 
+from duomask.machine import leakage
+from duomask.machine.cores import pipelines
+from duomask.machine.isa import Form
+from duomask.machine.leakage import Level, Pipeline, Tap, Touch
 from duomask.sim.decoding import Decoded
 from duomask.sim.machine import Machine
 from duomask.sim.tape import Word
-from duomask.targets import leakage
-from duomask.targets.isa import Form
-from duomask.targets.leakage import OPERAND_LATCHES, Level, Pipeline, Tap, Touch
 
 CHANNELS = (
     *(leakage.VALUE, "partial product", leakage.REGISTER, "flags", leakage.OVERWRITE, "branch shadow"),
-    *(leakage.A, leakage.B, leakage.C, leakage.D, leakage.RESULT, leakage.ODD_RESULT),
-    *(leakage.LOAD_BUS, leakage.STORE_BUS, leakage.BUS),
+    *(pipelines.A, pipelines.B, pipelines.C, pipelines.D, pipelines.RESULT, pipelines.ODD_RESULT),
+    *(pipelines.LOAD_BUS, pipelines.STORE_BUS, pipelines.BUS),
 )
 _VALUE, _PRODUCT, _REGISTER, _FLAGS, _OVERWRITE, _SHADOW = range(6)
 _NUMBERS = {name: number for number, name in enumerate(CHANNELS)}
@@ -71,7 +72,7 @@ class Observer:
         """An instruction that did not run still sends its operands."""
         for touch in now.touches or self._pipeline.touches(now.instruction.opcode):
             latch = touch.latch
-            if ran or (latch in OPERAND_LATCHES and touch.tap is not Tap.MEMORY):
+            if ran or (latch in self._pipeline.early and touch.tap is not Tap.MEMORY):
                 for word in self._tapped(touch, now, before):
                     if touch.mirrored:
                         word = self._machine.on.mirror(word)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from duomask.targets.isa import Form, Instruction, Opcode
-from duomask.targets.leakage import Touch
+from duomask.machine.isa import Form, Instruction, Opcode
+from duomask.machine.leakage import Touch
 
 
 @dataclass(frozen=True, slots=True)

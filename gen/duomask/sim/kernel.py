@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from duomask import jit
-from duomask.sim import operations as ops
+from duomask.machine import operations as ops
+from duomask.support import jit
 
 LANES = 256  # traces of each class in a block: the words in use then stay in the first-level cache
 _GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)

@@ -1,10 +1,10 @@
 """What Thumb and RISC-V machines share: registers, memory, control, and a note of what each instruction handled."""
 
 from duomask.errors import DuomaskError
+from duomask.machine.operations import ONES
 from duomask.sim.decoding import Decoded
 from duomask.sim.findings import Check, Finding, Flaw
 from duomask.sim.memory import Memory
-from duomask.sim.operations import ONES
 from duomask.sim.tape import PUBLIC, RANDOM, SECRET, Node, Tape, Word
 
 _SUBJECTS = {Flaw.PATH: "the path", Flaw.ADDRESS: "an address"}

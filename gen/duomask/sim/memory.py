@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
-from duomask.sim.elf import Region
+from duomask.machine.elf import Region
 from duomask.sim.tape import Tape, Word
 
 

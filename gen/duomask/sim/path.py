@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from duomask.errors import DuomaskError
+from duomask.machine.cores.timing import Executed
+from duomask.machine.elf import Firmware
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import THUMB2
 from duomask.sim.caller import Caller
 from duomask.sim.decoding import Decoded
-from duomask.sim.elf import Firmware
 from duomask.sim.findings import Finding, Flaw
 from duomask.sim.machine import Machine
 from duomask.sim.rv32 import ForeignRiscV, RiscV
 from duomask.sim.tape import Tape
 from duomask.sim.thumb import Thumb
-from duomask.targets.isa import Form
-from duomask.targets.thumb import THUMB2
-from duomask.targets.timing import Executed
 
 MAX_INSTRUCTIONS = 1_000_000
 Step = Callable[[Decoded, int], object]  # runs an instruction of the given size on the machine

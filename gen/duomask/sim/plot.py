@@ -5,10 +5,10 @@ import os
 import numpy as np
 from numpy.typing import NDArray
 
-from duomask import images
 from duomask.errors import DuomaskError
 from duomask.sim.channels import CHANNELS
 from duomask.sim.moments import Floats
+from duomask.support import images
 
 _COLUMNS = 1000  # longer calls show the peak of each stretch
 _CEILING = 1000.0  # t can be infinite

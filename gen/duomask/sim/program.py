@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from duomask.sim import operations as ops
-from duomask.sim.elf import Region
+from duomask.machine import operations as ops
+from duomask.machine.elf import Region
 from duomask.sim.moments import Moments
 from duomask.sim.tape import Node, Tape, Word
 

@@ -6,8 +6,8 @@ same in every trace are plain integers and fold away. What differs is a `Node`, 
 
 import random
 
-from duomask.sim import operations as ops
-from duomask.sim.operations import ONES, SIGN, evaluate
+from duomask.machine import operations as ops
+from duomask.machine.operations import ONES, SIGN, evaluate
 
 # What a word was computed from. With one path, this is the same in every trace.
 PUBLIC, RANDOM, SECRET = 1, 2, 4

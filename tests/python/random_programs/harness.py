@@ -16,7 +16,7 @@ from running import RAM, Emulator, link, run
 
 from duomask import DuomaskError, compile_file
 from duomask.lang import modules
-from duomask.options import MIN_WAIT, OPEN
+from duomask.machine.options import MIN_WAIT, OPEN
 
 from .calls import Call
 from .model import Undefined

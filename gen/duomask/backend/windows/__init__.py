@@ -20,9 +20,9 @@ from duomask.backend.windows.outline import Outliner, added_cycles, framing, len
 from duomask.backend.windows.placement import Outline, Part, Price, Site, place
 from duomask.errors import InternalError
 from duomask.ir import Routine
-from duomask.listing import Function
-from duomask.targets.isa import Form, Instruction, Label, Line
-from duomask.targets.leakage import Level
+from duomask.machine.isa import Form, Instruction, Label, Line
+from duomask.machine.leakage import Level
+from duomask.machine.listing import Function
 
 _RETREAT = 0.01  # of the limit. Each placement that fails takes this off the budget, once more than the last did
 _RISK = 0.004  # of the cycles of all functions: what a wait must save to be worth the risk of a second placement

@@ -12,8 +12,8 @@ from duomask.backend.routines import LoopFacts
 from duomask.backend.slots import cycles
 from duomask.backend.windows.occupancy import Occupancy, Registers
 from duomask.backend.windows.placement import Price, Site
-from duomask.targets.isa import Form, Instruction, Label, Line, Role
-from duomask.targets.leakage import Level
+from duomask.machine.isa import Form, Instruction, Label, Line, Role
+from duomask.machine.leakage import Level
 
 SAVED = "<saved>"  # the symbol for the slots of the windows, until the others have made room
 _ACCESSES_PER_CLEAR = 4  # a guess, since the order is worked out only for the windows that are chosen

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from duomask.backend.dialects import Dialect
 from duomask.backend.routines import Emitted
-from duomask.targets.isa import Form, Instruction, Label, Line
+from duomask.machine.isa import Form, Instruction, Label, Line
 
 Registers = frozenset[int]
 _NONE = Registers()

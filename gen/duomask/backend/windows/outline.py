@@ -10,9 +10,9 @@ from duomask.backend.slots import cycles
 from duomask.backend.windows.occupancy import Occupancy
 from duomask.backend.windows.placement import Part, Point, Price, Repeated
 from duomask.ir import FRAME
-from duomask.targets.isa import Form, Instruction, Label, Line, Role
-from duomask.targets.leakage import Level, Tap
-from duomask.targets.timing import Executed
+from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import Form, Instruction, Label, Line, Role
+from duomask.machine.leakage import Level, Tap
 
 _MOST_CLEARS, _LINES_PER_CLEAR = 10, 6  # as seen in the library's loops
 _FAR_ACCESS = 2  # cycles to compute an address that is too far into the frame for an offset

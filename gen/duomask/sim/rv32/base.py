@@ -1,8 +1,8 @@
 """The 32-bit encodings."""
 
+from duomask.machine.isa.riscv import decode_masked
 from duomask.sim.decoding import Decoded, Table, signed
 from duomask.sim.rv32 import semantics as do
-from duomask.targets.riscv import decode_masked
 
 BASE = Table()
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
+from duomask.machine.isa import Form, Instruction
+from duomask.machine.isa.riscv import RV32I
+from duomask.machine.operations import ONES
 from duomask.sim import arithmetic
 from duomask.sim.decoding import Decoded, decoded
 from duomask.sim.findings import Flaw
 from duomask.sim.machine import Machine
-from duomask.sim.operations import ONES
 from duomask.sim.rv32.state import STATUS_BITS, State
 from duomask.sim.tape import Tape, Word
-from duomask.targets.isa import Form, Instruction
-from duomask.targets.riscv import RV32I
 
 NAMES = RV32I.registers
 _MULTIPLIER_CYCLES = 34
@@ -168,7 +168,7 @@ def random_word(d: int) -> Decoded:
 
 def masked(instruction: Instruction) -> Decoded:
     def run(cpu: Machine) -> None:
-        results = instruction.compute(cpu.on, [cpu.registers[register] for register in instruction.src])
+        results = instruction.compute(cpu.on, [cpu.registers[register] for register in instruction.src])  # type: ignore[arg-type]
         for register, word in zip(instruction.dst, results, strict=True):
             cpu.write(register, word)
 

@@ -1,8 +1,8 @@
 """An RV32 core's registers, in machine mode."""
 
+from duomask.machine.isa.riscv import MIE
 from duomask.sim.machine import Machine
 from duomask.sim.tape import Word
-from duomask.targets.riscv import MIE
 
 STATUS_BITS = MIE | 0x80  # with MPIE, all that is kept of mstatus
 

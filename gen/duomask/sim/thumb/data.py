@@ -5,14 +5,15 @@ from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
+from duomask.machine.cores.pipelines import RESULT, A, B
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import PC
+from duomask.machine.leakage import Tap, Touch
+from duomask.machine.operations import ONES
 from duomask.sim import arithmetic
 from duomask.sim.decoding import Decoded, decoded
-from duomask.sim.operations import ONES
 from duomask.sim.tape import Tape, Word
 from duomask.sim.thumb.state import NAMES, State, is_special
-from duomask.targets.isa import Form
-from duomask.targets.leakage import RESULT, A, B, Tap, Touch
-from duomask.targets.thumb import PC
 
 SHIFTS = ("lsl", "lsr", "asr", "ror")
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import PC
+from duomask.machine.operations import ONES
 from duomask.sim.arithmetic import high_product, quotient
 from duomask.sim.decoding import Decoded, Table, decoded
 from duomask.sim.findings import Flaw
-from duomask.sim.operations import ONES
 from duomask.sim.tape import SECRET, Tape, Word, taint
 from duomask.sim.thumb.data import compute, register
 from duomask.sim.thumb.state import NAMES, State, is_special
-from duomask.targets.isa import Form
-from duomask.targets.thumb import PC
 
 DSP = Table()
 Product = Callable[[Tape, Word, Word], Word]

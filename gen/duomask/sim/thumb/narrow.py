@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import LR, PC, SP
 from duomask.sim.decoding import Decoded, Table, decoded, signed
 from duomask.sim.thumb import data, system, transfers
 from duomask.sim.thumb.data import Flags, constant, operate, register
 from duomask.sim.thumb.state import CONDITIONS, NAMES, State
 from duomask.sim.thumb.transfers import listed, offset, single
-from duomask.targets.isa import Form
-from duomask.targets.thumb import LR, PC, SP
 
 NARROW = Table()
 _USUAL = Flags.SET_OUTSIDE_IT

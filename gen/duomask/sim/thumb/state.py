@@ -1,11 +1,11 @@
 """A Thumb core's flags and conditional execution."""
 
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import PC, SP, THUMB2
 from duomask.sim.decoding import Decoded
 from duomask.sim.findings import Flaw
 from duomask.sim.machine import Machine
 from duomask.sim.tape import Word, witness
-from duomask.targets.isa import Form
-from duomask.targets.thumb import PC, SP, THUMB2
 
 FIRST_FLOAT = 16  # s0, which compilers and hand-written code use as storage
 NAMES = (*THUMB2.registers, *(f"s{n}" for n in range(32)))

@@ -5,12 +5,12 @@ The call runs privileged, in thread mode, and no interrupt ever comes.
 
 from dataclasses import replace
 
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import THUMB2
 from duomask.sim.decoding import Decoded, Table, decoded
 from duomask.sim.findings import Flaw
 from duomask.sim.tape import Word
 from duomask.sim.thumb.state import NAMES, State, is_special
-from duomask.targets.isa import Form
-from duomask.targets.thumb import THUMB2
 
 SYSTEM = Table()
 _SPECIAL = {0: "apsr", 5: "ipsr", 16: "primask", 17: "basepri", 18: "basepri_max", 19: "faultmask", 20: "control"}

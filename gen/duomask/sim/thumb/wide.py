@@ -1,13 +1,13 @@
 """The 32-bit encodings of data instructions, transfers and branches."""
 
+from duomask.machine.isa import Form
+from duomask.machine.isa.thumb import PC, SP
 from duomask.sim import arithmetic
 from duomask.sim.decoding import Decoded, Table, decoded, signed
 from duomask.sim.thumb import data, system, transfers
 from duomask.sim.thumb.data import Flags, Operand, constant, operate
 from duomask.sim.thumb.state import FIRST_FLOAT, NAMES, State, is_special
 from duomask.sim.thumb.transfers import Address, listed, offset
-from duomask.targets.isa import Form
-from duomask.targets.thumb import PC, SP
 
 WIDE = Table()
 _OPERATIONS = {0: "and", 1: "bic", 2: "orr", 3: "orn", 4: "eor", 8: "add", 10: "adc", 11: "sbc", 13: "sub", 14: "rsb"}

@@ -1,0 +1,1 @@
+"""What duomask writes: assembly, C, headers, dependency files and reports."""

@@ -1,0 +1,95 @@
+"""The text of generated files, through the Jinja templates."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import count
+from pathlib import Path, PurePath
+from typing import Any
+
+import jinja2
+
+from duomask.backend.sections import section_names
+from duomask.errors import STANDARD_PREFIX, Position
+from duomask.machine.isa import Form, InstructionSet, Label, Role
+from duomask.machine.listing import FORMAT, REVEAL, Function, Listing
+from duomask.machine.listing.prelude import prelude
+from duomask.machine.signature import Signature
+from duomask.proof.verdicts import FunctionReport
+from duomask.results.check import Result
+
+
+def c_parameters(signature: Signature, names: Sequence[str] | None = None) -> str:
+    types = [
+        ("" if p.is_written else "const ") + ("uint8_t" if "unaligned" in p.qualifiers else "uint32_t")
+        for p in signature.parameters
+        for _ in p.pointers
+    ]
+    return ", ".join(
+        f"{kind} *{name}" for kind, name in zip([*types, "const uint32_t"], names or signature.pointers, strict=False)
+    )
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    package = Path(__file__).resolve().parent.parent
+    loader = jinja2.FileSystemLoader(
+        [package / "templates", package.parent.parent / "templates"]
+    )  # a wheel; a checkout
+    environment = jinja2.Environment(
+        loader=loader,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["c_parameters"] = c_parameters
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template + ".j2").render(**values)
+
+
+def _place(position: Position) -> str:
+    """Without folders, so that the output does not depend on them, and without anything that could end a comment."""
+    name = re.sub(r"[^\w.+-]", "_", PurePath(position.file).name, flags=re.ASCII)
+    return f"{STANDARD_PREFIX * position.file.startswith(STANDARD_PREFIX)}{name}:{position.line}"
+
+
+def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int]) -> Iterator[str]:
+    place = ""
+    for line in function.lines:
+        if isinstance(line, Label):
+            yield f"{line.name}:"
+            continue
+        if line.reveals:
+            yield f"{REVEAL}.{next(reveals)}:"
+        notes = [line.opcode.name] * (line.opcode.form is Form.MASKED) + [line.role.value] * (
+            line.role is not Role.LOGIC
+        )
+        if line.origin and _place(line.origin) != place:
+            notes.append(place := _place(line.origin))
+        text = "    " + isa.format(line)
+        yield f"{text:39} /* {' '.join(notes)} */" if notes else text
+
+
+def _holds_interrupts(function: Function) -> bool:
+    return any(not isinstance(line, Label) and line.opcode.form is Form.SYSTEM for line in function.lines)
+
+
+def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: Mapping[str, Result]) -> str:
+    core, reveals = listing.options.profile, count()
+    functions = [(function, list(_lines(function, core.isa, reveals))) for function in listing.functions]
+    return render(
+        "assembly.S",
+        format=FORMAT,
+        options=listing.options,
+        core=core,
+        prelude=prelude(core.isa, listing.options.reserve) if any(map(_holds_interrupts, listing.functions)) else "",
+        functions=functions,
+        sections=section_names(listing),
+        tables=listing.tables,
+        reports=reports,
+        results=results,
+    )

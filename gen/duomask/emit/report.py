@@ -1,0 +1,123 @@
+"""Verdicts, for people and as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from duomask.machine.options import Options
+from duomask.proof.verdicts import Finding, FunctionReport, Verdict
+from duomask.proof.witness import Witness
+from duomask.results.check import NOT_CHECKED, Result
+
+_FORMAT = 1
+_WORST_FIRST = ("wrong", "leak", "unknown", "proved")
+_MAX_SHOWN = 10  # findings, for each function
+
+
+@dataclass(frozen=True)
+class Report:
+    """For each exported function of a file, the verifier's verdict and how its result was checked."""
+
+    options: Options
+    functions: tuple[FunctionReport, ...]
+    results: Mapping[str, Result] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> Verdict | Literal["wrong"]:
+        return min(map(self._verdict, self.functions), key=_WORST_FIRST.index, default="proved")
+
+    def _verdict(self, function: FunctionReport) -> Verdict | Literal["wrong"]:
+        return "wrong" if self._result(function).verdict == "wrong" else function.verdict
+
+    def _result(self, function: FunctionReport) -> Result:
+        return self.results.get(function.signature.name, NOT_CHECKED)
+
+    def as_json(self) -> dict[str, Any]:
+        options = self.options
+        return {
+            "format": _FORMAT,
+            "verdict": self.verdict,
+            "target": options.target,
+            "model": options.profile.model,
+            "leakage": options.leakage,
+            "probe": options.probe,
+            "interrupts": options.interrupts,
+            "functions": [_function_json(f, self._verdict(f), self._result(f)) for f in self.functions],
+        }
+
+    def __str__(self) -> str:
+        options = self.options
+        model = f"{options.profile.model} model, leakage {options.leakage}, probe {options.probe}"
+        lines = [f"{model}, interrupts {options.interrupts}"]
+        for function in self.functions:
+            lines.append(
+                f"{function.signature.name}: {self._verdict(function)} ({function.method}); "
+                f"{function.executed.total()} instructions, {function.cycles} modelled cycles, "
+                f"{function.stack_bytes} stack bytes, {function.signature.random_words} random word(s)"
+            )
+            lines.append(f"  result: {self._result(function)}")
+            lines.append(f"  interrupts: {_interrupts_text(function)}")
+            findings = sorted(function.findings, key=lambda finding: finding.witness is None)
+            lines += [line for finding in findings[:_MAX_SHOWN] for line in _finding_text(finding)]
+            if len(findings) > _MAX_SHOWN:
+                lines.append(f"  and {len(findings) - _MAX_SHOWN} more; --json lists them all")
+        return "\n".join(lines)
+
+
+def _interrupts_text(function: FunctionReport) -> str:
+    if function.longest_wait is None:
+        return "open, so an interrupt may see shares and leave them on the stack"
+    return f"the longest wait is {function.longest_wait} modelled cycles"
+
+
+def _source(finding: Finding) -> str | None:
+    return f"{finding.source.file}:{finding.source.line}" if finding.source else None
+
+
+def _finding_text(finding: Finding) -> list[str]:
+    kind = "leak" if finding.witness else "unknown"
+    lines = [
+        f"  {_source(finding)}: {kind} on channel '{finding.channel}' at `{finding.instruction}`: {finding.reason}"
+    ]
+    if witness := finding.witness:
+        bits = " ^ ".join(f"bit {bit}" for bit in witness.bits)
+        for inputs, chance in zip(witness.inputs, witness.probabilities, strict=True):
+            values = "; ".join(f"{name} = {', '.join(map(hex, elements))}" for name, elements in inputs.items())
+            lines.append(f"    {bits} is 1 with probability {chance} for {values}")
+        if witness.equal_masks:
+            lines.append("    when the secret parameters have the same masks")
+    return lines
+
+
+def _function_json(function: FunctionReport, verdict: str, result: Result) -> dict[str, Any]:
+    return {
+        "name": function.signature.name,
+        "verdict": verdict,
+        "method": function.method,
+        "result": asdict(result),
+        "cycles": function.cycles,
+        "longest_wait": function.longest_wait,
+        "stack_bytes": function.stack_bytes,
+        "code_bytes": function.code_bytes,
+        "random_words": function.signature.random_words,
+        "executed": dict(sorted(function.executed.items())),
+        "findings": [
+            {
+                "instruction": finding.instruction,
+                "source": _source(finding),
+                "channel": finding.channel,
+                "reason": finding.reason,
+                "witness": finding.witness and _witness_json(finding.witness),
+            }
+            for finding in function.findings
+        ],
+    }
+
+
+def _witness_json(witness: Witness) -> dict[str, Any]:
+    return {
+        "inputs": [{name: list(map(hex, elements)) for name, elements in inputs.items()} for inputs in witness.inputs],
+        "bits": list(witness.bits),
+        "probabilities": list(map(str, witness.probabilities)),
+        "equal_masks": witness.equal_masks,
+    }

@@ -1,0 +1,214 @@
+"""Reads a linked ELF file: its memory image, its symbols and its source lines."""
+
+import io
+import os
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from duomask.errors import DuomaskError, suggest
+from duomask.machine.cores import CORES, Core
+
+# Cores of one architecture share their models, so the richest one stands for all.
+_CORES = {"EM_ARM": CORES["cortex-m4"], "EM_RISCV": CORES["rv32i-ise"]}
+_REVEAL_PREFIX = "duo_reveal."
+_FOREIGN = re.compile(r"_x(?!crypto|mask)")  # another vendor's extension, which may use the same custom opcodes
+
+
+@dataclass(frozen=True)
+class Region:
+    """Addressable memory. Past the end of `data` it reads as zero."""
+
+    name: str
+    start: int
+    size: int
+    writable: bool = True
+    data: bytes = b""
+
+    @property
+    def end(self) -> int:
+        return self.start + self.size
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    address: int
+    size: int
+    is_function: bool
+    is_local: bool
+    in_code: bool
+
+
+class Firmware:
+    """A linked 32-bit Thumb or RISC-V executable, with its variables as start-up code would leave them."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        try:
+            self._content = self.path.read_bytes()
+        except OSError as error:
+            raise DuomaskError(f"cannot read {self.path}: {error.strerror}") from error
+        if not self._content.startswith(b"\x7fELF"):
+            raise DuomaskError(f"{self.path} is not an ELF file", hint="pass the linked executable")
+        try:
+            elf = ELFFile(io.BytesIO(self._content))
+            self.core = self._identify(elf)
+            self.regions = self._read_regions(elf)
+            self._symbols = self._read_symbols(elf)
+            self._modes = _modes(elf)
+            self.has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
+        except DuomaskError:
+            raise
+        except Exception as error:  # pyelftools raises nearly anything on a damaged file
+            raise DuomaskError(f"{self.path} is a damaged ELF file ({error})") from error
+        self.reveals = frozenset(s.address for s in self._symbols if s.name.startswith(_REVEAL_PREFIX))
+
+    def _identify(self, elf: ELFFile) -> Core:
+        if elf["e_machine"] not in _CORES or elf.elfclass != 32 or not elf.little_endian:
+            raise DuomaskError(
+                f"{self.path} is {elf.elfclass}-bit code for {elf.get_machine_arch()}",
+                hint="the simulator runs little-endian Thumb-2 and RV32",
+            )
+        if _riscv_architecture(elf).startswith("rv64"):
+            raise DuomaskError(f"{self.path} is RV64 code", hint="the simulator runs little-endian Thumb-2 and RV32")
+        if elf["e_type"] != "ET_EXEC":
+            raise DuomaskError(f"{self.path} is not a linked executable", hint="link it statically first")
+        return _CORES[elf["e_machine"]]
+
+    def _read_regions(self, elf: ELFFile) -> tuple[Region, ...]:
+        regions = []
+        for section in elf.iter_sections():
+            flags, offset, size = section["sh_flags"], section["sh_offset"], section["sh_size"]
+            if not flags & SH_FLAGS.SHF_ALLOC or flags & SH_FLAGS.SHF_TLS or not size:
+                continue
+            stored = 0 if section["sh_type"] == "SHT_NOBITS" else size
+            data = self._content[offset : offset + stored]
+            if len(data) < stored:
+                raise DuomaskError(f"{self.path} is a damaged ELF file (section {section.name} is cut short)")
+            regions.append(Region(section.name, section["sh_addr"], size, bool(flags & SH_FLAGS.SHF_WRITE), data))
+        if not regions:
+            raise DuomaskError(f"{self.path} has no sections to load")
+        for low, high in pairwise(sorted(regions, key=lambda region: region.start)):
+            if high.start < low.end:
+                raise DuomaskError(
+                    f"sections {low.name} and {high.name} of {self.path} overlap at {high.start:#x}",
+                    hint="link a copy without overlays, in which each section has addresses of its own",
+                )
+        return tuple(regions)
+
+    def _read_symbols(self, elf: ELFFile) -> list[Symbol]:
+        sections = list(elf.iter_sections())
+        code = {index for index, section in enumerate(sections) if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR}
+        return [
+            Symbol(
+                symbol.name,
+                # Bit 0 of a code address only says that the code is Thumb.
+                symbol["st_value"] & ~1 if symbol["st_shndx"] in code else symbol["st_value"],
+                symbol["st_size"],
+                symbol["st_info"]["type"] == "STT_FUNC",
+                symbol["st_info"]["bind"] == "STB_LOCAL",
+                symbol["st_shndx"] in code,
+            )
+            for table in sections
+            if isinstance(table, SymbolTableSection)
+            for symbol in table.iter_symbols()
+            if symbol.name and not symbol.name.startswith(("$", ".L")) and symbol["st_shndx"] != "SHN_UNDEF"
+        ]
+
+    def symbol(self, name: str) -> int | None:
+        return next((symbol.address for symbol in self._symbols if symbol.name == name), None)
+
+    def address(self, place: str | int) -> int:
+        """The code address that `place` names: `symbol`, `symbol+offset` or a number."""
+        if isinstance(place, int):
+            return place & ~1
+        name, _, offset = place.partition("+")
+        try:
+            distance = int(offset or "0", 0)
+            if name[:1].isdigit():
+                return int(name, 0) + distance & ~1
+        except ValueError:
+            raise DuomaskError(f"'{place}' is not an address", hint="write name, name+0x1c or 0x8000120") from None
+        named = [symbol for symbol in self._symbols if symbol.name == name and symbol.in_code]
+        addresses = {s.address for s in named if not s.is_local} or {s.address for s in named}
+        if not addresses:
+            known = {symbol.name for symbol in self._symbols if symbol.in_code}
+            hint = suggest(name, known, "was it inlined, dropped by --gc-sections, or stripped?")
+            raise DuomaskError(f"{self.path} has no function '{name}'", hint=hint)
+        if len(addresses) > 1:
+            listed = ", ".join(map(hex, sorted(addresses)))
+            raise DuomaskError(f"{self.path} has several functions '{name}'", hint=f"give an address: {listed}")
+        return addresses.pop() + distance
+
+    def is_a32(self, address: int) -> bool:
+        """Whether the symbols say that Arm's other instruction set is at `address`."""
+        index = bisect_right(self._modes, (address, True))
+        return bool(index) and not self._modes[index - 1][1]
+
+    def place(self, address: int) -> str:
+        """The inverse of `address`."""
+        symbol = self.owner(address)
+        return f"{symbol.name}+{address - symbol.address:#x}" if symbol else hex(address)
+
+    def owner(self, address: int) -> Symbol | None:
+        """The nearest function at or before `address`."""
+        index = bisect_right(self._landmarks, address, key=lambda symbol: symbol.address)
+        return self._landmarks[index - 1] if index else None
+
+    def source_line(self, address: int) -> str | None:
+        """`file:line`, if there is debugging information."""
+        index = bisect_right(self._lines, address, key=lambda row: row[0])
+        return (self._lines[index - 1][1] or None) if index else None
+
+    @cached_property
+    def _landmarks(self) -> list[Symbol]:
+        named = (s for s in self._symbols if s.in_code and (s.is_function or not s.is_local))
+        return sorted(named, key=lambda symbol: (symbol.address, symbol.is_function))
+
+    @cached_property
+    def _lines(self) -> list[tuple[int, str]]:
+        try:
+            dwarf = ELFFile(io.BytesIO(self._content)).get_dwarf_info(follow_links=False)
+            rows = [row for unit in dwarf.iter_CUs() for row in _line_rows(dwarf.line_program_for_CU(unit))]
+        except Exception:  # a report is still useful without source lines
+            return []
+        return sorted(rows, key=lambda row: (row[0], bool(row[1])))
+
+
+def _modes(elf: ELFFile) -> list[tuple[int, bool]]:
+    """Where a stretch of Arm code starts, and whether it is Thumb."""
+    if elf["e_machine"] != "EM_ARM":
+        return []
+    return sorted(
+        (symbol["st_value"] & ~1, symbol.name[:2] == "$t" or bool(symbol["st_value"] & 1))
+        for table in elf.iter_sections()
+        if isinstance(table, SymbolTableSection)
+        for symbol in table.iter_symbols()
+        if symbol.name[:2] in ("$a", "$t") or (symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"])
+    )
+
+
+def _riscv_architecture(elf: ELFFile) -> str:
+    """Such as `rv32i2p1_m2p0`. Empty if the file does not say."""
+    sections = elf.iter_sections("SHT_RISCV_ATTRIBUTES") if elf["e_machine"] == "EM_RISCV" else ()
+    found = (re.search(rb"rv\d+\w+", section.data()) for section in sections)
+    return next((match[0].decode() for match in found if match), "")
+
+
+def _line_rows(program: Any) -> list[tuple[int, str]]:
+    """Each address at which the source line changes. An empty line ends a run of code."""
+    if program is None:
+        return []
+    names = [entry.name.decode(errors="replace").rpartition("/")[2] for entry in program["file_entry"]]
+    first = 0 if program["version"] >= 5 else 1
+    states = [entry.state for entry in program.get_entries() if entry.state]
+    return [(s.address, "" if s.end_sequence else f"{names[s.file - first]}:{s.line}") for s in states]

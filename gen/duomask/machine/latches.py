@@ -1,0 +1,43 @@
+"""The latch machine: what each latch may hold, and which words meet in it.
+
+The processor runs it on the words of a call, and the backend on the values that it is scheduling.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+from duomask.machine.leakage import Tap, Touch
+
+T = TypeVar("T")
+Holding = tuple[tuple[T, bool], ...]  # all that one latch may hold, and whether each word is bit-reversed
+Handled = tuple[Sequence[T], Sequence[T], Sequence[T], Sequence[T], Sequence[T]]  # an instruction's words, by `Tap`
+Transition = tuple[str, T, T, bool]  # a channel, its old and new word, and whether just one of them is bit-reversed
+_MEMORY = Tap.MEMORY
+
+
+class Latches(Generic[T]):
+    def __init__(self, names: Iterable[str], content: T, is_public: Callable[[T], bool]) -> None:
+        self.held: dict[str, Holding[T]] = dict.fromkeys(names, ((content, False),))
+        self._is_public = is_public
+
+    def copy(self) -> "Latches[T]":
+        other: Latches[T] = object.__new__(Latches)
+        other.held, other._is_public = self.held.copy(), self._is_public
+        return other
+
+    def run(self, touches: Iterable[Touch], handled: Handled[T]) -> list[Transition[T]]:
+        """Pass one instruction through. A touch whose word the instruction lacks does nothing."""
+        held, transitions = self.held, []
+        for latch, tap, which, sure, mirrored, _ in touches:
+            for new in handled[tap] if tap is _MEMORY else handled[tap][which : which + 1]:
+                for old, was_mirrored in held[latch]:
+                    if old is not new or was_mirrored != mirrored:
+                        transitions.append((latch, old, new, was_mirrored != mirrored))
+                held[latch] = ((new, mirrored),) if sure else self._either(held[latch], new, mirrored)
+        return transitions
+
+    def _either(self, held: Holding[T], new: T, mirrored: bool) -> Holding[T]:
+        """One public word stands for any other, so only the latest is kept."""
+        if self._is_public(new):
+            held = tuple([entry for entry in held if not self._is_public(entry[0])])
+        return held if (new, mirrored) in held else (*held, (new, mirrored))

@@ -1,0 +1,69 @@
+"""The terms of a leakage model: its levels, its probes, and which word of an instruction enters which latch."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from duomask.machine.isa import Opcode, Route
+
+
+class Level(IntEnum):
+    """Each level includes those below it."""
+
+    VALUE = 1  # every word computed, loaded or stored
+    REGISTER = 2  # old ^ new at each register write
+    PIPELINE = 3  # old ^ new in each latch and memory word, and the shadow of taken branches
+
+
+class Probe(Enum):
+    BIT = "bit"  # each bit of a sample is independent of the secrets
+    WORD = "word"  # so is each whole sample
+
+
+class Tap(IntEnum):
+    """A kind of word that an instruction handles."""
+
+    SOURCE = 0
+    RESULT = 1
+    OLD_RESULT = 2  # a destination before the write
+    MEMORY = 3  # each whole aligned word that a load or store moves
+    PUBLIC = 4
+
+
+class Touch(NamedTuple):
+    """A word entering a latch. If not `sure`, the latch may also keep what it held, and both cases must be safe."""
+
+    latch: str
+    tap: Tap
+    which: int = 0  # of the sources or results
+    sure: bool = True
+    mirrored: bool = False  # the word arrives bit-reversed
+    likely: bool = True  # it happens in the core's reference simulator
+
+
+# The channels that every core has. Its latches are the others.
+VALUE, PRODUCT, REGISTER, FLAGS = "value", "partial product", "register", "flags"
+OVERWRITE, SHADOW = "overwrite", "branch shadow"
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    latches: dict[Route, tuple[Touch, ...]]
+    shadow: int  # instructions after a taken branch that still enter the pipeline
+    shadow_executes: bool  # they also compute, so none of them may handle a share
+    early: frozenset[str]  # the latches that an instruction reaches even if it is discarded or its condition fails
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(touch.latch for touches in self.latches.values() for touch in touches))
+
+    def touches(self, opcode: Opcode) -> tuple[Touch, ...]:
+        return self.latches.get(opcode.route, ())
+
+    def likeliest(self) -> "Pipeline":
+        """One of the cores that this one stands for. A t-test simulates it, where a proof covers them all."""
+        latches = {
+            route: tuple(touch._replace(sure=True) for touch in touches if touch.likely)
+            for route, touches in self.latches.items()
+        }
+        return replace(self, latches=latches)

@@ -1,0 +1,71 @@
+"""What the comments of an assembly file tell the verifier: the model, and each function's signature."""
+
+import re
+
+from duomask.errors import DuomaskError
+from duomask.machine.cores import CORES
+from duomask.machine.listing import FORMAT
+from duomask.machine.options import OPEN, Options
+from duomask.machine.signature import MAX_WIDTH, MAX_WORDS, QUALIFIERS, Parameter, Signature
+
+REGENERATE = "generate the file again"
+_FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts):[ \t]*(\S.*)", re.MULTILINE)
+_SIGNATURE = re.compile(r"(\w+) ?\((.*)\) ?, ?(\d{1,7}) random words?", re.ASCII)
+_PARAMETER = re.compile(
+    rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+) ?: ?\[*(u|arith)(\d{{1,4}})((?:; ?\d{{1,6}}\])*)", re.ASCII
+)
+_CONTRADICTIONS = (
+    *({"out", other} for other in ("inout", "independent", "unaligned")),
+    *({"public", other} for other in ("independent", "split")),
+    {"inout", "unaligned"},
+)
+
+
+def read_options(text: str, file: str, leakage: str | None, probe: str | None) -> Options:
+    """The header is the comment that names a format, wherever it is."""
+    comments = (dict(_FIELD.findall(part.partition("/*")[2])) for part in text.split("*/"))
+    headers = [fields for fields in comments if fields.keys() >= {"format", "target", "leakage", "probe"}]
+    if not headers:
+        hint = (
+            "give a .duo file, or a .S file with the comment in which duomask wrote format, target, leakage and probe"
+        )
+        raise DuomaskError(f"{file} is not assembly from duomask", hint=hint)
+    first, *others = ({name: value.split() or [""] for name, value in fields.items()} for fields in headers)
+    if any(other != first for other in others):
+        raise DuomaskError(f"{file} has headers that differ", hint="keep one")
+    version, target = first["format"][0], first["target"][0]
+    if version != str(FORMAT):
+        raise DuomaskError(f"{file} has format {version}, and this duomask reads {FORMAT}", hint="upgrade duomask")
+    if target not in CORES:
+        raise DuomaskError(f"{file} is for '{target}', which is not a core", hint=f"the cores are {', '.join(CORES)}")
+    reserve = tuple(first.get("reserve", ()))
+    if unknown := [name for name in reserve if CORES[target].isa.register(name.lower()) is None]:
+        raise DuomaskError(f"{file} reserves '{unknown[0]}', which is not a register", hint=REGENERATE)
+    wait = first.get("interrupts", [OPEN])[0]
+    interrupts = int(wait) if re.fullmatch("[0-9]{1,10}", wait) else wait
+    return Options(target, leakage or first["leakage"][0], probe or first["probe"][0], reserve, interrupts)
+
+
+def signatures_in(comment: str) -> list[tuple[str, str, str]]:
+    """The name, parameters and random words of each line that reads like a signature."""
+    lines = (" ".join(line.split()).strip("* ") for line in comment.split("\n") if "random" in line)
+    return [(match[1], match[2], match[3]) for line in lines if (match := _SIGNATURE.fullmatch(line))]
+
+
+def read_signature(name: str, parameters: str, random_words: str) -> Signature:
+    texts = filter(None, map(str.strip, parameters.split(",")))
+    signature = Signature(name, tuple(map(_parameter, texts)), int(random_words))
+    if len(set(signature.pointers)) < len(signature.pointers):
+        raise DuomaskError("two parameters have the same name", hint=REGENERATE)
+    return signature
+
+
+def _parameter(text: str) -> Parameter:
+    if match := _PARAMETER.fullmatch(text):
+        lengths, qualifiers = tuple(map(int, re.findall(r"\d+", match[5])))[::-1], frozenset(match[1].split())
+        parameter = Parameter(match[2], int(match[4]), lengths, qualifiers, match[3] == "arith")
+        fits = parameter.width <= (32 if parameter.arithmetic else MAX_WIDTH) and 0 < parameter.words <= MAX_WORDS
+        has_layout = "unaligned" not in qualifiers or not qualifiers.isdisjoint(("public", "split"))
+        if fits and has_layout and not any(pair <= qualifiers for pair in _CONTRADICTIONS):
+            return parameter
+    raise DuomaskError(f"'{text}' is not a parameter", hint=REGENERATE)

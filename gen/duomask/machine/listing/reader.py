@@ -1,0 +1,181 @@
+"""Reads an assembly file of duomask's back, edited or not. A line that it does not understand is an error."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from duomask.errors import DuomaskError, Position
+from duomask.machine.isa import Instruction, Label, Role, tidy
+from duomask.machine.listing import REVEAL, Function, Listing
+from duomask.machine.listing.facts import REGENERATE, read_options, read_signature, signatures_in
+from duomask.machine.listing.prelude import PRELUDE_START, prelude
+from duomask.machine.listing.statements import Statement, statements
+from duomask.machine.options import Options
+
+_NAME = r"(?!_[_A-Z])(?:[A-Za-z_]|\.\w)[\w.]*"  # the preprocessor has macros among the reserved names
+_LABEL = re.compile(rf"({_NAME}) ?: ?", re.ASCII)
+_NOTE = re.compile(rf"(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (\S+):([0-9]{{1,9}}))? ")
+_SECTION = re.compile(
+    r'\.section ([\w.]+)(?:, "([awx]*)"(?:, [%@]progbits(?:, unique, \d{1,9})?)?)?|(\.text)', re.ASCII
+)
+_GLOBAL = re.compile(rf"\.globa?l ({_NAME})", re.ASCII)
+_WITHOUT_EFFECT = re.compile(
+    rf"\.type (?:duo_table\.\d+, %object|(?!duo_table\.){_NAME}, %function)|\.size ({_NAME}), \. ?- ?\1", re.ASCII
+)
+_WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
+
+
+def read_listing(text: str, file: str, leakage: str | None = None, probe: str | None = None) -> Listing:
+    """`leakage` and `probe` replace what the file's header says."""
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    options = read_options(text, file, leakage, probe)
+    reader, isa = _Reader(options), options.profile.isa
+    fixed = [tidy(line) for line in prelude(isa, options.reserve).splitlines()]
+    for statement in _checking_prelude(statements(text, file, isa.comment, fixed), fixed):
+        try:
+            reader.read(statement)
+        except DuomaskError as error:
+            error.position = statement.position
+            raise
+    return reader.finish(file)
+
+
+def _checking_prelude(lines: Iterator[Statement], fixed: list[str]) -> Iterator[Statement]:
+    """A prelude must be exactly the `fixed` lines. Only the first of them is passed on."""
+    for line in lines:
+        if line.text != fixed[0]:
+            yield line
+            continue
+        remaining = fixed[1:]
+        while remaining:
+            found = next((other for other in lines if other.text), line)
+            for text in re.split("(?<=:) ", tidy(found.text)):  # a label may share its line
+                if [text] != remaining[:1]:
+                    raise DuomaskError("the interrupt prelude is not as duomask wrote it", found.position, REGENERATE)
+                del remaining[0]
+        yield line
+
+
+def _unknown_line() -> DuomaskError:
+    hint = "it reads only what duomask generates; try 'duomask tvla'"
+    return DuomaskError("the verifier does not know this line", hint=hint)
+
+
+class _Reader:
+    def __init__(self, options: Options) -> None:
+        self._listing = Listing(options, [], {})
+        self._isa = options.profile.isa
+        self._parse = cache(self._isa.parse)  # most lines occur many times
+        self._signatures: defaultdict[str, dict[tuple[str, str], Position]] = defaultdict(dict)
+        self._exported: set[str] = set()
+        self._labels: set[str] = set()
+        self._tables: dict[str, list[int]] = {}
+        self._filling: Function | list[int] | None = None  # the function or table that the next line belongs to
+        self._section, self._flags, self._is_aligned = ".text", "ax", False
+        self._modes: list[frozenset[str]] = [frozenset()]  # the directives in force, after each `.option push`
+        self._reveals = self._has_prelude = False
+        self._origin: Position | None = None
+
+    def read(self, statement: Statement) -> None:
+        text = statement.text
+        for comment in statement.comments:
+            for name, parameters, random_words in signatures_in(comment) if "random" in comment else ():
+                self._signatures[name][parameters, random_words] = statement.position
+        while label := ":" in text and _LABEL.match(text):
+            self._label(label[1])
+            text = text[label.end() :]
+        if not text:
+            return
+        if isinstance(self._filling, Function) and (instruction := self._parse(text)):
+            self._filling.lines.append(self._annotated(instruction, statement))
+            self._is_aligned = False
+            return
+        text = re.sub(" ?, ?", ", ", text)
+        if isinstance(self._filling, list) and (words := _WORDS.fullmatch(text)):
+            self._filling += (int(word, 16) for word in words[1].split(", "))
+        else:
+            self._directive(text)
+            self._filling, self._reveals = None, False  # what follows a directive may be placed elsewhere
+
+    def _directive(self, text: str) -> None:
+        modes = self._isa.modes
+        if match := _SECTION.fullmatch(text):
+            self._section, self._is_aligned = match[1] or match[3], False
+            usual = {"text": "ax", "rodata": "a"}.get(self._section.split(".")[self._section[0] == "."], "")
+            # Assemblers give these names their flags and contents, whatever the directive says.
+            self._flags = "w" if re.match(r"\.[st]?(bss|data)|\.noinit", self._section) else match[2] or usual
+        elif match := _GLOBAL.fullmatch(text):
+            self._exported.add(match[1])
+        elif text == PRELUDE_START:
+            self._accept_prelude()
+        elif text == ".balign 4":
+            self._is_aligned = True
+        elif text in modes:
+            self._modes[-1] |= {text}
+        elif text == ".option push" and self._isa.forbids_relaxing:
+            self._modes.append(self._modes[-1])
+        elif text == ".option pop" and len(self._modes) > 1:
+            self._modes.pop()
+        elif not _WITHOUT_EFFECT.fullmatch(text):
+            raise _unknown_line()
+
+    def _accept_prelude(self) -> None:
+        if not self._has_prelude and (self._listing.functions or not self._modes[-1].issuperset(self._isa.modes)):
+            hint = f"put it after '{self._isa.modes[-1]}' and before the first function"
+            raise DuomaskError("the interrupt prelude is out of place", hint=hint)
+        self._has_prelude = True
+
+    def _label(self, name: str) -> None:
+        if name in self._labels:
+            raise DuomaskError(f"'{name}' is defined twice")
+        self._labels.add(name)
+        if name.startswith(REVEAL + "."):
+            self._reveals = True
+        elif name.startswith("duo_table."):
+            if "a" not in self._flags or "w" in self._flags or not self._is_aligned:
+                hint = "put it in a section with the flags \"a\", after '.balign 4'"
+                raise DuomaskError("a table must be read-only and aligned", hint=hint)
+            self._filling = self._tables[name] = []
+        elif name.startswith(".L") and isinstance(self._filling, Function):
+            self._filling.lines.append(Label(name))
+        else:
+            self._start_function(name)
+
+    def _start_function(self, name: str) -> None:
+        isa, modes = self._isa, self._modes[-1]
+        if isa.modes[0] not in modes:
+            hint = f"put '{isa.modes[0]}' before it"
+            raise DuomaskError("an assembler may choose other instructions for this function", hint=hint)
+        if not {"a", "x"} <= set(self._flags):
+            raise DuomaskError("this function is not in a section for code", hint='give it one with the flags "ax"')
+        may_relax = bool(isa.forbids_relaxing) and isa.forbids_relaxing not in modes
+        self._filling, self._origin = Function(name, [], section=self._section, may_relax=may_relax), None
+        self._listing.functions.append(self._filling)
+
+    def _annotated(self, like: Instruction, statement: Statement) -> Instruction:
+        note = _NOTE.fullmatch(statement.comments[0]) if statement.comments else None
+        if note and note[2]:
+            self._origin = Position(note[2], int(note[3]))
+        origin = self._origin or Position(statement.position.file, statement.position.line)
+        role = Role(note[1]) if note and note[1] else Role.LOGIC
+        reveals, self._reveals = self._reveals, False
+        return Instruction(like.opcode, like.dst, like.src, like.imm, like.shift, like.label, role, origin, reveals)
+
+    def finish(self, file: str) -> Listing:
+        functions = self._listing.functions
+        for function in (f for f in functions if any(isinstance(line, Instruction) for line in f.lines)):
+            for text, position in self._signatures[function.name].items():
+                try:
+                    signature = read_signature(function.name, *text)
+                    if function.signature not in (None, signature):
+                        raise DuomaskError(f"{function.name} has two signatures", hint="keep one")
+                except DuomaskError as error:
+                    error.position = position
+                    raise
+                function.signature = signature
+        described = {function.name for function in functions if function.signature}
+        if missing := self._exported - described if self._exported else ["a function"]:
+            raise DuomaskError(f"{file} lacks the signature or the code of {min(missing)}", hint=REGENERATE)
+        self._listing.tables = {name: tuple(words) for name, words in self._tables.items()}
+        return self._listing

@@ -1,0 +1,62 @@
+"""What every command that generates code is told."""
+
+from dataclasses import dataclass
+from typing import get_type_hints
+
+from duomask.errors import DuomaskError, suggest
+from duomask.machine.cores import CORES, TARGETS, Core
+from duomask.machine.leakage import Level, Probe
+from duomask.support.typecheck import require
+
+LEVELS = {level.name.lower(): level for level in Level}
+PROBES = tuple(probe.value for probe in Probe)
+OPEN = "open"  # in place of a number of cycles: interrupts are never held off
+MIN_WAIT = 200  # cycles; putting every register away and fetching it again takes most of that
+MAX_WAIT = 10**9
+
+
+def require_one_of(what: str, name: str, known: tuple[str, ...]) -> None:
+    require(what, name, str)
+    if name not in known:
+        raise DuomaskError(f"unknown {what} '{name}'", hint=suggest(name, known, f"choose from {', '.join(known)}"))
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command line's `--target`, `--leakage`, `--probe`, `--reserve` and `--interrupts`."""
+
+    target: str
+    leakage: str = "pipeline"
+    probe: str = "word"
+    reserve: tuple[str, ...] = ()
+    interrupts: int | str = 1000
+
+    def __post_init__(self) -> None:
+        for name, kind in get_type_hints(Options).items():
+            require(name, getattr(self, name), kind)
+        object.__setattr__(self, "reserve", tuple(self.reserve))
+        require_one_of("target", self.target, TARGETS)
+        require_one_of("leakage level", self.leakage, tuple(LEVELS))
+        require_one_of("probe", self.probe, PROBES)
+        if self.reserve and self.target == "c":
+            raise DuomaskError("target c cannot reserve registers", hint="give your C compiler -ffixed-REG instead")
+        if self.interrupts != OPEN:
+            if isinstance(self.interrupts, str) or not MIN_WAIT <= self.interrupts <= MAX_WAIT:
+                hint = f"give the longest wait in cycles, from {MIN_WAIT} to {MAX_WAIT}, or '{OPEN}'"
+                raise DuomaskError(f"interrupts cannot be '{self.interrupts}'", hint=hint)
+            object.__setattr__(self, "interrupts", int(self.interrupts))
+
+    @property
+    def has_core(self) -> bool:
+        """False for portable C."""
+        return self.target in CORES
+
+    @property
+    def profile(self) -> Core:
+        """The core that the code is scheduled and proved for, if it `has_core`."""
+        return CORES[self.target]
+
+    @property
+    def wait_limit(self) -> int | None:
+        """The most modelled cycles for which interrupts are held off. None if they never are, as in C."""
+        return self.interrupts if isinstance(self.interrupts, int) and self.has_core else None

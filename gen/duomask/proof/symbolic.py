@@ -1,0 +1,70 @@
+"""Runs the meaning of an instruction on symbolic words."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+from duomask.machine import operations as ops
+from duomask.machine.algebra import ONES, Algebra, AnyWord, Meaning, gf_product
+from duomask.proof.words import Undecidable, Word, Words, constant, number_of
+
+_NAMES = {ops.MUL: "multiplication", ops.MUL_HIGH: "multiplication", ops.DIVIDE: "division", ops.WEIGHT: "bit count"}
+
+
+def run_meaning(meaning: Meaning, words: Words, operands: Iterable[Word | int]) -> tuple[Word, ...]:
+    return tuple(map(_lifted, meaning(_Symbolic(words), *operands)))
+
+
+def _lifted(word: Word | int) -> Word:
+    return constant(word) if isinstance(word, int) else word
+
+
+class _Symbolic(Algebra):
+    def __init__(self, words: Words) -> None:
+        self._words = words
+
+    def fresh(self) -> Word:
+        return self._words.fresh()
+
+    def meet(self, a: AnyWord, b: AnyWord) -> None:
+        self._words.meetings.append((_lifted(a), _lifted(b)))
+
+    def operate(self, op: int, a: AnyWord, b: AnyWord) -> AnyWord:
+        words, a, b = self._words, _lifted(a), _lifted(b)
+        match op:
+            case ops.XOR:
+                return words.xor(a, b)
+            case ops.AND:
+                return words.and_(a, b)
+            case ops.OR:
+                return self.not_(words.and_(self.not_(a), self.not_(b)))
+            case ops.ADD:
+                return words.add(a, b)
+            case ops.SUB:
+                return words.subtract(a, b)
+            case ops.SHL:
+                return words.shl(a, b)
+            case ops.SHR:
+                return words.shr(a, b)
+            case ops.SAR:
+                return words.sar(a, b)
+            case ops.ROR:
+                return words.ror(a, b)
+            case ops.MIRROR:
+                return words.mirror(a)
+            case ops.GF_MUL:
+                return words.on_data(a, b, lambda: _lifted(gf_product(self, a, b)))
+        return self._arithmetic(op, a, b)
+
+    def _arithmetic(self, op: int, a: Word, b: Word) -> AnyWord:
+        """What compiled C has, and generated code does not."""
+        words = self._words
+        if max(a + b) < 2:
+            return ops.evaluate(op, number_of(a), number_of(b))
+        if op == ops.BELOW:
+            return words.below(a, b)
+        factor, other = sorted((a, b), key=max)
+        if op == ops.MUL and max(factor) < 2:
+            return reduce(self.add, [self.shl(other, lane) for lane, bit in enumerate(factor) if bit], 0)
+        if words.masks_in(a + b):
+            raise Undecidable(f"a share enters a {_NAMES[op]}, of which there is no exact model", "use logic instead")
+        return words.and_(words.data(words.is_secret(a + b)), constant(63 if op == ops.WEIGHT else ONES))
