@@ -11,6 +11,7 @@ from duomask.machine.isa import Form, Instruction, Label, Line, Role
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.isa.riscv import MIE
 from duomask.machine.isa.thumb import LR, PC, THUMB2
+from duomask.machine.latches import buses
 from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
 
 BLANK_SLOT = 0  # this word of the frame is always public, for clearing the buses
@@ -35,7 +36,7 @@ class Dialect(ABC):
         self.core, self.isa = core, core.isa
         self.holds = holds  # whether functions hold interrupts off
         self.first_slot = (MASK_SLOT if holds else BLANK_SLOT) + 1  # that may hold data
-        self.sp = self.isa.stack_pointer
+        self.sp, self.buses = self.isa.stack_pointer, buses(core.pipeline)
         self.paired = self.isa.find("mask.b.xor", Form.MASKED) is not None
         reserved = {self._reservable(name) for name in reserve}
         self.registers = [r for r in (*self.isa.scratch, *self.isa.preserved) if r not in reserved]

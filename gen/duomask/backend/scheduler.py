@@ -9,13 +9,11 @@ from duomask.backend.emitter import Latches
 from duomask.backend.order import predecessors
 from duomask.backend.select import Task
 from duomask.ir import FRAME, Value
-from duomask.machine.cores.pipelines import BUS, LOAD_BUS, STORE_BUS
 from duomask.machine.isa import Form
 
 WINDOW = 14  # tasks to choose from
 _LOOKAHEAD = 2
 _DISTANCE_COST = 0.04  # of taking a task from one place further down
-_BUSES = frozenset({BUS, LOAD_BUS, STORE_BUS})
 Operands = tuple[Value, ...]
 
 
@@ -68,7 +66,7 @@ class BlockScheduler:
     def _latch_cost(self, latches: Latches, task: Task, args: Operands) -> tuple[Latches, float]:
         sources = (None, *args) if task.instruction.label == FRAME else args
         latches, clashes = self._code.pass_through(latches, task.instruction.opcode, sources, task.results)
-        on_buses = sum(latch in _BUSES for latch in clashes)
+        on_buses = sum(latch in self._dialect.buses for latch in clashes)
         return latches, (on_buses > 0 and not task.blind) + (len(clashes) > on_buses)
 
     def _outlook(self, latches: Latches, assumed: tuple[Task, ...]) -> float:

@@ -6,7 +6,7 @@ The processor runs it on the words of a call, and the backend on the values that
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-from duomask.machine.leakage import Tap, Touch
+from duomask.machine.leakage import Pipeline, Tap, Touch
 
 T = TypeVar("T")
 Holding = tuple[tuple[T, bool], ...]  # all that one latch may hold, and whether each word is bit-reversed
@@ -41,3 +41,9 @@ class Latches(Generic[T]):
         if self._is_public(new):
             held = tuple([entry for entry in held if not self._is_public(entry[0])])
         return held if (new, mirrored) in held else (*held, (new, mirrored))
+
+
+def buses(pipeline: Pipeline) -> set[str]:
+    """The latches that only words of memory enter."""
+    others = {touch.latch for touches in pipeline.latches.values() for touch in touches if touch.tap is not _MEMORY}
+    return set(pipeline.names) - others
