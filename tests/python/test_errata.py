@@ -132,7 +132,7 @@ class Outcomes:
         return [self._chance(bit) for bit in self._words[step.results[0]]]
 
     def of_odd_parity(self, step, lanes):
-        return self._chance(reduce(self._space.mix, self._lanes(step, lanes)))
+        return self._chance(reduce(self._space.exact_xor, self._lanes(step, lanes)))
 
     def of_ones(self, step, lanes):
         return self._chance(reduce(self._space.and_, self._lanes(step, lanes)))

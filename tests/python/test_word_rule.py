@@ -104,7 +104,7 @@ class Circuit:
             self.bits.append(self.gate())
 
     def xor(self, a, b):
-        return self.space.mix(a[0], b[0]), a[1] ^ b[1]
+        return self.space.exact_xor(a[0], b[0]), a[1] ^ b[1]
 
     def pick(self):
         return self.draw.choice(self.bits[-4:] if self.draw.random() < 0.6 else self.bits)

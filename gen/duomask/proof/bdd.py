@@ -16,7 +16,7 @@ from operator import and_, ne, or_, xor
 from oxidd.bdd import BDDFunction, BDDManager
 from oxidd.util import BooleanOperator, DDMemoryError
 
-Function = BDDFunction  # has &, |, ^ and ~
+Diagram = BDDFunction  # has &, |, ^ and ~
 Assignment = Set[int]  # the variables that are 1
 TooLarge = DDMemoryError  # a BDD outgrew `MAX_NODES`, or the whole store
 
@@ -58,26 +58,26 @@ def _require_memory(size: int) -> None:
         raise MemoryError from None
 
 
-def constant(value: bool) -> Function:
+def constant(value: bool) -> Diagram:
     store = _store()
     store.tidy()
     return store.manager.true() if value else store.manager.false()
 
 
 @cache
-def variable(number: int) -> Function:
+def variable(number: int) -> Diagram:
     store = _store()
     store.tidy()
     store.manager.add_vars(max(0, number + 1 - store.manager.num_vars()))
     return store.manager.var(number)
 
 
-def size(function: Function) -> int:
+def size(function: Diagram) -> int:
     _store().tidy()
     return function.node_count()
 
 
-def combine(operator: Callable[[Function, Function], Function], left: Function, right: Function) -> Function:
+def combine(operator: Callable[[Diagram, Diagram], Diagram], left: Diagram, right: Diagram) -> Diagram:
     """AND, OR or XOR. Raises `TooLarge` if the result is, or if it takes too many steps."""
     is_small = size(left) * size(right) <= _MAX_PAIRS_UNCOUNTED
     result = operator(left, right) if is_small else _combine_counting(operator, left, right)
@@ -86,11 +86,11 @@ def combine(operator: Callable[[Function, Function], Function], left: Function, 
     return result
 
 
-def _combine_counting(operator: Callable[[Function, Function], Function], left: Function, right: Function) -> Function:
+def _combine_counting(operator: Callable[[Diagram, Diagram], Diagram], left: Diagram, right: Diagram) -> Diagram:
     """Nothing can stop the library within an operation, and once its memo overflows, one can take for ever."""
-    memo: dict[tuple[Function, Function], Function] = {}
+    memo: dict[tuple[Diagram, Diagram], Diagram] = {}
 
-    def visit(a: Function, b: Function) -> Function:
+    def visit(a: Diagram, b: Diagram) -> Diagram:
         first, second = a.node_var(), b.node_var()
         if first is None or second is None or a == b:
             return operator(a, b)
@@ -109,20 +109,20 @@ def _combine_counting(operator: Callable[[Function, Function], Function], left: 
         memo.clear()  # `visit` is a cycle, which would keep the nodes alive
 
 
-def _halves(function: Function, number: int) -> tuple[Function, Function]:
+def _halves(function: Diagram, number: int) -> tuple[Diagram, Diagram]:
     """With the variable at 0, and at 1."""
     one = variable(number)
     return function.apply_exists(BooleanOperator.AND, ~one, one), function.apply_exists(BooleanOperator.AND, one, one)
 
 
-def _exists(function: Function, variables: Iterable[int]) -> Function:
+def _exists(function: Diagram, variables: Iterable[int]) -> Diagram:
     for number in sorted(variables, reverse=True):
         low, high = _halves(function, number)
         function = low if low == high else combine(or_, low, high)
     return function
 
 
-def _cube(variables: Iterable[int], zeros: Collection[int] = ()) -> Function:
+def _cube(variables: Iterable[int], zeros: Collection[int] = ()) -> Diagram:
     """The AND of the variables, of which `zeros` are inverted."""
     cube = constant(True)
     for number in sorted(variables, reverse=True):
@@ -130,18 +130,18 @@ def _cube(variables: Iterable[int], zeros: Collection[int] = ()) -> Function:
     return cube
 
 
-def depends_on(function: Function, variables: Iterable[int]) -> bool:
+def depends_on(function: Diagram, variables: Iterable[int]) -> bool:
     return any(ne(*_halves(function, number)) for number in variables)
 
 
-def derivative(function: Function, number: int) -> Function:
+def derivative(function: Diagram, number: int) -> Diagram:
     """1 where flipping the variable flips the function."""
     if size(function) ** 2 <= _MAX_PAIRS_UNCOUNTED:
         return function.unique(variable(number))
     return combine(xor, *_halves(function, number))
 
 
-def example(function: Function) -> Assignment:
+def example(function: Diagram) -> Assignment:
     """The least assignment that gives 1. There must be one."""
     ones = set()
     while (number := function.node_var()) is not None and (branches := function.cofactors()):
@@ -152,13 +152,13 @@ def example(function: Function) -> Assignment:
     return ones
 
 
-def value_at(assignment: Assignment, function: Function) -> bool:
+def value_at(assignment: Assignment, function: Diagram) -> bool:
     while branches := function.cofactors():
         function = branches[function.node_var() not in assignment]
     return function.valid()
 
 
-def probabilities(function: Function, masks: Iterable[int]) -> dict[Fraction, Function]:
+def probabilities(function: Diagram, masks: Iterable[int]) -> dict[Fraction, Diagram]:
     """Average out the masks: each probability that `function` can have, and where the other variables give it."""
     cases = {Fraction(0): ~function, Fraction(1): function}
     for mask in sorted(masks):
@@ -178,7 +178,7 @@ def probabilities(function: Function, masks: Iterable[int]) -> dict[Fraction, Fu
 
 
 def distinguish(
-    function: Function, masks: Iterable[int], secrets: Collection[int], publics: Collection[int]
+    function: Diagram, masks: Iterable[int], secrets: Collection[int], publics: Collection[int]
 ) -> tuple[Assignment, Assignment] | None:
     """Two assignments that differ only in secrets and give `function` different probabilities.
 

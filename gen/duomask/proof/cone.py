@@ -10,7 +10,7 @@ from duomask.proof import bdd
 from duomask.proof.linear import ones_of
 
 
-class Gate(NamedTuple):
+class ConeGate(NamedTuple):
     """The XOR of some variables of each kind, and of products of earlier gates."""
 
     masks: int
@@ -20,11 +20,11 @@ class Gate(NamedTuple):
     order: tuple[tuple[int, int], ...] = ()  # in the last gate, if it matters: each variable's kind and index
 
 
-Cone = tuple[Gate, ...]  # the last gate is the bit
+Cone = tuple[ConeGate, ...]  # the last gate is the bit
 _MAX_VARIABLES = 512
 
 
-def _function(cone: Cone) -> tuple[bdd.Function, list[dict[int, int]]]:
+def _function(cone: Cone) -> tuple[bdd.Diagram, list[dict[int, int]]]:
     """The cone's BDD, and the variables for its masks, secrets and publics. By default, they go as they appear."""
     appearing = ((kind, index) for gate in cone for kind, some in enumerate(gate[:3]) for index in ones_of(some))
     order = cone[-1].order or tuple(dict.fromkeys(appearing))
@@ -33,10 +33,10 @@ def _function(cone: Cone) -> tuple[bdd.Function, list[dict[int, int]]]:
     numbers: list[dict[int, int]] = [{}, {}, {}]
     for count, (kind, index) in enumerate(order):
         numbers[kind][index] = _MAX_VARIABLES - 1 - count
-    values: list[bdd.Function] = []
+    values: list[bdd.Diagram] = []
     zero = bdd.constant(False)
 
-    def factor(number: int) -> bdd.Function:
+    def factor(number: int) -> bdd.Diagram:
         return ~values[number >> 1] if number & 1 else values[number >> 1]
 
     for gate in cone:

@@ -11,8 +11,8 @@ from operator import xor
 from typing import NamedTuple
 
 from duomask.proof.flat import (
-    Code,
     Flat,
+    LaneData,
     Travelling,
     code_of,
     codes_of_atom,
@@ -25,7 +25,7 @@ from duomask.proof.flat import (
 from duomask.proof.linear import ones_of
 from duomask.proof.masks import Lanes, Masks, are_entangled, coordinates, lanes_of, substitute
 from duomask.proof.space import SECRET, Bit, Space
-from duomask.proof.sums import Bits, Sums
+from duomask.proof.sums import LowLanes, Sums
 from duomask.proof.words import Word
 
 
@@ -40,7 +40,7 @@ class Relation(NamedTuple):
     """Words in terms of their own lanes. Word w introduces the data atoms 2w, which is public, and 2w + 1."""
 
     masks: tuple[Lanes, ...]
-    data: tuple[tuple[Code, ...], ...]
+    data: tuple[tuple[LaneData, ...], ...]
     added: tuple[int, ...]
     owners: tuple[Owner, ...]  # of each mask atom
     groups: tuple[int, ...]  # how many of the first atoms are in each related group
@@ -88,9 +88,9 @@ def _by_group(space: Space, words: dict[Masks, int]) -> _Solution:
     return {number: lanes_of(lanes) for number, lanes in vectors.items()}, tuple(owners), sizes
 
 
-def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[Code, ...], ...]:
+def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[LaneData, ...], ...]:
     """Each variable is named after the word and lane where it first occurs."""
-    renamed: tuple[dict[int, Code], dict[int, Code]] = {}, {}  # as public data, and as a secret
+    renamed: tuple[dict[int, LaneData], dict[int, LaneData]] = {}, {}  # as public data, and as a secret
     result = []
     for number, (masks, data, _) in enumerate(words):
         if max(data) < 2:
@@ -191,7 +191,7 @@ class Cut:
             self._drawn[atom] = Masks.atom(self._space, self._space.mask_atom())
         return self._drawn[atom]
 
-    def _code(self, code: Code) -> Code:
+    def _code(self, code: LaneData) -> LaneData:
         if code < 2:
             return code
         atom, lane = divmod(variable_of(code), 32)
@@ -212,7 +212,7 @@ class Cut:
             target.addends[self._lanes(word)] = tuple(map(self._lanes, source.addends[word]))
         return self._lanes(word)
 
-    def _lanes(self, bits: Bits) -> Bits:
+    def _lanes(self, bits: LowLanes) -> LowLanes:
         return tuple(map(self._bit, bits, range(32)))
 
     def _vector(self, variable: int) -> int:
@@ -228,8 +228,10 @@ class Cut:
             mask = reduce(xor, map(self._vector, ones_of(source.turn_mask(node.mask, lane))), 0)
             result = lane_bit(target, mask, bit & 1, lane)
             for variable in node.data:
-                result = target.mix(result, lane_bit(target, 0, self._code(code_of(turned(variable, lane))), lane))
+                result = target.exact_xor(
+                    result, lane_bit(target, 0, self._code(code_of(turned(variable, lane))), lane)
+                )
             for a, b in sorted(node.products):
-                result = target.mix(result, target.and_(self._bit(a, lane), self._bit(b, lane)))
+                result = target.exact_xor(result, target.and_(self._bit(a, lane), self._bit(b, lane)))
             self._bits[bit, lane] = result
         return self._bits[bit, lane]

@@ -7,8 +7,8 @@ from itertools import chain, product, repeat
 from duomask.machine.leakage import Probe
 from duomask.proof import cone
 from duomask.proof.sampling import are_hidden
-from duomask.proof.space import Bit, Space
-from duomask.proof.word_rule import Placed, lanes_are_apart, left_open, xor_is_covered
+from duomask.proof.space import Bit, BitInLane, Space
+from duomask.proof.word_rule import lanes_are_apart, left_open, xor_is_covered
 from duomask.proof.words import Word, Words, constant
 
 _FEW_FACTORS = 16  # with more, the rules of sampling.py are quicker than a BDD
@@ -52,7 +52,7 @@ class Judge:
             a, arriving = self._without_repeats(a, arriving)
         if self._probe is Probe.BIT:
             return all(map(self._pair_is_safe, a, arriving, repeat(thorough)))
-        return self._is_hidden(tuple(map(self.space.mix, a, arriving)), thorough)
+        return self._is_hidden(tuple(map(self.space.exact_xor, a, arriving)), thorough)
 
     def are_safe_together(self, words: Iterable[Word]) -> bool:
         return are_hidden(self.space, _by_lane(words))
@@ -81,7 +81,7 @@ class Judge:
     def _may_bits_meet(self, a: Bit, b: Bit, thorough: bool) -> bool:
         left, right = self.space.nodes[a >> 1], self.space.nodes[b >> 1]
         covering = ((left.mask ^ right.mask) & ~(left.inner | right.inner)) >> self.space.related_bits
-        return bool(covering) or self.bit_is_safe(self.space.mix(a, b) & ~1, thorough)
+        return bool(covering) or self.bit_is_safe(self.space.exact_xor(a, b) & ~1, thorough)
 
     def _bit_is_safe(self, bit: Bit, thorough: bool = True) -> bool:
         space = self.space
@@ -99,5 +99,5 @@ class Judge:
         return are_hidden(space, [(bit, 0)]) if exactly is None else exactly
 
 
-def _by_lane(words: Iterable[Word]) -> list[Placed]:
+def _by_lane(words: Iterable[Word]) -> list[BitInLane]:
     return [(bit, lane) for lane, bits in enumerate(zip(*words, strict=True)) for bit in bits]

@@ -8,19 +8,19 @@ from duomask.proof.space import SECRET, Bit, Space
 from duomask.proof.words import Word, Words
 
 # One lane's data: 0, 1, or a variable that may be inverted. Variable 5 is 138, and 139 when inverted.
-Code = int
+LaneData = int
 _FIRST_CODE = 128
 
 
-def code_of(variable: int) -> Code:
+def code_of(variable: int) -> LaneData:
     return _FIRST_CODE + 2 * variable
 
 
-def variable_of(code: Code) -> int:
+def variable_of(code: LaneData) -> int:
     return code - _FIRST_CODE >> 1
 
 
-def codes_of_atom(first: int) -> tuple[Code, ...]:
+def codes_of_atom(first: int) -> tuple[LaneData, ...]:
     return tuple(range(code_of(first), code_of(first + 32), 2))
 
 
@@ -28,7 +28,7 @@ class Flat(NamedTuple):
     """A word whose masks are linear, with its variables named by their own lanes."""
 
     masks: Masks
-    data: tuple[Code, ...]
+    data: tuple[LaneData, ...]
     added: int = 0  # in this many low lanes the masks are added to the data, as in an arithmetic share, and not XORed
 
     @property
@@ -58,7 +58,7 @@ def _flat_sum(space: Space, word: Word) -> Flat | None:
     words = Words(space)
     if parts := words.as_masked_sum(word):
         added = len(parts[0])
-        xored = tuple(map(space.mix, *parts)) + word[added:]
+        xored = tuple(map(space.exact_xor, *parts)) + word[added:]
         if words.is_linear(xored) and isinstance(flat := flatten(space, xored), Flat):
             return flat._replace(added=added)
     return None
@@ -71,10 +71,10 @@ def unflatten(space: Space, word: Travelling) -> Word:
     if not word.added:
         return bits
     data = tuple(map(space.without_masks, bits[: word.added]))
-    return Words(space).masked_sum(data, tuple(map(space.mix, bits, data))) + bits[word.added :]
+    return Words(space).masked_sum(data, tuple(map(space.exact_xor, bits, data))) + bits[word.added :]
 
 
-def lane_bit(space: Space, mask: int, code: Code, lane: int) -> Bit:
+def lane_bit(space: Space, mask: int, code: LaneData, lane: int) -> Bit:
     data = frozenset([turned(variable_of(code), -lane)] if code > 1 else [])
     return space.bit(space.turn_mask(mask, -lane), data) | code & 1
 

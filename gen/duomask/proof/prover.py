@@ -13,7 +13,7 @@ from duomask.proof.flat import Flat, Travelling, flatten, unflatten
 from duomask.proof.inputs import Inputs
 from duomask.proof.masks import Masks
 from duomask.proof.records import CALLER, Datum, Fault, Step, Stretch
-from duomask.proof.runs import Library, Run, Source, Summary, join
+from duomask.proof.runs import Library, Provenance, Run, Summary, join
 from duomask.proof.words import Undecidable, Word, Words, constant
 
 CROSS_PRODUCTS = "multiplier"
@@ -74,7 +74,7 @@ class Prover:
     def _word(self, datum: Datum) -> Word:
         return unflatten(self.inputs.space, self.travelling(datum))
 
-    def _compute(self, source: Source) -> Travelling:
+    def _compute(self, source: Provenance) -> Travelling:
         owner, number = source
         if isinstance(owner, str):
             return self.inputs.flat((owner, number))
@@ -122,7 +122,7 @@ class Prover:
         self._made.update(results)
         return run
 
-    def _new_run(self, program: int, steps: list[Step], operands: Operands, sources: tuple[Source, ...]) -> Run:
+    def _new_run(self, program: int, steps: list[Step], operands: Operands, sources: tuple[Provenance, ...]) -> Run:
         words = list(map(self._travelling, sources))
         summary = self._summary(program, steps, operands, words)
         inputs = {source: number for number, source in enumerate(sources)}

@@ -38,15 +38,15 @@ class Run:
 
     number: int
     summary: Summary
-    inputs: dict["Source", int]  # with their numbers
+    inputs: dict["Provenance", int]  # with their numbers
     cut: Cut | None
     joints: dict["Run", "Joint | None"] = field(default_factory=dict)
 
-    def number_of(self, source: "Source") -> int | None:
+    def number_of(self, source: "Provenance") -> int | None:
         return source[1] if source[0] is self else self.inputs.get(source)
 
 
-Source = Place | tuple[Run, int]  # where a word was made
+Provenance = Place | tuple[Run, int]  # where a word was made
 
 
 @dataclass

@@ -8,14 +8,14 @@ from functools import reduce
 from operator import or_
 
 from duomask.proof.linear import Basis, ones_of
-from duomask.proof.space import Bit, Space
-from duomask.proof.word_rule import Placed, left_open, sweep
+from duomask.proof.space import Bit, BitInLane, Space
+from duomask.proof.word_rule import left_open, sweep
 
 System = dict[Bit, int]  # each bit, and which of the original bits it is a term of
 _MAX_RESAMPLINGS = 64
 
 
-def are_hidden(space: Space, placed: Iterable[Placed], thorough: bool = True) -> bool:
+def are_hidden(space: Space, placed: Iterable[BitInLane], thorough: bool = True) -> bool:
     """True is a proof that the bits, taken together, are independent of the secrets.
 
     Unless `thorough`, it leaves out the rewrites that cost most and succeed least.
@@ -91,7 +91,7 @@ class _Sampler:
                 continue
             dependent.append(number)
             for earlier in ones_of(coordinates):
-                bits[number] = self._space.mix(bits[number], bits[earlier])
+                bits[number] = self._space.exact_xor(bits[number], bits[earlier])
                 users[earlier] ^= users[number]
         changed = bits != list(system)
         system.clear()
@@ -139,7 +139,7 @@ class _Sampler:
     def _joined(self, rest: Bit, pairs: list[tuple[Bit, Bit]]) -> Bit:
         space = self._space
         if self._thorough:  # products that share a factor are multiplied out
-            return reduce(space.mix, [space.and_(a, b) for a, b in pairs], rest)
+            return reduce(space.exact_xor, [space.and_(a, b) for a, b in pairs], rest)
         mask, data, products, _, _ = self._nodes[rest >> 1]
         for a, b in pairs:
             products ^= {(a, b) if a < b else (b, a)}
@@ -165,5 +165,5 @@ class _Sampler:
         new = [0] * len(bits)
         for term, users in [*terms, *system.items()]:
             for user in ones_of(users):
-                new[user] = space.mix(new[user], term) if new[user] else term
+                new[user] = space.exact_xor(new[user], term) if new[user] else term
         return dict(zip(bits, new, strict=True))

@@ -17,13 +17,14 @@ from duomask.proof import cone
 from duomask.proof.linear import Basis, ones_of
 
 Bit = int  # twice the index of a node, plus 1 if inverted
+BitInLane = tuple[Bit, int]
 SECRET = 32  # set in the data variables that are secret: odd atoms
 _NOTHING: frozenset[int] = frozenset()
 _MAX_DATA_TERMS = 12
 _SMALL_CONE = 32  # gates; the order of the variables hardly matters below this
 
 
-class Node(NamedTuple):
+class BitForm(NamedTuple):
     mask: int
     data: frozenset[int]
     products: frozenset[tuple[Bit, Bit]]
@@ -38,7 +39,7 @@ class Space:
     """
 
     def __init__(self, mask_atoms: int = 0, data_pairs: int = 0) -> None:
-        self.nodes = [Node(0, _NOTHING, frozenset(), 0, False)]
+        self.nodes = [BitForm(0, _NOTHING, frozenset(), 0, False)]
         self.related: list[int] = []
         self.related_bits = 0
         self.given = 0  # masks that came with the inputs
@@ -53,8 +54,8 @@ class Space:
         self._data_pairs = data_pairs
         self._index: dict[tuple[int, frozenset[int], frozenset[tuple[Bit, Bit]]], Bit] = {self.nodes[0][:3]: 0}
         self._parts: dict[Any, Any] = {}
-        self.xor = cache(self._xor)
-        self.mix = cache(self._mix)
+        self.abstracting_xor = cache(self._abstracting_xor)
+        self.exact_xor = cache(self._exact_xor)
         self.and_ = cache(self._and)
         self.turn = cache(self._turn)
         self.operands = cache(self._operands)
@@ -111,7 +112,7 @@ class Space:
             mask, inner = once(mask, mask), once(inner, inner)
             data, products = once(data, data), once(products, products)
             bit = self._index[mask, data, products] = 2 * len(self.nodes)
-            self.nodes.append(Node(mask, data, products, inner, secret))
+            self.nodes.append(BitForm(mask, data, products, inner, secret))
         return bit
 
     def _name(self, bit: Bit, secret: bool) -> frozenset[int]:
@@ -144,7 +145,7 @@ class Space:
         mask, data, products, _, _ = self.nodes[bit >> 1]
         return bit if mask or products or self._terms(data) else bit & 1
 
-    def _mix(self, a: Bit, b: Bit) -> Bit:
+    def _exact_xor(self, a: Bit, b: Bit) -> Bit:
         """a ^ b, with products that share a factor multiplied out: fx ^ fy = f(x ^ y)."""
         left, right = self.nodes[a >> 1], self.nodes[b >> 1]
         products, merged = left.products or right.products, []
@@ -156,13 +157,13 @@ class Space:
                     if (first := owners.get(g >> 1)) and first in products and second in products:
                         products -= {first, second}
                         f, x = first if first[0] >> 1 == g >> 1 else first[::-1]
-                        rest = self._cancelled(self.xor(x, y))
+                        rest = self._cancelled(self.abstracting_xor(x, y))
                         merged += [self.and_(min(f, g), rest), 0 if f == g else x if f & 1 else y]
         bit = self.bit(left.mask ^ right.mask, left.data ^ right.data, products) | (a ^ b) & 1
-        return reduce(self.mix, merged, bit) if merged else bit
+        return reduce(self.exact_xor, merged, bit) if merged else bit
 
-    def _xor(self, a: Bit, b: Bit) -> Bit:
-        bit = self.mix(a, b)
+    def _abstracting_xor(self, a: Bit, b: Bit) -> Bit:
+        bit = self.exact_xor(a, b)
         mask, data, products, _, _ = self.nodes[bit >> 1]
         if len(products) > 1 and self.nodes[a >> 1].products and self.nodes[b >> 1].products:
             gates, masks = self.cone(self.bit(0, _NOTHING, products), plain=True)
@@ -190,7 +191,7 @@ class Space:
         if node.inner:
             return product
         if (a | b) & 1:  # one name for the product of two data, however they are inverted
-            return self.mix(self.and_(a ^ 1, b), b) if a & 1 else self.mix(self.and_(a, b ^ 1), a)
+            return self.exact_xor(self.and_(a ^ 1, b), b) if a & 1 else self.exact_xor(self.and_(a, b ^ 1), a)
         return self.bit(0, self._named(product, node.secret))
 
     @staticmethod
@@ -215,7 +216,7 @@ class Space:
         """The bit when all masks are zero."""
         _, data, products, _, _ = self.nodes[bit >> 1]
         terms = [self.and_(self.without_masks(a), self.without_masks(b)) for a, b in sorted(products)]
-        return reduce(self.mix, terms, self.bit(0, data) | bit & 1)
+        return reduce(self.exact_xor, terms, self.bit(0, data) | bit & 1)
 
     # Inspection
 
@@ -262,7 +263,7 @@ class Space:
                 else:
                     public |= place
             products = tuple([(order[a & ~1] | a & 1, order[b & ~1] | b & 1) for a, b in sorted(node.products)])
-            gates.append(cone.Gate(mask, secrets.express(secret), publics.express(public), products))
+            gates.append(cone.ConeGate(mask, secrets.express(secret), publics.express(public), products))
         if len(gates) > _SMALL_CONE:
             variables, offsets = [*range(demoted), *map(_as_data, places)], _alignment(nodes)
             members = [[member.bit_length() - 1 for member in masks.members]]
@@ -294,7 +295,7 @@ def _as_data(variable: int) -> int:
     return variable % 32 - 32 * (1 + variable // 32)
 
 
-def _alignment(nodes: list[Node]) -> dict[int, int]:
+def _alignment(nodes: list[BitForm]) -> dict[int, int]:
     """How far to turn each atom, so that variables which are XORed together share a lane, as in ror(x, 8) + y."""
     groups = []
     for node in nodes:

@@ -6,25 +6,23 @@ from operator import and_, xor
 
 from duomask.proof import bdd
 from duomask.proof.linear import ones_of
-from duomask.proof.space import SECRET, Bit, Space
-
-Placed = tuple[Bit, int]  # a bit and its lane
+from duomask.proof.space import SECRET, Bit, BitInLane, Space
 
 
 class SpelledOut:
     """The variables are interleaved by bit position. With `keep_names`, named variables stay, and are free."""
 
-    def __init__(self, space: Space, bits: list[Placed], keep_names: bool = False) -> None:
+    def __init__(self, space: Space, bits: list[BitInLane], keep_names: bool = False) -> None:
         self._space, self._bits = space, bits
         self._definitions = {} if keep_names else space.definitions
         self._names: set[str] = set()
-        self._functions: dict[Placed, bdd.Function] = {}
-        self._seen: set[Placed] = set()
+        self._functions: dict[BitInLane, bdd.Diagram] = {}
+        self._seen: set[BitInLane] = set()
         for bit in bits:
             self._collect(*bit)
         self._masks, self._secrets = ({name for name in self._names if name[0] == kind} for kind in "ms")
 
-    def _terms(self, bit: Bit, lane: int) -> Iterator[str | tuple[Placed, ...]]:
+    def _terms(self, bit: Bit, lane: int) -> Iterator[str | tuple[BitInLane, ...]]:
         """Each is a variable's name, or a product of bits in their lanes."""
         space, node = self._space, self._space.nodes[bit >> 1]
         yield from (f"m{variable}" for variable in ones_of(space.turn_mask(node.mask, lane)))
@@ -51,10 +49,10 @@ class SpelledOut:
     def _numbered(self, names: Iterable[str]) -> list[int]:
         return sorted(self._numbers[name] for name in names)
 
-    def _total(self, functions: Iterable[bdd.Function]) -> bdd.Function:
+    def _total(self, functions: Iterable[bdd.Diagram]) -> bdd.Diagram:
         return reduce(partial(bdd.combine, xor), functions, bdd.constant(False))
 
-    def _function(self, bit: Placed) -> bdd.Function:
+    def _function(self, bit: BitInLane) -> bdd.Diagram:
         if bit not in self._functions:
             value = self._total(
                 bdd.variable(self._numbers[term])

@@ -15,7 +15,7 @@ from duomask.proof.decide import Judge
 from duomask.proof.evaluate import Replay, history
 from duomask.proof.inputs import Inputs, Place
 from duomask.proof.records import Datum
-from duomask.proof.space import Bit, Node, Space
+from duomask.proof.space import Bit, BitForm, Space
 from duomask.proof.spelled import SpelledOut
 from duomask.proof.words import Undecidable, Word
 
@@ -57,7 +57,7 @@ class Examination:
         words = [replay[datum] for datum in self._data]
         if self._mirrored:
             words[-1] = replay.algebra.mirror(words[-1])
-        return reduce(lambda a, b: tuple(map(inputs.space.mix, a, b)), words), replay.revealed
+        return reduce(lambda a, b: tuple(map(inputs.space.exact_xor, a, b)), words), replay.revealed
 
     def _parities(self, space: Space, word: Word) -> tuple[list[tuple[int, ...]], bool]:
         """The sets of bits to test, and whether they are all there are: a word is safe if every XOR of its bits is."""
@@ -134,7 +134,7 @@ def _likely_pairs(space: Space, word: Word, lanes: Iterable[int]) -> list[tuple[
     sizes = {lane: 1 + len(space.factors([word[lane]])) for lane in lanes}
     nodes = {lane: space.nodes[space.turn(word[lane], lane) >> 1] for lane in sizes}
 
-    def may_show(a: Node, b: Node) -> bool:
+    def may_show(a: BitForm, b: BitForm) -> bool:
         return bool((a.mask | a.inner) & (b.mask | b.inner)) and not (a.mask ^ b.mask) & ~(a.inner | b.inner)
 
     costs = sorted((sizes[a] + sizes[b], a, b) for a, b in combinations(sizes, 2) if may_show(nodes[a], nodes[b]))
@@ -148,7 +148,7 @@ def _is_private(space: Space, bit: Bit) -> bool:
 
 
 def _parity(space: Space, word: Word, lanes: tuple[int, ...]) -> Bit:
-    return reduce(space.mix, (space.turn(word[lane], lane) for lane in lanes))
+    return reduce(space.exact_xor, (space.turn(word[lane], lane) for lane in lanes))
 
 
 def _limbs(inputs: Inputs, ones: set[str]) -> Limbs:

@@ -15,10 +15,8 @@ from operator import and_, eq, ne, or_, xor
 from typing import NamedTuple
 
 from duomask.proof.linear import ones_of
-from duomask.proof.space import SECRET, Bit, Space, count_atoms
+from duomask.proof.space import SECRET, Bit, BitInLane, Space, count_atoms
 from duomask.proof.words import Word
-
-Placed = tuple[Bit, int]  # a bit and its lane
 
 
 class _Footprint(NamedTuple):
@@ -87,7 +85,7 @@ def _flags(lanes: int) -> tuple[int, ...]:
     return tuple(lanes >> lane & 1 for lane in range(32))
 
 
-def left_open(space: Space, bits: Iterable[Placed]) -> list[Placed]:
+def left_open(space: Space, bits: Iterable[BitInLane]) -> list[BitInLane]:
     """The bits that remain once fact 1 has dropped the last ones, or none if fact 2 holds of those."""
     nodes = space.nodes
     private = [(bit & ~1, lane) for bit, lane in bits if (node := nodes[bit >> 1]).secret or node.mask or node.inner]
@@ -96,7 +94,7 @@ def left_open(space: Space, bits: Iterable[Placed]) -> list[Placed]:
     return [] if are_hidden else private[:kept]
 
 
-def sweep(space: Space, bits: Iterable[Placed]) -> tuple[int, bool]:
+def sweep(space: Space, bits: Iterable[BitInLane]) -> tuple[int, bool]:
     """How many bits remain if fact 1 drops the last ones, and whether fact 2 holds of those.
 
     Here "nowhere else" means outside the span of all other masks, so the answer does not depend on their names.

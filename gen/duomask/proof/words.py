@@ -8,7 +8,7 @@ from itertools import repeat
 from duomask.proof.bdd import TooLarge
 from duomask.proof.space import Bit, Space
 from duomask.proof.spelled import SpelledOut
-from duomask.proof.sums import Bits, Sums
+from duomask.proof.sums import LowLanes, Sums
 
 Word = tuple[Bit, ...]  # 32 lanes, lowest first
 
@@ -47,7 +47,7 @@ class Words:
 
     def xor(self, a: Word, b: Word) -> Word:
         low = (self._goubin(a, b) or self._goubin(b, a)) if self.space.summands else ()
-        result = low + tuple(map(self.space.xor, a[len(low) :], b[len(low) :]))
+        result = low + tuple(map(self.space.abstracting_xor, a[len(low) :], b[len(low) :]))
         self.differences[a, result], self.differences[b, result] = b, a
         return result
 
@@ -64,7 +64,7 @@ class Words:
     def shl(self, a: Word, amount: Word) -> Word:
         by = self._amount(amount)
 
-        def shift(bits: Bits) -> Bits:
+        def shift(bits: LowLanes) -> LowLanes:
             return (0,) * by + tuple(map(self.space.turn, bits, repeat(-by % 32)))
 
         shifted = shift(a[: 32 - by])
@@ -107,10 +107,12 @@ class Words:
         """1 if a < b, else 0: the borrow out of a - b."""
         space, borrow = self.space, 0
         for x, y in zip(a, b, strict=True):
-            borrow = space.turn(space.mix(space.and_(space.mix(x, y) ^ 1, space.mix(y, borrow)), y), 31)
+            borrow = space.turn(
+                space.exact_xor(space.and_(space.exact_xor(x, y) ^ 1, space.exact_xor(y, borrow)), y), 31
+            )
         return (borrow,) + (0,) * 31
 
-    def as_masked_sum(self, word: Word) -> tuple[Bits, Bits] | None:
+    def as_masked_sum(self, word: Word) -> tuple[LowLanes, LowLanes] | None:
         """Data and a linear mask whose sum is the low lanes of the word, as in an arithmetic share.
 
         Those lanes are the mask plus something that no mask changes, which must be their value when masks are zero.
@@ -118,7 +120,7 @@ class Words:
         mask = self._sums.plain_mask(word) if self.space.sums else ()
         return (tuple(map(self.space.without_masks, word[: len(mask)])), mask) if any(mask) else None
 
-    def masked_sum(self, data: Bits, mask: Bits) -> Bits:
+    def masked_sum(self, data: LowLanes, mask: LowLanes) -> LowLanes:
         """The inverse of `as_masked_sum`."""
         width, above = len(mask), (0,) * (32 - len(mask))
         return self.and_(self.add(data + above, mask + above), constant((1 << width) - 1))[:width]
@@ -141,18 +143,18 @@ class Words:
         self._sums.record(simple, total)
         return simple
 
-    def _goubin(self, total: Word, rest: Word) -> Bits:
+    def _goubin(self, total: Word, rest: Word) -> LowLanes:
         """As many low lanes of total ^ rest as follow from Goubin's theorem, written as one sum.
 
         (x ^ r) + r is affine in r, so ((x ^ g) + g) ^ x ^ ((x ^ h) + h) = (x ^ g ^ h) + (g ^ h).
         """
-        mix, summands = self.space.mix, self.space.summands
+        xor, summands = self.space.exact_xor, self.space.summands
         for width in reversed(range(2, 33)) if total[:2] in summands else ():
             if first := summands.get(total[:width]):
-                x = tuple(map(mix, *first))
-                second = summands.get(tuple(map(mix, rest, x)))
-                if second and tuple(map(mix, *second)) == x:
-                    a, b = (tuple(map(mix, summand, second[0])) for summand in first)
+                x = tuple(map(xor, *first))
+                second = summands.get(tuple(map(xor, rest, x)))
+                if second and tuple(map(xor, *second)) == x:
+                    a, b = (tuple(map(xor, summand, second[0])) for summand in first)
                     low = self._ripple(a, b, 0)
                     self._sums.record(low, a, b)
                     return low
@@ -220,6 +222,6 @@ class Words:
         for pair in zip(a, b, strict=True):
             # The carry inherits the products of x, and a running total has many.
             x, y = sorted(pair, key=lambda bit: len(space.nodes[bit >> 1].products))
-            lanes.append(space.mix(space.mix(x, y), carry))
-            carry = space.turn(space.mix(space.and_(space.mix(x, y), space.mix(x, carry)), x), 31)
+            lanes.append(space.exact_xor(space.exact_xor(x, y), carry))
+            carry = space.turn(space.exact_xor(space.and_(space.exact_xor(x, y), space.exact_xor(x, carry)), x), 31)
         return tuple(lanes)

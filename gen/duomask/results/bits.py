@@ -28,7 +28,7 @@ class Formulas:
     def _unsigned(self, numbers: Iterable[int]) -> "Bits":
         return Bits(self, [*map(bdd.variable, numbers), self.zero])
 
-    def paid(self, bits: list[bdd.Function]) -> list[bdd.Function]:
+    def paid(self, bits: list[bdd.Diagram]) -> list[bdd.Diagram]:
         sizes = [bdd.size(bit) for bit in bits]
         self._budget -= _COST_OF_A_BIT * len(sizes) + sum(sizes)
         if self._budget < 0 or max(sizes) > _MAX_NODES:
@@ -39,12 +39,12 @@ class Formulas:
 class Bits:
     """An integer in two's complement, lowest bit first. The last bit repeats for ever."""
 
-    def __init__(self, formulas: Formulas, bits: list[bdd.Function]) -> None:
+    def __init__(self, formulas: Formulas, bits: list[bdd.Diagram]) -> None:
         while len(bits) > 1 and bits[-1] == bits[-2]:
             bits.pop()
         self._formulas, self.bits = formulas, bits
 
-    def _pairs(self, other: Number) -> Iterator[tuple[bdd.Function, bdd.Function]]:
+    def _pairs(self, other: Number) -> Iterator[tuple[bdd.Diagram, bdd.Diagram]]:
         if isinstance(other, Bits):
             theirs = other.bits
         else:
@@ -53,7 +53,7 @@ class Bits:
         length = max(len(self.bits), len(theirs))
         return zip(*(bits + bits[-1:] * (length - len(bits)) for bits in (self.bits, theirs)), strict=True)
 
-    def _combined(self, bits: list[bdd.Function], other: Number) -> "Bits":
+    def _combined(self, bits: list[bdd.Diagram], other: Number) -> "Bits":
         return Bits(self._formulas, self._formulas.paid(bits) if isinstance(other, Bits) else bits)
 
     def __xor__(self, other: Number) -> "Bits":
