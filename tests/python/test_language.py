@@ -6,7 +6,7 @@ import re
 import pytest
 
 from duomask import DuomaskError, Options, compile_file, interpret
-from duomask.lang.machine import Machine
+from duomask.lang.runtime import Runtime
 
 C = Options("c")
 
@@ -171,7 +171,7 @@ def test_a_program_past_a_limit_is_refused(source, text, message):
     ],
 )
 def test_a_few_nodes_that_are_much_work_count_towards_the_limit(source, monkeypatch, text):
-    monkeypatch.setattr(Machine, "max_steps", 50_000)
+    monkeypatch.setattr(Runtime, "max_steps", 50_000)
     with pytest.raises(DuomaskError, match="steps"):
         compile_file(source(body(text)), C)
 

@@ -104,7 +104,7 @@ def _size(prepared: Prepared) -> int:
 
 
 def _callees(routine: Routine) -> list[Routine]:
-    return [statement.routine for statement in ir.statements(routine.body) if isinstance(statement, ir.Call)]
+    return [statement.routine for statement in ir.statements(routine.body) if isinstance(statement, ir.Invocation)]
 
 
 def _waves(routines: list[Routine]) -> Iterable[list[Routine]]:

@@ -14,7 +14,7 @@ from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import Task
 from duomask.backend.slots import cycles, filled
-from duomask.ir import Block, Call, Carried, Loop, Routine, Value
+from duomask.ir import Block, Carried, Invocation, Loop, Routine, Value
 from duomask.machine.isa import Form, Instruction, Label, Line
 
 
@@ -58,7 +58,7 @@ class RoutineWriter:
         self._prepared, self._callees, self._runs = prepared, callees, runs
         self._polish = polish
         self._dialect = code.dialect
-        calls = [s for s in ir.statements(prepared.routine.body) if isinstance(s, Call)]
+        calls = [s for s in ir.statements(prepared.routine.body) if isinstance(s, Invocation)]
         first_slot = max([self._dialect.first_slot, *(callees[call.routine].frame_bytes // 4 for call in calls)])
         self._allocator = Allocator(code, first_slot, policy)
         self._allocator.mates = prepared.mates
@@ -164,10 +164,10 @@ class RoutineWriter:
 
     def _hint_arguments(self, block: Block, body: list[ir.Statement]) -> None:
         following = body[body.index(block) + 1 :][:1]
-        for call in (statement for statement in following if isinstance(statement, Call)):
+        for call in (statement for statement in following if isinstance(statement, Invocation)):
             self._allocator.hints.update(zip(call.args, self._callees[call.routine].parameters, strict=True))
 
-    def _call(self, call: Call, live: Distances) -> None:
+    def _call(self, call: Invocation, live: Distances) -> None:
         allocator, code, callee = self._allocator, self._allocator.code, self._callees[call.routine]
         allocator.hints = {
             v: home for v, home in allocator.hints.items() if not home.is_slot or home.number >= allocator.first_slot

@@ -17,7 +17,7 @@ from duomask.emit import render
 from duomask.emit.report import Report
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
 from duomask.lang.elaborator import check_exports
-from duomask.lang.modules import STANDARD_LIBRARY, Function, Loader, read_text
+from duomask.lang.modules import STANDARD_LIBRARY, FunctionDef, Loader, read_text
 from duomask.lang.names import check_name
 from duomask.lang.parser import keywords
 from duomask.lang.variants import adder_module
@@ -27,7 +27,7 @@ from duomask.proof.verdicts import FunctionReport
 from duomask.results import direct
 from duomask.results.check import Result
 from duomask.results.interpreter import Interpreter
-from duomask.support.outputs import Output, write
+from duomask.support.outputs import OutputFile, write
 from duomask.support.team import Progress, Team
 from duomask.support.typecheck import checked
 
@@ -57,8 +57,8 @@ class Generated:
         suffix = "S" if self.report else "c"
         return {Path(folder, f"{self.name}.{suffix}"): self.code, Path(folder, f"{self.name}.h"): self.header}
 
-    def outputs(self, folder: str | Path) -> list[Output]:
-        return [Output(path, text) for path, text in self.files(folder).items()]
+    def outputs(self, folder: str | Path) -> list[OutputFile]:
+        return [OutputFile(path, text) for path, text in self.files(folder).items()]
 
     @checked
     def write(self, folder: str | Path) -> None:
@@ -203,7 +203,7 @@ def _integers(defines: Mapping[str, int] | None) -> dict[str, int]:
 
 def _has_own_gadget(loader: Loader) -> bool:
     return any(
-        isinstance(member, Function)
+        isinstance(member, FunctionDef)
         and member.flavour == "gadget"
         and not member.position.file.startswith(STANDARD_PREFIX)
         for module in loader.modules.values()

@@ -11,7 +11,7 @@ from duomask.errors import DuomaskError
 from duomask.machine.isa.thumb import THUMB2
 from duomask.machine.options import Options
 from duomask.support import outputs
-from duomask.support.outputs import Output
+from duomask.support.outputs import OutputFile
 from duomask.support.team import Progress
 from duomask.support.typecheck import checked
 
@@ -48,15 +48,15 @@ def export_library(
     originals |= {"src" / file.relative_to(_LIBRARY): file for file in _LIBRARY.glob("*/*.[ch]")}
     licence = _read(_ROOT / "LICENSE")
     written = [
-        Output(folder / "LICENSE", licence, lambda text: text == licence),
-        *(Output(folder / at, _stamped(at, _read(file)), partial(_is_copy, at)) for at, file in originals.items()),
+        OutputFile(folder / "LICENSE", licence, lambda text: text == licence),
+        *(OutputFile(folder / at, _stamped(at, _read(file)), partial(_is_copy, at)) for at, file in originals.items()),
     ]
     outputs.check(written)  # now too, since generating kernels takes minutes
     generated = _kernels(options, cache, jobs, progress)
     generated[Path("src/duo_target.c")] = render.render("target.c", target=options.target)
     sources = sorted(path.as_posix() for path in [*originals, *generated] if path.suffix in (".c", ".S"))
     generated[Path("duomask.mk")] = render.render("duomask.mk", options=options, sources=sources, reserved=reserved)
-    written += [Output(folder / at, text) for at, text in generated.items()]
+    written += [OutputFile(folder / at, text) for at, text in generated.items()]
     outputs.write([*written, *_stale(folder, {*originals, *generated})])
     return sorted(output.path for output in written)
 
@@ -85,14 +85,14 @@ def _kernels(options: Options, cache: bool, jobs: int, progress: Progress | None
     return {path: text for unit in compiled for path, text in unit.files("src").items()}
 
 
-def _stale(folder: Path, current: set[Path]) -> list[Output]:
+def _stale(folder: Path, current: set[Path]) -> list[OutputFile]:
     """Another target's kernels, and copies of sources that the library does not have."""
     kernels = [Path("src", unit.stem + suffix) for unit in _LIBRARY.glob("*/duo_*.duo") for suffix in (".c", ".S")]
-    stale = [Output(folder / at, None) for at in kernels if at not in current and os.path.isfile(folder / at)]
+    stale = [OutputFile(folder / at, None) for at in kernels if at not in current and os.path.isfile(folder / at)]
     for file in [*folder.glob("include/duomask/*.h"), *folder.glob("src/*/*.[ch]")]:
         at = file.relative_to(folder)
         if at not in current and file.is_file() and os.access(file, os.R_OK) and _is_copy(at, outputs.text_of(file)):
-            stale.append(Output(file, None, partial(_is_copy, at)))
+            stale.append(OutputFile(file, None, partial(_is_copy, at)))
     return stale
 
 

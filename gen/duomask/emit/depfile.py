@@ -7,13 +7,13 @@ from pathlib import Path
 
 from duomask.errors import DuomaskError
 from duomask.lang.modules import STANDARD_LIBRARY
-from duomask.support.outputs import Output
+from duomask.support.outputs import OutputFile
 
 # Every compilation reads the standard library, which no rule of a user's would name in this shape.
 _RULES = re.compile(r"(?=.+\.[Sch]: )(?=.*/duomask/std/\w+\.duo).+\n(.+:\n)*")
 
 
-def depfile(path: Path, targets: Iterable[Path], sources: Iterable[Path], *, relative: bool) -> Output:
+def depfile(path: Path, targets: Iterable[Path], sources: Iterable[Path], *, relative: bool) -> OutputFile:
     """Make knows a file by its spelling: targets keep theirs, and the user's sources are `relative` or absolute."""
     read = [
         Path(os.path.relpath(source)) if relative and source.parent != STANDARD_LIBRARY else source
@@ -25,7 +25,7 @@ def depfile(path: Path, targets: Iterable[Path], sources: Iterable[Path], *, rel
     rules = [f"{' '.join(written)}: {' '.join(_escaped(source, '|') for source in read)}\n"]
     # With a rule of its own, an import that has been deleted does not stop Make.
     rules += [f"{_make_target(source)}:\n" for source in read if "=" not in str(source)]
-    return Output(path, "".join(rules), lambda text: bool(_RULES.fullmatch(text)))
+    return OutputFile(path, "".join(rules), lambda text: bool(_RULES.fullmatch(text)))
 
 
 def _make_target(path: Path) -> str:

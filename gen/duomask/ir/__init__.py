@@ -92,13 +92,13 @@ class Loop:
 
 
 @dataclass(eq=False)
-class Call:
+class Invocation:
     routine: "Routine"
     args: list[Value]
     results: list[Value]
 
 
-Statement = Block | Loop | Call
+Statement = Block | Loop | Invocation
 
 
 @dataclass(eq=False)

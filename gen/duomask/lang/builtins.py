@@ -1,16 +1,16 @@
-"""The built-in functions. Each takes the machine, then its arguments."""
+"""The built-in functions. Each takes the runtime, then its arguments."""
 
 from collections.abc import Callable
 from typing import Any
 
 from duomask.errors import DuomaskError, suggest
-from duomask.lang.machine import Machine
 from duomask.lang.operators import shift, spread
+from duomask.lang.runtime import Runtime
 from duomask.lang.values import (
     Arithmetic,
     Cast,
-    Memory,
-    Word,
+    Scalar,
+    Stored,
     as_arithmetic_width,
     as_int,
     as_width,
@@ -23,117 +23,117 @@ from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.options import Options
 
 
-def cast(machine: Machine, width: int, value: Any) -> Any:
-    def one(item: Any) -> Word:
+def cast(runtime: Runtime, width: int, value: Any) -> Any:
+    def one(item: Any) -> Scalar:
         if isinstance(item, int):
-            return machine.constant(width, item % (1 << width))
-        word = machine.word(machine.arithmetic("to_boolean", item) if isinstance(item, Arithmetic) else item)
-        return word if word.width == width else machine.operate("resize", word, width)
+            return runtime.constant(width, item % (1 << width))
+        word = runtime.word(runtime.arithmetic("to_boolean", item) if isinstance(item, Arithmetic) else item)
+        return word if word.width == width else runtime.operate("resize", word, width)
 
-    return spread(machine, lambda item: one(machine.fetch(item)), value)
+    return spread(runtime, lambda item: one(runtime.fetch(item)), value)
 
 
-def require_gadget(machine: Machine, what: str) -> None:
-    if not machine.in_gadget:
+def require_gadget(runtime: Runtime, what: str) -> None:
+    if not runtime.in_gadget:
         raise DuomaskError(f"{what} belongs in a gadget", hint="move this code into a 'gadget'")
 
 
-def _of_secrecy(machine: Machine, value: Any, secret: bool, name: str, width: int | None = None) -> Word:
-    word = machine.word(value, width)
+def _of_secrecy(runtime: Runtime, value: Any, secret: bool, name: str, width: int | None = None) -> Scalar:
+    word = runtime.word(value, width)
     if word.secret != secret:
         wanted = "secret" if secret else "public"
         raise DuomaskError(f"{name} takes a {wanted} word, not {describe(word)}", hint="check what is passed here")
     return word
 
 
-def _mask(machine: Machine, value: Any) -> Any:
-    return spread(machine, lambda x: machine.operate("mask_fresh", _of_secrecy(machine, x, False, "mask")), value)
+def _mask(runtime: Runtime, value: Any) -> Any:
+    return spread(runtime, lambda x: runtime.operate("mask_fresh", _of_secrecy(runtime, x, False, "mask")), value)
 
 
-def _refresh(machine: Machine, value: Any) -> Any:
+def _refresh(runtime: Runtime, value: Any) -> Any:
     def one(x: Any) -> Any:
         if isinstance(x, Arithmetic):
-            return machine.arithmetic("remask", x)
-        return machine.operate("remask", _of_secrecy(machine, x, True, "refresh"))
+            return runtime.arithmetic("remask", x)
+        return runtime.operate("remask", _of_secrecy(runtime, x, True, "refresh"))
 
-    return spread(machine, lambda x: one(machine.fetch(x)), value)
+    return spread(runtime, lambda x: one(runtime.fetch(x)), value)
 
 
-def _arith(machine: Machine, value: Any) -> Any:
+def _arith(runtime: Runtime, value: Any) -> Any:
     def one(x: Any) -> Any:
-        word = _of_secrecy(machine, x, True, "arith")
+        word = _of_secrecy(runtime, x, True, "arith")
         as_arithmetic_width(word.width)
-        return machine.arithmetic("from_boolean", word)
+        return runtime.arithmetic("from_boolean", word)
 
-    return spread(machine, one, value)
+    return spread(runtime, one, value)
 
 
-def _reveal(machine: Machine, value: Any) -> Any:
-    if machine.in_gadget:
+def _reveal(runtime: Runtime, value: Any) -> Any:
+    if runtime.in_gadget:
         raise DuomaskError("a gadget cannot reveal", hint="return the secret, and reveal it in a function")
 
     def one(x: Any) -> Any:
         if isinstance(x, Arithmetic):
-            return machine.arithmetic("reveal", x)
-        return machine.reveal(_of_secrecy(machine, x, True, "reveal"))
+            return runtime.arithmetic("reveal", x)
+        return runtime.reveal(_of_secrecy(runtime, x, True, "reveal"))
 
-    return spread(machine, lambda x: one(machine.fetch(x)), value)
-
-
-def _limbs(machine: Machine, value: Any) -> Any:
-    return value.limbs() if isinstance(value, Memory) and not value.axes else machine.limbs(machine.word(value))
+    return spread(runtime, lambda x: one(runtime.fetch(x)), value)
 
 
-def _from_limbs(machine: Machine, array: Any) -> Word:
-    limbs = [machine.word(limb) for limb in elements(array)]
+def _limbs(runtime: Runtime, value: Any) -> Any:
+    return value.limbs() if isinstance(value, Stored) and not value.axes else runtime.limbs(runtime.word(value))
+
+
+def _from_limbs(runtime: Runtime, array: Any) -> Scalar:
+    limbs = [runtime.word(limb) for limb in elements(array)]
     if not limbs or any(limb.width != 32 for limb in limbs[:-1]) or limbs[-1].width > 32:
         raise DuomaskError("limbs must be u32, but for the last, which may be narrower", hint="convert them first")
     if len({limb.secret for limb in limbs}) > 1:
         raise DuomaskError("limbs must be all secret or all public", hint="mask the public ones")
     as_width(sum(limb.width for limb in limbs))
-    return machine.from_limbs(limbs)
+    return runtime.from_limbs(limbs)
 
 
-def _field(machine: Machine, name: str, words: list[Any], *rest: Any) -> Any:
-    return spread(machine, lambda *row: machine.operate(name, *(machine.word(x, 32) for x in row), *rest), *words)
+def _field(runtime: Runtime, name: str, words: list[Any], *rest: Any) -> Any:
+    return spread(runtime, lambda *row: runtime.operate(name, *(runtime.word(x, 32) for x in row), *rest), *words)
 
 
-def _gf_affine(machine: Machine, x: Any, columns: Any) -> Any:
+def _gf_affine(runtime: Runtime, x: Any, columns: Any) -> Any:
     if not is_array(columns):
-        return _field(machine, "field_matrix", [x], _of_secrecy(machine, columns, False, "a matrix", 64))
-    images = [machine.number(machine.word(column, 8)) for column in elements(columns)]
+        return _field(runtime, "field_matrix", [x], _of_secrecy(runtime, columns, False, "a matrix", 64))
+    images = [runtime.number(runtime.word(column, 8)) for column in elements(columns)]
     if len(images) != 8 or None in images:
         raise DuomaskError("gf_affine takes eight constant bytes", hint="give the image of each bit, lowest first")
-    return _field(machine, "field_linear", [x], images)
+    return _field(runtime, "field_linear", [x], images)
 
 
-def _describes(value: Any) -> Word | Memory | Arithmetic:
+def _describes(value: Any) -> Scalar | Stored | Arithmetic:
     if is_array(value) and len(value):
         return _describes(elements(value)[0])
-    if not isinstance(value, Word | Memory | Arithmetic):
+    if not isinstance(value, Scalar | Stored | Arithmetic):
         raise DuomaskError(f"expected a word, found {describe(value)}", hint="give it a width, as in u32(...)")
     return value
 
 
-def _two_shares(machine: Machine, first: Any, second: Any) -> tuple[Word, ...]:
-    require_gadget(machine, "making a secret from shares")
-    width = machine.word(second if isinstance(first, int) else first).width
-    return tuple(_of_secrecy(machine, share, False, "shares", width) for share in (first, second))
+def _two_shares(runtime: Runtime, first: Any, second: Any) -> tuple[Scalar, ...]:
+    require_gadget(runtime, "making a secret from shares")
+    width = runtime.word(second if isinstance(first, int) else first).width
+    return tuple(_of_secrecy(runtime, share, False, "shares", width) for share in (first, second))
 
 
-def _arith_shares(machine: Machine, first: Any, second: Any) -> Arithmetic:
-    sharing = Arithmetic(_two_shares(machine, first, second))
+def _arith_shares(runtime: Runtime, first: Any, second: Any) -> Arithmetic:
+    sharing = Arithmetic(_two_shares(runtime, first, second))
     as_arithmetic_width(sharing.width)
     return sharing
 
 
-def _draw(machine: Machine, kind: str) -> Word:
-    require_gadget(machine, f"{kind}()")
-    return machine.draw(kind)
+def _draw(runtime: Runtime, kind: str) -> Scalar:
+    require_gadget(runtime, f"{kind}()")
+    return runtime.draw(kind)
 
 
-def _instruction(machine: Machine, name: Any, *operands: Any) -> Word | Arithmetic:
-    require_gadget(machine, "instruction()")
+def _instruction(runtime: Runtime, name: Any, *operands: Any) -> Scalar | Arithmetic:
+    require_gadget(runtime, "instruction()")
     if not isinstance(name, str) or name not in MASKED_BY_NAME:
         raise DuomaskError("there is no such instruction", hint=suggest(str(name), MASKED_BY_NAME, "see std/ise.duo"))
     opcode = MASKED_BY_NAME[name]
@@ -144,14 +144,14 @@ def _instruction(machine: Machine, name: Any, *operands: Any) -> Word | Arithmet
         if kind == "i" and not 0 <= as_int(operand, "a shift amount") < 32:
             raise DuomaskError("a shift amount must be between 0 and 31")
         if name == "mask.f.aff" and checked:
-            checked += machine.limbs(_of_secrecy(machine, operand, False, "a matrix", 64))
+            checked += runtime.limbs(_of_secrecy(runtime, operand, False, "a matrix", 64))
         elif kind == "P" and name.startswith("mask.a"):
-            checked.append(machine.shares(*machine.arithmetic_word(operand, 32).shares))
+            checked.append(runtime.shares(*runtime.arithmetic_word(operand, 32).shares))
         else:
-            checked.append(operand if kind == "i" else _of_secrecy(machine, operand, kind == "P", name, 32))
-    result = machine.instruction(opcode, checked)
+            checked.append(operand if kind == "i" else _of_secrecy(runtime, operand, kind == "P", name, 32))
+    result = runtime.instruction(opcode, checked)
     if result.secret and name.startswith(("mask.a.", "mask.b2a")):
-        return Arithmetic((machine.share(result, 0), machine.share(result, 1)))
+        return Arithmetic((runtime.share(result, 0), runtime.share(result, 1)))
     return result
 
 
@@ -163,27 +163,27 @@ FLAGS: dict[str, Callable[[Options], bool]] = {
     "PROBE_WORD": lambda options: options.probe == "word",
 }
 BUILTINS: dict[str, Callable[..., Any]] = {
-    "rol": lambda machine, x, n: spread(machine, lambda a, b: shift(machine, "rol", a, b), x, n),
-    "ror": lambda machine, x, n: spread(machine, lambda a, b: shift(machine, "ror", a, b), x, n),
-    "u": lambda machine, width: Cast(as_width(width)),
+    "rol": lambda runtime, x, n: spread(runtime, lambda a, b: shift(runtime, "rol", a, b), x, n),
+    "ror": lambda runtime, x, n: spread(runtime, lambda a, b: shift(runtime, "ror", a, b), x, n),
+    "u": lambda runtime, width: Cast(as_width(width)),
     "mask": _mask,
     "reveal": _reveal,
     "refresh": _refresh,
     "limbs": _limbs,
     "from_limbs": _from_limbs,
-    "gf_mul": lambda machine, x, y: _field(machine, "field_product", [x, y]),
-    "gf_square": lambda machine, x: _field(machine, "field_square", [x]),
+    "gf_mul": lambda runtime, x, y: _field(runtime, "field_product", [x, y]),
+    "gf_square": lambda runtime, x: _field(runtime, "field_square", [x]),
     "gf_affine": _gf_affine,
-    "len": lambda machine, array: len(array if is_array(array) else elements(array)),
-    "min": lambda machine, a, b: min(as_int(a, "an argument of min"), as_int(b, "an argument of min")),
-    "max": lambda machine, a, b: max(as_int(a, "an argument of max"), as_int(b, "an argument of max")),
-    "width": lambda machine, x: _describes(x).width,
-    "is_secret": lambda machine, x: int(not isinstance(x, int) and holds_secret(_describes(x))),
-    "is_int": lambda machine, x: int(isinstance(x, int)),
-    "shares": lambda machine, first, second: machine.shares(*_two_shares(machine, first, second)),
+    "len": lambda runtime, array: len(array if is_array(array) else elements(array)),
+    "min": lambda runtime, a, b: min(as_int(a, "an argument of min"), as_int(b, "an argument of min")),
+    "max": lambda runtime, a, b: max(as_int(a, "an argument of max"), as_int(b, "an argument of max")),
+    "width": lambda runtime, x: _describes(x).width,
+    "is_secret": lambda runtime, x: int(not isinstance(x, int) and holds_secret(_describes(x))),
+    "is_int": lambda runtime, x: int(isinstance(x, int)),
+    "shares": lambda runtime, first, second: runtime.shares(*_two_shares(runtime, first, second)),
     "arith": _arith,
     "arith_shares": _arith_shares,
-    "random": lambda machine: _draw(machine, "random"),
-    "spare": lambda machine: _draw(machine, "spare"),
+    "random": lambda runtime: _draw(runtime, "random"),
+    "spare": lambda runtime: _draw(runtime, "spare"),
     "instruction": _instruction,
 }

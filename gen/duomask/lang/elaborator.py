@@ -15,11 +15,11 @@ from duomask.ir.builder import Builder, OpenLoop, identity
 from duomask.lang import affine, wide
 from duomask.lang.affine import Affine
 from duomask.lang.evaluator import Evaluator, overridden
-from duomask.lang.machine import Body, Machine, Turn
-from duomask.lang.modules import Constant, Function, Loader, Module
+from duomask.lang.modules import Constant, FunctionDef, Loader, Module
 from duomask.lang.names import check_name
 from duomask.lang.resolver import resolve
-from duomask.lang.values import Arithmetic, Memory, Word, holds_secret, lay_out, leaves, rebuild
+from duomask.lang.runtime import Body, Runtime, Turn
+from duomask.lang.values import Arithmetic, Scalar, Stored, holds_secret, lay_out, leaves, rebuild
 from duomask.machine.algebra import OPERATIONS, signed
 from duomask.machine.isa.ise import MaskedOpcode
 from duomask.machine.options import Options
@@ -34,7 +34,7 @@ _RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not 
 
 
 @dataclass(frozen=True)
-class Wires(Word):
+class Wires(Scalar):
     limbs: tuple[Value, ...]
     sum: Affine | None = None
 
@@ -81,24 +81,24 @@ def _shape(value: Any, with_literals: bool) -> Hashable:
     if isinstance(value, Arithmetic):
         return Arithmetic, _shape(list(value.shares), with_literals)
     if isinstance(value, Wires):
-        return Word(value.width, value.secret), with_literals and tuple(limb.literal for limb in value.limbs)
-    if isinstance(value, Memory):
+        return Scalar(value.width, value.secret), with_literals and tuple(limb.literal for limb in value.limbs)
+    if isinstance(value, Stored):
         return _behind_pointers(value, iter(range(2)))
     return value  # type: ignore[no-any-return]
 
 
-def _pointed_at(memory: Memory) -> list[tuple[Value, int]]:
+def _pointed_at(memory: Stored) -> list[tuple[Value, int]]:
     """One place for each base."""
     return list(memory.places[:1] if identity(memory.places[0][0]) == identity(memory.places[-1][0]) else memory.places)
 
 
-def _behind_pointers(memory: Memory, pointers: Iterator[Any]) -> Memory:
+def _behind_pointers(memory: Stored, pointers: Iterator[Any]) -> Stored:
     starts = {identity(base): (next(pointers), offset) for base, offset in _pointed_at(memory)}
     places = [(starts[identity(base)][0], offset - starts[identity(base)][1]) for base, offset in memory.places]
     return replace(memory, places=tuple(places))
 
 
-class Elaborator(Machine):
+class Elaborator(Runtime):
     def __init__(self, loader: Loader, module: Module, options: Options, defines: Mapping[str, int]) -> None:
         super().__init__()
         self.program = ir.Program([], {}, {})
@@ -126,7 +126,7 @@ class Elaborator(Machine):
         finally:
             self._builder, self.in_gadget, self.origin = outer
 
-    def export(self, function: Function, amendment: Amendment) -> None:
+    def export(self, function: FunctionDef, amendment: Amendment) -> None:
         signature = self._evaluator.signature(function)
         check_name(function.name, function.position)
         for pointer in signature.pointers:
@@ -152,20 +152,20 @@ class Elaborator(Machine):
             routine = self._finish(function.name, list(pointers.values()), [])
         routine.signature, routine.position = signature, function.position
 
-    def _stage(self, parameter: Parameter, memory: Memory) -> Memory:
+    def _stage(self, parameter: Parameter, memory: Stored) -> Stored:
         """A buffer that stands in for a parameter."""
         buffer = self.buffer(replace(parameter, qualifiers=parameter.qualifiers - {"unaligned"}))
         if parameter.is_read:
             self._copy(buffer, memory)
         return replace(buffer, writable=parameter.is_written)
 
-    def _copy(self, target: Memory, source: Memory, elements: Collection[int] | None = None) -> None:
+    def _copy(self, target: Stored, source: Stored, elements: Collection[int] | None = None) -> None:
         """Copy these elements, or all. Long runs of them take a loop."""
         target, source = target.flattened(), source.flattened()
         count = len(target)
         chosen = range(count) if elements is None else set(elements)
 
-        def turn(index: Any, carried: list[Word]) -> Turn:
+        def turn(index: Any, carried: list[Scalar]) -> Turn:
             self.write(self.advance(target, index, count).first(), self.advance(source, index, count).first())
             return [], None
 
@@ -214,20 +214,20 @@ class Elaborator(Machine):
 
     def _library(self, name: str, *arguments: Any) -> Wires:
         function = self._operators.members[name]
-        assert isinstance(function, Function)
+        assert isinstance(function, FunctionDef)
         result: Wires = self._evaluator.invoke(function, list(arguments))[0]
         return result
 
     # Words
 
-    def constant(self, width: int, number: int) -> Word:
+    def constant(self, width: int, number: int) -> Scalar:
         return Wires(width, False, tuple(wide.literal(width, number)))
 
     def number(self, word: Wires) -> int | None:
         parts = [limb.literal for limb in word.limbs if limb.literal is not None]
         return sum(part << 32 * index for index, part in enumerate(parts)) if len(parts) == len(word.limbs) else None
 
-    def operate(self, name: str, *operands: Any) -> Word:
+    def operate(self, name: str, *operands: Any) -> Scalar:
         first = operands[0]
         self.spend_on(first.width)
         if name in ("shl", "shr", "ror", "rol") and isinstance(operands[1], Wires):
@@ -247,7 +247,7 @@ class Elaborator(Machine):
     def arithmetic(self, name: str, *operands: Any) -> Any:
         if name != "reveal":
             function = self._loader.standard("arithmetic").members[name]
-            assert isinstance(function, Function)
+            assert isinstance(function, FunctionDef)
             return self._evaluator.invoke(function, list(operands))[0]
         (operand,) = operands
         # At the top of the word, so that no borrow shows how the shares compare.
@@ -261,7 +261,7 @@ class Elaborator(Machine):
         total = affine.combine(name, a.as_sum(), b if isinstance(b, int) else b.as_sum()) if a.width == 32 else None
         return Wires(b if name == "resize" and isinstance(b, int) else a.width, False, tuple(limbs), total)
 
-    def _on_shares(self, name: str, *operands: Any) -> Word:
+    def _on_shares(self, name: str, *operands: Any) -> Scalar:
         results = []
         for index in (0, 1):
             row = [self.share(x, index) if isinstance(x, Wires) and x.secret else x for x in operands]
@@ -271,15 +271,15 @@ class Elaborator(Machine):
                 results.append(self._on_plain_words(name, *row))
         return self.shares(*results)
 
-    def limbs(self, word: Wires) -> list[Word]:
+    def limbs(self, word: Wires) -> list[Scalar]:
         return [
             Wires(bits, word.secret, (limb,)) for limb, bits in zip(word.limbs, limb_widths(word.width), strict=True)
         ]
 
-    def from_limbs(self, limbs: list[Any]) -> Word:
+    def from_limbs(self, limbs: list[Any]) -> Scalar:
         return Wires(sum(limb.width for limb in limbs), limbs[0].secret, tuple(_limbs(limbs)))
 
-    def reveal(self, word: Wires) -> Word:
+    def reveal(self, word: Wires) -> Scalar:
         code, kind = self._code, "mask.b.unmask" if self._on_ise else "xor"
         ops = [code.append(Op(kind, code.split(x), (code.fresh(x.possible),), reveals=True)) for x in word.limbs]
         return Wires(word.width, False, tuple(op.results[0] for op in ops))
@@ -287,13 +287,13 @@ class Elaborator(Machine):
     def share(self, word: Wires, index: int) -> Wires:
         return Wires(word.width, False, tuple(self._code.halves(limb)[index] for limb in word.limbs))
 
-    def shares(self, first: Wires, second: Wires) -> Word:
+    def shares(self, first: Wires, second: Wires) -> Scalar:
         return Wires(first.width, True, tuple(map(self._code.shares, first.limbs, second.limbs)))
 
-    def draw(self, kind: str) -> Word:
+    def draw(self, kind: str) -> Scalar:
         return Wires(32, False, self._code.append(Op(kind, (), (self._code.fresh(),))).results)
 
-    def instruction(self, opcode: MaskedOpcode, operands: list[Any]) -> Word:
+    def instruction(self, opcode: MaskedOpcode, operands: list[Any]) -> Scalar:
         if not self._on_ise:
             raise DuomaskError(f"{opcode.name} needs target rv32i-ise", hint="guard it with 'if TARGET_ISE'")
         code = self._code
@@ -330,7 +330,7 @@ class Elaborator(Machine):
     def require_zero(self, word: Wires) -> None:
         self._code.reuse(Op("zero", word.limbs))
 
-    def advance(self, memory: Memory, index: Wires, bound: int) -> Memory:
+    def advance(self, memory: Stored, index: Wires, bound: int) -> Stored:
         if self.in_gadget:
             raise DuomaskError("a gadget cannot index at run time", hint="look the value up in a function and pass it")
         self._require_below(index, bound)
@@ -357,7 +357,7 @@ class Elaborator(Machine):
         difference = high.as_sum().plus(low.as_sum(), -1)
         return None if difference.terms else difference.offset
 
-    def load(self, memory: Memory) -> Word:
+    def load(self, memory: Stored) -> Scalar:
         code = self._code
 
         def limb(base: Value, offset: int, bits: int) -> Value:
@@ -375,7 +375,7 @@ class Elaborator(Machine):
             limbs.append(code.shares(*parts) if memory.secret else parts[0])
         return Wires(memory.width, memory.secret, tuple(limbs))
 
-    def store(self, memory: Memory, word: Wires) -> None:
+    def store(self, memory: Stored, word: Wires) -> None:
         code = self._code
         for index, limb in enumerate(word.limbs):
             for (base, offset), part in zip(memory.places, code.split(limb) if word.secret else (limb,), strict=True):
@@ -383,7 +383,7 @@ class Elaborator(Machine):
 
     # Loops and calls
 
-    def loop(self, span: range, initial: list[Any], body: Body) -> list[Word]:
+    def loop(self, span: range, initial: list[Any], body: Body) -> list[Scalar]:
         if len(span) == 1:
             return body(self.constant(32, span.start), initial)[0]
         code = self._code
@@ -397,10 +397,10 @@ class Elaborator(Machine):
         for variable, bottom in zip(carried, _limbs(bottoms), strict=True):
             variable.bottom = bottom
         self._code.close_loop(loop)
-        finals: list[Word] = _rewire(initial, [v.initial if v.bottom is v.top else v.final for v in carried])
+        finals: list[Scalar] = _rewire(initial, [v.initial if v.bottom is v.top else v.final for v in carried])
         return finals
 
-    def call(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
+    def call(self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
         if self.in_gadget or function.flavour not in ("gadget", "outline"):
             top = self._builder.buffer_top
             result = run(arguments)
@@ -412,7 +412,9 @@ class Elaborator(Machine):
             self._compiled[key] = (self._gadget if is_gadget else self._outline)(function, arguments, run)
         return (self._apply if is_gadget else self._call)(arguments, *self._compiled[key])
 
-    def _gadget(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> tuple[Circuit, Any]:
+    def _gadget(
+        self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]
+    ) -> tuple[Circuit, Any]:
         """To `masking`, arithmetic shares are plain words. So it is given circuits that refresh them first."""
         circuit, outcome = self._circuit(function, arguments, run)
 
@@ -426,7 +428,7 @@ class Elaborator(Machine):
         return circuit, outcome
 
     def _circuit(
-        self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]
+        self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]
     ) -> tuple[Circuit, Any]:
         with self._apart(True, None) as code:
             inputs, limbs = [], []
@@ -472,23 +474,23 @@ class Elaborator(Machine):
         return _rewire(outcome, (code.append(op) if random else code.reuse(op)).results)
 
     def _outline(
-        self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]
+        self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]
     ) -> tuple[Routine, Any]:
         with self._apart(False, None) as code:
             limbs = [code.fresh(bits, x.secret) for x, bits in zip(_limbs(arguments), _ranges(arguments), strict=True)]
-            pointers = [code.fresh() for x in arguments if isinstance(x, Memory) for _ in _pointed_at(x)]
+            pointers = [code.fresh() for x in arguments if isinstance(x, Stored) for _ in _pointed_at(x)]
             supply = iter(pointers)
             outcome = run(
-                [_behind_pointers(x, supply) if isinstance(x, Memory) else x for x in _rewire(arguments, limbs)]
+                [_behind_pointers(x, supply) if isinstance(x, Stored) else x for x in _rewire(arguments, limbs)]
             )
             name = f"duo_{function.name}{'_fn' * (function.name in _OTHER_LABELS)}.{len(self.program.routines)}"
             return self._finish(name, limbs + pointers, _limbs(outcome)), outcome
 
     def _call(self, arguments: list[Any], routine: Routine, outcome: Any) -> Any:
         code = self._code
-        pointers = [code.compute("add", *place) for x in arguments if isinstance(x, Memory) for place in _pointed_at(x)]
+        pointers = [code.compute("add", *place) for x in arguments if isinstance(x, Stored) for place in _pointed_at(x)]
         results = [code.fresh(limb.possible, limb.secret) for limb in routine.results]
-        code.add_statement(ir.Call(routine, _limbs(arguments) + pointers, results))
+        code.add_statement(ir.Invocation(routine, _limbs(arguments) + pointers, results))
         return _rewire(outcome, results)
 
 
@@ -498,7 +500,7 @@ def check_exports(
     """Check the names and types of these functions, so that they can be interpreted."""
     resolve(module, loader.resolved)
     elaborator = Elaborator(loader, module, options, defines)
-    exported = {key: f for key, f in module.members.items() if isinstance(f, Function) and f.flavour == "export"}
+    exported = {key: f for key, f in module.members.items() if isinstance(f, FunctionDef) and f.flavour == "export"}
     for name in names:
         if name not in exported:
             raise DuomaskError(f"there is no exported function '{name}'", hint=suggest(name, exported))
@@ -512,7 +514,7 @@ def elaborate(
     resolve(module, loader.resolved)
     elaborator = Elaborator(loader, module, options, defines)
     for name, member in module.members.items():
-        if isinstance(member, Function) and member.flavour == "export":
+        if isinstance(member, FunctionDef) and member.flavour == "export":
             elaborator.export(member, amendments.get(name, Amendment()))
         elif isinstance(member, Constant) and member.exported:
             elaborator.export_constant(name, member)

@@ -7,16 +7,16 @@ from typing import Any
 from duomask.errors import DuomaskError, suggest
 from duomask.lang import operators
 from duomask.lang.expressions import Scope, is_arithmetic
-from duomask.lang.machine import Turn
-from duomask.lang.modules import Constant, Function, Module
-from duomask.lang.parser import Node
-from duomask.lang.places import Place, Places, is_reference
+from duomask.lang.modules import Constant, FunctionDef, Module
+from duomask.lang.parser import Tree
+from duomask.lang.places import Assignable, Places, is_reference
 from duomask.lang.resolver import names_set_in, roots
+from duomask.lang.runtime import Turn
 from duomask.lang.values import (
     Arithmetic,
     Cast,
-    Memory,
-    Word,
+    Scalar,
+    Stored,
     describe,
     elements,
     holds_secret,
@@ -47,9 +47,9 @@ class Evaluator(Places):
 
     # Calls
 
-    def call_in_place(self, function: Function, scope: Scope, arguments: tuple[Node, ...]) -> Any:
+    def call_in_place(self, function: FunctionDef, scope: Scope, arguments: tuple[Tree, ...]) -> Any:
         function.require_count(len(arguments))
-        places: list[Place] = []
+        places: list[Assignable] = []
         values = []
         for formal, argument in zip(function.formals, arguments, strict=True):
             if formal.is_written:
@@ -63,16 +63,16 @@ class Evaluator(Places):
                 self.put(place, value, scope)
         return result
 
-    def _held(self, target: Node, place: Place, scope: Scope) -> Any:
+    def _held(self, target: Tree, place: Assignable, scope: Scope) -> Any:
         with self.blaming(target):
             return self.read(place, scope)
 
     def _word_as_it_is_now(self, value: Any) -> Any:
-        return self.machine.fetch(value) if isinstance(value, Memory) and value.volatile and not value.axes else value
+        return self.runtime.fetch(value) if isinstance(value, Stored) and value.volatile and not value.axes else value
 
-    def invoke(self, function: Function, arguments: list[Any]) -> list[Any]:
+    def invoke(self, function: FunctionDef, arguments: list[Any]) -> list[Any]:
         """The result, and for each written parameter the value to copy back, if any."""
-        caller, machine = self.machine.origin, self.machine
+        caller, runtime = self.runtime.origin, self.runtime
         scope = Scope(function.module)
         passed = []
         for formal, value in zip(function.formals, arguments, strict=True):
@@ -85,16 +85,16 @@ class Evaluator(Places):
                 raise DuomaskError(
                     f"'{formal.name}' of '{function.name}' must be public", hint="reveal(...) it if you may"
                 )
-            if isinstance(value, Memory) and not (formal.is_written and value.writable):
+            if isinstance(value, Stored) and not (formal.is_written and value.writable):
                 copied = function.flavour == "gadget" or formal.is_written
                 copied |= not value.axes and (value.volatile or function.flavour == "outline")
-                value = machine.fetch(value) if copied else replace(value, writable=False)
+                value = runtime.fetch(value) if copied else replace(value, writable=False)
             elif (
                 function.flavour == "outline"
-                and not (formal.is_written or machine.in_gadget)
-                and machine.is_table(value)
+                and not (formal.is_written or runtime.in_gadget)
+                and runtime.is_table(value)
             ):
-                value = machine.table(value)
+                value = runtime.table(value)
             passed.append(value)
 
         def run(values: list[Any]) -> list[Any]:
@@ -115,7 +115,7 @@ class Evaluator(Places):
         try:
             if self._depth > MAX_CALL_DEPTH:
                 raise DuomaskError(f"calls nest more than {MAX_CALL_DEPTH} deep", hint="end the recursion with an 'if'")
-            result: list[Any] = machine.call(function, passed, run)
+            result: list[Any] = runtime.call(function, passed, run)
             return result
         except DuomaskError as error:
             if error.position and caller and caller != error.position:
@@ -124,7 +124,7 @@ class Evaluator(Places):
         finally:
             self._depth -= 1
 
-    def signature(self, function: Function) -> Signature:
+    def signature(self, function: FunctionDef) -> Signature:
         """The C interface of an exported function. A result comes first."""
         scope = Scope(function.module)
         declared = [(formal.name, formal.kind, formal.qualifiers) for formal in function.formals]
@@ -137,7 +137,7 @@ class Evaluator(Places):
             raise DuomaskError(message, function.position, "rename the one that appears twice")
         return signature
 
-    def _parameter(self, name: str, kind: Node, qualifiers: frozenset[str], scope: Scope) -> Parameter:
+    def _parameter(self, name: str, kind: Tree, qualifiers: frozenset[str], scope: Scope) -> Parameter:
         parameter = Parameter(name, *self.shape(kind, scope), qualifiers, is_arithmetic(kind))
         if parameter.arithmetic and not parameter.secret:
             raise DuomaskError("an arithmetic sharing cannot be public", kind.position, "use a type such as u32")
@@ -145,13 +145,13 @@ class Evaluator(Places):
             raise DuomaskError(f"this takes more than {MAX_WORDS} words", kind.position, "work on it in parts")
         return parameter
 
-    def run_export(self, function: Function, memories: list[Memory]) -> None:
+    def run_export(self, function: FunctionDef, memories: list[Stored]) -> None:
         """Run an exported function on the memory of its `signature`'s parameters."""
-        self.machine.origin = function.position
+        self.runtime.origin = function.position
         result, _ = self.invoke(function, memories[bool(function.returns) :])
         try:
             if function.returns:
-                self.machine.write(memories[0], result)
+                self.runtime.write(memories[0], result)
             elif result is not None:
                 raise DuomaskError(f"'{function.name}' returns a value", hint="declare its type, as in '-> u32'")
         except DuomaskError as error:
@@ -160,43 +160,43 @@ class Evaluator(Places):
 
     # Statements. Each gives a `Returned` or None.
 
-    def _block(self, scope: Scope, *statements: Node) -> Returned | None:
+    def _block(self, scope: Scope, *statements: Tree) -> Returned | None:
         return next(filter(None, (self.evaluate(statement, scope) for statement in statements)), None)
 
-    def _give(self, scope: Scope, result: Node | None) -> Returned:
+    def _give(self, scope: Scope, result: Tree | None) -> Returned:
         return Returned(result and self.value(result, scope))
 
-    def _perform(self, scope: Scope, expression: Node) -> None:
+    def _perform(self, scope: Scope, expression: Tree) -> None:
         self.evaluate(expression, scope)
 
-    def _check(self, scope: Scope, condition: Node, message: str | None) -> None:
+    def _check(self, scope: Scope, condition: Tree, message: str | None) -> None:
         if not self.integer(condition, scope, "a condition"):
             raise DuomaskError(message[1:-1] if message else "assertion failed")
 
-    def _choose(self, scope: Scope, condition: Node, then: Node, otherwise: Node | None) -> Returned | None:
+    def _choose(self, scope: Scope, condition: Tree, then: Tree, otherwise: Tree | None) -> Returned | None:
         branch = then if self.integer(condition, scope, "a condition") else otherwise
         return self.evaluate(branch, scope) if branch else None
 
-    def _for_each(self, scope: Scope, name: str, over: Node, body: Node) -> Returned | None:
+    def _for_each(self, scope: Scope, name: str, over: Tree, body: Tree) -> Returned | None:
         for item in self.items(over, scope):
-            scope.variables[name] = self.machine.fetch(item)
+            scope.variables[name] = self.runtime.fetch(item)
             if returned := self._block(scope, body):
                 return returned
         return None
 
-    def _buffer(self, scope: Scope, public: str | None, name: str, kind: Node) -> None:
+    def _buffer(self, scope: Scope, public: str | None, name: str, kind: Tree) -> None:
         self._outside_gadget("a buffer")
         qualifiers = frozenset({"public"} if public else ())
-        scope.variables[name] = self.machine.buffer(self._parameter(name, kind, qualifiers, scope))
+        scope.variables[name] = self.runtime.buffer(self._parameter(name, kind, qualifiers, scope))
 
     def _outside_gadget(self, what: str) -> None:
-        if self.machine.in_gadget:
+        if self.runtime.in_gadget:
             raise DuomaskError(f"a gadget cannot have {what}", hint="put it in a function that calls the gadget")
 
-    def _assign(self, scope: Scope, target: Node, source: Node) -> None:
+    def _assign(self, scope: Scope, target: Tree, source: Tree) -> None:
         self._unpack(target, self.value(source, scope), scope)
 
-    def _unpack(self, target: Node, value: Any, scope: Scope) -> None:
+    def _unpack(self, target: Tree, value: Any, scope: Scope) -> None:
         if target.kind == "array":
             self.require_length(value, len(target.parts))
             for part, element in zip(target.parts, value, strict=True):
@@ -204,25 +204,25 @@ class Evaluator(Places):
         else:
             self.put(self.locate(target, scope), value, scope)
 
-    def _update(self, scope: Scope, target: Node, symbol: str, source: Node) -> None:
+    def _update(self, scope: Scope, target: Tree, symbol: str, source: Tree) -> None:
         place = self.locate(target, scope)
         with self.blaming(target):
-            old = self.machine.fetch(self.read(place, scope))
-        self.put(place, operators.binary(self.machine, symbol[:-1], old, self.value(source, scope)), scope)
+            old = self.runtime.fetch(self.read(place, scope))
+        self.put(place, operators.binary(self.runtime, symbol[:-1], old, self.value(source, scope)), scope)
 
-    def _loop(self, scope: Scope, name: str, over: Node, body: Node, condition: Node | None) -> None:
+    def _loop(self, scope: Scope, name: str, over: Tree, body: Tree, condition: Tree | None) -> None:
         self._outside_gadget("a 'loop'")
         span = self.evaluate(over, scope)
         if not 0 <= span.start < 1 << 31:
             raise DuomaskError("a 'loop' starts between 0 and 2^31", over.position, "count from 0 and subtract")
         before = {
-            variable: self.machine.fetch(scope.variables[variable])
+            variable: self.runtime.fetch(scope.variables[variable])
             for variable in self._changed_in(scope, body, *filter(None, [condition]))
             if variable in scope.variables and variable != name and not is_reference(scope.variables[variable])
         }
         template = list(before.values())
 
-        def iterate(counter: Word, words: list[Word]) -> Turn:
+        def iterate(counter: Scalar, words: list[Scalar]) -> Turn:
             inner = Scope(scope.module, scope.variables | {name: counter})
             inner.variables.update(zip(before, rebuild(template, words), strict=True))
             self.evaluate(body, inner)
@@ -233,13 +233,13 @@ class Evaluator(Places):
             ], going_on
 
         if span:
-            initial = [leaf for leaf in leaves(template) if isinstance(leaf, Word)]
+            initial = [leaf for leaf in leaves(template) if isinstance(leaf, Scalar)]
             scope.variables.update(
-                zip(before, rebuild(template, self.machine.loop(span, initial, iterate)), strict=True)
+                zip(before, rebuild(template, self.runtime.loop(span, initial, iterate)), strict=True)
             )
 
-    def _public_word(self, value: Any) -> Word:
-        word = self.machine.word(value)
+    def _public_word(self, value: Any) -> Scalar:
+        word = self.runtime.word(value)
         if word.secret or word.width > 32:
             raise DuomaskError(
                 "'while' takes a public word of at most 32 bits", hint="reveal(...) it if it may be known"
@@ -249,14 +249,14 @@ class Evaluator(Places):
     def _refuse_renaming(self, outer: Scope, inner: Scope) -> None:
         """Under `for`, later turns would call the new function; under `loop`, the variable ends with each turn."""
         for name, value in inner.variables.items():
-            is_code = callable(value) or isinstance(value, Function | Module | Cast)
+            is_code = callable(value) or isinstance(value, FunctionDef | Module | Cast)
             if is_code and name not in outer.variables and self._find(outer, name) is not None:
                 raise DuomaskError(f"this loop gives '{name}' another meaning", hint="use another name")
 
-    def _changed_in(self, scope: Scope, *nodes: Node) -> list[str]:
+    def _changed_in(self, scope: Scope, *nodes: Tree) -> list[str]:
         """Every variable that these may change."""
         unsettled = {name for node in nodes for name in names_set_in(node)}
-        targets: list[Node] = []
+        targets: list[Tree] = []
         for node in (inner for outer in nodes for inner in outer.walk()):
             if node.kind in ("assign", "update"):
                 targets.append(node.parts[0])
@@ -264,7 +264,7 @@ class Evaluator(Places):
                 targets += self._written_by(scope, unsettled, *node.parts)
         return list(dict.fromkeys(root.parts[0] for target in targets for root in roots(target)))
 
-    def _written_by(self, scope: Scope, unsettled: set[str], callee: Node, *arguments: Node) -> list[Node]:
+    def _written_by(self, scope: Scope, unsettled: set[str], callee: Tree, *arguments: Tree) -> list[Tree]:
         names = {node.parts[0] for node in callee.walk() if node.kind == "name"}
         if names & unsettled or any(node.kind not in ("name", "member") for node in callee.walk()):
             return list(arguments)
@@ -272,18 +272,18 @@ class Evaluator(Places):
             function = self.evaluate(callee, scope)
         except DuomaskError:
             return list(arguments)  # the loop's body will report it, if it gets there
-        formals = function.formals if isinstance(function, Function) else ()
+        formals = function.formals if isinstance(function, FunctionDef) else ()
         return [argument for argument, formal in zip(arguments, formals, strict=False) if formal.is_written]
 
-    def _carry(self, name: str, old: Any, new: Any) -> list[Word]:
+    def _carry(self, name: str, old: Any, new: Any) -> list[Scalar]:
         """The words of a loop variable at the bottom of the body, checked against those at the top."""
         if isinstance(old, list) and is_array(new) and len(new) == len(old):
             return [word for pair in zip(old, elements(new), strict=True) for word in self._carry(name, *pair)]
         if isinstance(old, Arithmetic) and isinstance(new, Arithmetic) and old.width == new.width:
             return list(new.shares)
-        if isinstance(old, Word) and isinstance(new, Word) and (old.width, old.secret) == (new.width, new.secret):
+        if isinstance(old, Scalar) and isinstance(new, Scalar) and (old.width, old.secret) == (new.width, new.secret):
             return [new]
-        if not isinstance(old, Word) and old == new:
+        if not isinstance(old, Scalar) and old == new:
             return []
         hint = "give it its final type before the loop, with u32(...) or mask(...), or use another name"
         raise DuomaskError(f"this loop changes '{name}' from {describe(old)} to {describe(new)}", hint=hint)

@@ -11,13 +11,13 @@ from typing import Any
 from duomask.errors import DuomaskError, blame, suggest
 from duomask.lang import operators
 from duomask.lang.builtins import BUILTINS, FLAGS, cast, require_gadget
-from duomask.lang.machine import Machine
-from duomask.lang.modules import Constant, Function, Module
-from duomask.lang.parser import Node
+from duomask.lang.modules import Constant, FunctionDef, Module
+from duomask.lang.parser import Tree
+from duomask.lang.runtime import Runtime
 from duomask.lang.values import (
     Arithmetic,
     Cast,
-    Memory,
+    Stored,
     as_arithmetic_width,
     as_int,
     as_length,
@@ -31,7 +31,7 @@ from duomask.machine.options import Options
 _ARITHMETIC = "arith"
 
 
-def is_arithmetic(kind: Node) -> bool:
+def is_arithmetic(kind: Tree) -> bool:
     """Whether the words of a type are `arith32`, `arithN` or the like."""
     if kind.kind == "array_type":
         return is_arithmetic(kind.parts[0])
@@ -47,54 +47,54 @@ class Scope:
 class Expressions(ABC):
     """Each kind of node is evaluated by the method of its name, with a leading underscore."""
 
-    def __init__(self, machine: Machine, options: Options, defines: Mapping[Constant, int]) -> None:
-        self.machine = machine
+    def __init__(self, runtime: Runtime, options: Options, defines: Mapping[Constant, int]) -> None:
+        self.runtime = runtime
         self._defines = defines
         self._constants: dict[Constant, Any] = {}
         self._predefined: dict[str, Any] = BUILTINS | {name: int(flag(options)) for name, flag in FLAGS.items()}
 
     @abstractmethod
-    def call_in_place(self, function: Function, scope: Scope, arguments: tuple[Node, ...]) -> Any: ...
+    def call_in_place(self, function: FunctionDef, scope: Scope, arguments: tuple[Tree, ...]) -> Any: ...
 
-    def evaluate(self, node: Node, scope: Scope, then: Callable[[Any], Any] | None = None) -> Any:
+    def evaluate(self, node: Tree, scope: Scope, then: Callable[[Any], Any] | None = None) -> Any:
         """What `then` makes of the result is blamed on the node too."""
-        outer = self.machine.origin
-        self.machine.origin = blame(node.position, outer)
+        outer = self.runtime.origin
+        self.runtime.origin = blame(node.position, outer)
         try:
-            self.machine.spend()
+            self.runtime.spend()
             result = getattr(self, "_" + node.kind)(scope, *node.parts)
             return then(result) if then else result
         except DuomaskError as error:
             error.position = error.position or node.position
             raise
         finally:
-            self.machine.origin = outer
+            self.runtime.origin = outer
 
     @contextmanager
-    def blaming(self, node: Node) -> Iterator[None]:
+    def blaming(self, node: Tree) -> Iterator[None]:
         """As `evaluate` does, which is too busy for a context manager."""
-        outer = self.machine.origin
-        self.machine.origin = blame(node.position, outer)
+        outer = self.runtime.origin
+        self.runtime.origin = blame(node.position, outer)
         try:
-            self.machine.spend()
+            self.runtime.spend()
             yield
         except DuomaskError as error:
             error.position = error.position or node.position
             raise
         finally:
-            self.machine.origin = outer
+            self.runtime.origin = outer
 
-    def value(self, node: Node, scope: Scope) -> Any:
+    def value(self, node: Tree, scope: Scope) -> Any:
         """Like `evaluate`, but never a view of memory."""
-        value = self.evaluate(node, scope, self.machine.fetch)
+        value = self.evaluate(node, scope, self.runtime.fetch)
         if value is None:
             raise DuomaskError("this gives no value", node.position, "the function needs a 'return'")
         return value
 
-    def integer(self, node: Node, scope: Scope, what: str) -> int:
+    def integer(self, node: Tree, scope: Scope, what: str) -> int:
         return int(self.evaluate(node, scope, lambda value: as_int(value, what)))
 
-    def items(self, node: Node, scope: Scope) -> Any:
+    def items(self, node: Tree, scope: Scope) -> Any:
         return self.evaluate(node, scope) if node.kind == "span" else elements(self.evaluate(node, scope))
 
     # Names
@@ -106,7 +106,7 @@ class Expressions(ABC):
             return self.resolve(scope.module.members[name])
         return self._predefined.get(name)
 
-    def resolve(self, member: Module | Function | Constant) -> Any:
+    def resolve(self, member: Module | FunctionDef | Constant) -> Any:
         if not isinstance(member, Constant):
             return member
         if member not in self._constants:
@@ -114,7 +114,7 @@ class Expressions(ABC):
             scope = Scope(member.module)
             value = self._defines[member] if member in self._defines else self.value(member.expression, scope)
             self._constants[member] = self.conform(member.kind, value, scope)
-            self.machine.require_constant(self._constants[member])
+            self.runtime.require_constant(self._constants[member])
         if self._constants[member] is None:
             raise DuomaskError("this constant depends on itself", hint="break the cycle")
         return self._constants[member]
@@ -128,7 +128,7 @@ class Expressions(ABC):
             raise DuomaskError(f"'{name}' is not defined", hint=suggest(name, known, "assign it before this line"))
         return value
 
-    def _member(self, scope: Scope, owner: Node, name: str) -> Any:
+    def _member(self, scope: Scope, owner: Tree, name: str) -> Any:
         module = self.evaluate(owner, scope)
         if not isinstance(module, Module):
             raise DuomaskError(f"{describe(module)} has no members", hint="only imported modules do")
@@ -143,69 +143,69 @@ class Expressions(ABC):
     def _text(self, scope: Scope, quoted: str) -> str:
         return quoted[1:-1]
 
-    def _array(self, scope: Scope, *items: Node) -> list[Any]:
-        return self.machine.nested([self.value(item, scope) for item in items])
+    def _array(self, scope: Scope, *items: Tree) -> list[Any]:
+        return self.runtime.nested([self.value(item, scope) for item in items])
 
-    def _repeat(self, scope: Scope, item: Node, length: Node) -> list[Any]:
-        return self.machine.nested([self.value(item, scope)] * as_length(self.evaluate(length, scope)))
+    def _repeat(self, scope: Scope, item: Tree, length: Tree) -> list[Any]:
+        return self.runtime.nested([self.value(item, scope)] * as_length(self.evaluate(length, scope)))
 
-    def _comprehension(self, scope: Scope, item: Node, name: str, over: Node) -> list[Any]:
+    def _comprehension(self, scope: Scope, item: Tree, name: str, over: Tree) -> list[Any]:
         result, items = [], self.items(over, scope)
         hidden = {name: scope.variables[name]} if name in scope.variables else {}
         for element in items:
-            scope.variables[name] = self.machine.fetch(element)
+            scope.variables[name] = self.runtime.fetch(element)
             result.append(self.value(item, scope))
         scope.variables.pop(name, None)
         scope.variables |= hidden
-        return self.machine.nested(result)
+        return self.runtime.nested(result)
 
-    def _span(self, scope: Scope, low: Node, high: Node) -> range:
+    def _span(self, scope: Scope, low: Tree, high: Tree) -> range:
         start, stop = self.integer(low, scope, "a bound"), self.integer(high, scope, "a bound")
         as_length(max(stop - start, 0))
         return range(start, stop)
 
-    def _conditional(self, scope: Scope, then: Node, condition: Node, otherwise: Node) -> Any:
+    def _conditional(self, scope: Scope, then: Tree, condition: Tree, otherwise: Tree) -> Any:
         return self.evaluate(then if self.integer(condition, scope, "a condition") else otherwise, scope)
 
-    def _either(self, scope: Scope, *conditions: Node) -> int:
+    def _either(self, scope: Scope, *conditions: Tree) -> int:
         return int(any(self.integer(condition, scope, "a condition") for condition in conditions))
 
-    def _both(self, scope: Scope, *conditions: Node) -> int:
+    def _both(self, scope: Scope, *conditions: Tree) -> int:
         return int(all(self.integer(condition, scope, "a condition") for condition in conditions))
 
-    def _denial(self, scope: Scope, condition: Node) -> int:
+    def _denial(self, scope: Scope, condition: Tree) -> int:
         return int(not self.integer(condition, scope, "a condition"))
 
-    def _binary(self, scope: Scope, left: Node, symbol: str, right: Node) -> Any:
-        return operators.binary(self.machine, symbol, self.value(left, scope), self.value(right, scope))
+    def _binary(self, scope: Scope, left: Tree, symbol: str, right: Tree) -> Any:
+        return operators.binary(self.runtime, symbol, self.value(left, scope), self.value(right, scope))
 
-    def _unary(self, scope: Scope, symbol: str, operand: Node) -> Any:
-        return operators.unary(self.machine, symbol, self.value(operand, scope))
+    def _unary(self, scope: Scope, symbol: str, operand: Tree) -> Any:
+        return operators.unary(self.runtime, symbol, self.value(operand, scope))
 
-    def _share(self, scope: Scope, owner: Node, index: str) -> Any:
-        require_gadget(self.machine, "a share")
+    def _share(self, scope: Scope, owner: Tree, index: str) -> Any:
+        require_gadget(self.runtime, "a share")
         value = self.value(owner, scope)
         if isinstance(value, Arithmetic) and index in ("0", "1"):
             return value.shares[int(index)]
-        word = self.machine.word(value)
+        word = self.runtime.word(value)
         if not word.secret or index not in ("0", "1"):
             raise DuomaskError(f"{describe(word)} has no share {index}", hint="a secret has shares .0 and .1")
-        return self.machine.share(word, int(index))
+        return self.runtime.share(word, int(index))
 
-    def _index(self, scope: Scope, owner: Node, selector: Node) -> Any:
+    def _index(self, scope: Scope, owner: Tree, selector: Tree) -> Any:
         return self.select(self.evaluate(owner, scope), selector, scope)
 
     _slice = _index
 
-    def select(self, array: Any, selector: Node, scope: Scope) -> Any:
+    def select(self, array: Any, selector: Tree, scope: Scope) -> Any:
         """An element of `array`, or a slice of it."""
         if selector.kind != "span":
             window = self.window(array, self.value(selector, scope), 1)
-            return window.first() if isinstance(window, Memory) else window[0]
+            return window.first() if isinstance(window, Stored) else window[0]
         low, high = (self.value(bound, scope) for bound in selector.parts)
         if isinstance(low, int) and isinstance(high, int):
             return self.window(array, low, high - low)
-        length = self.machine.distance(self.machine.word(low, 32), self.machine.word(high, 32))
+        length = self.runtime.distance(self.runtime.word(low, 32), self.runtime.word(high, 32))
         if length is None:
             raise DuomaskError("the length of this slice is not fixed", hint="write it as a[k .. k + 4]")
         return self.window(array, low, length)
@@ -214,33 +214,33 @@ class Expressions(ABC):
         if not is_array(array):
             raise DuomaskError(f"cannot index {describe(array)}", hint="use limbs(...) or shifts to take a word apart")
         if not isinstance(start, int) and 0 <= length <= len(array):
-            index = operators.run_time_index(self.machine, start, "an index")
-            memory = array if isinstance(array, Memory) else self.machine.table(array)
+            index = operators.run_time_index(self.runtime, start, "an index")
+            memory = array if isinstance(array, Stored) else self.runtime.table(array)
             uniform = min(len(memory), memory.limbs_of // 32) if memory.limbs_of else len(memory)
-            return self.machine.advance(memory, index, uniform - length + 1).prefix(length)
+            return self.runtime.advance(memory, index, uniform - length + 1).prefix(length)
         if not (0 <= length <= len(array) and 0 <= start <= len(array) - length):
             raise DuomaskError(
                 f"this is outside {describe(array)}", hint="indices start at 0; ranges leave out their end"
             )
-        return array.moved(start).prefix(length) if isinstance(array, Memory) else array[start : start + length]
+        return array.moved(start).prefix(length) if isinstance(array, Stored) else array[start : start + length]
 
-    def _call(self, scope: Scope, callee: Node, *arguments: Node) -> Any:
+    def _call(self, scope: Scope, callee: Tree, *arguments: Tree) -> Any:
         function = self.evaluate(callee, scope)
-        if isinstance(function, Function):
+        if isinstance(function, FunctionDef):
             return self.call_in_place(function, scope, arguments)
         # One argument may be memory that is only described, as by `limbs` and `len`. Several are read in order.
         values = [(self.value if len(arguments) > 1 else self.evaluate)(argument, scope) for argument in arguments]
         if isinstance(function, Cast):
             width = function.width
-            function = lambda machine, value: cast(machine, width, value)  # noqa: E731
+            function = lambda runtime, value: cast(runtime, width, value)  # noqa: E731
         if not callable(function):
             raise DuomaskError(f"cannot call {describe(function)}", hint="a variable may be hiding the function")
         try:
-            inspect.signature(function).bind(self.machine, *values)
+            inspect.signature(function).bind(self.runtime, *values)
         except TypeError:
             expected = list(inspect.signature(function).parameters)[1:]
             raise DuomaskError("wrong number of arguments", hint=f"it takes ({', '.join(expected)})") from None
-        return function(self.machine, *values)
+        return function(self.runtime, *values)
 
     # Types
 
@@ -251,7 +251,7 @@ class Expressions(ABC):
         width = int(name[1:]) if name[1:].isdigit() else self._find(scope, name[1:])
         return as_width(width) if isinstance(width, int) else None
 
-    def shape(self, kind: Node, scope: Scope) -> tuple[int, tuple[int, ...]]:
+    def shape(self, kind: Tree, scope: Scope) -> tuple[int, tuple[int, ...]]:
         """The width and lengths of a type that is to live in memory."""
         if kind.kind == "array_type":
             width, lengths = self.shape(kind.parts[0], scope)
@@ -264,7 +264,7 @@ class Expressions(ABC):
             raise DuomaskError("this type has no fixed size", kind.position, "use one such as u32 or [u32; 4]")
         return known, ()
 
-    def _width_of(self, kind: Node, scope: Scope) -> int | None:
+    def _width_of(self, kind: Tree, scope: Scope) -> int | None:
         name = kind.parts[0]
         try:
             if kind.kind == "sized_type" and name == "u":
@@ -280,29 +280,29 @@ class Expressions(ABC):
             error.position = error.position or kind.position
             raise
 
-    def conform(self, kind: Node | None, value: Any, scope: Scope) -> Any:
+    def conform(self, kind: Tree | None, value: Any, scope: Scope) -> Any:
         """Check `value` against a type, bind the names that the type leaves open, and turn ints into words."""
         if kind is None:
             return value
         if kind.kind == "tuple_type":
             self.require_length(value, len(kind.parts))
             conformed = [self.conform(part, x, scope) for part, x in zip(kind.parts, elements(value), strict=True)]
-            return value if isinstance(value, Memory) else conformed
+            return value if isinstance(value, Stored) else conformed
         if kind.kind == "array_type":
             inner, length = kind.parts
             if length.kind == "name" and self._find(scope, length.parts[0]) is None and is_array(value):
                 scope.variables[length.parts[0]] = len(value)
             self.require_length(value, self.integer(length, scope, "a length"))
-            items = value.ends() if isinstance(value, Memory) else value
+            items = value.ends() if isinstance(value, Stored) else value
             conformed = [self.conform(inner, item, scope) for item in items]
-            return value if isinstance(value, Memory) else conformed
+            return value if isinstance(value, Stored) else conformed
         if kind.parts[0] == "int":
             return as_int(value, "this value")
         width = self._width_of(kind, scope)
         arithmetic = is_arithmetic(kind)
-        fits = isinstance(value, Memory) and not value.axes and width in (None, value.width)
+        fits = isinstance(value, Stored) and not value.axes and width in (None, value.width)
         if not (fits and value.arithmetic == arithmetic):
-            value = self.machine.arithmetic_word(value, width) if arithmetic else self.machine.word(value, width)
+            value = self.runtime.arithmetic_word(value, width) if arithmetic else self.runtime.word(value, width)
         if width is None:
             scope.variables[kind.parts[0].removeprefix(_ARITHMETIC if arithmetic else "u")] = value.width
         return value

@@ -7,7 +7,7 @@ from pathlib import Path
 import webencodings
 
 from duomask.errors import STANDARD_PREFIX, DuomaskError, Position, suggest
-from duomask.lang.parser import Node, parse
+from duomask.lang.parser import Tree, parse
 
 STANDARD_LIBRARY = Path(__file__).resolve().parent.parent / "std"
 MAX_FILE_BYTES = 1 << 20
@@ -16,9 +16,9 @@ MAX_FILE_BYTES = 1 << 20
 @dataclass(eq=False)
 class Module:
     name: str
-    members: dict[str, "Module | Function | Constant"] = field(default_factory=dict)
+    members: dict[str, "Module | FunctionDef | Constant"] = field(default_factory=dict)
 
-    def member(self, name: str, position: Position | None = None) -> "Module | Function | Constant":
+    def member(self, name: str, position: Position | None = None) -> "Module | FunctionDef | Constant":
         if name not in self.members:
             hint = suggest(name, self.members, "it has " + ", ".join(self.members))
             raise DuomaskError(f"module '{self.name}' has no '{name}'", position, hint)
@@ -27,8 +27,8 @@ class Module:
 
 @dataclass(frozen=True, eq=False)
 class Constant:
-    kind: Node | None
-    expression: Node
+    kind: Tree | None
+    expression: Tree
     module: Module
     exported: bool
 
@@ -39,7 +39,7 @@ class Formal:
 
     name: str
     qualifiers: frozenset[str]
-    kind: Node | None
+    kind: Tree | None
     position: Position
 
     @property
@@ -48,12 +48,12 @@ class Formal:
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class FunctionDef:
     flavour: str  # fn, gadget, outline or export
     name: str
     formals: tuple[Formal, ...]
-    returns: Node | None
-    body: Node
+    returns: Tree | None
+    body: Tree
     module: Module
     position: Position
 
@@ -107,7 +107,7 @@ class Loader:
             module.members[name] = member
         return module
 
-    def _member(self, node: Node, module: Module, folder: Path) -> tuple[str, Module | Function | Constant]:
+    def _member(self, node: Tree, module: Module, folder: Path) -> tuple[str, Module | FunctionDef | Constant]:
         name = node.parts[0]
         if node.kind == "const":
             return node.parts[1], Constant(node.parts[2], node.parts[3], module, exported=bool(node.parts[0]))
@@ -123,18 +123,18 @@ class Loader:
         formals = tuple(
             Formal(p.parts[1], frozenset(p.parts[0].parts), p.parts[2], p.position) for p in parameters.parts
         )
-        function = Function(flavour.parts[0], name, formals, returns, body, module, node.position)
+        function = FunctionDef(flavour.parts[0], name, formals, returns, body, module, node.position)
         _check_formals(function)
         return name, function
 
 
-def _check_formals(function: Function) -> None:
+def _check_formals(function: FunctionDef) -> None:
     for number, formal in enumerate(function.formals):
         if complaint := _complaint(function, formal, function.formals[:number]):
             raise DuomaskError(complaint[0], formal.position, complaint[1])
 
 
-def _complaint(function: Function, formal: Formal, earlier: tuple[Formal, ...]) -> tuple[str, str] | None:
+def _complaint(function: FunctionDef, formal: Formal, earlier: tuple[Formal, ...]) -> tuple[str, str] | None:
     given = formal.qualifiers
     if formal.name in (other.name for other in earlier):
         return f"two parameters are called '{formal.name}'", "rename one of them"

@@ -15,7 +15,7 @@ MAX_DIGITS = 4200  # enough for the widest word in binary
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Node:
+class Tree:
     """`kind` is a rule of grammar.lark. `parts` are nodes, strings, and None for what was left out."""
 
     kind: str
@@ -27,11 +27,11 @@ class Node:
         """For `match`."""
         return self.kind, *self.parts
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["Tree"]:
         pending = [self]
         while pending:
             yield (node := pending.pop())
-            pending += [part for part in reversed(node.parts) if isinstance(part, Node)]
+            pending += [part for part in reversed(node.parts) if isinstance(part, Tree)]
 
 
 class _JoinLines(lark.lark.PostLex):
@@ -57,7 +57,7 @@ def keywords() -> set[str]:
     return {terminal.pattern.value for terminal in _parser().terminals if terminal.pattern.value.isalpha()}
 
 
-def parse(text: str, file: str) -> Node:
+def parse(text: str, file: str) -> Tree:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n")
 
@@ -73,10 +73,10 @@ def parse(text: str, file: str) -> Node:
         position = at(anchor.line, anchor.column) if hasattr(anchor, "line") else outer
         if depth > MAX_NESTING:
             raise DuomaskError(f"this is nested more than {MAX_NESTING} deep", position, "name some of its parts")
-        return Node(str(tree.data), tuple(convert(child, position, depth + 1) for child in tree.children), position)
+        return Tree(str(tree.data), tuple(convert(child, position, depth + 1) for child in tree.children), position)
 
     try:
-        root: Node = convert(_parser().parse(text), at(1, 1), 0)
+        root: Tree = convert(_parser().parse(text), at(1, 1), 0)
     except lark.UnexpectedCharacters as error:
         hint = "comments start with '#', and only they may hold other than ASCII"
         raise DuomaskError(f"unexpected character {error.char!r}", at(error.line, error.column), hint) from None

@@ -5,8 +5,8 @@ from typing import Any
 
 from duomask.errors import DuomaskError
 from duomask.lang.expressions import Expressions, Scope
-from duomask.lang.parser import Node
-from duomask.lang.values import Memory, elements
+from duomask.lang.parser import Tree
+from duomask.lang.values import Stored, elements
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,16 @@ class Part:
     path: tuple[int | slice, ...] = ()
 
 
-Place = Memory | Part | list["Place"]
+Assignable = Stored | Part | list["Assignable"]
 
 
 def is_reference(value: Any) -> bool:
     """Whether assigning to a variable that holds this stores into memory."""
-    return isinstance(value, Memory) and value.writable
+    return isinstance(value, Stored) and value.writable
 
 
 class Places(Expressions):
-    def locate(self, target: Node, scope: Scope) -> Place:
+    def locate(self, target: Tree, scope: Scope) -> Assignable:
         if target.kind == "array":
             return [self.locate(part, scope) for part in target.parts]
         if target.kind == "name" and not is_reference(scope.variables.get(target.parts[0])):
@@ -35,14 +35,14 @@ class Places(Expressions):
             owner = self.locate(target.parts[0], scope)
             with self.blaming(target):
                 return self._within(owner, target.parts[1], scope)
-        place: Memory = self.evaluate(target, scope)
+        place: Stored = self.evaluate(target, scope)
         if not is_reference(place):
             raise DuomaskError("cannot assign to this", target.position, "use a variable or a part of an array")
         return place
 
-    def _within(self, owner: Place, selector: Node, scope: Scope) -> Place:
+    def _within(self, owner: Assignable, selector: Tree, scope: Scope) -> Assignable:
         if not isinstance(owner, Part):
-            place: Memory = self.select(owner, selector, scope)
+            place: Stored = self.select(owner, selector, scope)
             return place
         bounds = [self.value(bound, scope) for bound in (selector.parts if selector.kind == "span" else [selector])]
         if not all(isinstance(bound, int) for bound in bounds):
@@ -52,11 +52,11 @@ class Places(Expressions):
         self.window(self.read(owner, scope), start, stop - start)
         return replace(owner, path=(*owner.path, slice(start, stop) if selector.kind == "span" else start))
 
-    def read(self, place: Place, scope: Scope) -> Any:
+    def read(self, place: Assignable, scope: Scope) -> Any:
         """What it holds. Memory stays a view."""
         if isinstance(place, list):
-            return [self.machine.fetch(self.read(part, scope)) for part in place]
-        if isinstance(place, Memory):
+            return [self.runtime.fetch(self.read(part, scope)) for part in place]
+        if isinstance(place, Stored):
             return place
         if place.name not in scope.variables:
             self._name(scope, place.name)
@@ -71,13 +71,13 @@ class Places(Expressions):
             return self.window(array, step.start, step.stop - step.start)
         return elements(self.window(array, step, 1))[0]
 
-    def put(self, place: Place, value: Any, scope: Scope) -> None:
+    def put(self, place: Assignable, value: Any, scope: Scope) -> None:
         if isinstance(place, list):
             self.require_length(value, len(place))
             for part, element in zip(place, value, strict=True):
                 self.put(part, element, scope)
-        elif isinstance(place, Memory):
-            self.machine.write(place, value)
+        elif isinstance(place, Stored):
+            self.runtime.write(place, value)
         else:
             scope.variables[place.name] = self._with_part(scope.variables.get(place.name), place.path, value)
 
@@ -85,9 +85,9 @@ class Places(Expressions):
         """A copy of `old` with one part replaced."""
         if not path:
             return value
-        array, step = self.machine.fetch(old), path[0]
+        array, step = self.runtime.fetch(old), path[0]
         part = self._with_part(self._step(array, step), path[1:], value)
         if isinstance(step, int):
             part, step = [part], slice(step, step + 1)
         self.require_length(part, step.stop - step.start)
-        return self.machine.copied([*array[: step.start], *self.machine.nested(part), *array[step.stop :]])
+        return self.runtime.copied([*array[: step.start], *self.runtime.nested(part), *array[step.stop :]])

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from duomask.errors import DuomaskError, Position, suggest
 from duomask.lang.builtins import BUILTINS, FLAGS
-from duomask.lang.modules import Constant, Function, Module
-from duomask.lang.parser import Node
+from duomask.lang.modules import Constant, FunctionDef, Module
+from duomask.lang.parser import Tree
 
 _WRAP = "to continue an expression on a new line, put it in ()"
 
@@ -39,7 +39,7 @@ def resolve(module: Module, done: set[Module]) -> None:
     if module in done:
         return
     for member in module.members.values():
-        if isinstance(member, Function):
+        if isinstance(member, FunctionDef):
             _Resolver(module).function(member)
         elif isinstance(member, Constant):
             _Resolver(module).constant(member)
@@ -48,7 +48,7 @@ def resolve(module: Module, done: set[Module]) -> None:
     done.add(module)
 
 
-def roots(target: Node) -> Iterator[Node]:
+def roots(target: Tree) -> Iterator[Tree]:
     """The names of the variables that an assignment to `target` changes."""
     if target.kind == "name":
         yield target
@@ -57,7 +57,7 @@ def roots(target: Node) -> Iterator[Node]:
             yield from roots(part)
 
 
-def names_set_in(body: Node) -> Iterator[str]:
+def names_set_in(body: Tree) -> Iterator[str]:
     for node in body.walk():
         if node.kind in ("assign", "update"):
             yield from (root.parts[0] for root in roots(node.parts[0]))
@@ -84,7 +84,7 @@ class _Resolver:
         self._expression(constant.expression)
         self._type(constant.kind)
 
-    def function(self, function: Function) -> None:
+    def function(self, function: FunctionDef) -> None:
         for formal in function.formals:
             self._type(formal.kind)
         for formal in function.formals:
@@ -134,7 +134,7 @@ class _Resolver:
             raise DuomaskError(f"this hides '{name}', which is {what}", position, "use another name")
         self._set(name, kind, position)
 
-    def _require_variables(self, target: Node) -> None:
+    def _require_variables(self, target: Tree) -> None:
         for root in roots(target):
             (name,) = root.parts
             if self._is_constant(name) and _has(self._sources(name), _Kind.OUTSIDE, _Kind.HIDDEN):
@@ -143,7 +143,7 @@ class _Resolver:
 
     # Expressions and types
 
-    def _expression(self, node: Node) -> Module | Function | Constant | None:
+    def _expression(self, node: Tree) -> Module | FunctionDef | Constant | None:
         """Returns the declaration that it names, if that is certain."""
         if node.kind == "name":
             (name,) = node.parts
@@ -158,17 +158,17 @@ class _Resolver:
             self._expression(item)
             self._variables = self._variables.parents
             return None
-        named = [self._expression(part) for part in node.parts if isinstance(part, Node)]
+        named = [self._expression(part) for part in node.parts if isinstance(part, Tree)]
         if node.kind == "member" and isinstance(named[0], Module):
             return named[0].member(node.parts[1], node.position)
-        if node.kind == "call" and isinstance(named[0], Function):
+        if node.kind == "call" and isinstance(named[0], FunctionDef):
             named[0].require_count(len(node.parts) - 1, node.position)
             for formal, argument in zip(named[0].formals, node.parts[1:], strict=True):
                 if formal.is_written:
                     self._require_variables(argument)
         return None
 
-    def _type(self, kind: Node | None) -> None:
+    def _type(self, kind: Tree | None) -> None:
         """A width or a length that names nothing yet is a new variable."""
         if kind is None:
             return
@@ -188,7 +188,7 @@ class _Resolver:
 
     # Statements
 
-    def _statement(self, node: Node) -> bool:
+    def _statement(self, node: Tree) -> bool:
         """Returns whether it always ends the function."""
         match node.whole:
             case "block", *statements:
@@ -216,7 +216,7 @@ class _Resolver:
                 self._expression(node)
         return node.kind == "give"
 
-    def _block(self, statements: list[Node]) -> bool:
+    def _block(self, statements: list[Tree]) -> bool:
         returned = False
         for statement in statements:
             if returned:
@@ -225,7 +225,7 @@ class _Resolver:
             returned = self._statement(statement)
         return returned
 
-    def _assign(self, target: Node) -> None:
+    def _assign(self, target: Tree) -> None:
         if target.kind == "array":
             for part in target.parts:
                 self._assign(part)
@@ -236,7 +236,7 @@ class _Resolver:
         elif not _has(self._sources(target.parts[0]), _Kind.BUFFER):
             self._set(target.parts[0], _Kind.ASSIGNED, target.position)
 
-    def _branches(self, *branches: Node | None) -> bool:
+    def _branches(self, *branches: Tree | None) -> bool:
         before, outcomes = self._variables, []
         for branch in branches:
             self._variables = before.new_child()
@@ -247,7 +247,7 @@ class _Resolver:
             before[name] = frozenset().union(*[outcome.get(name, _OUTSIDE) for outcome in outcomes])
         return not outcomes
 
-    def _turns(self, node: Node, counter: str, body: Node, condition: Node | None = None) -> None:
+    def _turns(self, node: Tree, counter: str, body: Tree, condition: Tree | None = None) -> None:
         rolled, first_read = node.kind == "loop", len(self._reads)
         outer = self._variables, self._from_earlier_turns, self._in_loop
         self._variables = self._variables.new_child()

@@ -1,4 +1,4 @@
-"""What an expression evaluates to: an int, a string, a `Word`, a list, a view of `Memory`, or something to call."""
+"""What an expression evaluates to: an int, a string, a `Scalar`, a list, `Stored` memory, or something to call."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from duomask.errors import DuomaskError
-from duomask.lang.modules import Function, Module
+from duomask.lang.modules import FunctionDef, Module
 from duomask.machine.signature import MAX_WIDTH, Parameter, limb_widths
 
 MAX_LENGTH = 1 << 16
 
 
 @dataclass(frozen=True)
-class Word:
+class Scalar:
     """A run-time word, as a type. The elaborator adds its contents."""
 
     width: int
@@ -24,7 +24,7 @@ class Word:
 class Arithmetic:
     """The secret `shares[0] - shares[1]`. To the later stages these are two plain words."""
 
-    shares: tuple[Word, ...]
+    shares: tuple[Scalar, ...]
 
     @property
     def width(self) -> int:
@@ -37,7 +37,7 @@ class Cast:
 
 
 @dataclass(frozen=True)
-class Memory:
+class Stored:
     """A word or an array in memory.
 
     `places` holds (base, byte offset) for a public word, or for each share of a secret. `axes` holds (length, byte
@@ -62,34 +62,34 @@ class Memory:
     def __len__(self) -> int:
         return self.axes[0][0]
 
-    def moved(self, elements: int) -> "Memory":
+    def moved(self, elements: int) -> "Stored":
         places = tuple((base, offset + elements * self.axes[0][1]) for base, offset in self.places)
         return replace(self, places=places, limbs_of=self.limbs_of and self.limbs_of - 32 * elements)
 
-    def first(self) -> "Memory":
+    def first(self) -> "Stored":
         return replace(self, axes=self.axes[1:], width=min(self.width, self.limbs_of or self.width), limbs_of=0)
 
-    def prefix(self, length: int) -> "Memory":
+    def prefix(self, length: int) -> "Stored":
         return replace(self, axes=((length, self.axes[0][1]), *self.axes[1:]))
 
-    def flattened(self) -> "Memory":
+    def flattened(self) -> "Stored":
         """All its words as one array."""
         count = math.prod(length for length, _ in self.axes)
         return replace(self, axes=((count, self.axes[-1][1] if self.axes else 0),))
 
-    def elements(self) -> list["Memory"]:
+    def elements(self) -> list["Stored"]:
         return [self.moved(index).first() for index in range(len(self))]
 
-    def ends(self) -> list["Memory"]:
+    def ends(self) -> list["Stored"]:
         """The first element, and the last if it may be a narrower limb. All others are like the first."""
         indices = (0, len(self) - 1) if self.limbs_of else (0,)
         return [self.moved(index).first() for index in indices if len(self)]
 
-    def limbs(self) -> "Memory":
+    def limbs(self) -> "Stored":
         return replace(self, width=32, axes=((len(limb_widths(self.width)), 4),), limbs_of=self.width)
 
 
-def lay_out(like: Parameter, bases: list[Any], start: int = 0) -> Memory:
+def lay_out(like: Parameter, bases: list[Any], start: int = 0) -> Stored:
     """The layout of parameters and buffers. Two bases hold one share each; one holds both, share 0 first."""
     stride = like.share_bytes
     places = [(base, start) for base in bases]
@@ -100,11 +100,11 @@ def lay_out(like: Parameter, bases: list[Any], start: int = 0) -> Memory:
     for length in reversed(like.lengths):
         axes.insert(0, (length, stride))
         stride *= length
-    return Memory(like.width, like.secret, tuple(places), tuple(axes), arithmetic=like.arithmetic)
+    return Stored(like.width, like.secret, tuple(places), tuple(axes), arithmetic=like.arithmetic)
 
 
 def is_array(value: Any) -> bool:
-    return isinstance(value, list) or (isinstance(value, Memory) and bool(value.axes))
+    return isinstance(value, list) or (isinstance(value, Stored) and bool(value.axes))
 
 
 def elements(value: Any) -> list[Any]:
@@ -126,10 +126,10 @@ def leaves(value: Any) -> Iterator[Any]:
 def holds_secret(value: Any, each: Callable[[Iterable[bool]], bool] = any) -> bool:
     if isinstance(value, list):
         return each(holds_secret(element, each) for element in value)
-    return isinstance(value, Arithmetic) or (isinstance(value, Word | Memory) and value.secret)
+    return isinstance(value, Arithmetic) or (isinstance(value, Scalar | Stored) and value.secret)
 
 
-def rebuild(template: Any, words: Iterable[Word]) -> Any:
+def rebuild(template: Any, words: Iterable[Scalar]) -> Any:
     """`template`, with its words replaced in order."""
     supply = iter(words)
 
@@ -138,7 +138,7 @@ def rebuild(template: Any, words: Iterable[Word]) -> Any:
             return [fill(element) for element in value]
         if isinstance(value, Arithmetic):
             return Arithmetic((next(supply), next(supply)))
-        return next(supply) if isinstance(value, Word) else value
+        return next(supply) if isinstance(value, Scalar) else value
 
     return fill(template)
 
@@ -146,11 +146,11 @@ def rebuild(template: Any, words: Iterable[Word]) -> Any:
 def describe(value: Any) -> str:
     if is_array(value):
         return f"an array of {len(value)}"
-    if isinstance(value, Arithmetic) or (isinstance(value, Memory) and value.arithmetic):
+    if isinstance(value, Arithmetic) or (isinstance(value, Stored) and value.arithmetic):
         return f"an arith{value.width}"
-    if isinstance(value, Word | Memory):
+    if isinstance(value, Scalar | Stored):
         return f"a {'secret' if value.secret else 'public'} u{value.width}"
-    names = {int: "an int", str: "a string", Module: "a module", Function: "a function", type(None): "no value"}
+    names = {int: "an int", str: "a string", Module: "a module", FunctionDef: "a function", type(None): "no value"}
     return names.get(type(value), "a function")
 
 

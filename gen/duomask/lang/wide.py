@@ -7,11 +7,11 @@ from duomask.ir.builder import Builder
 from duomask.machine.algebra import ONES
 from duomask.machine.signature import limb_widths
 
-Limbs = Sequence[Value]
+Wide = Sequence[Value]
 _BITWISE = {"xor": "xor", "bit_and": "and", "bit_or": "or"}
 
 
-def operate(code: Builder, name: str, width: int, a: Limbs, b: Limbs | int = 0) -> Limbs:
+def operate(code: Builder, name: str, width: int, a: Wide, b: Wide | int = 0) -> Wide:
     """`name` is as in std/operators.duo."""
     if isinstance(b, int):
         if name == "invert":
@@ -32,17 +32,17 @@ def operate(code: Builder, name: str, width: int, a: Limbs, b: Limbs | int = 0) 
     return cut(code, width, [_shift_by_register(code, name, width, a[0], b[0])])
 
 
-def literal(width: int, number: int) -> Limbs:
+def literal(width: int, number: int) -> Wide:
     return [constant(number >> 32 * index & ONES) for index in range(len(limb_widths(width)))]
 
 
-def cut(code: Builder, width: int, limbs: Limbs) -> Limbs:
+def cut(code: Builder, width: int, limbs: Wide) -> Wide:
     """Cut or zero-extend."""
     padded = [*limbs, *literal(width, 0)]
     return [code.compute("and", limb, (1 << bits) - 1) for limb, bits in zip(padded, limb_widths(width), strict=False)]
 
 
-def _shift(code: Builder, width: int, limbs: Limbs, left: int) -> Limbs:
+def _shift(code: Builder, width: int, limbs: Wide, left: int) -> Wide:
     def window(low: int) -> Value:
         index, bits = divmod(low, 32)
         below, above = (limbs[i] if 0 <= i < len(limbs) else constant(0) for i in (index, index + 1))
@@ -55,7 +55,7 @@ def _shift(code: Builder, width: int, limbs: Limbs, left: int) -> Limbs:
     return cut(code, width, [window(low - left) for low in range(0, width, 32)])
 
 
-def _rotate(code: Builder, width: int, limbs: Limbs, right: int) -> Limbs:
+def _rotate(code: Builder, width: int, limbs: Wide, right: int) -> Wide:
     if width == 32:
         return [code.compute("ror", limbs[0], right)]
     return operate(code, "xor", width, _shift(code, width, limbs, -right), _shift(code, width, limbs, width - right))
@@ -71,7 +71,7 @@ def _shift_by_register(code: Builder, name: str, width: int, word: Value, amount
     return code.compute("xor", code.compute("shr", word, right), code.compute("shl", word, left))
 
 
-def _add(code: Builder, name: str, width: int, a: Limbs, b: Limbs) -> Limbs:
+def _add(code: Builder, name: str, width: int, a: Wide, b: Wide) -> Wide:
     carry, result = constant(0), []
     for x, y in zip(a, b, strict=True):
         result.append(code.compute(name, code.compute(name, x, y), carry))
@@ -82,7 +82,7 @@ def _add(code: Builder, name: str, width: int, a: Limbs, b: Limbs) -> Limbs:
     return cut(code, width, result)
 
 
-def _times(code: Builder, width: int, limbs: Limbs, factor: int) -> Limbs:
+def _times(code: Builder, width: int, limbs: Wide, factor: int) -> Wide:
     product = literal(width, 0)
     for bit in range(factor.bit_length()):
         if factor >> bit & 1:

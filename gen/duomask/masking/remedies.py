@@ -16,15 +16,15 @@ class Supply(Enum):
     FRESH = auto()
 
 
-Source = Value | Supply  # a secret lends its share 1
+MaskSource = Value | Supply  # a secret lends its share 1
 
 
 @dataclass(frozen=True)
 class Remedy:
     refreshed: tuple[int, ...] = ()  # positions among the arguments
-    refresh_from: Source = Supply.FRESH
+    refresh_from: MaskSource = Supply.FRESH
     spares: tuple[
-        Source, ...
+        MaskSource, ...
     ] = ()  # for `spare()` and for results that need a linear mask; fresh words when they run out
     fallback: Circuit | None = None  # to run in place of the gadget's own
 
@@ -48,9 +48,9 @@ class Plan:
 def remedies(op: Op, lenders: Sequence[Value], hardware_masks: bool) -> Iterator[Remedy]:
     operands = [index for index, arg in enumerate(op.args) if arg.secret][::-1]
     own = list(dict.fromkeys(op.args[index] for index in operands))
-    spares: list[Source] = [*lenders, *own[::-1], Supply.POOL]
+    spares: list[MaskSource] = [*lenders, *own[::-1], Supply.POOL]
     yield from (Remedy(spares=tuple(spares[start:])) for start in range(len(spares)))
-    borrowed: list[Source] = [] if hardware_masks else [*lenders, Supply.POOL]
+    borrowed: list[MaskSource] = [] if hardware_masks else [*lenders, Supply.POOL]
     for source in borrowed:
         yield from (Remedy((index,), source, (*own, source)) for index in operands[:3])
     yield Remedy()
@@ -61,7 +61,7 @@ def remedies(op: Op, lenders: Sequence[Value], hardware_masks: bool) -> Iterator
     yield from (Remedy(tuple(operands), fallback=circuit) for circuit in op.circuit.fallbacks)
 
 
-class Emitter(Protocol[T]):
+class Sink(Protocol[T]):
     """Takes operations on shares: to judge them, or to keep them."""
 
     def literal(self, number: int) -> T: ...
@@ -72,7 +72,7 @@ class Emitter(Protocol[T]):
 class Expander(Generic[T]):
     """Expands the gadget calls of one block. `words` has a secret's two shares, and a plain value's one word."""
 
-    def __init__(self, emitter: Emitter[T], words: dict[Value, tuple[T, ...]], hardware_masks: bool) -> None:
+    def __init__(self, emitter: Sink[T], words: dict[Value, tuple[T, ...]], hardware_masks: bool) -> None:
         self.words = words
         self.pool: T | None = None
         self.refreshed: dict[Value, tuple[T, ...]] = {}  # later calls in the block use these instead
@@ -87,7 +87,7 @@ class Expander(Generic[T]):
     def _one(self, kind: str, *args: T) -> T:
         return self._emitter.run(kind, args)[0]
 
-    def _mask(self, source: Source, lanes: int) -> T:
+    def _mask(self, source: MaskSource, lanes: int) -> T:
         if isinstance(source, Value):
             word = self.read(source)[1]
         else:
@@ -97,7 +97,7 @@ class Expander(Generic[T]):
     def _cut(self, word: T, lanes: int) -> T:
         return word if lanes == ONES else self._one("and", word, self._emitter.literal(lanes))
 
-    def refresh(self, shares: tuple[T, ...], source: Source, lanes: int) -> tuple[T, ...]:
+    def refresh(self, shares: tuple[T, ...], source: MaskSource, lanes: int) -> tuple[T, ...]:
         if self._hardware_masks:
             return tuple(self._cut(share, lanes) for share in self._emitter.run("mask.b.remask", shares))
         mask = self._mask(source, lanes)

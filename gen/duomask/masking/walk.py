@@ -24,7 +24,7 @@ from duomask.proof.words import Word, Words, constant
 MAX_EXECUTED = 2_000_000  # operations in one call
 _REGION_BITS = ir.MAX_REGION_BYTES.bit_length() - 1
 _MAX_REGIONS = (1 << 32 - _REGION_BITS) - 1
-Content = int | tuple[Travelling, ...]
+Holding = int | tuple[Travelling, ...]
 
 
 class Incomplete(Exception):
@@ -105,7 +105,7 @@ def _to_stage(read_late: set[tuple[Parameter, Parameter]]) -> set[str]:
 
 @dataclass
 class _Stored:
-    content: Content
+    content: Holding
     op: Op
     split: tuple[Planner, Op] | None
 
@@ -130,7 +130,7 @@ class Walk:
         self._memory: defaultdict[str, dict[int, _Stored]] = defaultdict(dict)
         self._written: set[Place] = set()  # also where only a turn that may not run has stored
         self._read_late: set[tuple[Parameter, Parameter]] = set()  # inputs, with the outputs that may replace them
-        self._values: dict[Value, Content] = {}
+        self._values: dict[Value, Holding] = {}
         self._frame = ""
         self._may_have_left = 0  # how many of the loops around this point may have ended already
 
@@ -152,17 +152,17 @@ class Walk:
     def _place(self, address: int) -> Place:
         return self._regions[(address >> _REGION_BITS) - 1], address & (1 << _REGION_BITS) - 1
 
-    def _content(self, value: Value) -> Content:
+    def _content(self, value: Value) -> Holding:
         if value.constant is None:
             return self._values[value]
         symbol = self._frame if value.symbol == ir.FRAME else value.symbol
         return value.constant + (self._starts[symbol] if symbol else 0) & 0xFFFF_FFFF
 
-    def _assign(self, values: list[Value], contents: list[Content]) -> None:
+    def _assign(self, values: list[Value], contents: list[Holding]) -> None:
         self._values.update(zip(values, contents, strict=True))
         self._facts.data.update(v for v, content in zip(values, contents, strict=True) if not isinstance(content, int))
 
-    def _call(self, routine: Routine, arguments: list[Content]) -> list[Content]:
+    def _call(self, routine: Routine, arguments: list[Holding]) -> list[Holding]:
         caller, self._frame = self._frame, f"<{routine.name}>"
         self._memory[self._frame].clear()
         self._assign(routine.parameters, arguments)
@@ -183,7 +183,7 @@ class Walk:
     def _loop(self, loop: Loop) -> None:
         """Where data decides how many turns run, it follows all, and keeps only what holds after any of them."""
         contents = [self._content(carried.initial) for carried in loop.carried]
-        endings: list[list[Content]] = []
+        endings: list[list[Holding]] = []
         surely_stored: dict[str, dict[int, _Stored]] = {}
         for _ in range(loop.count):
             self._assign([carried.top for carried in loop.carried], contents)
@@ -203,7 +203,7 @@ class Walk:
             contents = [self._either(last, *others) for last, *others in zip(contents, *endings, strict=True)]
         self._assign([carried.final for carried in loop.carried], contents)
 
-    def _either(self, last: Content, *others: Content) -> Content:
+    def _either(self, last: Holding, *others: Holding) -> Holding:
         if isinstance(last, int) and any(other != last for other in others):
             return (flatten(self._inputs.space, self._judge.words.data(secret=False)),)
         return last
@@ -321,7 +321,7 @@ class Walk:
         return loaded, forwarded, stores
 
     @staticmethod
-    def _check_bound(op: Op, number: Content | None) -> None:
+    def _check_bound(op: Op, number: Holding | None) -> None:
         if not isinstance(number, int):
             hint = "use loop counters and constant tables, so that every call takes the same path"
             raise DuomaskError("an index or a shift amount cannot depend on an input", op.origin, hint)
@@ -339,7 +339,7 @@ class Walk:
             if (output, offset) in self._written:
                 self._read_late.add((self._parameters[region], self._parameters[output]))
 
-    def _load(self, op: Op, place: Place) -> Content:
+    def _load(self, op: Op, place: Place) -> Holding:
         region, offset = place
         if stored := self._memory[region].get(offset):
             self._facts.useful_stores.add(stored.op)

@@ -11,17 +11,17 @@ from typing import Any
 
 from duomask.errors import DuomaskError, blame
 from duomask.lang.builtins import FLAGS
-from duomask.lang.modules import Constant, Function, Module
-from duomask.lang.parser import Node
+from duomask.lang.modules import Constant, FunctionDef, Module
+from duomask.lang.parser import Tree
 from duomask.machine.options import Options
 from duomask.machine.signature import Parameter, Signature
 from duomask.results.primitives import (
-    Cell,
+    Box,
     Number,
     Primitives,
     Sharing,
+    Unsigned,
     View,
-    Word,
     as_word,
     below,
     each,
@@ -32,7 +32,7 @@ from duomask.results.primitives import (
 )
 
 MAX_STEPS = 100_000_000  # expressions evaluated in one call
-_MEMORY = Cell, View
+_MEMORY = Box, View
 
 
 @dataclass
@@ -54,18 +54,18 @@ class _Return(Exception):
 
 
 def _is_memory(value: Any) -> bool:
-    return isinstance(value, Cell) or (isinstance(value, View) and value.writable)
+    return isinstance(value, Box) or (isinstance(value, View) and value.writable)
 
 
 def _read_only(value: Any) -> Any:
     if isinstance(value, View) and value.writable:
         value = View(value)
         value.writable = False
-    return read(value) if isinstance(value, Cell) else value
+    return read(value) if isinstance(value, Box) else value
 
 
 def _table_width(table: Any) -> int:
-    return next((entry.width for entry in leaves(table) if isinstance(entry, Word)), 32)
+    return next((entry.width for entry in leaves(table) if isinstance(entry, Unsigned)), 32)
 
 
 def _replaced(old: Any, path: Sequence[int | slice], new: Any) -> Any:
@@ -94,7 +94,7 @@ class Interpreter:
     def run(self, signature: Signature, inputs: Mapping[str, Sequence[Number]]) -> dict[str, list[Number]]:
         """From the elements of each parameter that an exported function reads, to those of each that it writes."""
         function, self._steps = self._module.members[signature.name], 0
-        assert isinstance(function, Function)
+        assert isinstance(function, FunctionDef)
         places = {p: memory(p.width, _sharing(p), p.lengths) for p in signature.parameters}
         for p in (p for p in places if p.is_read):
             for cell, number in zip(leaves(places[p]), inputs[p.name], strict=True):
@@ -132,7 +132,7 @@ class Interpreter:
         width = int(name) if name.isdigit() else self._find(name, frame)
         return width if isinstance(width, int) else None
 
-    def _typed(self, value: Any, kind: Node | None, frame: _Frame) -> Any:
+    def _typed(self, value: Any, kind: Tree | None, frame: _Frame) -> Any:
         """Binds the names that a type leaves open, and turns ints into the words that it asks for."""
         match kind.whole if kind else ():
             case "named_type", name if name != "int":
@@ -153,7 +153,7 @@ class Interpreter:
                 return value
         return value if isinstance(value, View) else elements
 
-    def _buffer(self, kind: Node, public: bool, frame: _Frame) -> Cell | View:
+    def _buffer(self, kind: Tree, public: bool, frame: _Frame) -> Box | View:
         lengths = []
         while kind.kind == "array_type":
             kind, length = kind.parts
@@ -164,11 +164,11 @@ class Interpreter:
 
     # Expressions, from left to right
 
-    def _evaluate(self, node: Node, frame: _Frame) -> Any:
+    def _evaluate(self, node: Tree, frame: _Frame) -> Any:
         """Memory stays memory."""
         return self._value(node, frame, reading=False)
 
-    def _value(self, node: Node, frame: _Frame, reading: bool = True) -> Any:
+    def _value(self, node: Tree, frame: _Frame, reading: bool = True) -> Any:
         self._steps += 1
         try:
             if self._steps > MAX_STEPS:
@@ -180,7 +180,7 @@ class Interpreter:
             error.position = blame(error.position, node.position)
             raise
 
-    def _expression(self, node: Node, frame: _Frame) -> Any:
+    def _expression(self, node: Tree, frame: _Frame) -> Any:
         value, parts = self._value, node.parts
         match node.kind:
             case "name":
@@ -225,7 +225,7 @@ class Interpreter:
             return self._primitives.operate(symbol, left, right)
         return left + right if symbol == "++" else each(partial(self._primitives.operate, symbol), left, right)
 
-    def _comprehension(self, frame: _Frame, item: Node, name: str, over: Node) -> list[Any]:
+    def _comprehension(self, frame: _Frame, item: Tree, name: str, over: Tree) -> list[Any]:
         elements, variables = self._evaluate(over, frame), frame.variables
         hidden = {name: variables[name]} if name in variables else {}
         result = [self._value(item, frame) for variables[name] in map(read, elements)]
@@ -233,24 +233,24 @@ class Interpreter:
         variables |= hidden
         return result
 
-    def _select(self, array: list[Any], selector: Node, frame: _Frame) -> Any:
+    def _select(self, array: list[Any], selector: Tree, frame: _Frame) -> Any:
         bounds = [self._value(bound, frame) for bound in (selector.parts if selector.kind == "span" else [selector])]
-        numbers = [known(bound.value) if isinstance(bound, Word) else bound for bound in bounds]
+        numbers = [known(bound.value) if isinstance(bound, Unsigned) else bound for bound in bounds]
         length = (numbers[1] - numbers[0]) % (1 << 32) if selector.kind == "span" else 1
-        start = below(bounds[0], len(array) - length + 1) if isinstance(bounds[0], Word) else bounds[0]
+        start = below(bounds[0], len(array) - length + 1) if isinstance(bounds[0], Unsigned) else bounds[0]
         part = array[start : start + length]
         if isinstance(array, View):
             part = View(part)
-        elif isinstance(bounds[0], Word) and any(isinstance(entry, int) for entry in leaves(part)):
+        elif isinstance(bounds[0], Unsigned) and any(isinstance(entry, int) for entry in leaves(part)):
             width = self._table_widths.get(id(array)) or _table_width(array)
             part = each(lambda entry: as_word(entry, width), part)  # a table holds words
         return part if selector.kind == "span" else part[0]
 
     # Calls
 
-    def _call(self, function: Any, arguments: Sequence[Node], frame: _Frame) -> Any:
+    def _call(self, function: Any, arguments: Sequence[Tree], frame: _Frame) -> Any:
         """Memory is passed by reference. An ordinary `out` or `inout` argument is copied in, and back at the end."""
-        if not isinstance(function, Function):
+        if not isinstance(function, FunctionDef):
             return function(*[self._value(argument, frame, reading=len(arguments) > 1) for argument in arguments])
         values, copied = [], []
         for formal, argument in zip(function.formals, arguments, strict=True):
@@ -266,7 +266,7 @@ class Interpreter:
             self._store(place, callee.variables[name], frame)
         return result
 
-    def _invoke(self, function: Function, values: list[Any]) -> tuple[Any, _Frame]:
+    def _invoke(self, function: FunctionDef, values: list[Any]) -> tuple[Any, _Frame]:
         frame = _Frame(function.module, {})
         typed = [self._typed(value, formal.kind, frame) for formal, value in zip(function.formals, values, strict=True)]
         frame.variables.update(zip((formal.name for formal in function.formals), typed, strict=True))
@@ -278,7 +278,7 @@ class Interpreter:
 
     # Assignment
 
-    def _locate(self, target: Node, frame: _Frame) -> Any:
+    def _locate(self, target: Tree, frame: _Frame) -> Any:
         """Memory, a `_Part`, or a list of such."""
         if target.kind == "array":
             return [self._locate(part, frame) for part in target.parts]
@@ -300,13 +300,13 @@ class Interpreter:
     def _store(self, place: Any, value: Any, frame: _Frame) -> None:
         if isinstance(place, _Part):
             frame.variables[place.name] = _replaced(frame.variables.get(place.name), place.path, value)
-        elif isinstance(place, Cell):
+        elif isinstance(place, Box):
             place.store(value)
         else:
             for part, element in zip(place, value, strict=True):
                 self._store(part, element, frame)
 
-    def _unpack(self, target: Node, value: Any) -> Iterator[tuple[Node, Any]]:
+    def _unpack(self, target: Tree, value: Any) -> Iterator[tuple[Tree, Any]]:
         if target.kind == "array":
             for part, element in zip(target.parts, value, strict=True):
                 yield from self._unpack(part, element)
@@ -315,7 +315,7 @@ class Interpreter:
 
     # Statements
 
-    def _execute(self, node: Node, frame: _Frame) -> None:
+    def _execute(self, node: Tree, frame: _Frame) -> None:
         match node.whole:
             case "block", *statements:
                 for statement in statements:
@@ -344,7 +344,7 @@ class Interpreter:
             case (("perform" | "check"), expression, *_):
                 self._evaluate(expression, frame)
 
-    def _loop(self, frame: _Frame, name: str, span: range, body: Node, condition: Node | None) -> None:
+    def _loop(self, frame: _Frame, name: str, span: range, body: Tree, condition: Tree | None) -> None:
         """As `for`, but the counter is a u32, and new variables end with each turn."""
         for counter in span:
             turn = _Frame(frame.module, frame.variables | {name: as_word(counter, 32)})

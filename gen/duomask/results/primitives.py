@@ -1,6 +1,6 @@
 """The interpreter's values, and what the operators and built-in functions do to them.
 
-A value is an int, a string, a `Word`, a list, something to call, or memory: a `Cell`, or a `View` of cells.
+A value is an int, a string, a `Unsigned`, a list, something to call, or memory: a `Box`, or a `View` of cells.
 """
 
 import operator
@@ -30,7 +30,7 @@ class Sharing(Enum):
 
 
 @dataclass(slots=True)
-class Word:
+class Unsigned:
     """A secret has a mask only so that gadgets have shares to work on. No operator's value depends on it."""
 
     width: int
@@ -38,23 +38,23 @@ class Word:
     sharing: Sharing = Sharing.PUBLIC
     mask: Number = 0
 
-    def share(self, index: int) -> "Word":
+    def share(self, index: int) -> "Unsigned":
         if index:
-            return Word(self.width, self.mask)
+            return Unsigned(self.width, self.mask)
         if self.sharing is Sharing.BOOLEAN:
-            return Word(self.width, self.value ^ self.mask)
+            return Unsigned(self.width, self.value ^ self.mask)
         return cut(self.width, self.value + self.mask)
 
 
 @dataclass(slots=True)
-class Cell:
+class Box:
     """A word in memory. Each limb is a list of its own, empty until it is written, so that `limbs` can share it."""
 
     width: int
     sharing: Sharing
-    limbs: list[list[Word]]
+    limbs: list[list[Unsigned]]
 
-    def store(self, value: Word | int) -> None:
+    def store(self, value: Unsigned | int) -> None:
         for limb, part in zip(self.limbs, split(as_word(value, self.width)), strict=True):
             limb[:] = [part]
 
@@ -65,15 +65,15 @@ class View(list[Any]):
     writable = True
 
 
-def memory(width: int, sharing: Sharing, lengths: Sequence[int]) -> Cell | View:
+def memory(width: int, sharing: Sharing, lengths: Sequence[int]) -> Box | View:
     if lengths:
         return View(memory(width, sharing, lengths[1:]) for _ in range(lengths[0]))
-    return Cell(width, sharing, [[] for _ in limb_widths(width)])
+    return Box(width, sharing, [[] for _ in limb_widths(width)])
 
 
 def read(value: Any) -> Any:
     """`value`, with memory replaced by what it holds now."""
-    if isinstance(value, Cell):
+    if isinstance(value, Box):
         if not all(value.limbs):
             raise DuomaskError("this memory is read before it is written", hint="assign it first")
         return join([limb[0] for limb in value.limbs])
@@ -86,34 +86,34 @@ def known(number: Number) -> int:
     return number
 
 
-def below(word: Word, bound: int) -> int:
+def below(word: Unsigned, bound: int) -> int:
     """A run-time index or shift amount."""
     if (number := known(word.value)) >= bound:
         raise DuomaskError(f"this reaches {number}, but must stay below {bound}", hint="check the loop's bounds")
     return number
 
 
-def cut(width: int, value: Number, sharing: Sharing = Sharing.PUBLIC, mask: Number = 0) -> Word:
+def cut(width: int, value: Number, sharing: Sharing = Sharing.PUBLIC, mask: Number = 0) -> Unsigned:
     ones = (1 << width) - 1
-    return Word(width, value & ones, sharing, mask & ones)
+    return Unsigned(width, value & ones, sharing, mask & ones)
 
 
-def as_word(value: Word | int, width: int) -> Word:
-    return value if isinstance(value, Word) else cut(width, value)
+def as_word(value: Unsigned | int, width: int) -> Unsigned:
+    return value if isinstance(value, Unsigned) else cut(width, value)
 
 
-def split(word: Word) -> list[Word]:
+def split(word: Unsigned) -> list[Unsigned]:
     if word.width <= 32:
         return [word]
     widths = enumerate(limb_widths(word.width))
     return [cut(width, word.value >> 32 * n, word.sharing, word.mask >> 32 * n) for n, width in widths]
 
 
-def join(limbs: list[Word]) -> Word:
+def join(limbs: list[Unsigned]) -> Unsigned:
     word = limbs[0]
     for limb in limbs[1:]:
         value, mask = word.value ^ limb.value << word.width, word.mask ^ limb.mask << word.width
-        word = Word(word.width + limb.width, value, word.sharing, mask)
+        word = Unsigned(word.width + limb.width, value, word.sharing, mask)
     return word
 
 
@@ -151,9 +151,9 @@ _OPERATORS: dict[str, Callable[[Number, Number], Number]] = {
 }
 
 
-def _move(kind: str, word: Word, amount: Word | int) -> Word:
+def _move(kind: str, word: Unsigned, amount: Unsigned | int) -> Unsigned:
     width = word.width
-    n = below(amount, width) if isinstance(amount, Word) else amount
+    n = below(amount, width) if isinstance(amount, Unsigned) else amount
     left, right = (n % width, -n % width) if kind == "rol" else (-n % width, n % width)
 
     def moved(x: Number) -> Number:
@@ -162,14 +162,14 @@ def _move(kind: str, word: Word, amount: Word | int) -> Word:
     return cut(width, moved(word.value), word.sharing, moved(word.mask))
 
 
-def _limbs(word: Word | Cell) -> list[Any]:
-    if isinstance(word, Word):
+def _limbs(word: Unsigned | Box) -> list[Any]:
+    if isinstance(word, Unsigned):
         return split(word)
-    return View(Cell(bits, word.sharing, [x]) for bits, x in zip(limb_widths(word.width), word.limbs, strict=True))
+    return View(Box(bits, word.sharing, [x]) for bits, x in zip(limb_widths(word.width), word.limbs, strict=True))
 
 
-def _shares(sharing: Sharing, first: Word | int, second: Word | int) -> Word:
-    width = next(share.width for share in (first, second) if isinstance(share, Word))
+def _shares(sharing: Sharing, first: Unsigned | int, second: Unsigned | int) -> Unsigned:
+    width = next(share.width for share in (first, second) if isinstance(share, Unsigned))
     u, v = as_word(first, width).value, as_word(second, width).value
     return cut(width, u ^ v if sharing is Sharing.BOOLEAN else u - v, sharing, v)
 
@@ -191,7 +191,7 @@ class Primitives:
             "mask": partial(each, lambda x: self.masked(x.width, x.value, Sharing.BOOLEAN)),
             "arith": partial(each, lambda x: self.masked(x.width, x.value, Sharing.ARITHMETIC)),
             "refresh": partial(each, lambda x: self.masked(x.width, x.value, x.sharing)),
-            "reveal": partial(each, lambda x: Word(x.width, x.value)),
+            "reveal": partial(each, lambda x: Unsigned(x.width, x.value)),
             "limbs": _limbs,
             "from_limbs": lambda limbs: join(read(limbs)),
             "gf_mul": partial(each, partial(self._on_bytes, INTEGERS.gf_mul)),
@@ -205,28 +205,28 @@ class Primitives:
             "is_int": lambda x: int(isinstance(x, int)),
             "shares": partial(_shares, Sharing.BOOLEAN),
             "arith_shares": partial(_shares, Sharing.ARITHMETIC),
-            "random": lambda: Word(32, self._noise(32)),
-            "spare": lambda: Word(32, self._noise(32)),
+            "random": lambda: Unsigned(32, self._noise(32)),
+            "spare": lambda: Unsigned(32, self._noise(32)),
             "instruction": self._instruction,
         }
 
-    def masked(self, width: int, value: Number, sharing: Sharing) -> Word:
+    def masked(self, width: int, value: Number, sharing: Sharing) -> Unsigned:
         return cut(width, value, sharing, 0 if sharing is Sharing.PUBLIC else self._noise(width))
 
-    def invert(self, x: Word | int) -> Word | int:
+    def invert(self, x: Unsigned | int) -> Unsigned | int:
         return ~x if isinstance(x, int) else cut(x.width, ~x.value, x.sharing, x.mask)
 
-    def operate(self, symbol: str, left: Word | int, right: Word | int) -> Word | int:
+    def operate(self, symbol: str, left: Unsigned | int, right: Unsigned | int) -> Unsigned | int:
         apply = _OPERATORS[symbol]
         if isinstance(left, int) and isinstance(right, int):
             return int(apply(left, right))
         if symbol in ("<<", ">>"):
             return _move(symbol, as_word(left, 32), right)
-        width = next(x.width for x in (left, right) if isinstance(x, Word))
+        width = next(x.width for x in (left, right) if isinstance(x, Unsigned))
         a, b = as_word(left, width), as_word(right, width)
         value, sharing = apply(a.value, b.value), b.sharing if a.sharing is Sharing.PUBLIC else a.sharing
         if a.width == b.width and (symbol == "^" or (symbol in "&|" and sharing is Sharing.PUBLIC)):
-            return Word(width, value, sharing, a.mask ^ b.mask)  # the commonest case, and nothing can spill over
+            return Unsigned(width, value, sharing, a.mask ^ b.mask)  # the commonest case, and nothing can spill over
         # What a gadget may apply to secrets acts on each share.
         if symbol == "^" or sharing is not Sharing.BOOLEAN:
             return cut(width, value, sharing, apply(a.mask, b.mask))
@@ -234,13 +234,13 @@ class Primitives:
             return cut(width, value, sharing, a.mask & b.value if a.sharing is sharing else a.value & b.mask)
         return self.masked(width, value, sharing)
 
-    def _cast(self, width: int, x: Word | int) -> Word:
+    def _cast(self, width: int, x: Unsigned | int) -> Unsigned:
         word = as_word(x, width)
         if word.sharing is Sharing.ARITHMETIC:
             word = self.masked(word.width, word.value, Sharing.BOOLEAN)
         return cut(width, word.value, word.sharing, word.mask)
 
-    def _on_bytes(self, function: Callable[..., Number], *operands: Word | int) -> Word:
+    def _on_bytes(self, function: Callable[..., Number], *operands: Unsigned | int) -> Unsigned:
         words = [as_word(operand, 32) for operand in operands]
         sharing = Sharing.BOOLEAN if any(word.sharing is Sharing.BOOLEAN for word in words) else Sharing.PUBLIC
         return self.masked(32, function(*(word.value for word in words)), sharing)
@@ -251,13 +251,13 @@ class Primitives:
         matrix = [limb.value for limb in split(as_word(columns, 64))]
         return each(partial(self._on_bytes, lambda word: gf_linear(INTEGERS, word, *matrix)), x)
 
-    def _instruction(self, name: str, *operands: Word | int) -> Word:
+    def _instruction(self, name: str, *operands: Unsigned | int) -> Unsigned:
         opcode, registers = MASKED_BY_NAME[name], []
         for kind, operand in zip(opcode.operands[1:], operands, strict=True):
             word = as_word(operand, 64 if kind == "P" else 32)  # a public pair is a matrix
             parts = split(word) if word.sharing is Sharing.PUBLIC else map(word.share, (0, 1))
             registers += [part.value for part in parts]
         assert opcode.meaning
-        results = [Word(32, result & ONES) for result in opcode.meaning(self._hardware, *registers)]
+        results = [Unsigned(32, result & ONES) for result in opcode.meaning(self._hardware, *registers)]
         sharing = Sharing.ARITHMETIC if name.startswith(("mask.a.", "mask.b2a")) else Sharing.BOOLEAN
         return _shares(sharing, *results) if opcode.operands[0] == "P" else results[0]

@@ -11,7 +11,7 @@ import psutil
 from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
-from duomask.lang.parser import Node, parse
+from duomask.lang.parser import Tree, parse
 from duomask.machine.cores import CORES
 from duomask.machine.isa import Form
 from duomask.machine.options import Options
@@ -96,7 +96,7 @@ class Problem:
             if all(target >> row & 1 == target >> rows[row] & 1 for target in self.targets for row in range(64)):
                 yield rows
 
-    def _table(self, node: Node) -> int:
+    def _table(self, node: Tree) -> int:
         if node.kind == "name":
             self.inputs += [name for name in node.parts if name not in self.inputs]
             if len(self.inputs) > MAX_INPUTS:
@@ -111,11 +111,11 @@ class Problem:
         raise DuomaskError("this is not a Boolean function", node.position, "use names, ~, &, ^, | and parentheses")
 
 
-def _parsed(expression: str) -> Node:
+def _parsed(expression: str) -> Tree:
     first, *rest = parse(f"const f = {expression}", "<function>").parts
     if rest:
         raise DuomaskError("this is more than one function", rest[0].position, "give each as an argument of its own")
-    node: Node = first.parts[3]
+    node: Tree = first.parts[3]
     return node
 
 

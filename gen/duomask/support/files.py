@@ -12,13 +12,13 @@ from pathlib import Path
 
 from duomask.errors import DuomaskError
 
-Content = str | bytes | None  # None removes a file
+Payload = str | bytes | None  # None removes a file
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/(\d{1,9})")
 _ENDING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")]
 
 
-def write_all(contents: Mapping[Path, Content]) -> None:
+def write_all(contents: Mapping[Path, Payload]) -> None:
     """Every file is written under another name first, and all are renamed at the end."""
     streams = [path for path in contents if is_stream(path)]
     for path in streams:  # a pipe may block, so Ctrl-C must still work
@@ -32,7 +32,7 @@ def write_all(contents: Mapping[Path, Content]) -> None:
         undo.pop_all()
 
 
-def encoded(content: Content) -> bytes:
+def encoded(content: Payload) -> bytes:
     return content.encode(errors="surrogateescape") if isinstance(content, str) else content or b""
 
 
@@ -50,7 +50,7 @@ def reported(verb: str, path: Path) -> Iterator[None]:
         raise DuomaskError(f"cannot {verb} {path}: {error.strerror or error}") from None
 
 
-def _staged(given: Path, content: Content, undo: ExitStack, scratch: ExitStack) -> Callable[[ExitStack], None]:
+def _staged(given: Path, content: Payload, undo: ExitStack, scratch: ExitStack) -> Callable[[ExitStack], None]:
     """Does all that needs room on the disk. Returns the step that makes the change, and notes how to take it back."""
     # A write follows a symbolic link, and a removal takes only the link.
     path = given if content is None else Path(os.path.realpath(given))

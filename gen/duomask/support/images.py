@@ -20,7 +20,7 @@ def check_path(path: str | os.PathLike[str], inputs: Collection[str | Path] = ()
         raise DuomaskError(f"cannot draw to {os.fspath(path)}", hint="name a .png or .svg file")
     if not os.path.isdir(Path(path).parent):
         raise DuomaskError(f"cannot write {os.fspath(path)}: there is no such folder")
-    outputs.check([outputs.Output(Path(path), b"", _is_plot)], list(map(Path, inputs)))
+    outputs.check([outputs.OutputFile(Path(path), b"", _is_plot)], list(map(Path, inputs)))
 
 
 def save(figure: "Figure", path: str | os.PathLike[str]) -> None:
@@ -30,7 +30,7 @@ def save(figure: "Figure", path: str | os.PathLike[str]) -> None:
     kind, image = Path(path).suffix.lower()[1:], io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "duomask"}):  # the same bytes on every run
         figure.savefig(image, format=kind, dpi=120, metadata={"Date": None} if kind == "svg" else None)
-    outputs.write([outputs.Output(Path(path), image.getvalue(), _is_plot)])
+    outputs.write([outputs.OutputFile(Path(path), image.getvalue(), _is_plot)])
 
 
 def _is_plot(text: str) -> bool:

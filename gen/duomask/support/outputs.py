@@ -20,18 +20,18 @@ def is_generated(text: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFile:
     path: Path
-    content: files.Content
+    content: files.Payload
     is_ours: Callable[[str], bool] = is_generated  # judges the text of a file that is there already
 
 
-def write(outputs: Sequence[Output], inputs: Collection[Path] = ()) -> None:
+def write(outputs: Sequence[OutputFile], inputs: Collection[Path] = ()) -> None:
     check(outputs, inputs)
     files.write_all({output.path: output.content for output in outputs})
 
 
-def check(outputs: Sequence[Output], inputs: Collection[Path] = ()) -> None:
+def check(outputs: Sequence[OutputFile], inputs: Collection[Path] = ()) -> None:
     """Refuses an output that is an input, another output or someone else's file."""
     taken: dict[str, Path] = {}
     for output in outputs:
@@ -55,7 +55,7 @@ def text_of(path: Path) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _check_replaceable(output: Output) -> None:
+def _check_replaceable(output: OutputFile) -> None:
     path = output.path
     with suppress(FileNotFoundError):
         size = path.stat().st_size

@@ -6,18 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from duomask.errors import DuomaskError, Position
-from duomask.lang.modules import Function
-from duomask.lang.values import Arithmetic, Memory, Word, describe, elements, is_array, lay_out, leaves
+from duomask.lang.modules import FunctionDef
+from duomask.lang.values import Arithmetic, Scalar, Stored, describe, elements, is_array, lay_out, leaves
 from duomask.machine.isa.ise import MaskedOpcode
 from duomask.machine.signature import Parameter, limb_widths
 
 Turn = tuple[list[Any], Any]  # a loop's words at the bottom of its body, and its `while` word if it has one
-Body = Callable[[Word, list[Word]], Turn]
+Body = Callable[[Scalar, list[Scalar]], Turn]
 _STEPS_FOR_A_LIMB = 4
 _COPIED_IN_A_STEP = 256  # elements of an array
 
 
-def _each_share(memory: Memory) -> list[Memory]:
+def _each_share(memory: Stored) -> list[Stored]:
     return [replace(memory, secret=False, arithmetic=False, places=(place,)) for place in memory.places]
 
 
@@ -30,7 +30,7 @@ def _flattened(value: Any) -> tuple[list[int], list[Any]]:
     return lengths, level
 
 
-class Machine(ABC):
+class Runtime(ABC):
     """The evaluator has checked types before it calls the abstract methods."""
 
     origin: Position | None = None  # the source being evaluated
@@ -39,16 +39,16 @@ class Machine(ABC):
     _steps = 0
 
     def __init__(self) -> None:
-        self._tables: dict[int, tuple[list[Any], Memory]] = {}  # by the id of an array, which this keeps alive
+        self._tables: dict[int, tuple[list[Any], Stored]] = {}  # by the id of an array, which this keeps alive
 
     @abstractmethod
-    def constant(self, width: int, number: int) -> Word: ...
+    def constant(self, width: int, number: int) -> Scalar: ...
     @abstractmethod
     def number(self, word: Any) -> int | None:
         """A word's value, if it is public and known."""
 
     @abstractmethod
-    def operate(self, name: str, *operands: Any) -> Word:
+    def operate(self, name: str, *operands: Any) -> Scalar:
         """A function of std/operators.duo, by its name there."""
 
     @abstractmethod
@@ -56,21 +56,21 @@ class Machine(ABC):
         """`reveal`, or a gadget of std/arithmetic.duo, by its name there."""
 
     @abstractmethod
-    def limbs(self, word: Any) -> list[Word]: ...
+    def limbs(self, word: Any) -> list[Scalar]: ...
     @abstractmethod
-    def from_limbs(self, limbs: list[Any]) -> Word: ...
+    def from_limbs(self, limbs: list[Any]) -> Scalar: ...
     @abstractmethod
-    def reveal(self, word: Any) -> Word: ...
+    def reveal(self, word: Any) -> Scalar: ...
     @abstractmethod
-    def share(self, word: Any, index: int) -> Word: ...
+    def share(self, word: Any, index: int) -> Scalar: ...
     @abstractmethod
-    def shares(self, first: Any, second: Any) -> Word: ...
+    def shares(self, first: Any, second: Any) -> Scalar: ...
     @abstractmethod
-    def draw(self, kind: str) -> Word:
+    def draw(self, kind: str) -> Scalar:
         """`random` or `spare`."""
 
     @abstractmethod
-    def instruction(self, opcode: MaskedOpcode, operands: list[Any]) -> Word: ...
+    def instruction(self, opcode: MaskedOpcode, operands: list[Any]) -> Scalar: ...
     @abstractmethod
     def allocate(self, size: int) -> tuple[Any, int]:
         """The base and offset of `size` bytes that last until the current function returns."""
@@ -80,7 +80,7 @@ class Machine(ABC):
         """The base of a read-only table."""
 
     @abstractmethod
-    def advance(self, memory: Memory, index: Any, bound: int) -> Memory:
+    def advance(self, memory: Stored, index: Any, bound: int) -> Stored:
         """`memory.moved(index)` for a run-time index, which must stay below `bound`."""
 
     @abstractmethod
@@ -92,13 +92,13 @@ class Machine(ABC):
         """`high - low`, if that is the same on every iteration."""
 
     @abstractmethod
-    def load(self, memory: Memory) -> Word: ...
+    def load(self, memory: Stored) -> Scalar: ...
     @abstractmethod
-    def store(self, memory: Memory, word: Any) -> None: ...
+    def store(self, memory: Stored, word: Any) -> None: ...
     @abstractmethod
-    def loop(self, span: range, initial: list[Any], body: Body) -> list[Word]: ...
+    def loop(self, span: range, initial: list[Any], body: Body) -> list[Scalar]: ...
     @abstractmethod
-    def call(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
+    def call(self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
         """`run` evaluates the function's body on arguments like these."""
 
     def spend(self, steps: int = 1) -> None:
@@ -123,15 +123,15 @@ class Machine(ABC):
         """For moving or computing a word."""
         self.spend(_STEPS_FOR_A_LIMB * len(limb_widths(width)))
 
-    def word(self, value: Any, width: int | None = None) -> Word:
+    def word(self, value: Any, width: int | None = None) -> Scalar:
         """`value` as a word: loaded if in memory, and given `width` if an int."""
-        if isinstance(value, Memory) and not value.axes:
+        if isinstance(value, Stored) and not value.axes:
             value = self.fetch(value)
         if isinstance(value, int) and width:
             if not -(1 << width) <= value < 1 << width:
                 raise DuomaskError(f"{value:#x} does not fit in u{width}", hint=f"cut it with u{width}(...)")
             return self.constant(width, value % (1 << width))
-        if not isinstance(value, Word):
+        if not isinstance(value, Scalar):
             hints = {int: "give it a width, as in u32(...)", Arithmetic: "convert it, as in u32(...)"}
             hint = hints.get(type(value), "check what is passed here")
             raise DuomaskError(f"expected a word, found {describe(value)}", hint=hint)
@@ -147,12 +147,12 @@ class Machine(ABC):
         return value
 
     def require_constant(self, value: Any) -> None:
-        if any(isinstance(leaf, Word) and self.number(leaf) is None for leaf in leaves(value)):
+        if any(isinstance(leaf, Scalar) and self.number(leaf) is None for leaf in leaves(value)):
             raise DuomaskError("a constant must be public and known at compile time", hint="compute it in a function")
 
     def fetch(self, value: Any) -> Any:
         """`value`, with memory replaced by what it holds now."""
-        if not isinstance(value, Memory):
+        if not isinstance(value, Stored):
             return value
         if value.axes:
             return [self.fetch(element) for element in value.elements()]
@@ -162,7 +162,7 @@ class Machine(ABC):
         loaded = Arithmetic(tuple(map(self.load, _each_share(value))))
         return self.arithmetic("remask", loaded) if value.exposed and not value.independent else loaded
 
-    def write(self, memory: Memory, value: Any) -> None:
+    def write(self, memory: Stored, value: Any) -> None:
         if memory.axes:
             if not is_array(value) or len(value) != len(memory):
                 hint = "make the lengths agree"
@@ -183,28 +183,28 @@ class Machine(ABC):
             raise DuomaskError(f"cannot store {describe(word)} in {describe(memory)}", hint=hint)
         self.store(memory, word)
 
-    def buffer(self, like: Parameter) -> Memory:
+    def buffer(self, like: Parameter) -> Stored:
         base, start = self.allocate(4 * like.words * len(like.pointers))
         return replace(lay_out(like, [base], start), writable=True, volatile=True)
 
     def is_table(self, value: Any) -> bool:
         """Whether it is an array of constant words of one width."""
         lengths, level = _flattened(value)
-        are_constants = all(isinstance(entry, Word) and self.number(entry) is not None for entry in level)
+        are_constants = all(isinstance(entry, Scalar) and self.number(entry) is not None for entry in level)
         return bool(lengths) and are_constants and len({entry.width for entry in level}) == 1
 
-    def table(self, array: list[Any]) -> Memory:
+    def table(self, array: list[Any]) -> Stored:
         """An array of constants as memory, for a run-time index."""
         if id(array) not in self._tables:
             self._tables[id(array)] = array, self._new_table(array)
         return self._tables[id(array)][1]
 
-    def _new_table(self, array: list[Any]) -> Memory:
+    def _new_table(self, array: list[Any]) -> Stored:
         lengths, level = _flattened(array)
-        width = next((entry.width for entry in leaves(array) if isinstance(entry, Word)), 32)
+        width = next((entry.width for entry in leaves(array) if isinstance(entry, Scalar)), 32)
         words = []
         for entry in level:
-            number = self.number(self.word(entry, width)) if isinstance(entry, int | Word) else None
+            number = self.number(self.word(entry, width)) if isinstance(entry, int | Scalar) else None
             if number is None:
                 hint = "keep it in a 'buffer', or unroll the loop with 'for'"
                 raise DuomaskError("only memory and tables of constants take a run-time index", hint=hint)
