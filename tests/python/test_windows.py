@@ -9,7 +9,7 @@ from running import Program, flatten
 from duomask import Options, compile_file, interpret
 from duomask.backend.windows import Windows
 from duomask.backend.windows.code import WindowWriter
-from duomask.backend.windows.placement import Outline, Point, Price, Repeated, Site, place
+from duomask.backend.windows.placement import Outline, Point, Price, Repeated, WindowSite, place
 from duomask.machine.options import MIN_WAIT
 
 RISK = 150
@@ -136,22 +136,22 @@ def exported(*parts):
 
 def test_two_cheap_windows_beat_a_dear_one():
     parts = [30, point(1, 5), 30, point(2, 20), 30, point(3, 5), 30]
-    assert place({"f": exported(*parts, 20)}, RISK) == {"f": (Site(3),)}
-    assert place({"f": exported(40, *parts[:2], 5, *parts[2:], 40)}, RISK) == {"f": (Site(1), Site(3))}
+    assert place({"f": exported(*parts, 20)}, RISK) == {"f": (WindowSite(3),)}
+    assert place({"f": exported(40, *parts[:2], 5, *parts[2:], 40)}, RISK) == {"f": (WindowSite(1), WindowSite(3))}
 
 
 def test_a_window_goes_in_the_routine_if_that_is_cheaper_than_at_its_calls():
     calls = [point(0, 20), 1, "g", point(1, 20), 1, "g", point(2, 20), 1, "g", point(3, 20)]
     routine = Outline([30, point(7, 5), 30], 100, False, False)
-    assert place({"g": routine, "f": exported(*calls)}, RISK) == {"g": (Site(7),), "f": ()}
+    assert place({"g": routine, "f": exported(*calls)}, RISK) == {"g": (WindowSite(7),), "f": ()}
 
 
 def test_a_loop_that_may_end_early_opens_before_its_first_turns():
     def loop(may_end_early):
         return exported(Repeated(point(0, 10), 40, may_end_early, [10]))
 
-    assert place({"f": loop(False)}, RISK) == {"f": (Site(0, 8, skips_first=True),)}
-    assert place({"f": loop(True)}, RISK) == {"f": (Site(0, 8),)}
+    assert place({"f": loop(False)}, RISK) == {"f": (WindowSite(0, 8, skips_first=True),)}
+    assert place({"f": loop(True)}, RISK) == {"f": (WindowSite(0, 8),)}
 
 
 @pytest.mark.parametrize(("turns", "lines"), [(2, [1, 2]), (1000, [2])])

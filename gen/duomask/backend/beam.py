@@ -11,7 +11,7 @@ import numpy as np
 
 from duomask.backend.emitter import Emitter
 from duomask.backend.graph import NOWHERE, Graph
-from duomask.backend.prices import Array, Prices
+from duomask.backend.prices import Prices, Grid
 from duomask.machine.isa import Form
 
 _LAG, _LEAD = 16, 24  # how many places a node may be put off, and brought forward
@@ -36,42 +36,42 @@ class Choice(NamedTuple):
 
 @dataclass
 class _Rows:
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Grid) -> Self:
         return type(self)(*(getattr(self, field.name).take(rows, axis=0) for field in fields(self)))
 
 
 @dataclass
 class _Schedules(_Rows):
-    cost: Array
-    done: Array  # a hash of the set of nodes
-    pending: Array  # by place in the window
-    waiting: Array  # by place: for how many nodes
-    spare: Array  # by place: the registers that would be free there, if the rest ran in the order given
-    stays: Array  # by register
-    free: Array  # by register
-    latches: Array  # by latch: values, latest first
-    last: Array  # the latest form
-    loading: Array  # by age in issue slots: the stays that loads have yet to deliver
-    port: Array  # the register last read as a second operand
+    cost: Grid
+    done: Grid  # a hash of the set of nodes
+    pending: Grid  # by place in the window
+    waiting: Grid  # by place: for how many nodes
+    spare: Grid  # by place: the registers that would be free there, if the rest ran in the order given
+    stays: Grid  # by register
+    free: Grid  # by register
+    latches: Grid  # by latch: values, latest first
+    last: Grid  # the latest form
+    loading: Grid  # by age in issue slots: the stays that loads have yet to deliver
+    port: Grid  # the register last read as a second operand
 
 
 @dataclass
 class _Moves(_Rows):
-    row: Array
-    node: Array
-    spare: Array
-    ending: Array  # by operand: the stay, if this is its last use
-    swapped: Array
-    pattern: Array
-    stall: Array
-    cost: Array  # in all, but for the cycles of this node
+    row: Grid
+    node: Grid
+    spare: Grid
+    ending: Grid  # by operand: the stay, if this is its last use
+    swapped: Grid
+    pattern: Grid
+    stall: Grid
+    cost: Grid  # in all, but for the cycles of this node
 
 
 class Beam:
-    def __init__(self, graph: Graph, code: Emitter, wishes: list[int], opening: Array, stale_load: int) -> None:
+    def __init__(self, graph: Graph, code: Emitter, wishes: list[int], opening: Grid, stale_load: int) -> None:
         """`opening` is the cost of the first write to each register, and `stale_load` is added if that is a load."""
         self._graph, self._prices, self._code = graph, Prices(graph, code), code
-        size, stays = len(graph.steps), len(graph.held)
+        size, stays = len(graph.requests), len(graph.held)
         self._opening, self._stale_load = opening, stale_load
         self._wishes = np.array(wishes)
         self._wished_at = np.full(len(graph.entry), size)  # by register
@@ -93,7 +93,7 @@ class Beam:
 
     def search(self, width: int) -> list[Choice]:
         schedules, history = self._start(), []
-        for turn in range(len(self._graph.steps)):
+        for turn in range(len(self._graph.requests)):
             moves = self._moves(schedules, turn)
             moves, registers = self._with_registers(schedules, moves, 3 * width)
             schedules = self._apply(schedules.take(moves.row), moves, registers, turn)
@@ -115,7 +115,7 @@ class Beam:
         start = {
             "cost": 0,
             "done": 0,
-            "pending": (nodes >= 0) & (nodes < len(graph.steps)),
+            "pending": (nodes >= 0) & (nodes < len(graph.requests)),
             "waiting": self._precedes[:, :_WINDOW].sum(axis=0, dtype=np.int8),
             "spare": self._spare[:_WINDOW],
             "stays": graph.entry,
@@ -142,7 +142,7 @@ class Beam:
         ending[ending[:, 0] == ending[:, 1], 1] = 0
         for stay in ending.T:
             needed_before = ((self._reads[stay, turn : turn + _WINDOW] & others) * (places + 1)).max(axis=1)
-            is_local = graph.moves[stay] & (graph.last_read[stay] < min(turn + _LEAD, len(graph.steps)))
+            is_local = graph.moves[stay] & (graph.last_read[stay] < min(turn + _LEAD, len(graph.requests)))
             spare += overtaken & (places >= needed_before[:, None]) & is_local[:, None]
             stay *= is_local & (needed_before == 0)
         in_place = ((ending > 0) & self._replaceable[node]).any(axis=1)
@@ -160,7 +160,7 @@ class Beam:
             stall[(stay > 0) & (graph.sources[node] == stay[:, None]).any(axis=1)] = wait
         return _Moves(row, node, spare[chosen], ending[chosen], swapped, pattern, stall, cost)
 
-    def _price(self, schedules: _Schedules, moves: _Moves, pattern: Array) -> Array:
+    def _price(self, schedules: _Schedules, moves: _Moves, pattern: Grid) -> Grid:
         """The cost of each move, for each of its patterns. Clears fill the time that a node waits for a load."""
         form, last = self._graph.forms[moves.node, None], schedules.last[moves.row, None]
         cycles = self._prices.cycles(last, form, pattern).astype(int)
@@ -168,7 +168,7 @@ class Beam:
             cycles += np.maximum(0, moves.stall[:, None] - self._prices.clears(form, pattern))
         return np.asarray(moves.cost[:, None] + CYCLE * cycles)
 
-    def _with_registers(self, schedules: _Schedules, moves: _Moves, count: int) -> tuple[_Moves, Array]:
+    def _with_registers(self, schedules: _Schedules, moves: _Moves, count: int) -> tuple[_Moves, Grid]:
         """The cheapest moves, each with a register for its result. A load comes with several, as it exposes the old."""
         graph, prices, registers = self._graph, self._prices, np.arange(len(self._graph.entry))
         moves = moves.take(_cheapest(self._price(schedules, moves, moves.pattern[:, None])[:, 0], count))
@@ -208,7 +208,7 @@ class Beam:
         moves.cost, moves.pattern = cost[rows, register], pattern[rows, register]
         return moves, register
 
-    def _apply(self, after: _Schedules, moves: _Moves, register: Array, turn: int) -> _Schedules:
+    def _apply(self, after: _Schedules, moves: _Moves, register: Grid, turn: int) -> _Schedules:
         graph, prices, node = self._graph, self._prices, moves.node
         rows, form, result = np.arange(len(node)), graph.forms[node], graph.result[node]
         after.cost, after.spare, after.last = moves.cost, moves.spare, form
@@ -238,14 +238,14 @@ class Beam:
         after.free[written] = (graph.takes[node] & (graph.last_read[result] == NOWHERE))[result > 0]
         return after
 
-    def _distinct(self, schedules: _Schedules) -> Array:
+    def _distinct(self, schedules: _Schedules) -> Grid:
         """The first of the schedules that differ only in their registers."""
         state = np.column_stack([schedules.latches.reshape(len(schedules.cost), -1), schedules.last, schedules.loading])
         return np.sort(np.unique(schedules.done + state @ self._keys[: state.shape[1]], return_index=True)[1])
 
     def _slide(self, schedules: _Schedules, turn: int) -> _Schedules:
         node, column = turn + _LEAD, turn + _WINDOW
-        exists = node < len(self._graph.steps)
+        exists = node < len(self._graph.requests)
         earlier = [n - turn + _LAG for n in self._graph.after[node] if n >= turn - _LAG] if exists else []
         waiting = schedules.pending[:, earlier].sum(axis=1)
         for table, new in (
@@ -258,5 +258,5 @@ class Beam:
         return schedules
 
 
-def _cheapest(costs: Array, count: int) -> Array:
+def _cheapest(costs: Grid, count: int) -> Grid:
     return np.argsort(costs, kind="stable")[:count]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from duomask.backend.likeness import Likeness
-from duomask.backend.select import Task
+from duomask.backend.select import BlockTask
 from duomask.ir import Value
 from duomask.machine.isa import Form
 from duomask.masking.lower import Context
@@ -19,7 +19,7 @@ from duomask.proof.word_rule import xor_is_covered
 from duomask.proof.words import Undecidable, Word, constant
 
 
-def _evaluate(tasks: list[Task], context: Context) -> dict[Value, Word]:
+def _evaluate(tasks: list[BlockTask], context: Context) -> dict[Value, Word]:
     words, algebra = dict(context.words), context.judge.words
 
     def read(value: Value) -> Word:
@@ -63,7 +63,7 @@ class Conflicts:
         self._known_alike: dict[Hashable, bool] = {}
         self._numbers: dict[Hashable, int] = {}
 
-    def add_block(self, tasks: list[Task], contexts: list[Context]) -> None:
+    def add_block(self, tasks: list[BlockTask], contexts: list[Context]) -> None:
         for context in contexts:
             words = _evaluate(tasks, context)
             view = _View(context.judge, words, Likeness(tasks, words, context.judge.words, self._numbers))

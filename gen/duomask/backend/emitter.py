@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from duomask.backend.conflicts import Conflicts
 from duomask.backend.dialects import Dialect
-from duomask.backend.select import Task
+from duomask.backend.select import BlockTask
 from duomask.ir import Value
 from duomask.machine.isa import Form, Instruction, Line, Opcode
 from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
@@ -15,13 +15,13 @@ Held = Value | None  # None is public, or unknown
 Latches = dict[str, tuple[tuple[Value, bool], ...]]  # all that each latch may hold, and whether bit-reversed
 
 
-class Step(NamedTuple):
+class Request(NamedTuple):
     """An instruction as it was asked for, without its clears."""
 
     instruction: Instruction
     results: Sequence[Held]
     slot: int | None  # that it reads or writes
-    task: Task | None
+    task: BlockTask | None
 
 
 class Snapshot(NamedTuple):
@@ -37,7 +37,7 @@ class Emitter:
         self.dialect, self.level = dialect, level
         self.conflicts = conflicts
         self.lines: list[Line] = []
-        self.steps: list[Step] = []
+        self.requests: list[Request] = []
         self.registers: list[Held] = [None] * len(dialect.isa.registers)
         self.slots: dict[int, Held] = {}
         self.latches: Latches = {}
@@ -50,7 +50,7 @@ class Emitter:
     def fork(self) -> "Emitter":
         """A copy to try something on."""
         other = copy.copy(self)
-        other.lines, other.steps, other.loaded_at = [], [], {}
+        other.lines, other.requests, other.loaded_at = [], [], {}
         other.registers, other.slots = list(self.registers), dict(self.slots)
         other.written, other.soiled = set(self.written), set(self.soiled)
         return other
@@ -88,10 +88,14 @@ class Emitter:
         return latches, clashes
 
     def emit(
-        self, instruction: Instruction, results: Sequence[Held] = (), slot: int | None = None, task: Task | None = None
+        self,
+        instruction: Instruction,
+        results: Sequence[Held] = (),
+        slot: int | None = None,
+        task: BlockTask | None = None,
     ) -> None:
         """`slot` is the stack slot that a spill or a reload uses."""
-        self.steps.append(Step(instruction, results, slot, task))
+        self.requests.append(Request(instruction, results, slot, task))
         blind = task is not None and task.blind
         latches, channels = self._effect(instruction, results)
         if any(value and self.register_conflict(r, value) for r, value in zip(instruction.dst, results, strict=False)):
@@ -105,11 +109,11 @@ class Emitter:
             latches, _ = self._effect(instruction, results)
         self._commit(instruction, results, latches)
 
-    def replay(self, step: Step) -> None:
+    def replay(self, request: Request) -> None:
         """Emit again what another emitter was asked for, without an allocator to keep track of the slots."""
-        self.emit(*step)
-        if step.slot is not None and step.instruction.opcode.form is Form.STORE:
-            self.slots[step.slot] = self.registers[step.instruction.src[-1]]
+        self.emit(*request)
+        if request.slot is not None and request.instruction.opcode.form is Form.STORE:
+            self.slots[request.slot] = self.registers[request.instruction.src[-1]]
 
     def _effect(self, instruction: Instruction, results: Sequence[Held]) -> tuple[Latches, list[str]]:
         sources = [self.registers[r] for r in instruction.src]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from duomask.backend.emitter import Emitter, Held, Step
+from duomask.backend.emitter import Emitter, Held, Request
 from duomask.ir import Value
 from duomask.machine.isa import TIED
 
@@ -16,15 +16,17 @@ NOWHERE = -1
 
 
 class Graph:
-    def __init__(self, code: Emitter, steps: list[Step], movable: Collection[int], live: Collection[Value]) -> None:
-        """`code` is the emitter from before `steps`. A stay that is not in a `movable` register keeps its register."""
-        self.steps, size = steps, len(steps)
+    def __init__(
+        self, code: Emitter, requests: list[Request], movable: Collection[int], live: Collection[Value]
+    ) -> None:
+        """`code` is the emitter from before `requests`. A stay outside the `movable` registers keeps its own."""
+        self.requests, size = requests, len(requests)
         self.held: list[Held] = [None, *code.registers]  # by stay
         self.entry = np.arange(1, len(self.held))  # by register
         self.movable = np.isin(self.entry - 1, list(movable))
-        self.forms = np.array([step.instruction.opcode.form for step in steps])
-        self.swaps = np.array([step.task is not None and len(step.task.orders) > 1 for step in steps])
-        self.tied = np.array([step.instruction.opcode.operation in TIED for step in steps])
+        self.forms = np.array([request.instruction.opcode.form for request in requests])
+        self.swaps = np.array([request.task is not None and len(request.task.orders) > 1 for request in requests])
+        self.tied = np.array([request.instruction.opcode.operation in TIED for request in requests])
         self.sources = np.zeros((size, 2), int)
         self.result = np.zeros(size, int)
         self.pinned = np.full(size, NOWHERE)  # the register of a result that cannot move
@@ -47,7 +49,7 @@ class Graph:
         writer: dict[int, int] = {}
         readers: dict[int, list[int]] = {}
         latest: dict[object, int] = {}  # the node of each task, and the last on each slot
-        for node, (instruction, results, slot, task) in enumerate(self.steps):
+        for node, (instruction, results, slot, task) in enumerate(self.requests):
             sources = [stays[register] for register in instruction.src]
             self.sources[node, : len(sources)] = sources
             before = [*map(writer.get, sources), *map(latest.get, [slot, *(task.after if task else ())])]
@@ -68,7 +70,7 @@ class Graph:
         """How many stay free at each node, in the order given."""
         free = int((self.movable & (self.last_read[self.entry] == NOWHERE)).sum())
         spare = []
-        for node, (instruction, *_) in enumerate(self.steps):
+        for node, (instruction, *_) in enumerate(self.requests):
             in_place = instruction.dst and instruction.dst[0] in instruction.src
             spare.append(free - int(self.takes[node] and not in_place))
             free += sum(int(self.moves[stay] and self.last_read[stay] == node) for stay in set(self.sources[node]))
@@ -79,7 +81,7 @@ class Graph:
         """For each node, the register in which what follows the block expects its result."""
         return [
             homes.get(value, NOWHERE)
-            if (value := self.held[stay]) and self.last_read[stay] == len(self.steps)
+            if (value := self.held[stay]) and self.last_read[stay] == len(self.requests)
             else NOWHERE
             for stay in self.result
         ]

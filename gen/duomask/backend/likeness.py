@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from functools import cache
 from operator import itemgetter
 
-from duomask.backend.select import Task
+from duomask.backend.select import BlockTask
 from duomask.ir import Value
 from duomask.proof.cuts import relate
 from duomask.proof.flat import flatten
@@ -19,7 +19,7 @@ class Likeness:
     """Serves one block in one context."""
 
     def __init__(
-        self, tasks: list[Task], words: dict[Value, Word], algebra: Words, numbers: dict[Hashable, int]
+        self, tasks: list[BlockTask], words: dict[Value, Word], algebra: Words, numbers: dict[Hashable, int]
     ) -> None:
         """`numbers` shortens the keys, and is shared by all whose keys are compared."""
         self._words, self._space, self._numbers = words, algebra.space, numbers

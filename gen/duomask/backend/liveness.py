@@ -7,7 +7,7 @@ from duomask.backend.allocator import ARGUMENTS
 from duomask.backend.conflicts import Conflicts
 from duomask.backend.dialects import Dialect
 from duomask.backend.order import first_order
-from duomask.backend.select import Selector, Task
+from duomask.backend.select import BlockTask, Selector
 from duomask.ir import Block, Carried, Loop, Routine, Value
 from duomask.machine.isa import Form
 from duomask.masking.lower import MaskedProgram
@@ -21,7 +21,7 @@ class Prepared:
     """A routine after selection, with what is live after each statement."""
 
     routine: Routine
-    tasks: dict[Block, list[Task]] = field(default_factory=dict)
+    tasks: dict[Block, list[BlockTask]] = field(default_factory=dict)
     live_after: dict[ir.Statement, Distances] = field(default_factory=dict)
     live_in_body: dict[Loop, Distances] = field(default_factory=dict)
     live_at_entry: Distances = field(default_factory=dict)
@@ -81,7 +81,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
             c.initial: inside.get(top, 0) for top, c in tops.items()
         }
 
-    counting: dict[ir.Statement, list[Task]] = {}
+    counting: dict[ir.Statement, list[BlockTask]] = {}
     steps: dict[Value, Value] = {}  # each pointer or counter at the bottom of its loop, and at the top
     for loop in ir.statements(routine.body):
         if isinstance(loop, Loop):
@@ -89,7 +89,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
                 loop.carried.append(Carried(ir.constant(0), Value(), loop.condition, Value()))
             top, bottom, final = (Value(control=True) for _ in range(3))
             loop.carried.append(Carried(ir.constant(loop.count), top, bottom, final))
-            counting[loop.body[-1]] = [Task(dialect.count_down(), (top,), (bottom,))]
+            counting[loop.body[-1]] = [BlockTask(dialect.count_down(), (top,), (bottom,))]
             for carried in loop.carried:
                 carried.initial, carried.bottom = selector.intern(carried.initial), selector.intern(carried.bottom)
             steps.update((carried.bottom, carried.top) for carried in loop.carried if carried.top.control)
@@ -100,7 +100,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
     return prepared
 
 
-def _step_last(tasks: list[Task], steps: dict[Value, Value]) -> None:
+def _step_last(tasks: list[BlockTask], steps: dict[Value, Value]) -> None:
     """A pointer moves on only after its last use, so that it can stay in its register."""
     used = {arg for task in tasks for arg in task.args}
     for number, task in enumerate(tasks):

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
 from duomask.backend.dialects import Dialect
-from duomask.backend.select import Task
+from duomask.backend.select import BlockTask
 from duomask.ir import Value
 from duomask.machine.isa import Form
 
 
-def predecessors(tasks: list[Task]) -> dict[Task, list[Task]]:
+def predecessors(tasks: list[BlockTask]) -> dict[BlockTask, list[BlockTask]]:
     producer = {result: task for task in tasks for result in task.results}
     present = set(tasks)
     return {
@@ -23,11 +23,11 @@ def predecessors(tasks: list[Task]) -> dict[Task, list[Task]]:
     }
 
 
-def first_order(tasks: list[Task], leaving: Collection[Value], dialect: Dialect) -> list[Task]:
+def first_order(tasks: list[BlockTask], leaving: Collection[Value], dialect: Dialect) -> list[BlockTask]:
     registers, load_lead = len(dialect.registers) - 2, dialect.load_lead
     before = predecessors(tasks)
     used = {arg for task in tasks for arg in task.args}
-    demands: list[Callable[[Task], bool]] = [
+    demands: list[Callable[[BlockTask], bool]] = [
         lambda task: task.form is not Form.LOAD,  # source order
         lambda task: task.form is not Form.LOAD and len(set(task.args)) > 1,
         lambda task: (
@@ -48,29 +48,29 @@ def first_order(tasks: list[Task], leaving: Collection[Value], dialect: Dialect)
 
 
 def _order(
-    tasks: list[Task],
-    before: dict[Task, list[Task]],
+    tasks: list[BlockTask],
+    before: dict[BlockTask, list[BlockTask]],
     leaving: Collection[Value],
-    demand: Callable[[Task], bool],
+    demand: Callable[[BlockTask], bool],
     eagerness: int,
-) -> list[Task]:
+) -> list[BlockTask]:
     """The demanded tasks in source order, each preceded by what it needs.
 
     A store runs as soon as it can. From an `eagerness` of 1, so does any task that ends the life of a value. At 2,
     they do not wait for their loads and addresses.
     """
-    users: defaultdict[Value, list[Task]] = defaultdict(list)
+    users: defaultdict[Value, list[BlockTask]] = defaultdict(list)
     for task in tasks:
         for arg in dict.fromkeys(task.args):
             users[arg].append(task)
     uses_left = Counter({value: len(users[value]) + (value in leaving) for value in users})
-    done: dict[Task, None] = {}
+    done: dict[BlockTask, None] = {}
 
-    def is_at_hand(task: Task) -> bool:
+    def is_at_hand(task: BlockTask) -> bool:
         is_cheap = task.form is Form.LOAD or any(result.control for result in task.results)
         return task in done or (eagerness > 1 and is_cheap and all(map(is_at_hand, before[task])))
 
-    def is_due(task: Task) -> bool:
+    def is_due(task: BlockTask) -> bool:
         if task in done or not all(map(is_at_hand, before[task])):
             return False
         freed = sum(uses_left[arg] == 1 and arg.constant is None for arg in set(task.args))
@@ -91,7 +91,7 @@ def _order(
     return list(done)
 
 
-def spill_cost(order: list[Task], leaving: Collection[Value], registers: int) -> int:
+def spill_cost(order: list[BlockTask], leaving: Collection[Value], registers: int) -> int:
     """The cycles that spills would take, evicting the value whose next use is furthest."""
     uses: defaultdict[Value, list[int]] = defaultdict(list)
     for position, task in enumerate(order):
@@ -118,8 +118,8 @@ def spill_cost(order: list[Task], leaving: Collection[Value], registers: int) ->
     return cost
 
 
-def _hoist_loads(order: list[Task], before: dict[Task, list[Task]], lead: int) -> list[Task]:
-    result: list[Task] = []
+def _hoist_loads(order: list[BlockTask], before: dict[BlockTask, list[BlockTask]], lead: int) -> list[BlockTask]:
+    result: list[BlockTask] = []
     for task in order:
         position, passed = len(result), 0
         while task.form is Form.LOAD and position and passed < lead and result[position - 1] not in before[task]:

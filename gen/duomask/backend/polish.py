@@ -11,7 +11,7 @@ import numpy as np
 
 from duomask.backend.allocator import Allocator
 from duomask.backend.beam import CYCLE, Beam
-from duomask.backend.emitter import Emitter, Step
+from duomask.backend.emitter import Emitter, Request
 from duomask.backend.graph import Graph
 from duomask.ir import Value
 
@@ -21,21 +21,21 @@ _STALE_LOAD = 70  # what an earlier block left in a register may well need a cle
 
 
 def polished(
-    start: Emitter, steps: list[Step], allocator: Allocator, live: Collection[Value], is_alone: bool
+    start: Emitter, requests: list[Request], allocator: Allocator, live: Collection[Value], is_alone: bool
 ) -> Emitter:
-    """A fork of `start` that has emitted `steps`, rearranged. If `is_alone`, they are all of a short function."""
+    """A fork of `start` that has emitted `requests`, rearranged. If `is_alone`, they are all of a short function."""
     width = 192 if is_alone or allocator.runs >= 20 else 64 if allocator.runs >= 8 else 24
     opened = allocator.usable if allocator.runs > 4 else allocator.code.written
     movable = [register for register in allocator.usable if register in opened and register != start.dialect.public]
-    graph, code = Graph(start, steps, movable, live), start.fork()
+    graph, code = Graph(start, requests, movable, live), start.fork()
     homes = {value: home.number for value, home in allocator.hints.items() if not home.is_slot}
     unused = np.array([register not in allocator.code.written for register in range(len(start.registers))])
     beam = Beam(graph, start, graph.wishes(homes), unused * (_REGISTER_COST // allocator.runs), _STALE_LOAD)
     registers = {stay: register for register, stay in enumerate(graph.entry)}
     for node, swapped, register in beam.search(width):
-        instruction, results, slot, task = steps[node]
+        instruction, results, slot, task = requests[node]
         sources = [registers[stay] for stay in graph.sources[node] if stay][:: -1 if swapped else 1]
         registers[graph.result[node]] = register
         instruction = replace(instruction, dst=(register,) * len(instruction.dst), src=tuple(sources))
-        code.replay(Step(instruction, results, slot, task))
+        code.replay(Request(instruction, results, slot, task))
     return code

@@ -15,7 +15,7 @@ from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction
 from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
 
-Array = NDArray[Any]
+Grid = NDArray[Any]
 _FORMS = len(Form) + 1
 _TARGET = -1  # stands for the register that an instruction writes
 
@@ -25,9 +25,9 @@ class LazyTable:
 
     def __init__(self, shape: tuple[int, ...], function: Callable[..., int], dtype: type = np.int16) -> None:
         self._shape, self._function = shape, function
-        self._known: Array = np.zeros(int(np.prod(shape)), dtype)  # each result plus one
+        self._known: Grid = np.zeros(int(np.prod(shape)), dtype)  # each result plus one
 
-    def __call__(self, *keys: Array) -> Array:
+    def __call__(self, *keys: Grid) -> Grid:
         index = keys[0]
         for key, size in zip(keys[1:], self._shape[1:], strict=True):
             index = index * size + key
@@ -50,13 +50,13 @@ class Prices:
         self._channels = [*self.latches, REGISTER, OVERWRITE]
         self.latch_bits = 1 << np.arange(len(self.latches))
         self.register_bit = 1 << len(self.latches)
-        blind = [bool(touches and step.task and step.task.blind) for step in graph.steps]
+        blind = [bool(touches and request.task and request.task.blind) for request in graph.requests]
         self.forced = 2 * self.register_bit * np.array(blind)  # by node: the pattern that it has in any case
 
         # By form and latch: whether it is sure to be written, and whether the old content of the destination enters.
         self.sure, self.takes_old = np.zeros((2, _FORMS, len(self.latches)), bool)
         # By node, operand order and latch: the value that enters.
-        self.entering = np.zeros((len(graph.steps), 2, len(self.latches)), int)
+        self.entering = np.zeros((len(graph.requests), 2, len(self.latches)), int)
         for form, touch in [(kind, touch) for kind in touches for touch in touches[kind]]:
             latch, nodes = self.latches.index(touch.latch), graph.forms == form
             self.sure[form, latch], self.takes_old[form, latch] = touch.sure, touch.tap is Tap.OLD_RESULT

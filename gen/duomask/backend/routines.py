@@ -12,7 +12,7 @@ from duomask.backend.emitter import Emitter, Snapshot
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
 from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
-from duomask.backend.select import Task
+from duomask.backend.select import BlockTask
 from duomask.backend.slots import cycles, filled
 from duomask.ir import Block, Carried, Invocation, Loop, Routine, Value
 from duomask.machine.isa import Form, Instruction, Label, Line
@@ -141,17 +141,17 @@ class RoutineWriter:
             self._count(start)
             allocator.next_use, allocator.now = dict(live), 0
 
-    def _block(self, tasks: list[Task], live: Distances) -> None:
+    def _block(self, tasks: list[BlockTask], live: Distances) -> None:
         allocator, code = self._allocator, self._allocator.code
-        start, first_line, first_step = code.fork(), len(code.lines), len(code.steps)
+        start, first_line, first_request = code.fork(), len(code.lines), len(code.requests)
         if self._polish is not None and 0 < len(tasks) <= MAX_TASKS and len(tasks) * allocator.runs >= self._polish:
             BlockScheduler(allocator, tasks, live, window=1).run()  # only its spills are kept
-            best = polished(start, code.steps[first_step:], allocator, live, self._polish == 0)
+            best = polished(start, code.requests[first_request:], allocator, live, self._polish == 0)
         else:
             BlockScheduler(allocator, tasks, live, WINDOW).run()
             if not self._dialect.paired:
                 return
-            best = filled(start, code.steps[first_step:])
+            best = filled(start, code.requests[first_request:])
             if cycles(best.lines, self._dialect) >= cycles(code.lines[first_line:], self._dialect):
                 return
         code.lines[first_line:] = best.lines

@@ -7,23 +7,25 @@ from dataclasses import replace
 from duomask.backend.allocator import Allocator
 from duomask.backend.emitter import Latches
 from duomask.backend.order import predecessors
-from duomask.backend.select import Task
+from duomask.backend.select import BlockTask
 from duomask.ir import FRAME, Value
 from duomask.machine.isa import Form
 
 WINDOW = 14  # tasks to choose from
 _LOOKAHEAD = 2
 _DISTANCE_COST = 0.04  # of taking a task from one place further down
-Operands = tuple[Value, ...]
+OperandOrder = tuple[Value, ...]
 
 
 class BlockScheduler:
-    def __init__(self, allocator: Allocator, tasks: list[Task], afterwards: dict[Value, float], window: int) -> None:
+    def __init__(
+        self, allocator: Allocator, tasks: list[BlockTask], afterwards: dict[Value, float], window: int
+    ) -> None:
         self._window = window
         self._allocator, self._code, self._dialect = allocator, allocator.code, allocator.dialect
         self._pending = list(tasks)
         self._before = predecessors(tasks)
-        self._done: set[Task] = set()
+        self._done: set[BlockTask] = set()
         self._position = {task: position for position, task in enumerate(tasks)}
         self._uses: defaultdict[Value, list[float]] = defaultdict(list)
         for position, task in enumerate(tasks):
@@ -41,16 +43,16 @@ class BlockScheduler:
             self._issue(*self._choose())
         self._allocator.now = len(self._position)
 
-    def _ready(self, assumed: tuple[Task, ...]) -> Iterator[tuple[int, Task]]:
+    def _ready(self, assumed: tuple[BlockTask, ...]) -> Iterator[tuple[int, BlockTask]]:
         for distance, task in enumerate(self._pending[: self._window]):
             if task not in assumed and all(t in self._done or t in assumed for t in self._before[task]):
                 yield distance, task
 
-    def _choose(self) -> tuple[Task, Operands]:
+    def _choose(self) -> tuple[BlockTask, OperandOrder]:
         ranked = []
         for distance, task in self._ready(()):
             ranked.append((distance * _DISTANCE_COST + self._resource_cost(task, distance), distance, task))
-        best: tuple[float, Task, Operands] | None = None
+        best: tuple[float, BlockTask, OperandOrder] | None = None
         for base, _, task in sorted(ranked):
             for args in task.orders:
                 if best and base >= best[0]:
@@ -63,13 +65,13 @@ class BlockScheduler:
         assert best
         return best[1:]
 
-    def _latch_cost(self, latches: Latches, task: Task, args: Operands) -> tuple[Latches, float]:
+    def _latch_cost(self, latches: Latches, task: BlockTask, args: OperandOrder) -> tuple[Latches, float]:
         sources = (None, *args) if task.instruction.label == FRAME else args
         latches, clashes = self._code.pass_through(latches, task.instruction.opcode, sources, task.results)
         on_buses = sum(latch in self._dialect.buses for latch in clashes)
         return latches, (on_buses > 0 and not task.blind) + (len(clashes) > on_buses)
 
-    def _outlook(self, latches: Latches, assumed: tuple[Task, ...]) -> float:
+    def _outlook(self, latches: Latches, assumed: tuple[BlockTask, ...]) -> float:
         """Nothing if a few more tasks can follow without a clear; less than a clear otherwise."""
         if len(assumed) > _LOOKAHEAD or len(assumed) == len(self._pending):
             return 0
@@ -84,10 +86,10 @@ class BlockScheduler:
                         best = min(best, self._outlook(after, (*assumed, task)))
         return best
 
-    def _missing(self, task: Task) -> list[Value]:
+    def _missing(self, task: BlockTask) -> list[Value]:
         return [arg for arg in task.args if arg not in self._unborn and self._allocator.register_of(arg) is None]
 
-    def _resource_cost(self, task: Task, distance: int) -> float:
+    def _resource_cost(self, task: BlockTask, distance: int) -> float:
         """Stalls, and the spills that running this task early would cause."""
         allocator, code, lead = self._allocator, self._code, self._dialect.load_lead
         missing = self._missing(task)
@@ -121,7 +123,7 @@ class BlockScheduler:
                 return
             keep.add(allocator.fetch(value, keep))
 
-    def _issue(self, task: Task, args: Operands) -> None:
+    def _issue(self, task: BlockTask, args: OperandOrder) -> None:
         allocator = self._allocator
         allocator.origin = task.instruction.origin
         if task.form is Form.MASKED and len(args) > 1:
@@ -150,7 +152,7 @@ class BlockScheduler:
         instruction = replace(task.instruction, dst=dst, src=tuple(sources))
         self._code.emit(instruction, task.results, task=task)
 
-    def _retire(self, task: Task) -> None:
+    def _retire(self, task: BlockTask) -> None:
         self._pending.remove(task)
         self._done.add(task)
         self._unborn.difference_update(task.results)

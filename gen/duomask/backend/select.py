@@ -13,11 +13,11 @@ _INVERTED = {"and": "andn", "or": "orn", "xor": "xnor"}
 
 
 @dataclass(eq=False, slots=True)
-class Task:
+class BlockTask:
     instruction: Instruction
     args: tuple[Value, ...]
     results: tuple[Value, ...]
-    after: tuple["Task", ...] = ()
+    after: tuple["BlockTask", ...] = ()
     blind: bool = False  # a store over the caller's data
 
     @property
@@ -40,7 +40,7 @@ class Selector:
         self._constants: dict[Hashable, Value] = {}
         self._foldable: dict[Value, Op] = {}
         self._far_bases: dict[tuple[Value, int], Value] = {}
-        self._tasks: list[Task] = []
+        self._tasks: list[BlockTask] = []
 
     def intern(self, value: Value) -> Value:
         """One value for each constant, so that a register that holds it can be used again."""
@@ -48,7 +48,7 @@ class Selector:
             return value
         return self._constants.setdefault(identity(value), replace(value, control=True))
 
-    def select(self, ops: list[Op], leaving: set[Value]) -> list[Task]:
+    def select(self, ops: list[Op], leaving: set[Value]) -> list[BlockTask]:
         """A shift or NOT is folded into its users if all of them can take it."""
         ops = _spread_signs(ops)
         if self._shifts_operands:
@@ -58,9 +58,9 @@ class Selector:
             self._foldable.pop(task.results[0] if task.results else Value(), None)
         return self._select_all(ops, leaving)
 
-    def _select_all(self, ops: list[Op], leaving: set[Value]) -> list[Task]:
+    def _select_all(self, ops: list[Op], leaving: set[Value]) -> list[BlockTask]:
         self._tasks, self._far_bases = [], {}
-        last: dict[Op, Task] = {}
+        last: dict[Op, BlockTask] = {}
         for op in ops:
             start = len(self._tasks)
             self._select(op)
@@ -79,7 +79,7 @@ class Selector:
     def _add(self, instruction: Instruction, args: tuple[Value, ...], results: tuple[Value, ...] = ()) -> None:
         in_memory = instruction.opcode.form in (Form.LOAD, Form.STORE)
         instruction.role = Role.MEMORY if in_memory else Role.CONTROL if results[0].control else Role.LOGIC
-        self._tasks.append(Task(instruction, tuple(map(self.intern, args)), results))
+        self._tasks.append(BlockTask(instruction, tuple(map(self.intern, args)), results))
 
     def _compute(self, kind: str, *args: Value) -> Value:
         result = Value(control=all(arg.control for arg in args))

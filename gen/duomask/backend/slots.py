@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from duomask.backend.dialects import Dialect
-from duomask.backend.emitter import Emitter, Step
+from duomask.backend.emitter import Emitter, Request
 from duomask.backend.padding import with_nops
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction, Line
@@ -19,45 +19,45 @@ def cycles(lines: Sequence[Line], dialect: Dialect) -> int:
     return dialect.core.cycles(Executed(line, 0, 4, False) for line in final if isinstance(line, Instruction))
 
 
-def filled(start: Emitter, steps: list[Step]) -> Emitter:
-    """A fork of `start` that has emitted `steps`, with the same registers and the same order of accesses."""
-    steps, code = list(steps), start.fork()
+def filled(start: Emitter, requests: list[Request]) -> Emitter:
+    """A fork of `start` that has emitted `requests`, with the same registers and the same order of accesses."""
+    requests, code = list(requests), start.fork()
 
-    def cost(order: list[Step]) -> int:
-        return cycles([step.instruction for step in order], code.dialect)
+    def cost(order: list[Request]) -> int:
+        return cycles([request.instruction for request in order], code.dialect)
 
-    for at in range(len(steps)):
+    for at in range(len(requests)):
         low = max(0, at - _CONTEXT)
-        while _is_held(steps, at):
-            around = steps[low : at + _CONTEXT]
+        while _is_held(requests, at):
+            around = requests[low : at + _CONTEXT]
             best = min([around, *_moves(around, at - low)], key=cost)
             if best is around:
                 break
-            steps[low : at + _CONTEXT] = best
-    for step in steps:
-        code.replay(step)
+            requests[low : at + _CONTEXT] = best
+    for request in requests:
+        code.replay(request)
     return code
 
 
-def _is_access(step: Step) -> bool:
-    return step.instruction.opcode.form in (Form.LOAD, Form.STORE)
+def _is_access(request: Request) -> bool:
+    return request.instruction.opcode.form in (Form.LOAD, Form.STORE)
 
 
-def _is_held(steps: list[Step], at: int) -> bool:
-    before = steps[max(0, at - HELD_SLOTS) : at]
-    return steps[at].instruction.opcode.name in NOT_AFTER_MEMORY and any(map(_is_access, before))
+def _is_held(requests: list[Request], at: int) -> bool:
+    before = requests[max(0, at - HELD_SLOTS) : at]
+    return requests[at].instruction.opcode.name in NOT_AFTER_MEMORY and any(map(_is_access, before))
 
 
-def _commute(a: Step, b: Step) -> bool:
+def _commute(a: Request, b: Request) -> bool:
     x, y = a.instruction, b.instruction
     return {*x.dst}.isdisjoint(y.dst + y.src) and {*y.dst}.isdisjoint(x.src) and not (_is_access(a) and _is_access(b))
 
 
-def _moves(steps: list[Step], at: int) -> Iterator[list[Step]]:
-    """Each order in which one instruction has come to stand just before `steps[at]`, or an access has gone past it."""
-    for source in range(max(0, at - _REACH), min(len(steps), at + _REACH)):
-        step, rest = steps[source], steps[:source] + steps[source + 1 :]
-        target = at - (source < at and not _is_access(step))
+def _moves(requests: list[Request], at: int) -> Iterator[list[Request]]:
+    """Each order in which one instruction has moved to just before `requests[at]`, or an access has gone past it."""
+    for source in range(max(0, at - _REACH), min(len(requests), at + _REACH)):
+        request, rest = requests[source], requests[:source] + requests[source + 1 :]
+        target = at - (source < at and not _is_access(request))
         passed = rest[min(source, target) : max(source, target)]
-        if passed and all(_commute(step, other) for other in passed):
-            yield [*rest[:target], step, *rest[target:]]
+        if passed and all(_commute(request, other) for other in passed):
+            yield [*rest[:target], request, *rest[target:]]

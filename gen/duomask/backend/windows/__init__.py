@@ -17,7 +17,7 @@ from duomask.backend.routines import Emitted
 from duomask.backend.windows.code import SAVED, Needs, WindowWriter
 from duomask.backend.windows.occupancy import Occupancy, occupancy
 from duomask.backend.windows.outline import Outliner, added_cycles, framing, length, likely_clears, line_cycles
-from duomask.backend.windows.placement import Outline, Part, Price, Site, place
+from duomask.backend.windows.placement import Outline, OutlinePart, Price, WindowSite, place
 from duomask.errors import InternalError
 from duomask.ir import Routine
 from duomask.machine.isa import Form, Instruction, Label, Line
@@ -102,7 +102,7 @@ class Windows:
             )
         return result
 
-    def _sites(self) -> dict[str, tuple[Site, ...]]:
+    def _sites(self) -> dict[str, tuple[WindowSite, ...]]:
         outlines = {}
         for name in self._bodies:
             users = [export for export in self._exports if name in self._reached[export]]
@@ -121,7 +121,7 @@ class Windows:
         """A window between groups of turns finds what a turn finds, which is after the loop's label."""
         return self._writer.needs(self._occupancy[name][at + in_groups])
 
-    def _outline(self, name: str) -> list[Part]:
+    def _outline(self, name: str) -> list[OutlinePart]:
         def price(at: int, in_groups: bool) -> Price:
             return self._writer.price(self._needs(name, at, in_groups), in_groups)
 
@@ -130,7 +130,7 @@ class Windows:
         cycles = {line: own + clears.get(line, 0) for line, own in self._cycles[name].items()}
         return Outliner(body, cycles, price, self._limit // _PLACES).parts(name in self._exports)
 
-    def _additions(self, name: str, sites: Iterable[Site]) -> _Additions:
+    def _additions(self, name: str, sites: Iterable[WindowSite]) -> _Additions:
         body, added = self._bodies[name], _Additions()
         for site in sorted(sites):
             needs = self._needs(name, site.line, bool(site.every))

@@ -11,7 +11,7 @@ from duomask.backend.emitter import Emitter, Snapshot
 from duomask.backend.routines import LoopFacts
 from duomask.backend.slots import cycles
 from duomask.backend.windows.occupancy import Occupancy, Registers
-from duomask.backend.windows.placement import Price, Site
+from duomask.backend.windows.placement import Price, WindowSite
 from duomask.machine.isa import Form, Instruction, Label, Line, Role
 from duomask.machine.leakage import Level
 
@@ -108,7 +108,7 @@ class WindowWriter:
         return replace(self._dialect.load(register, access.src[0], access.imm or 0, role), label=access.label)
 
     def grouped(
-        self, top: Label, loop: LoopFacts, site: Site, window: list[Line], slot: int
+        self, top: Label, loop: LoopFacts, site: WindowSite, window: list[Line], slot: int
     ) -> tuple[list[Line], list[Line]]:
         """What goes before a loop and after its last branch, so that `window` comes before each group of turns.
 

@@ -8,7 +8,7 @@ from duomask.backend.padding import with_nops
 from duomask.backend.routines import Emitted
 from duomask.backend.slots import cycles
 from duomask.backend.windows.occupancy import Occupancy
-from duomask.backend.windows.placement import Part, Point, Price, Repeated
+from duomask.backend.windows.placement import OutlinePart, Point, Price, Repeated
 from duomask.ir import FRAME
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction, Label, Line, Role
@@ -103,14 +103,14 @@ class Outliner:
         self._price, self._spacing = price, spacing
         self._at = 0
 
-    def parts(self, is_exported: bool) -> list[Part]:
+    def parts(self, is_exported: bool) -> list[OutlinePart]:
         parts = list(self._sequence())
         if not is_exported:
             return parts
         entry, departure = framing(self._body)
         return [entry, *parts, self._point(len(self._lines)), departure]
 
-    def _sequence(self) -> Iterator[Part]:
+    def _sequence(self) -> Iterator[OutlinePart]:
         """Up to the end of the routine, or of the loop that it is in."""
         while self._at < len(self._lines):
             at, line = self._at, self._lines[self._at]
@@ -131,7 +131,7 @@ class Outliner:
             else:
                 yield from self._straight()
 
-    def _straight(self) -> Iterator[Part]:
+    def _straight(self) -> Iterator[OutlinePart]:
         """Its first place is always offered, since it follows a call or a label."""
         start, lines = self._at, self._lines
         clock = [0]

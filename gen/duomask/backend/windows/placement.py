@@ -1,9 +1,9 @@
 """Chooses the cheapest windows that keep every wait within its budget. It knows cycles, and no instructions.
 
-A `Plan` sums up a piece of code with some windows in it by the cycles before the first and after the last. Nothing else
-matters to the code around it, so plans can be joined, and only those that no other beats need to be kept. A window is
-taken each time that its place is reached, so the plan of an outlined routine must serve all its calls: those are chosen
-one at a time, callees first, by what each would cost its callers.
+A `WaitPlan` sums up a piece of code with some windows in it by the cycles before the first and after the last. Nothing
+else matters to the code around it, so plans can be joined, and only those that no other beats need to be kept. A window
+is taken each time that its place is reached, so the plan of an outlined routine must serve all its calls: those are
+chosen one at a time, callees first, by what each would cost its callers.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ class Price(NamedTuple):
         return runs * (self.before + self.after) + _BYTE_COST * self.size
 
 
-class Site(NamedTuple):
+class WindowSite(NamedTuple):
     """A chosen window, before a line. If that is the top of a loop, the window may come only every few turns."""
 
     line: int
@@ -45,37 +45,37 @@ class Repeated(NamedTuple):
     top: Point  # for a window that comes every few turns
     turns: int
     may_end_early: bool
-    body: "list[Part]"
+    body: "list[OutlinePart]"
 
 
-Part = int | str | Point | Repeated  # a number of cycles, and the name of a routine that is called
+OutlinePart = int | str | Point | Repeated  # a number of cycles, and the name of a routine that is called
 
 
 class Outline(NamedTuple):
     """A routine, as far as waits are concerned."""
 
-    parts: list[Part]
+    parts: list[OutlinePart]
     budget: float
     is_exported: bool
     is_best_left_shut: bool  # some function that needs no window calls it
 
 
-class Plan(NamedTuple):
+class WaitPlan(NamedTuple):
     head: int  # cycles up to the first window
     tail: int  # and from the last. Without a window, both are the whole length
     opens: bool = False
     cost: float = 0  # of the routine's own windows, over all its runs
-    sites: tuple[Site, ...] = ()
+    sites: tuple[WindowSite, ...] = ()
 
 
-def place(outlines: Mapping[str, Outline], risk: float) -> dict[str, tuple[Site, ...]] | None:
+def place(outlines: Mapping[str, Outline], risk: float) -> dict[str, tuple[WindowSite, ...]] | None:
     """The sites in each routine, given callees first. None if a budget cannot be kept.
 
     Each wait that comes close to its budget costs `risk` more.
     """
-    planner, fixed = _Planner(outlines, risk), dict[str, Plan]()
+    planner, fixed = _Planner(outlines, risk), dict[str, WaitPlan]()
 
-    def total(plans: dict[str, Plan] | None) -> float:
+    def total(plans: dict[str, WaitPlan] | None) -> float:
         return sum(plan.cost for plan in plans.values()) if plans else inf
 
     for name, outline in outlines.items():
@@ -95,7 +95,7 @@ class _Planner:
         self._outlines, self._risk = outlines, risk
         self.effort = 0
         self._sizes = dict.fromkeys(outlines, 0)
-        self._known: dict[object, list[Plan]] = {}
+        self._known: dict[object, list[WaitPlan]] = {}
         self._runs = {name: int(outline.is_exported) for name, outline in outlines.items()}
         self._callees: dict[str, dict[str, None]] = {name: {} for name in outlines}
         # What a window right before a call, and right after it, adds to the waits at the callee's two ends.
@@ -103,7 +103,7 @@ class _Planner:
         for name in reversed(list(outlines)):
             self._survey(name, outlines[name].parts, self._runs[name])
 
-    def _survey(self, caller: str, parts: list[Part], runs: int) -> None:
+    def _survey(self, caller: str, parts: list[OutlinePart], runs: int) -> None:
         self._sizes[caller] += len(parts)
         for at, part in enumerate(parts):
             if isinstance(part, Repeated):
@@ -116,7 +116,7 @@ class _Planner:
                 self._lead[part] = max(self._lead[part], earlier.price.after + cycles)
                 self._trail[part] = max(self._trail[part], later.price.before)
 
-    def completed(self, fixed: dict[str, Plan]) -> dict[str, Plan] | None:
+    def completed(self, fixed: dict[str, WaitPlan]) -> dict[str, WaitPlan] | None:
         """Every other routine takes the plan that looks best on its own."""
         plans = dict(fixed)
         for name in self._outlines:
@@ -126,14 +126,14 @@ class _Planner:
                 plans[name] = options[0]
         return plans
 
-    def options(self, name: str, chosen: Mapping[str, Plan]) -> list[Plan]:
+    def options(self, name: str, chosen: Mapping[str, WaitPlan]) -> list[WaitPlan]:
         """The plans that its callers can go on from, the most promising first."""
-        callees = {callee: Plan(*chosen[callee][:3]) for callee in self._callees[name]}
+        callees = {callee: WaitPlan(*chosen[callee][:3]) for callee in self._callees[name]}
         key = (name, *callees.values())
         if key not in self._known:
             outline, runs = self._outlines[name], self._runs[name]
             self.effort += self._sizes[name]
-            start = Plan(0, 0, opens=outline.is_exported)  # before and after an exported function they are open
+            start = WaitPlan(0, 0, opens=outline.is_exported)  # before and after an exported function they are open
             plans = _Joiner(outline.budget, self._risk, callees).sequence(start, [*outline.parts, start], runs)
             # Each cycle at either end brings some caller's next window closer.
             rate = 0 if outline.is_exported else runs * _TYPICAL_WINDOW / outline.budget
@@ -143,7 +143,7 @@ class _Planner:
             )
         return self._known[key]
 
-    def _leaves_room(self, name: str, plan: Plan) -> bool:
+    def _leaves_room(self, name: str, plan: WaitPlan) -> bool:
         before, after = self._lead[name] + plan.head, self._trail[name]
         return (max(before, plan.tail + after) if plan.opens else before + after) <= self._outlines[name].budget
 
@@ -151,9 +151,9 @@ class _Planner:
 class _Joiner(NamedTuple):
     budget: float
     risk: float
-    callees: Mapping[str, Plan]
+    callees: Mapping[str, WaitPlan]
 
-    def sequence(self, start: Plan, parts: Iterable[Part | Plan], runs: int) -> list[Plan]:
+    def sequence(self, start: WaitPlan, parts: Iterable[OutlinePart | WaitPlan], runs: int) -> list[WaitPlan]:
         plans = [start]
         for part in parts:
             choices = list(self._choices(part, runs))
@@ -162,38 +162,38 @@ class _Joiner(NamedTuple):
                 plans = _unbeaten(plans)
         return plans
 
-    def _join(self, first: Plan, second: Plan) -> Plan | None:
+    def _join(self, first: WaitPlan, second: WaitPlan) -> WaitPlan | None:
         wait = first.tail + second.head
         if wait > self.budget:
             return None
         head, tail = first.head if first.opens else wait, second.tail if second.opens else wait
         cost = first.cost + second.cost + (self._risk_of(wait) if first.opens and second.opens else 0)
-        return Plan(head, tail, first.opens or second.opens, cost, first.sites + second.sites)
+        return WaitPlan(head, tail, first.opens or second.opens, cost, first.sites + second.sites)
 
     def _risk_of(self, wait: int) -> float:
         return self.risk * (wait > _CLOSE * self.budget)
 
-    def _choices(self, part: Part | Plan, runs: int) -> Iterator[Plan]:
-        if isinstance(part, Plan):
+    def _choices(self, part: OutlinePart | WaitPlan, runs: int) -> Iterator[WaitPlan]:
+        if isinstance(part, WaitPlan):
             yield part
         elif isinstance(part, int):
-            yield Plan(part, part)
+            yield WaitPlan(part, part)
         elif isinstance(part, str):
             yield self.callees[part]
         elif isinstance(part, Point):
-            yield Plan(0, 0)
-            yield Plan(part.price.before, part.price.after, True, part.price.cost(runs), (Site(part.line),))
+            yield WaitPlan(0, 0)
+            yield WaitPlan(part.price.before, part.price.after, True, part.price.cost(runs), (WindowSite(part.line),))
         else:
-            for turn in self.sequence(Plan(0, 0), part.body, runs * part.turns):
+            for turn in self.sequence(WaitPlan(0, 0), part.body, runs * part.turns):
                 if not turn.opens:
-                    yield Plan(turn.head * part.turns, turn.head * part.turns)
+                    yield WaitPlan(turn.head * part.turns, turn.head * part.turns)
                     yield from self._every_few_turns(part, turn.head, runs)
                 elif turn.tail + turn.head <= self.budget:
                     yield turn._replace(cost=turn.cost + self._risk_of(turn.tail + turn.head))
 
-    def _every_few_turns(self, loop: Repeated, turn: int, runs: int) -> Iterator[Plan]:
+    def _every_few_turns(self, loop: Repeated, turn: int, runs: int) -> Iterator[WaitPlan]:
         """The turns go in groups of one size, with a window before each. The first group may be smaller."""
-        price = loop.top.price
+        line, price = loop.top
         most, safe = (
             int(min(loop.turns, (budget - price.before - price.after) // turn))
             for budget in (self.budget, _CLOSE * self.budget)
@@ -206,16 +206,16 @@ class _Joiner(NamedTuple):
             if groups == 1:
                 continue
             risk = self._risk_of(tail + price.before)
-            yield Plan(price.before, tail, True, price.cost(runs * groups) + risk, (Site(loop.top.line, every),))
+            yield WaitPlan(price.before, tail, True, price.cost(runs * groups) + risk, (WindowSite(line, every),))
             if not loop.may_end_early:  # it might end before any window
                 head = (loop.turns - every * (groups - 1)) * turn + price.before + price.after
                 cost = price.cost(runs * (groups - 0.75)) + risk  # the jump past the first is not free
-                yield Plan(head, tail, True, cost, (Site(loop.top.line, every, skips_first=True),))
+                yield WaitPlan(head, tail, True, cost, (WindowSite(line, every, skips_first=True),))
 
 
-def _unbeaten(plans: Sequence[Plan]) -> list[Plan]:
+def _unbeaten(plans: Sequence[WaitPlan]) -> list[WaitPlan]:
     """Those for which no other is as cheap, and as short at both ends."""
-    kept: list[Plan] = []
+    kept: list[WaitPlan] = []
     for plan in sorted(plans, key=lambda plan: (plan.cost, plan.head, plan.tail)):
         head, tail = plan.head, plan.tail
         if not any(other.head <= head and other.tail <= tail and other.opens == plan.opens for other in kept):
