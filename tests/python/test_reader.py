@@ -76,7 +76,7 @@ COSMETICS = {
     "no spaces after commas": each_line(r", ", ","),
     "labels on the line": each_line(r":\n    (\w)", r": \1"),
     "no last newline": lambda text, mark: text.rstrip(),
-    "Windows": lambda text, mark: "\ufeff" + text.replace("\n", "\r\n"),
+    "Windows": lambda text, mark: text.replace("\n", "\r\n"),
 }
 
 
@@ -233,3 +233,8 @@ def fuzz(text, target, seeds, judged, folder):
 @pytest.mark.parametrize("target", [M4, RV])
 def test_fuzzing(generated, target, tmp_path):
     assert fuzz(generated(target), target, range(300), 12, tmp_path) >= {"refused", "proved", "unknown"}
+
+
+def test_a_file_may_start_with_a_byte_order_mark(generated, tmp_path):
+    (tmp_path / "f.S").write_text(generated(M4), encoding="utf-8-sig", newline="\r\n")
+    assert duomask.verify_assembly(tmp_path / "f.S").verdict == "proved"

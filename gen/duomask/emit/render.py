@@ -14,6 +14,7 @@ from duomask.errors import STANDARD_PREFIX, Position
 from duomask.machine.isa import Form, InstructionSet, Label, Role
 from duomask.machine.listing import FORMAT, REVEAL, Function, Listing
 from duomask.machine.listing.prelude import prelude
+from duomask.machine.records import MACRO_END, ROUTINE, TABLE, record_line, record_macro
 from duomask.machine.signature import Signature
 from duomask.proof.verdicts import FunctionReport
 from duomask.results.check import Result
@@ -58,13 +59,14 @@ def _place(position: Position) -> str:
 
 
 def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int]) -> Iterator[str]:
-    place = ""
+    place, marks = "", []
     for line in function.lines:
         if isinstance(line, Label):
             yield f"{line.name}:"
             continue
         if line.reveals:
-            yield f"{REVEAL}.{next(reveals)}:"
+            marks.append(f"{REVEAL}.{next(reveals)}")
+            yield f"{marks[-1]}:"
         notes = [line.opcode.name] * (line.opcode.form is Form.MASKED) + [line.role.value] * (
             line.role is not Role.LOGIC
         )
@@ -72,6 +74,8 @@ def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int]) -> I
             notes.append(place := _place(line.origin))
         text = "    " + isa.format(line)
         yield f"{text:39} /* {' '.join(notes)} */" if notes else text
+    yield f"    .size {function.name}, . - {function.name}"
+    yield "    " + record_line(function.name, function.signature or ROUTINE, marks)
 
 
 def _holds_interrupts(function: Function) -> bool:
@@ -87,9 +91,11 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: M
         options=listing.options,
         core=core,
         prelude=prelude(core.isa, listing.options.reserve) if any(map(_holds_interrupts, listing.functions)) else "",
+        record_macro=record_macro(listing.options),
+        record_end=MACRO_END,
         functions=functions,
         sections=section_names(listing),
-        tables=listing.tables,
+        tables=[(name, words, record_line(name, TABLE)) for name, words in listing.tables.items()],
         reports=reports,
         results=results,
     )

@@ -1,4 +1,4 @@
-"""Reads a linked ELF file: its memory image, its symbols and its source lines."""
+"""Reads a linked ELF file: its memory image, its symbols, its records and its source lines."""
 
 import io
 import os
@@ -16,6 +16,7 @@ from elftools.elf.sections import SymbolTableSection
 
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.cores import CORES, Core
+from duomask.machine.records import SECTION, RoutineRecord, TableRecord, damaged_record, read_records
 
 # Cores of one architecture share their models, so the richest one stands for all.
 _CORES = {"EM_ARM": CORES["cortex-m4"], "EM_RISCV": CORES["rv32i-ise"]}
@@ -64,13 +65,19 @@ class Firmware:
             self.core = self._identify(elf)
             self.regions = self._read_regions(elf)
             self._symbols = self._read_symbols(elf)
+            records = self._read_records(elf)
             self._modes = _modes(elf)
             self.has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
         except DuomaskError:
             raise
         except Exception as error:  # pyelftools raises nearly anything on a damaged file
             raise DuomaskError(f"{self.path} is a damaged ELF file ({error})") from error
-        self.reveals = frozenset(s.address for s in self._symbols if s.name.startswith(_REVEAL_PREFIX))
+        self.routines = tuple(record for record in records if isinstance(record, RoutineRecord))
+        self.tables = tuple(record for record in records if isinstance(record, TableRecord))
+        labelled = frozenset(s.address for s in self._symbols if s.name.startswith(_REVEAL_PREFIX))
+        self.reveals = labelled.union(*(routine.reveals for routine in self.routines))
+        if not self._symbols:  # the file is stripped
+            self._symbols = [Symbol(r.name, r.address, r.size, True, not r.signature, True) for r in self.routines]
 
     def _identify(self, elf: ELFFile) -> Core:
         if elf["e_machine"] not in _CORES or elf.elfclass != 32 or not elf.little_endian:
@@ -123,6 +130,14 @@ class Firmware:
             for symbol in table.iter_symbols()
             if symbol.name and not symbol.name.startswith(("$", ".L")) and symbol["st_shndx"] != "SHN_UNDEF"
         ]
+
+    def _read_records(self, elf: ELFFile) -> list[RoutineRecord | TableRecord]:
+        data = b"".join(section.data() for section in elf.iter_sections() if section.name == SECTION)
+        records = list(read_records(data, str(self.path)))
+        for record in records:
+            if not any(r.start <= record.address <= r.start + len(r.data) - record.size for r in self.regions):
+                raise damaged_record(str(self.path), f"of {record.name}")
+        return records
 
     def symbol(self, name: str) -> int | None:
         return next((symbol.address for symbol in self._symbols if symbol.name == name), None)

@@ -21,7 +21,7 @@ _CONTRADICTIONS = (
 )
 
 
-def read_options(text: str, file: str, leakage: str | None, probe: str | None) -> Options:
+def read_options(text: str, file: str) -> Options:
     """The header is the comment that names a format, wherever it is."""
     comments = (dict(_FIELD.findall(part.partition("/*")[2])) for part in text.split("*/"))
     headers = [fields for fields in comments if fields.keys() >= {"format", "target", "leakage", "probe"}]
@@ -33,17 +33,29 @@ def read_options(text: str, file: str, leakage: str | None, probe: str | None) -
     first, *others = ({name: value.split() or [""] for name, value in fields.items()} for fields in headers)
     if any(other != first for other in others):
         raise DuomaskError(f"{file} has headers that differ", hint="keep one")
-    version, target = first["format"][0], first["target"][0]
-    if version != str(FORMAT):
+    if (version := first["format"][0]) != str(FORMAT):
         raise DuomaskError(f"{file} has format {version}, and this duomask reads {FORMAT}", hint="upgrade duomask")
+    return options_from(first, file)
+
+
+def model_of(options: Options) -> str:
+    """The header's fields on one line, as a record holds them."""
+    fields = {name: getattr(options, name) for name in ("target", "leakage", "probe", "interrupts")}
+    fields["reserve"] = "+".join(options.reserve)
+    return " ".join(f"{name}={value}" for name, value in fields.items() if value)
+
+
+def options_from(fields: dict[str, list[str]], file: str) -> Options:
+    """From the words of each field of a header or a record."""
+    target, leakage, probe = (fields.get(name, [""])[0] for name in ("target", "leakage", "probe"))
     if target not in CORES:
         raise DuomaskError(f"{file} is for '{target}', which is not a core", hint=f"the cores are {', '.join(CORES)}")
-    reserve = tuple(first.get("reserve", ()))
+    reserve = tuple(fields.get("reserve", ()))
     if unknown := [name for name in reserve if CORES[target].isa.register(name.lower()) is None]:
         raise DuomaskError(f"{file} reserves '{unknown[0]}', which is not a register", hint=REGENERATE)
-    wait = first.get("interrupts", [OPEN])[0]
+    wait = fields.get("interrupts", [OPEN])[0]
     interrupts = int(wait) if re.fullmatch("[0-9]{1,10}", wait) else wait
-    return Options(target, leakage or first["leakage"][0], probe or first["probe"][0], reserve, interrupts)
+    return Options(target, leakage, probe, reserve, interrupts)
 
 
 def signatures_in(comment: str) -> list[tuple[str, str, str]]:

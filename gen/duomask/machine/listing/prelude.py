@@ -7,7 +7,8 @@ of the firmware's own function. The verifier accepts these lines only as they st
 from collections.abc import Collection
 
 from duomask.machine.isa import InstructionSet
-from duomask.machine.isa.thumb import THUMB2
+from duomask.machine.isa.riscv import RiscV
+from duomask.machine.isa.thumb import Thumb
 
 PRELUDE_START = "#ifndef DUO_INTERRUPTS_PRELUDE"
 _FRAME = f"""\
@@ -105,11 +106,10 @@ duo_call.leave:
     .insn i 0x73, 2, zero, \from, 0x300
     .endm
 """
+_FORMS: dict[type[InstructionSet], str] = {Thumb: _THUMB, RiscV: _RISC_V}
 
 
 def prelude(isa: InstructionSet, reserve: Collection[str]) -> str:
-    if isa is THUMB2:
-        return _FRAME.format(_THUMB)
     untouched = {isa.register(name.lower()) for name in ("a0", *reserve)}  # a0 is saved by itself
     saved = [isa.registers[register] for register in (isa.link, *isa.scratch) if register not in untouched]
-    return _FRAME.format(_RISC_V.format(saved=", ".join(saved)))
+    return _FRAME.format(_FORMS[type(isa)].replace("{saved}", ", ".join(saved)))

@@ -3,15 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from duomask.errors import DuomaskError, Position
 from duomask.machine.isa import Instruction, Label, Role, tidy
 from duomask.machine.listing import REVEAL, Function, Listing
 from duomask.machine.listing.facts import REGENERATE, read_options, read_signature, signatures_in
 from duomask.machine.listing.prelude import PRELUDE_START, prelude
-from duomask.machine.listing.statements import Statement, statements
+from duomask.machine.listing.statements import AssemblyLine, statements
 from duomask.machine.options import Options
+from duomask.machine.records import MACRO_END, MACRO_START, ROUTINE, TABLE, record_line, record_macro
 
 _NAME = r"(?!_[_A-Z])(?:[A-Za-z_]|\.\w)[\w.]*"  # the preprocessor has macros among the reserved names
 _LABEL = re.compile(rf"({_NAME}) ?: ?", re.ASCII)
@@ -28,11 +31,19 @@ _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
 def read_listing(text: str, file: str, leakage: str | None = None, probe: str | None = None) -> Listing:
     """`leakage` and `probe` replace what the file's header says."""
-    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-    options = read_options(text, file, leakage, probe)
-    reader, isa = _Reader(options), options.profile.isa
-    fixed = [tidy(line) for line in prelude(isa, options.reserve).splitlines()]
-    for statement in _checking_prelude(statements(text, file, isa.comment, fixed), fixed):
+    text = re.sub(r"\r\n?", "\n", text)
+    options = read_options(text, file)
+    isa = options.profile.isa
+    reader = _Reader(replace(options, leakage=leakage or options.leakage, probe=probe or options.probe))
+    blocks = {
+        "the interrupt prelude is not as duomask wrote it": prelude(isa, options.reserve),
+        "the macro duo_record is not as duomask writes it for this file's header": record_macro(options),
+    }
+    fixed = {problem: [tidy(line) for line in block.splitlines()] for problem, block in blocks.items()}
+    lines = statements(text, file, isa.comment, set(chain(*fixed.values())))
+    for problem, block in fixed.items():
+        lines = _checking_block(lines, block, problem)
+    for statement in lines:
         try:
             reader.read(statement)
         except DuomaskError as error:
@@ -41,20 +52,20 @@ def read_listing(text: str, file: str, leakage: str | None = None, probe: str | 
     return reader.finish(file)
 
 
-def _checking_prelude(lines: Iterator[Statement], fixed: list[str]) -> Iterator[Statement]:
-    """A prelude must be exactly the `fixed` lines. Only the first of them is passed on."""
+def _checking_block(lines: Iterator[AssemblyLine], fixed: list[str], problem: str) -> Iterator[AssemblyLine]:
+    """What starts like the `fixed` lines must be exactly those. Only the first of them is passed on."""
     for line in lines:
-        if line.text != fixed[0]:
+        if line.text.replace(" ", "") != fixed[0].replace(" ", ""):
             yield line
             continue
-        remaining = fixed[1:]
+        remaining, rest = fixed.copy(), chain([line], lines)
         while remaining:
-            found = next((other for other in lines if other.text), line)
+            found = next((other for other in rest if other.text), line)
             for text in re.split("(?<=:) ", tidy(found.text)):  # a label may share its line
                 if [text] != remaining[:1]:
-                    raise DuomaskError("the interrupt prelude is not as duomask wrote it", found.position, REGENERATE)
+                    raise DuomaskError(problem, found.position, REGENERATE)
                 del remaining[0]
-        yield line
+        yield line._replace(text=fixed[0])
 
 
 def _unknown_line() -> DuomaskError:
@@ -74,10 +85,13 @@ class _Reader:
         self._filling: Function | list[int] | None = None  # the function or table that the next line belongs to
         self._section, self._flags, self._is_aligned = ".text", "ax", False
         self._modes: list[frozenset[str]] = [frozenset()]  # the directives in force, after each `.option push`
-        self._reveals = self._has_prelude = False
+        self._reveals = self._has_prelude = self._has_macro = False
+        self._latest = ""  # the function or table that a record here would describe
+        self._marks: defaultdict[str, list[str]] = defaultdict(list)  # the reveal labels of each function
+        self._records: dict[str, tuple[str, Position]] = {}
         self._origin: Position | None = None
 
-    def read(self, statement: Statement) -> None:
+    def read(self, statement: AssemblyLine) -> None:
         text = statement.text
         for comment in statement.comments:
             for name, parameters, random_words in signatures_in(comment) if "random" in comment else ():
@@ -95,13 +109,13 @@ class _Reader:
         if isinstance(self._filling, list) and (words := _WORDS.fullmatch(text)):
             self._filling += (int(word, 16) for word in words[1].split(", "))
         else:
-            self._directive(text)
+            self._directive(text, statement.position)
             self._filling, self._reveals = None, False  # what follows a directive may be placed elsewhere
 
-    def _directive(self, text: str) -> None:
+    def _directive(self, text: str, position: Position) -> None:
         modes = self._isa.modes
         if match := _SECTION.fullmatch(text):
-            self._section, self._is_aligned = match[1] or match[3], False
+            self._section, self._is_aligned, self._latest = match[1] or match[3], False, ""
             usual = {"text": "ax", "rodata": "a"}.get(self._section.split(".")[self._section[0] == "."], "")
             # Assemblers give these names their flags and contents, whatever the directive says.
             self._flags = "w" if re.match(r"\.[st]?(bss|data)|\.noinit", self._section) else match[2] or usual
@@ -109,6 +123,10 @@ class _Reader:
             self._exported.add(match[1])
         elif text == PRELUDE_START:
             self._accept_prelude()
+        elif text == (MACRO_END if self._has_macro else MACRO_START):
+            self._has_macro = not self._has_macro
+        elif text.startswith("duo_record ") and self._has_macro and self._latest:
+            self._records[self._latest], self._latest = (tidy(text), position), ""
         elif text == ".balign 4":
             self._is_aligned = True
         elif text in modes:
@@ -132,11 +150,13 @@ class _Reader:
         self._labels.add(name)
         if name.startswith(REVEAL + "."):
             self._reveals = True
+            self._marks[self._latest].append(name)
         elif name.startswith("duo_table."):
             if "a" not in self._flags or "w" in self._flags or not self._is_aligned:
                 hint = "put it in a section with the flags \"a\", after '.balign 4'"
                 raise DuomaskError("a table must be read-only and aligned", hint=hint)
             self._filling = self._tables[name] = []
+            self._latest = name
         elif name.startswith(".L") and isinstance(self._filling, Function):
             self._filling.lines.append(Label(name))
         else:
@@ -152,8 +172,9 @@ class _Reader:
         may_relax = bool(isa.forbids_relaxing) and isa.forbids_relaxing not in modes
         self._filling, self._origin = Function(name, [], section=self._section, may_relax=may_relax), None
         self._listing.functions.append(self._filling)
+        self._latest = name
 
-    def _annotated(self, like: Instruction, statement: Statement) -> Instruction:
+    def _annotated(self, like: Instruction, statement: AssemblyLine) -> Instruction:
         note = _NOTE.fullmatch(statement.comments[0]) if statement.comments else None
         if note and note[2]:
             self._origin = Position(note[2], int(note[3]))
@@ -178,4 +199,14 @@ class _Reader:
         if missing := self._exported - described if self._exported else ["a function"]:
             raise DuomaskError(f"{file} lacks the signature or the code of {min(missing)}", hint=REGENERATE)
         self._listing.tables = {name: tuple(words) for name, words in self._tables.items()}
+        self._check_records()
         return self._listing
+
+    def _check_records(self) -> None:
+        """A record must be the very line that duomask would write, so nothing else can hide in it."""
+        about = {function.name: function.signature or ROUTINE for function in self._listing.functions}
+        for name, (text, position) in self._records.items():
+            expected = record_line(name, about.get(name, TABLE), self._marks[name])
+            if text != expected:
+                problem = f"this record disagrees with the comment or the labels of {name}"
+                raise DuomaskError(problem, position, f"write '{expected}'")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from duomask.errors import DuomaskError, Position
 
-_TOKEN = re.compile(r"/\*.*?\*/|//[^\n]*|/\*|[^\n/#@]+|.", re.DOTALL)
+_TOKEN = re.compile(r'/\*.*?\*/|//[^\n]*|/\*|"[^"\n]*"|[^\n/#@"]+|.', re.DOTALL)
 _CONTINUED = r"(?:\\|\?\?/)[ \t\f\v]*\n"
 _CONTINUED_END = re.compile(rf"\*(?:{_CONTINUED})+/")
 _PREPROCESSOR = re.compile(
@@ -19,13 +19,13 @@ _PREPROCESSOR = re.compile(
 _BLANKS = re.compile(r"[ \t\f]+")
 
 
-class Statement(NamedTuple):
+class AssemblyLine(NamedTuple):
     text: str  # with single spaces, and none around it
     comments: list[str]  # without their marks
     position: Position
 
 
-def statements(text: str, file: str, mark: str, allowed: Collection[str] = ()) -> Iterator[Statement]:
+def statements(text: str, file: str, mark: str, allowed: Collection[str] = ()) -> Iterator[AssemblyLine]:
     """`mark` starts the assembler's own comments. A comment that spans lines joins them into one statement.
 
     The `allowed` lines for the preprocessor are statements too.
@@ -42,7 +42,7 @@ def statements(text: str, file: str, mark: str, allowed: Collection[str] = ()) -
         if part == "\n":
             line = lines[first - 1]
             position = Position(file, first, len(line) - len(line.lstrip()) + 1, line)
-            yield Statement(_BLANKS.sub(" ", "".join(code)).strip(" "), comments, position)
+            yield AssemblyLine(_BLANKS.sub(" ", "".join(code)).strip(" "), comments, position)
             code, comments, is_blank = [], [], True
         elif part.startswith("/*"):
             trouble = "this comment has no clear end" if part == "/*" or _CONTINUED_END.search(part, 2) else ""
