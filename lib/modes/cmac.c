@@ -51,8 +51,7 @@ static void chain_last_block(duo_job *job, duo_modes_mac *last, duo_modes_mac *m
     if (duo_mac_spare(mac) == NULL) {
         duo_mac_flush(job, last, ZERO_BLOCK);
     } else {
-        duo_job_load(job, 0, NULL, 0);
-        duo_job_absorb(job, subkey, duo_mac_spare(mac));
+        duo_job_refresh(job, subkey, duo_mac_spare(mac));
     }
     duo_job_double(job, subkey);
     for (size_t i = 0; i < DUO_UNIT_WORDS; i++) {
@@ -64,8 +63,7 @@ static void chain_last_block(duo_job *job, duo_modes_mac *last, duo_modes_mac *m
         duo_job_double(job, subkey);
     }
     /* After a message of one block the state is still a plain zero, and would hide nothing. */
-    duo_job_load(job, 0, NULL, 0);
-    duo_job_absorb(job, mac->state, mac->state);
+    duo_job_refresh(job, mac->state, mac->state);
     duo_job_add(job, last->state, mac->state, DUO_UNIT_LEN);
     duo_mac_flush(job, last, ZERO_BLOCK);
 }

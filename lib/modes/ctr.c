@@ -81,8 +81,7 @@ static void xor_batch(duo_job *job, duo_ctr *s, uint8_t *out, const uint8_t *in,
     mask_counters(job, s, kernel, batch, made);
     duo_job_run(job, kernel, batch);
     if (used < made) {
-        duo_job_load(job, 0, NULL, 0);
-        duo_job_absorb(job, s->keystream, batch + DUO_SHARE_WORDS(last));
+        duo_job_refresh(job, s->keystream, batch + DUO_SHARE_WORDS(last));
     }
     for (size_t at = 0; at < used; at += DUO_UNIT_LEN) {
         xor_unit(job, out + at, in + at, batch + DUO_SHARE_WORDS(at), 0, DUO_MIN(used - at, DUO_UNIT_LEN));

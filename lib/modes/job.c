@@ -143,6 +143,11 @@ void duo_job_mask(duo_job *job, uint32_t *unit)
     STEP(job, duo_modes_mask, DUO_MODES_MASK_RANDOM_WORDS, unit, job->data);
 }
 
+void duo_job_refresh(duo_job *job, uint32_t *copy, const uint32_t *unit)
+{
+    STEP(job, duo_modes_refresh, DUO_MODES_REFRESH_RANDOM_WORDS, copy, unit);
+}
+
 void duo_job_absorb(duo_job *job, uint32_t *sum, const uint32_t *unit)
 {
     STEP(job, duo_modes_absorb, DUO_MODES_ABSORB_RANDOM_WORDS, sum, unit, job->data);

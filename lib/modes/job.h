@@ -69,6 +69,9 @@ void duo_job_load(duo_job *job, size_t at, const uint8_t *bytes, size_t count);
 /* unit = data */
 void duo_job_mask(duo_job *job, uint32_t *unit);
 
+/* copy = unit, under fresh masks. They may be the same unit, and it may be zeroed memory. */
+void duo_job_refresh(duo_job *job, uint32_t *copy, const uint32_t *unit);
+
 /* sum = unit ^ data */
 void duo_job_absorb(duo_job *job, uint32_t *sum, const uint32_t *unit);
 

@@ -50,6 +50,42 @@ void duo_modes_mask(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
     DUO_WORD((uintptr_t)p0 + 28u) = v13;
 }
 
+void duo_modes_refresh(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
+void duo_modes_refresh(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
+{
+    (void)(uintptr_t)p0;
+    (void)(uintptr_t)p1;
+    (void)(uintptr_t)p2;
+    const uint32_t v3 = DUO_WORD((uintptr_t)p1 + 0u);
+    const uint32_t v4 = DUO_WORD((uintptr_t)p1 + 4u);
+    const uint32_t v5 = DUO_WORD((uintptr_t)p2 + 0u);
+    const uint32_t v6 = duo_opaque(v3 ^ v5);
+    const uint32_t v7 = duo_opaque(v4 ^ v5);
+    const uint32_t v8 = DUO_WORD((uintptr_t)p1 + 8u);
+    const uint32_t v9 = DUO_WORD((uintptr_t)p1 + 12u);
+    const uint32_t v10 = DUO_WORD((uintptr_t)p2 + 4u);
+    const uint32_t v11 = duo_opaque(v8 ^ v10);
+    const uint32_t v12 = duo_opaque(v9 ^ v10);
+    const uint32_t v13 = DUO_WORD((uintptr_t)p1 + 16u);
+    const uint32_t v14 = DUO_WORD((uintptr_t)p1 + 20u);
+    const uint32_t v15 = DUO_WORD((uintptr_t)p2 + 8u);
+    const uint32_t v16 = duo_opaque(v13 ^ v15);
+    const uint32_t v17 = duo_opaque(v14 ^ v15);
+    const uint32_t v18 = DUO_WORD((uintptr_t)p1 + 24u);
+    const uint32_t v19 = DUO_WORD((uintptr_t)p1 + 28u);
+    const uint32_t v20 = DUO_WORD((uintptr_t)p2 + 12u);
+    const uint32_t v21 = duo_opaque(v18 ^ v20);
+    const uint32_t v22 = duo_opaque(v19 ^ v20);
+    DUO_WORD((uintptr_t)p0 + 0u) = v6;
+    DUO_WORD((uintptr_t)p0 + 4u) = v7;
+    DUO_WORD((uintptr_t)p0 + 8u) = v11;
+    DUO_WORD((uintptr_t)p0 + 12u) = v12;
+    DUO_WORD((uintptr_t)p0 + 16u) = v16;
+    DUO_WORD((uintptr_t)p0 + 20u) = v17;
+    DUO_WORD((uintptr_t)p0 + 24u) = v21;
+    DUO_WORD((uintptr_t)p0 + 28u) = v22;
+}
+
 void duo_modes_absorb(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const uint32_t *p3);
 void duo_modes_absorb(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const uint32_t *p3)
 {

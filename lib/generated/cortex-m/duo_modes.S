@@ -113,6 +113,75 @@ duo_modes_mask:
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
 
+/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 81 modelled cycles, 12 stack bytes, 176 code bytes
+ * interrupts wait for at most 69 modelled cycles
+ * 53 instructions run: 20 memory, 18 clear, 8 logic, 7 control
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_modes_refresh, "ax", %progbits
+    .balign 4
+    .globl duo_modes_refresh
+    .type duo_modes_refresh, %function
+duo_modes_refresh:
+    push {r0, r1, lr}                   /* control duo_modes.duo:11 */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldr r12, [sp, #0]                   /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r1, #0]                    /* memory duo_modes.duo:12 */
+    ldr r12, [r2, #0]                   /* memory */
+    eor.w r3, r3, r12
+    str lr, [r0, #0]                    /* clear */
+    str r3, [r0, #0]                    /* memory */
+    ldr r3, [r1, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r3, r12
+    str lr, [r0, #4]                    /* clear */
+    str r3, [r0, #4]                    /* memory */
+    ldr r3, [r1, #8]                    /* memory */
+    ldr r12, [r2, #4]                   /* memory */
+    eor.w r3, r3, r12
+    str lr, [r0, #8]                    /* clear */
+    str r3, [r0, #8]                    /* memory */
+    ldr r3, [r1, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r3, r12
+    str lr, [r0, #12]                   /* clear */
+    str r3, [r0, #12]                   /* memory */
+    ldr r3, [r1, #16]                   /* memory */
+    ldr r12, [r2, #8]                   /* memory */
+    eor.w r3, r3, r12
+    str lr, [r0, #16]                   /* clear */
+    str r3, [r0, #16]                   /* memory */
+    ldr r3, [r1, #20]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r3, r12
+    ldr r12, [r2, #12]                  /* memory */
+    ldr r2, [r1, #24]                   /* memory */
+    str lr, [r0, #20]                   /* clear */
+    str r3, [r0, #20]                   /* memory */
+    eor.w r2, r2, r12
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #28]                   /* memory */
+    str lr, [r0, #24]                   /* clear */
+    str r2, [r0, #24]                   /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r3, r12
+    str lr, [r0, #28]                   /* clear */
+    str r2, [r0, #28]                   /* memory */
+    str lr, [sp, #0]                    /* clear duo_modes.duo:11 */
+    ldm.w sp, {r2, r3}                  /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r3                     /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {pc}                            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_modes_refresh, . - duo_modes_refresh
+
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 88 modelled cycles, 28 stack bytes, 200 code bytes
@@ -125,7 +194,7 @@ duo_modes_mask:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
-    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_modes.duo:11 */
+    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_modes.duo:15 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -133,7 +202,7 @@ duo_modes_absorb:
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_modes.duo:12 */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:16 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #8]                    /* memory */
     ldr r7, [r2, #4]                    /* memory */
@@ -177,7 +246,7 @@ duo_modes_absorb:
     str r7, [r0, #20]                   /* memory */
     str lr, [r0, #28]                   /* clear */
     str r5, [r0, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_modes.duo:11 */
+    str lr, [sp, #0]                    /* clear duo_modes.duo:15 */
     ldm.w sp, {r2, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -202,7 +271,7 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
-    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:15 */
+    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:19 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -211,7 +280,7 @@ duo_modes_add:
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_modes.duo:16 */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:20 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
     ldr r7, [r1, #28]                   /* memory */
@@ -273,7 +342,7 @@ duo_modes_add:
     str r1, [r0, #12]                   /* memory */
     eor.w r1, r3, r5
     str r1, [r0, #20]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_modes.duo:15 */
+    str lr, [sp, #0]                    /* clear duo_modes.duo:19 */
     ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -301,14 +370,14 @@ duo_modes_add:
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
-    push {r0, r1, r4, r5, lr}           /* control duo_modes.duo:19 */
+    push {r0, r1, r4, r5, lr}           /* control duo_modes.duo:23 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r1, #0]                    /* memory duo_modes.duo:20 */
+    ldr r2, [r1, #0]                    /* memory duo_modes.duo:24 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r1, #8]                    /* memory */
     ldr r5, [r0, #4]                    /* memory */
@@ -336,7 +405,7 @@ duo_reveal.2:
 duo_reveal.3:
     eor.w r2, r5, r3
     str r2, [r0, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_modes.duo:19 */
+    str lr, [sp, #0]                    /* clear duo_modes.duo:23 */
     ldm.w sp, {r2, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -360,7 +429,7 @@ duo_reveal.3:
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
-    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:23 */
+    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:27 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -369,7 +438,7 @@ duo_modes_release_part:
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_modes.duo:24 */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:28 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
     ldr r7, [r1, #28]                   /* memory */
@@ -419,7 +488,7 @@ duo_reveal.7:
     eor.w r1, r6, r7
     str r1, [r0, #8]                    /* memory */
     str r3, [r0, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_modes.duo:23 */
+    str lr, [sp, #0]                    /* clear duo_modes.duo:27 */
     ldm.w sp, {r1, r3}                  /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -446,7 +515,7 @@ duo_reveal.7:
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
-    push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_modes.duo:28 */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_modes.duo:32 */
     sub.w sp, sp, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     mrs lr, primask                     /* control */
@@ -455,89 +524,89 @@ duo_modes_double:
     ldm.w sp, {r2, r3, r4, r5}          /* clear */
     ldm.w sp, {r6, r7, r8, r9}          /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory duo_modes.duo:29 */
+    ldr r2, [r0, #0]                    /* memory duo_modes.duo:33 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     lsr.w r5, r2, #7
     and.w r5, r5, #0x1010101
-    and.w r2, r2, #0x7f7f7f7f           /* duo_modes.duo:32 */
+    and.w r2, r2, #0x7f7f7f7f           /* duo_modes.duo:36 */
     lsl.w r2, r2, #1
     eor.w r2, r2, r5, lsr #8
-    lsl.w r5, r5, #24                   /* duo_modes.duo:30 */
-    lsr.w r6, r4, #7                    /* duo_modes.duo:29 */
+    lsl.w r5, r5, #24                   /* duo_modes.duo:34 */
+    lsr.w r6, r4, #7                    /* duo_modes.duo:33 */
     and.w r6, r6, #0x1010101
     lsr.w r7, r3, #7
-    orr.w lr, lr, lr                    /* clear duo_modes.duo:32 */
+    orr.w lr, lr, lr                    /* clear duo_modes.duo:36 */
     and.w r4, r4, #0x7f7f7f7f
     lsl.w r4, r4, #1
-    and.w r7, r7, #0x1010101            /* duo_modes.duo:29 */
-    and.w r3, r3, #0x7f7f7f7f           /* duo_modes.duo:32 */
+    and.w r7, r7, #0x1010101            /* duo_modes.duo:33 */
+    and.w r3, r3, #0x7f7f7f7f           /* duo_modes.duo:36 */
     lsl.w r3, r3, #1
-    lsl.w r8, r6, #24                   /* duo_modes.duo:30 */
-    orr.w lr, lr, lr                    /* clear duo_modes.duo:32 */
+    lsl.w r8, r6, #24                   /* duo_modes.duo:34 */
+    orr.w lr, lr, lr                    /* clear duo_modes.duo:36 */
     eor.w r2, r2, r7, lsl #24
     eor.w r3, r3, r7, lsr #8
     eor.w r4, r4, r6, lsr #8
-    ldr r7, [r0, #16]                   /* memory duo_modes.duo:29 */
+    ldr r7, [r0, #16]                   /* memory duo_modes.duo:33 */
     ldr r6, [r0, #12]                   /* memory */
     lsr.w r9, r6, #7
     and.w r9, r9, #0x1010101
-    and.w r6, r6, #0x7f7f7f7f           /* duo_modes.duo:32 */
+    and.w r6, r6, #0x7f7f7f7f           /* duo_modes.duo:36 */
     lsl.w r6, r6, #1
-    lsr.w r12, r7, #7                   /* duo_modes.duo:29 */
-    orr.w lr, lr, lr                    /* clear duo_modes.duo:32 */
+    lsr.w r12, r7, #7                   /* duo_modes.duo:33 */
+    orr.w lr, lr, lr                    /* clear duo_modes.duo:36 */
     eor.w r4, r4, r9, lsl #24
-    and.w r12, r12, #0x1010101          /* duo_modes.duo:29 */
-    eor.w r3, r3, r12, lsl #24          /* duo_modes.duo:32 */
+    and.w r12, r12, #0x1010101          /* duo_modes.duo:33 */
+    eor.w r3, r3, r12, lsl #24          /* duo_modes.duo:36 */
     and.w r7, r7, #0x7f7f7f7f
     lsl.w r7, r7, #1
     eor.w r7, r7, r12, lsr #8
-    ldr r12, [r0, #20]                  /* memory duo_modes.duo:29 */
-    eor.w r6, r6, r9, lsr #8            /* duo_modes.duo:32 */
-    lsr.w r9, r12, #7                   /* duo_modes.duo:29 */
+    ldr r12, [r0, #20]                  /* memory duo_modes.duo:33 */
+    eor.w r6, r6, r9, lsr #8            /* duo_modes.duo:36 */
+    lsr.w r9, r12, #7                   /* duo_modes.duo:33 */
     and.w r9, r9, #0x1010101
-    eor.w r6, r6, r9, lsl #24           /* duo_modes.duo:32 */
+    eor.w r6, r6, r9, lsl #24           /* duo_modes.duo:36 */
     and.w r12, r12, #0x7f7f7f7f
     lsl.w r12, r12, #1
     eor.w r9, r12, r9, lsr #8
-    ldr r12, [r0, #24]                  /* memory duo_modes.duo:29 */
+    ldr r12, [r0, #24]                  /* memory duo_modes.duo:33 */
     str r6, [sp, #8]                    /* spill */
     lsr.w r6, r12, #7
     and.w r6, r6, #0x1010101
-    and.w r12, r12, #0x7f7f7f7f         /* duo_modes.duo:32 */
+    and.w r12, r12, #0x7f7f7f7f         /* duo_modes.duo:36 */
     lsl.w r12, r12, #1
     eor.w r12, r12, r6, lsr #8
     eor.w r6, r7, r6, lsl #24
-    ldr r7, [sp, #0]                    /* clear duo_modes.duo:29 */
+    ldr r7, [sp, #0]                    /* clear duo_modes.duo:33 */
     ldr r7, [r0, #28]                   /* memory */
     str r6, [sp, #12]                   /* spill */
     lsr.w r6, r7, #7
     and.w r6, r6, #0x1010101
-    orr.w lr, lr, lr                    /* clear duo_modes.duo:32 */
+    orr.w lr, lr, lr                    /* clear duo_modes.duo:36 */
     eor.w r9, r9, r6, lsl #24
     and.w r7, r7, #0x7f7f7f7f
     lsl.w r7, r7, #1
     eor.w r6, r7, r6, lsr #8
-    lsl.w r7, r5, #1                    /* duo_modes.duo:31 */
+    lsl.w r7, r5, #1                    /* duo_modes.duo:35 */
     eor.w r7, r5, r7
     eor.w r7, r7, r5, lsl #2
     eor.w r5, r7, r5, lsl #7
-    ldr r7, [r1, #0]                    /* memory duo_modes.duo:32 */
+    ldr r7, [r1, #0]                    /* memory duo_modes.duo:36 */
     eor.w r2, r2, r7
     eor.w r5, r5, r12
-    lsl.w r12, r8, #1                   /* duo_modes.duo:31 */
-    eor.w r4, r4, r7                    /* duo_modes.duo:32 */
+    lsl.w r12, r8, #1                   /* duo_modes.duo:35 */
+    eor.w r4, r4, r7                    /* duo_modes.duo:36 */
     ldr r7, [r1, #4]                    /* memory */
     str r4, [r0, #4]                    /* memory */
     eor.w r3, r3, r7
     ldr r4, [sp, #8]                    /* spill */
     str r3, [r0, #8]                    /* memory */
-    eor.w r3, r8, r12                   /* duo_modes.duo:31 */
-    ldr r12, [r1, #8]                   /* memory duo_modes.duo:32 */
+    eor.w r3, r8, r12                   /* duo_modes.duo:35 */
+    ldr r12, [r1, #8]                   /* memory duo_modes.duo:36 */
     str r2, [r0, #0]                    /* memory */
-    eor.w r2, r3, r8, lsl #2            /* duo_modes.duo:31 */
+    eor.w r2, r3, r8, lsl #2            /* duo_modes.duo:35 */
     eor.w r2, r2, r8, lsl #7
-    eor.w r3, r4, r7                    /* duo_modes.duo:32 */
+    eor.w r3, r4, r7                    /* duo_modes.duo:36 */
     ldr r4, [sp, #12]                   /* spill */
     str r3, [r0, #12]                   /* memory */
     eor.w r2, r6, r2
@@ -550,7 +619,7 @@ duo_modes_double:
     str r5, [r0, #20]                   /* memory */
     eor.w r2, r2, r4
     str r2, [r0, #28]                   /* memory */
-    str lr, [sp, #8]                    /* clear duo_modes.duo:28 */
+    str lr, [sp, #8]                    /* clear duo_modes.duo:32 */
     str lr, [sp, #12]                   /* clear */
     ldm.w sp, {r2, r3, r4, r5}          /* clear */
     ldm.w sp, {r6, r7, r8, r9}          /* clear */
@@ -574,7 +643,7 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:36 */
+    push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:40 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -583,7 +652,7 @@ duo_modes_compare:
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_modes.duo:37 */
+    ldr r4, [r1, #0]                    /* memory duo_modes.duo:41 */
     ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #8]                    /* memory */
     ldr r7, [r2, #4]                    /* memory */
@@ -619,12 +688,12 @@ duo_modes_compare:
     eor.w r6, r8, r6
     ldr r8, [sp, #32]                   /* control */
     ldr r12, [r8, #0]                   /* memory */
-    ldr r3, [r8, #4]                    /* memory duo_modes.duo:38 */
+    ldr r3, [r8, #4]                    /* memory duo_modes.duo:42 */
     eor.w r5, r5, r3
-    eor.w r7, r12, r7                   /* duo_modes.duo:37 */
-    eor.w r3, r2, r3                    /* duo_modes.duo:38 */
-    eor.w r1, r7, r1                    /* duo_modes.duo:37 */
-    and.w r7, r4, r5                    /* duo_modes.duo:38 */
+    eor.w r7, r12, r7                   /* duo_modes.duo:41 */
+    eor.w r3, r2, r3                    /* duo_modes.duo:42 */
+    eor.w r1, r7, r1                    /* duo_modes.duo:41 */
+    and.w r7, r4, r5                    /* duo_modes.duo:42 */
     orr.w r4, r3, r4
     eor.w r4, r4, r7
     ldr r7, [r8, #8]                    /* memory */
@@ -649,15 +718,15 @@ duo_modes_compare:
     orr.w r3, r2, r3
     and.w r2, r7, r2
     orr.w r1, r1, r7
-    ldr r5, [r8, #20]                   /* memory duo_modes.duo:39 */
+    ldr r5, [r8, #20]                   /* memory duo_modes.duo:43 */
     ldr r6, [r8, #24]                   /* memory */
     ldr r7, [r8, #28]                   /* memory */
-    eor.w r1, r1, r2                    /* duo_modes.duo:38 */
-    eor.w r2, r5, r12, ror #16          /* duo_modes.duo:39 */
-    eor.w r3, r3, r4                    /* duo_modes.duo:38 */
+    eor.w r1, r1, r2                    /* duo_modes.duo:42 */
+    eor.w r2, r5, r12, ror #16          /* duo_modes.duo:43 */
+    eor.w r3, r3, r4                    /* duo_modes.duo:42 */
     eor.w r3, r3, r12
     eor.w r1, r3, r1
-    eor.w r3, r5, r1, ror #16           /* duo_modes.duo:39 */
+    eor.w r3, r5, r1, ror #16           /* duo_modes.duo:43 */
     and.w r4, r1, r3
     orr.w r1, r2, r1
     eor.w r1, r1, r4
@@ -711,14 +780,14 @@ duo_modes_compare:
     eor.w r1, r1, r6
     orr.w r2, r12, r2
     and.w r3, r3, r12
-    and.w r4, r6, #1                    /* duo_modes.duo:40 */
-    eor.w r2, r3, r2                    /* duo_modes.duo:39 */
+    and.w r4, r6, #1                    /* duo_modes.duo:44 */
+    eor.w r2, r3, r2                    /* duo_modes.duo:43 */
     eor.w r1, r1, r2
-    and.w r1, r1, #1                    /* duo_modes.duo:40 */
+    and.w r1, r1, #1                    /* duo_modes.duo:44 */
 duo_reveal.8:
     eor.w r1, r1, r4
     str r1, [r0, #0]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_modes.duo:36 */
+    str lr, [sp, #0]                    /* clear duo_modes.duo:40 */
     ldm.w sp, {r1, r2}                  /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */

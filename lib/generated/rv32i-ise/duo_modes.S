@@ -141,6 +141,81 @@ duo_modes_mask:
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
 
+/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 65 modelled cycles, 32 stack bytes, 244 code bytes
+ * interrupts wait for at most 52 modelled cycles
+ * 58 instructions run: 29 clear, 16 memory, 9 control, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_modes_refresh, "ax", %progbits
+    .balign 4
+    .globl duo_modes_refresh
+    .type duo_modes_refresh, %function
+duo_modes_refresh:
+    addi sp, sp, -32                    /* control duo_modes.duo:11 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a7, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a1)                        /* memory duo_modes.duo:12 */
+    lw t1, 8(a1)                        /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a6, 24(a1)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    lw a5, 20(a1)                       /* memory */
+    lw a7, 28(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a2, a3, gp   /* mask.b.remask */
+    .insn r 0x5b, 0, 0x00, t1, t2, gp   /* mask.b.remask */
+    .insn r 0x5b, 0, 0x00, a4, a5, gp   /* mask.b.remask */
+    .insn r 0x5b, 0, 0x00, a6, a7, gp   /* mask.b.remask */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw t1, 8(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a3, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw t2, 12(a0)                       /* memory */
+    sw zero, 16(a0)                     /* clear */
+    sw a4, 16(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw a6, 24(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw a5, 20(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw a7, 28(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:11 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_modes_refresh, . - duo_modes_refresh
+
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 94 modelled cycles, 48 stack bytes, 344 code bytes
@@ -153,7 +228,7 @@ duo_modes_mask:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
-    addi sp, sp, -48                    /* control duo_modes.duo:11 */
+    addi sp, sp, -48                    /* control duo_modes.duo:15 */
     sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -172,7 +247,7 @@ duo_modes_absorb:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory duo_modes.duo:12 */
+    lw t1, 0(a1)                        /* memory duo_modes.duo:16 */
     lw a4, 8(a1)                        /* memory */
     lw a3, 0(a2)                        /* memory */
     lw t0, 4(a2)                        /* memory */
@@ -215,7 +290,7 @@ duo_modes_absorb:
     sw t2, 20(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a3, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:11 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:15 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
@@ -253,7 +328,7 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
-    addi sp, sp, -64                    /* control duo_modes.duo:15 */
+    addi sp, sp, -64                    /* control duo_modes.duo:19 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -291,7 +366,7 @@ duo_modes_add:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a0)                        /* memory duo_modes.duo:16 */
+    lw t1, 0(a0)                        /* memory duo_modes.duo:20 */
     lw a4, 8(a0)                        /* memory */
     lw a6, 16(a0)                       /* memory */
     lw t3, 24(a0)                       /* memory */
@@ -364,7 +439,7 @@ duo_modes_add:
     sw t1, 8(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
     sw t2, 12(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:15 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:19 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
@@ -422,7 +497,7 @@ duo_modes_add:
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
-    addi sp, sp, -48                    /* control duo_modes.duo:19 */
+    addi sp, sp, -48                    /* control duo_modes.duo:23 */
     sw s0, 16(sp)                       /* control */
     sw s2, 20(sp)                       /* control */
     sw s3, 24(sp)                       /* control */
@@ -449,7 +524,7 @@ duo_modes_release:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory duo_modes.duo:20 */
+    lw a2, 0(a1)                        /* memory duo_modes.duo:24 */
     lw t1, 8(a1)                        /* memory */
     lw t0, 0(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -478,7 +553,7 @@ duo_reveal.3:
     sw a1, 4(a0)                        /* memory */
     sw t1, 8(a0)                        /* memory */
     sw t2, 12(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:19 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:23 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
@@ -524,7 +599,7 @@ duo_reveal.3:
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
-    addi sp, sp, -48                    /* control duo_modes.duo:23 */
+    addi sp, sp, -48                    /* control duo_modes.duo:27 */
     sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -545,7 +620,7 @@ duo_modes_release_part:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory duo_modes.duo:24 */
+    lw t1, 0(a1)                        /* memory duo_modes.duo:28 */
     lw a4, 8(a1)                        /* memory */
     lw t0, 0(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
@@ -614,7 +689,7 @@ duo_reveal.7:
     sw t1, 0(a0)                        /* memory */
     sw t0, 4(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:23 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:27 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
@@ -655,7 +730,7 @@ duo_reveal.7:
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
-    addi sp, sp, -64                    /* control duo_modes.duo:28 */
+    addi sp, sp, -64                    /* control duo_modes.duo:32 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -691,7 +766,7 @@ duo_modes_double:
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a0)                        /* memory duo_modes.duo:29 */
+    lw t1, 0(a0)                        /* memory duo_modes.duo:33 */
     lw a2, 8(a0)                        /* memory */
     nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
@@ -701,67 +776,67 @@ duo_modes_double:
     lui a1, 0x1010                      /* control */
     addi a1, a1, 257                    /* control */
     and t3, a6, a1
-    lui a6, 0x7f7f8                     /* control duo_modes.duo:32 */
+    lui a6, 0x7f7f8                     /* control duo_modes.duo:36 */
     addi a6, a6, -129                   /* control */
     and t5, t1, a6
-    and t4, a7, a1                      /* duo_modes.duo:29 */
-    and t6, t2, a6                      /* duo_modes.duo:32 */
-    .insn r 0x5b, 1, 0x60, t1, a2, t2   /* mask.b.srli duo_modes.duo:29 */
-    .insn r 0x5b, 0, 0x60, t5, t5, ra   /* mask.b.slli duo_modes.duo:32 */
-    and s0, t1, a1                      /* duo_modes.duo:29 */
-    and s2, a2, a6                      /* duo_modes.duo:32 */
-    and s1, t2, a1                      /* duo_modes.duo:29 */
-    and s3, a3, a6                      /* duo_modes.duo:32 */
-    lw t1, 24(a0)                       /* memory duo_modes.duo:29 */
+    and t4, a7, a1                      /* duo_modes.duo:33 */
+    and t6, t2, a6                      /* duo_modes.duo:36 */
+    .insn r 0x5b, 1, 0x60, t1, a2, t2   /* mask.b.srli duo_modes.duo:33 */
+    .insn r 0x5b, 0, 0x60, t5, t5, ra   /* mask.b.slli duo_modes.duo:36 */
+    and s0, t1, a1                      /* duo_modes.duo:33 */
+    and s2, a2, a6                      /* duo_modes.duo:36 */
+    and s1, t2, a1                      /* duo_modes.duo:33 */
+    and s3, a3, a6                      /* duo_modes.duo:36 */
+    lw t1, 24(a0)                       /* memory duo_modes.duo:33 */
     lw a5, 20(a0)                       /* memory */
-    nop                                 /* clear duo_modes.duo:32 */
+    nop                                 /* clear duo_modes.duo:36 */
     .insn r 0x5b, 0, 0x60, a2, s2, ra   /* mask.b.slli */
-    lw t2, 28(a0)                       /* memory duo_modes.duo:29 */
+    lw t2, 28(a0)                       /* memory duo_modes.duo:33 */
     .insn r 0x5b, 1, 0x60, s2, a4, t2   /* mask.b.srli */
     and s4, s2, a1
-    and s6, a4, a6                      /* duo_modes.duo:32 */
-    and s5, s3, a1                      /* duo_modes.duo:29 */
-    and s7, a5, a6                      /* duo_modes.duo:32 */
-    .insn r 0x5b, 1, 0x60, a4, t1, t2   /* mask.b.srli duo_modes.duo:29 */
-    .insn r 0x5b, 0, 0x60, s2, s6, ra   /* mask.b.slli duo_modes.duo:32 */
-    and s6, a4, a1                      /* duo_modes.duo:29 */
-    sw s6, 8(sp)                        /* spill duo_modes.duo:32 */
+    and s6, a4, a6                      /* duo_modes.duo:36 */
+    and s5, s3, a1                      /* duo_modes.duo:33 */
+    and s7, a5, a6                      /* duo_modes.duo:36 */
+    .insn r 0x5b, 1, 0x60, a4, t1, t2   /* mask.b.srli duo_modes.duo:33 */
+    .insn r 0x5b, 0, 0x60, s2, s6, ra   /* mask.b.slli duo_modes.duo:36 */
+    and s6, a4, a1                      /* duo_modes.duo:33 */
+    sw s6, 8(sp)                        /* spill duo_modes.duo:36 */
     and s6, t1, a6
-    and a5, a5, a1                      /* duo_modes.duo:29 */
-    and s7, t2, a6                      /* duo_modes.duo:32 */
-    .insn r 0x5b, 0, 0x60, t1, t3, s8   /* mask.b.slli duo_modes.duo:30 */
-    .insn r 0x5b, 0, 0x60, a6, s6, ra   /* mask.b.slli duo_modes.duo:32 */
+    and a5, a5, a1                      /* duo_modes.duo:33 */
+    and s7, t2, a6                      /* duo_modes.duo:36 */
+    .insn r 0x5b, 0, 0x60, t1, t3, s8   /* mask.b.slli duo_modes.duo:34 */
+    .insn r 0x5b, 0, 0x60, a6, s6, ra   /* mask.b.slli duo_modes.duo:36 */
     .insn r 0x5b, 1, 0x60, s6, t3, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, s6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, t3, s0, s8   /* mask.b.slli duo_modes.duo:31 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor duo_modes.duo:32 */
+    .insn r 0x5b, 0, 0x60, t3, s0, s8   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor duo_modes.duo:36 */
     sw s6, 0(a0)                        /* memory */
     .insn r 0x5b, 1, 0x60, s0, s0, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a2, s4, s8   /* mask.b.slli duo_modes.duo:31 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:32 */
+    .insn r 0x5b, 0, 0x60, a2, s4, s8   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:36 */
     lw a4, 8(sp)                        /* spill */
     sw s0, 8(a0)                        /* memory */
     sw s7, 4(a0)                        /* memory */
     sw s1, 12(a0)                       /* memory */
     .insn r 0x5b, 1, 0x60, s0, s4, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a2, a4, s8   /* mask.b.slli duo_modes.duo:31 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:32 */
+    .insn r 0x5b, 0, 0x60, a2, a4, s8   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:36 */
     sw s0, 16(a0)                       /* memory */
     .insn r 0x5b, 1, 0x60, a2, a4, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, a2, a6, a2   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a4, t1, ra   /* mask.b.slli duo_modes.duo:31 */
+    .insn r 0x5b, 0, 0x60, a4, t1, ra   /* mask.b.slli duo_modes.duo:35 */
     .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 0, 0x60, a6, t1, sp   /* mask.b.slli */
     .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
     .insn r 0x5b, 0, 0x60, t1, t1, t2   /* mask.b.slli */
     .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor duo_modes.duo:32 */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor duo_modes.duo:36 */
     sw t1, 24(a0)                       /* memory */
     sw s1, 20(a0)                       /* memory */
     sw t2, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:28 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:32 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
@@ -814,7 +889,7 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    addi sp, sp, -64                    /* control duo_modes.duo:36 */
+    addi sp, sp, -64                    /* control duo_modes.duo:40 */
     sw s0, 32(sp)                       /* control */
     sw s1, 36(sp)                       /* control */
     sw s2, 40(sp)                       /* control */
@@ -846,7 +921,7 @@ duo_modes_compare:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory duo_modes.duo:37 */
+    lw t1, 0(a1)                        /* memory duo_modes.duo:41 */
     lw a6, 8(a1)                        /* memory */
     lw t0, 0(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
@@ -897,7 +972,7 @@ duo_modes_compare:
     mv s4, zero                         /* clear */
     lw s4, 16(sp)                       /* spill */
     xor t1, t0, t1
-    mv s1, zero                         /* clear duo_modes.duo:38 */
+    mv s1, zero                         /* clear duo_modes.duo:42 */
     mv s1, s5                           /* spill */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -909,7 +984,7 @@ duo_modes_compare:
     nop                                 /* clear */
     .insn r 0x5b, 6, 0x40, s0, s4, s0   /* mask.b.ior */
     .insn r 0x5b, 6, 0x40, t1, s0, t1   /* mask.b.ior */
-    .insn r 0x5b, 2, 0x60, s0, t1, a6   /* mask.b.rori duo_modes.duo:39 */
+    .insn r 0x5b, 2, 0x60, s0, t1, a6   /* mask.b.rori duo_modes.duo:43 */
     .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
     .insn r 0x5b, 2, 0x60, s0, t1, s0   /* mask.b.rori */
     .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
@@ -919,14 +994,14 @@ duo_modes_compare:
     .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
     .insn r 0x5b, 2, 0x60, s0, t1, ra   /* mask.b.rori */
     .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
-    andi s0, t1, 1                      /* duo_modes.duo:40 */
+    andi s0, t1, 1                      /* duo_modes.duo:44 */
     nop                                 /* clear */
     andi s1, t2, 1
     nop                                 /* clear */
 duo_reveal.8:
     .insn r 0x5b, 0, 0x00, t0, s0, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:36 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:40 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */

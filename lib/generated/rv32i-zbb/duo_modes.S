@@ -141,6 +141,93 @@ duo_modes_mask:
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
 
+/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 77 modelled cycles, 32 stack bytes, 292 code bytes
+ * interrupts wait for at most 64 modelled cycles
+ * 70 instructions run: 33 clear, 20 memory, 9 control, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_modes_refresh, "ax", %progbits
+    .balign 4
+    .globl duo_modes_refresh
+    .type duo_modes_refresh, %function
+duo_modes_refresh:
+    addi sp, sp, -32                    /* control duo_modes.duo:11 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t4, 0(sp)                        /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:12 */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 0(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 16(a1)                       /* memory */
+    nop                                 /* clear */
+    lw a5, 4(a1)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw a7, 8(a2)                        /* memory */
+    lw t3, 24(a1)                       /* memory */
+    lw t4, 12(a2)                       /* memory */
+    lw a2, 20(a1)                       /* memory */
+    xor t0, t0, t2
+    xor t1, t1, a3
+    xor t2, a5, t2
+    lw a5, 28(a1)                       /* memory */
+    xor a3, a6, a3
+    xor a4, a4, a7
+    xor a6, t3, t4
+    xor a2, a2, a7
+    xor a5, a5, t4
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t2, 4(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw t1, 8(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a3, 12(a0)                       /* memory */
+    sw zero, 16(a0)                     /* clear */
+    sw a4, 16(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw a2, 20(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw a6, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw a5, 28(a0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:11 */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_modes_refresh, . - duo_modes_refresh
+
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 89 modelled cycles, 32 stack bytes, 340 code bytes
@@ -153,7 +240,7 @@ duo_modes_mask:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
-    addi sp, sp, -32                    /* control duo_modes.duo:11 */
+    addi sp, sp, -32                    /* control duo_modes.duo:15 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -170,7 +257,7 @@ duo_modes_absorb:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_modes.duo:12 */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:16 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a4, 24(a1)                       /* memory */
@@ -216,7 +303,7 @@ duo_modes_absorb:
     sw a4, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a1, 28(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:11 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:15 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -252,7 +339,7 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
-    addi sp, sp, -64                    /* control duo_modes.duo:15 */
+    addi sp, sp, -64                    /* control duo_modes.duo:19 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -285,7 +372,7 @@ duo_modes_add:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory duo_modes.duo:16 */
+    lw t0, 0(a0)                        /* memory duo_modes.duo:20 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 16(a0)                       /* memory */
     lw s0, 24(a0)                       /* memory */
@@ -350,7 +437,7 @@ duo_modes_add:
     sw s0, 24(a0)                       /* memory */
     sw s1, 20(a0)                       /* memory */
     sw a1, 28(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:15 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:19 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -402,7 +489,7 @@ duo_modes_add:
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
-    addi sp, sp, -32                    /* control duo_modes.duo:19 */
+    addi sp, sp, -32                    /* control duo_modes.duo:23 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -418,7 +505,7 @@ duo_modes_release:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_modes.duo:20 */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:24 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a2, 24(a1)                       /* memory */
@@ -448,7 +535,7 @@ duo_reveal.3:
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:19 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:23 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -483,7 +570,7 @@ duo_reveal.3:
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
-    addi sp, sp, -32                    /* control duo_modes.duo:23 */
+    addi sp, sp, -32                    /* control duo_modes.duo:27 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -500,7 +587,7 @@ duo_modes_release_part:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_modes.duo:24 */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:28 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw a4, 24(a1)                       /* memory */
@@ -551,7 +638,7 @@ duo_reveal.7:
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:23 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:27 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -588,7 +675,7 @@ duo_reveal.7:
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
-    addi sp, sp, -48                    /* control duo_modes.duo:28 */
+    addi sp, sp, -48                    /* control duo_modes.duo:32 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -616,7 +703,7 @@ duo_modes_double:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory duo_modes.duo:29 */
+    lw t0, 0(a0)                        /* memory duo_modes.duo:33 */
     lui t1, 0x1010                      /* control */
     lw t2, 8(a0)                        /* memory */
     lw s0, 16(a0)                       /* memory */
@@ -627,87 +714,87 @@ duo_modes_double:
     lw a4, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     and s1, s1, t1
-    lui a6, 0x7f7f8                     /* control duo_modes.duo:32 */
+    lui a6, 0x7f7f8                     /* control duo_modes.duo:36 */
     addi a6, a6, -129                   /* control */
     and t0, t0, a6
-    lw a7, 28(a0)                       /* memory duo_modes.duo:29 */
-    slli t0, t0, 1                      /* duo_modes.duo:32 */
-    srli s2, t2, 7                      /* duo_modes.duo:29 */
+    lw a7, 28(a0)                       /* memory duo_modes.duo:33 */
+    slli t0, t0, 1                      /* duo_modes.duo:36 */
+    srli s2, t2, 7                      /* duo_modes.duo:33 */
     srli s3, a2, 7
     and s3, s3, t1
-    and a2, a2, a6                      /* duo_modes.duo:32 */
-    and s2, s2, t1                      /* duo_modes.duo:29 */
-    and t2, t2, a6                      /* duo_modes.duo:32 */
+    and a2, a2, a6                      /* duo_modes.duo:36 */
+    and s2, s2, t1                      /* duo_modes.duo:33 */
+    and t2, t2, a6                      /* duo_modes.duo:36 */
     slli t2, t2, 1
     slli a2, a2, 1
-    srli s4, a3, 7                      /* duo_modes.duo:29 */
+    srli s4, a3, 7                      /* duo_modes.duo:33 */
     and s4, s4, t1
-    and a3, a3, a6                      /* duo_modes.duo:32 */
+    and a3, a3, a6                      /* duo_modes.duo:36 */
     slli a3, a3, 1
-    srli t3, s0, 7                      /* duo_modes.duo:29 */
+    srli t3, s0, 7                      /* duo_modes.duo:33 */
     and t3, t3, t1
-    and s0, s0, a6                      /* duo_modes.duo:32 */
+    and s0, s0, a6                      /* duo_modes.duo:36 */
     slli s0, s0, 1
-    srli t4, a4, 7                      /* duo_modes.duo:29 */
+    srli t4, a4, 7                      /* duo_modes.duo:33 */
     srli t5, a5, 7
     and t5, t5, t1
-    and a5, a5, a6                      /* duo_modes.duo:32 */
-    and t4, t4, t1                      /* duo_modes.duo:29 */
-    and a4, a4, a6                      /* duo_modes.duo:32 */
+    and a5, a5, a6                      /* duo_modes.duo:36 */
+    and t4, t4, t1                      /* duo_modes.duo:33 */
+    and a4, a4, a6                      /* duo_modes.duo:36 */
     slli a4, a4, 1
     slli a5, a5, 1
-    srli t6, a7, 7                      /* duo_modes.duo:29 */
+    srli t6, a7, 7                      /* duo_modes.duo:33 */
     and t6, t6, t1
-    and a7, a7, a6                      /* duo_modes.duo:32 */
+    and a7, a7, a6                      /* duo_modes.duo:36 */
     slli a7, a7, 1
-    slli t1, s1, 24                     /* duo_modes.duo:30 */
-    srli s1, s1, 8                      /* duo_modes.duo:32 */
+    slli t1, s1, 24                     /* duo_modes.duo:34 */
+    srli s1, s1, 8                      /* duo_modes.duo:36 */
     xor t0, t0, s1
-    slli s1, s3, 24                     /* duo_modes.duo:30 */
-    srli s3, s3, 8                      /* duo_modes.duo:32 */
+    slli s1, s3, 24                     /* duo_modes.duo:34 */
+    srli s3, s3, 8                      /* duo_modes.duo:36 */
     xor a2, a2, s3
-    slli s3, s2, 24                     /* duo_modes.duo:31 */
-    xor t0, t0, s3                      /* duo_modes.duo:32 */
+    slli s3, s2, 24                     /* duo_modes.duo:35 */
+    xor t0, t0, s3                      /* duo_modes.duo:36 */
     srli s2, s2, 8
     xor t2, t2, s2
-    slli s2, s4, 24                     /* duo_modes.duo:31 */
-    xor a2, a2, s2                      /* duo_modes.duo:32 */
+    slli s2, s4, 24                     /* duo_modes.duo:35 */
+    xor a2, a2, s2                      /* duo_modes.duo:36 */
     srli s2, s4, 8
     xor a3, a3, s2
-    slli s2, t3, 24                     /* duo_modes.duo:31 */
-    xor t2, t2, s2                      /* duo_modes.duo:32 */
+    slli s2, t3, 24                     /* duo_modes.duo:35 */
+    xor t2, t2, s2                      /* duo_modes.duo:36 */
     srli s2, t3, 8
     xor s0, s0, s2
     lw s3, 0(a1)                        /* memory */
-    slli s2, t5, 24                     /* duo_modes.duo:31 */
-    xor a3, a3, s2                      /* duo_modes.duo:32 */
+    slli s2, t5, 24                     /* duo_modes.duo:35 */
+    xor a3, a3, s2                      /* duo_modes.duo:36 */
     srli s2, t5, 8
     xor a5, a5, s2
     lw s4, 4(a1)                        /* memory */
-    slli s2, t4, 24                     /* duo_modes.duo:31 */
-    xor s0, s0, s2                      /* duo_modes.duo:32 */
+    slli s2, t4, 24                     /* duo_modes.duo:35 */
+    xor s0, s0, s2                      /* duo_modes.duo:36 */
     srli s2, t4, 8
     xor a4, a4, s2
     lw t3, 8(a1)                        /* memory */
-    slli s2, t6, 24                     /* duo_modes.duo:31 */
-    xor a5, a5, s2                      /* duo_modes.duo:32 */
-    slli s2, t1, 1                      /* duo_modes.duo:31 */
+    slli s2, t6, 24                     /* duo_modes.duo:35 */
+    xor a5, a5, s2                      /* duo_modes.duo:36 */
+    slli s2, t1, 1                      /* duo_modes.duo:35 */
     xor s2, t1, s2
-    lw t4, 12(a1)                       /* memory duo_modes.duo:32 */
+    lw t4, 12(a1)                       /* memory duo_modes.duo:36 */
     srli t5, t6, 8
-    slli t6, s1, 1                      /* duo_modes.duo:31 */
+    slli t6, s1, 1                      /* duo_modes.duo:35 */
     xor t6, s1, t6
-    xor a7, a7, t5                      /* duo_modes.duo:32 */
-    slli t5, t1, 2                      /* duo_modes.duo:31 */
+    xor a7, a7, t5                      /* duo_modes.duo:36 */
+    slli t5, t1, 2                      /* duo_modes.duo:35 */
     xor s2, s2, t5
     slli t1, t1, 7
     xor t1, s2, t1
-    xor t1, a4, t1                      /* duo_modes.duo:32 */
-    slli a4, s1, 2                      /* duo_modes.duo:31 */
+    xor t1, a4, t1                      /* duo_modes.duo:36 */
+    slli a4, s1, 2                      /* duo_modes.duo:35 */
     xor a4, t6, a4
     slli s1, s1, 7
     xor s1, a4, s1
-    xor s1, a7, s1                      /* duo_modes.duo:32 */
+    xor s1, a7, s1                      /* duo_modes.duo:36 */
     xor t0, t0, s3
     sw t0, 0(a0)                        /* memory */
     xor t0, t2, s4
@@ -724,7 +811,7 @@ duo_modes_double:
     sw t1, 20(a0)                       /* memory */
     xor t1, s1, t4
     sw t1, 28(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:28 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:32 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -769,7 +856,7 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    addi sp, sp, -48                    /* control duo_modes.duo:36 */
+    addi sp, sp, -48                    /* control duo_modes.duo:40 */
     sw s0, 32(sp)                       /* control */
     sw ra, 36(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
@@ -790,7 +877,7 @@ duo_modes_compare:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_modes.duo:37 */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:41 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 16(a1)                       /* memory */
     lw s0, 24(a1)                       /* memory */
@@ -818,35 +905,35 @@ duo_modes_compare:
     xor t2, t2, t5
     xor s0, s0, t6
     lw a1, 0(a3)                        /* memory */
-    lw t5, 4(a3)                        /* memory duo_modes.duo:38 */
-    and t0, t0, a2                      /* duo_modes.duo:37 */
-    lw t6, 8(a3)                        /* memory duo_modes.duo:38 */
-    xor t0, t4, t0                      /* duo_modes.duo:37 */
+    lw t5, 4(a3)                        /* memory duo_modes.duo:42 */
+    and t0, t0, a2                      /* duo_modes.duo:41 */
+    lw t6, 8(a3)                        /* memory duo_modes.duo:42 */
+    xor t0, t4, t0                      /* duo_modes.duo:41 */
     and a2, a6, a2
     xor t0, a2, t0
     and t1, t1, a0
     xor t1, t4, t1
     and a0, a7, a0
     xor t1, a0, t1
-    lw a0, 12(a3)                       /* memory duo_modes.duo:38 */
-    and t2, t2, a4                      /* duo_modes.duo:37 */
+    lw a0, 12(a3)                       /* memory duo_modes.duo:42 */
+    and t2, t2, a4                      /* duo_modes.duo:41 */
     and s0, s0, a5
-    lw a2, 16(a3)                       /* memory duo_modes.duo:38 */
-    and a4, t3, a4                      /* duo_modes.duo:37 */
+    lw a2, 16(a3)                       /* memory duo_modes.duo:42 */
+    and a4, t3, a4                      /* duo_modes.duo:41 */
     xor t2, t4, t2
     xor t2, a4, t2
     xor s0, s0, a1
     and a4, a5, t4
-    xor t1, t1, t5                      /* duo_modes.duo:38 */
-    xor s0, s0, a4                      /* duo_modes.duo:37 */
-    xor a4, t4, t5                      /* duo_modes.duo:38 */
+    xor t1, t1, t5                      /* duo_modes.duo:42 */
+    xor s0, s0, a4                      /* duo_modes.duo:41 */
+    xor a4, t4, t5                      /* duo_modes.duo:42 */
     or a5, a4, t0
-    lw a6, 20(a3)                       /* memory duo_modes.duo:39 */
-    and t0, t0, t1                      /* duo_modes.duo:38 */
+    lw a6, 20(a3)                       /* memory duo_modes.duo:43 */
+    and t0, t0, t1                      /* duo_modes.duo:42 */
     xor t0, a5, t0
     xor t0, t0, t6
-    lw a5, 24(a3)                       /* memory duo_modes.duo:39 */
-    or t1, t4, t1                       /* duo_modes.duo:38 */
+    lw a5, 24(a3)                       /* memory duo_modes.duo:43 */
+    or t1, t4, t1                       /* duo_modes.duo:42 */
     and a4, a4, t4
     xor t1, a4, t1
     xor t0, t0, t1
@@ -856,11 +943,11 @@ duo_modes_compare:
     xor t1, t1, t6
     or s0, t4, s0
     and t2, a1, t4
-    lw a1, 28(a3)                       /* memory duo_modes.duo:39 */
-    xor t2, s0, t2                      /* duo_modes.duo:38 */
+    lw a1, 28(a3)                       /* memory duo_modes.duo:43 */
+    xor t2, s0, t2                      /* duo_modes.duo:42 */
     xor s0, t6, a0
-    lw a4, 32(a3)                       /* memory duo_modes.duo:39 */
-    xor t1, t1, t2                      /* duo_modes.duo:38 */
+    lw a4, 32(a3)                       /* memory duo_modes.duo:43 */
+    xor t1, t1, t2                      /* duo_modes.duo:42 */
     xor t1, a0, t1
     and t2, t0, t1
     or t0, s0, t0
@@ -870,7 +957,7 @@ duo_modes_compare:
     and s0, t6, s0
     xor t1, t1, s0
     xor t0, t0, t1
-    rori t1, t0, 16                     /* duo_modes.duo:39 */
+    rori t1, t0, 16                     /* duo_modes.duo:43 */
     xor t1, a6, t1
     lw t2, 36(a3)                       /* memory */
     rori s0, a2, 16
@@ -935,14 +1022,14 @@ duo_modes_compare:
     xor t0, t0, a5
     or t1, a2, t1
     and t2, t2, a2
-    andi a0, a5, 1                      /* duo_modes.duo:40 */
-    xor t1, t1, t2                      /* duo_modes.duo:39 */
+    andi a0, a5, 1                      /* duo_modes.duo:44 */
+    xor t1, t1, t2                      /* duo_modes.duo:43 */
     xor t0, t0, t1
-    andi t0, t0, 1                      /* duo_modes.duo:40 */
+    andi t0, t0, 1                      /* duo_modes.duo:44 */
 duo_reveal.8:
     xor t0, t0, a0
     sw t0, 0(s0)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:36 */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:40 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */

@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_2463BFCF5997309A_H
-#define DUO_GENERATED_2463BFCF5997309A_H
+#ifndef DUO_GENERATED_8E7D57B25CF381B7_H
+#define DUO_GENERATED_8E7D57B25CF381B7_H
 
 #include <stdint.h>
 
@@ -28,6 +28,18 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 #define DUO_MODES_MASK_RANDOM_WORDS 4
 #define DUO_MODES_MASK_UNIT_WORDS 8
 #define DUO_MODES_MASK_DATA_WORDS 4
+
+/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 77 modelled cycles, 32 stack bytes, 292 code bytes
+ * interrupts wait for at most 64 modelled cycles
+ * 70 instructions run: 33 clear, 20 memory, 9 control, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_modes_refresh(uint32_t *copy, const uint32_t *unit, const uint32_t *random);
+#define DUO_MODES_REFRESH_RANDOM_WORDS 4
+#define DUO_MODES_REFRESH_COPY_WORDS 8
+#define DUO_MODES_REFRESH_UNIT_WORDS 8
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
