@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from duomask.machine.arguments import parse_argument
 from duomask.machine.options import LEVELS
 from duomask.support import images
 
@@ -49,17 +50,8 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
 
     add = parser.add_argument_group("model").add_argument
     add("--leakage", choices=LEVELS, default="pipeline", help="default: pipeline")
-    add("--reveal", action="append", default=[], metavar="PLACE", help="an instruction whose result is public: f+0x1c")
     add("--stuck", action="append", default=[], choices=("random", "masks", "hardware"), help="hold a source at zero")
-    add(
-        "--port",
-        action="append",
-        default=[],
-        type=port,
-        metavar="ADDRESS=WORD",
-        help="a device register; WORD may be 'random'",
-    )
-    add("--max-instructions", type=int, default=1_000_000, metavar="N", help="in one call (default: 1000000)")
+    add_call_options(parser)
 
     add = parser.add_argument_group("campaign").add_argument
     add("--traces", type=int, default=10_000, metavar="N", help="in each class, at each fixed input (default: 10000)")
@@ -73,6 +65,21 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add = parser.add_argument_group("output").add_argument
     add("--plot", type=Path, metavar="FILE", help="draw t over time, as .png or .svg")
     add("--json", action="store_true", help="print the report as JSON")
+
+
+def add_call_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the call").add_argument
+    add("--reveal", action="append", default=[], metavar="PLACE", help="an instruction whose result is public: f+0x1c")
+    about_port = "a device register; WORD may be 'random'"
+    add("--port", action="append", default=[], type=port, metavar="ADDRESS=WORD", help=about_port)
+    add("--max-instructions", type=int, metavar="N", help="in one call (default: 1000000)")
+
+
+def call_of(options: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments that describe the call."""
+    arguments = [parse_argument(text) for text in options.arguments]
+    limit = {} if options.max_instructions is None else {"max_instructions": options.max_instructions}
+    return {"arguments": arguments, "reveal": options.reveal, "ports": dict(options.port), **limit}
 
 
 def port(text: str) -> tuple[int, int | None]:
@@ -108,19 +115,11 @@ def _assess(options: argparse.Namespace) -> "Report":
 
     from duomask import sim
 
-    arguments = [sim.parse_argument(text) for text in options.arguments]
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("following the call", total=None)
         call = sim.trace(
-            options.elf,
-            options.function,
-            arguments,
-            leakage=options.leakage,
-            reveal=options.reveal,
-            stuck=options.stuck,
-            ports=dict(options.port),
-            max_instructions=options.max_instructions,
+            options.elf, options.function, leakage=options.leakage, stuck=options.stuck, **call_of(options)
         )
         return sim.tvla(
             call,
