@@ -20,6 +20,7 @@ from duomask.lang.values import (
     is_array,
 )
 from duomask.machine.isa.ise import MASKED_BY_NAME
+from duomask.machine.isa.thumb import Thumb
 from duomask.machine.options import Options
 
 
@@ -158,8 +159,8 @@ def _instruction(runtime: Runtime, name: Any, *operands: Any) -> Scalar | Arithm
 FLAGS: dict[str, Callable[[Options], bool]] = {
     "true": lambda options: True,
     "false": lambda options: False,
-    "TARGET_ISE": lambda options: options.target == "rv32i-ise",
-    "TARGET_THUMB": lambda options: options.target.startswith("cortex-m"),
+    "TARGET_ISE": lambda options: options.has_masked_instructions,
+    "TARGET_THUMB": lambda options: options.has_core and isinstance(options.profile.isa, Thumb),
     "PROBE_WORD": lambda options: options.probe == "word",
 }
 BUILTINS: dict[str, Callable[..., Any]] = {

@@ -106,7 +106,7 @@ class Elaborator(Runtime):
         self._operators = loader.standard("operators")
         self._loader = loader
         self._adder = loader.standard(loader.adder)
-        self._on_ise = options.target == "rv32i-ise"
+        self._on_ise = options.has_masked_instructions
         self._builder = Builder()
         self._counters: dict[Value, tuple[OpenLoop, int]] = {}  # with their first values
         self._compiled: dict[Hashable, tuple[Any, Any]] = {}

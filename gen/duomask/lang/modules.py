@@ -8,6 +8,7 @@ import webencodings
 
 from duomask.errors import STANDARD_PREFIX, DuomaskError, Position, suggest
 from duomask.lang.parser import Tree, parse
+from duomask.machine.signature import contradiction
 
 STANDARD_LIBRARY = Path(__file__).resolve().parent.parent / "std"
 MAX_FILE_BYTES = 1 << 20
@@ -138,16 +139,11 @@ def _complaint(function: FunctionDef, formal: Formal, earlier: tuple[Formal, ...
     given = formal.qualifiers
     if formal.name in (other.name for other in earlier):
         return f"two parameters are called '{formal.name}'", "rename one of them"
-    for pair in (("out", "inout"), ("public", "independent"), ("public", "split"), ("out", "independent")):
-        if given.issuperset(pair):
-            return f"a parameter cannot be both '{pair[0]}' and '{pair[1]}'", "drop one of them"
     if function.flavour == "export":
         if formal.kind is None:
             return "an exported parameter needs a type", f"write '{formal.name}: u32', for example"
-        if "unaligned" in given and (formal.is_written or given.isdisjoint(("public", "split"))):
-            return "only 'public' and 'split' inputs can be 'unaligned'", "pass aligned words instead"
     elif extra := sorted(given & {"independent", "split", "unaligned"}):
         return f"'{extra[0]}' only applies to exported functions", "drop it: the compiler sees this function's callers"
     elif function.flavour == "gadget" and formal.is_written:
         return "a gadget has no 'out' or 'inout' parameters", "return the result"
-    return None
+    return contradiction(given)

@@ -1,5 +1,6 @@
 """From text to a tree of nodes, each of which knows where it came from."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -58,7 +59,7 @@ def keywords() -> set[str]:
 
 
 def parse(text: str, file: str) -> Tree:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = io.StringIO(text, newline=None).read()  # any kind of line end
     lines = text.split("\n")
 
     def at(line: int, column: int) -> Position:

@@ -7,13 +7,13 @@ VARIANTS = ("radix", "native", "coron", "biryukov", "ti", "ti-opt", "gao", "csa"
 
 
 def variants_for(options: Options) -> tuple[str, ...]:
-    return tuple(variant for variant in VARIANTS if variant != "native" or options.target == "rv32i-ise")
+    return tuple(variant for variant in VARIANTS if variant != "native" or options.has_masked_instructions)
 
 
 def adder_module(variant: str | None, options: Options, allow_leaks: bool) -> str:
     """The name of the module, for the target's default if `variant` is None."""
     if variant is None:
-        return "native" if options.target == "rv32i-ise" else "radix"
+        return "native" if options.has_masked_instructions else "radix"
     require_one_of("variant", variant, VARIANTS)
     if variant not in variants_for(options):
         raise DuomaskError(f"variant '{variant}' needs target rv32i-ise", hint="use 'radix'")

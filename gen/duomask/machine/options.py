@@ -5,6 +5,7 @@ from typing import get_type_hints
 
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.cores import CORES, TARGETS, Core
+from duomask.machine.isa import Form
 from duomask.machine.leakage import Level, Probe
 from duomask.support.typecheck import require
 
@@ -55,6 +56,11 @@ class Options:
     def profile(self) -> Core:
         """The core that the code is scheduled and proved for, if it `has_core`."""
         return CORES[self.target]
+
+    @property
+    def has_masked_instructions(self) -> bool:
+        """Whether the core computes on pairs of shares, and draws masks itself."""
+        return self.has_core and self.profile.isa.find("mask.b.xor", Form.MASKED) is not None
 
     @property
     def wait_limit(self) -> int | None:

@@ -13,6 +13,16 @@ def limb_widths(width: int) -> list[int]:
     return [min(32, width - low) for low in range(0, width, 32)]
 
 
+def contradiction(qualifiers: frozenset[str]) -> tuple[str, str] | None:
+    """Why no parameter can have these qualifiers, and a way out."""
+    for pair in (("out", "inout"), ("public", "independent"), ("public", "split"), ("out", "independent")):
+        if qualifiers.issuperset(pair):
+            return f"a parameter cannot be both '{pair[0]}' and '{pair[1]}'", "drop one of them"
+    if "unaligned" in qualifiers and (qualifiers & {"out", "inout"} or not qualifiers & {"public", "split"}):
+        return "only 'public' and 'split' inputs can be 'unaligned'", "pass aligned words instead"
+    return None
+
+
 @dataclass(frozen=True)
 class Cell:
     """One 32-bit limb of a parameter.

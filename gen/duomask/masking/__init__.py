@@ -8,7 +8,7 @@ from duomask.masking.walk import Facts, Incomplete, Walk
 
 
 def mask_program(program: ir.Program, options: Options) -> MaskedProgram:
-    hardware_masks = options.target == "rv32i-ise"
+    hardware_masks = options.has_masked_instructions
     facts = Facts(program, hardware_masks)
     exports = [routine for routine in program.routines if routine.signature]
     amendments: dict[str, ir.Amendment] = {}

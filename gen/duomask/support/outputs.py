@@ -1,5 +1,6 @@
 """What an output may replace: nothing, an empty file, or an earlier output of duomask's."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -51,8 +52,7 @@ def check(outputs: Sequence[OutputFile], inputs: Collection[Path] = ()) -> None:
 def text_of(path: Path) -> str:
     """The start of a file, whatever an editor or a checkout has made of its encoding and line ends."""
     with files.reported("read", path), path.open("rb") as file:
-        text: str = webencodings.decode(file.read(_READ_BYTES), "utf-8")[0]
-    return text.replace("\r\n", "\n")
+        return io.StringIO(webencodings.decode(file.read(_READ_BYTES), "utf-8")[0], newline=None).read()
 
 
 def _check_replaceable(output: OutputFile) -> None:

@@ -6,18 +6,13 @@ from duomask.errors import DuomaskError
 from duomask.machine.cores import CORES
 from duomask.machine.listing import FORMAT
 from duomask.machine.options import OPEN, Options
-from duomask.machine.signature import MAX_WIDTH, MAX_WORDS, QUALIFIERS, Parameter, Signature
+from duomask.machine.signature import MAX_WIDTH, MAX_WORDS, QUALIFIERS, Parameter, Signature, contradiction
 
 REGENERATE = "generate the file again"
 _FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts):[ \t]*(\S.*)", re.MULTILINE)
 _SIGNATURE = re.compile(r"(\w+) ?\((.*)\) ?, ?(\d{1,7}) random words?", re.ASCII)
 _PARAMETER = re.compile(
     rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+) ?: ?\[*(u|arith)(\d{{1,4}})((?:; ?\d{{1,6}}\])*)", re.ASCII
-)
-_CONTRADICTIONS = (
-    *({"out", other} for other in ("inout", "independent", "unaligned")),
-    *({"public", other} for other in ("independent", "split")),
-    {"inout", "unaligned"},
 )
 
 
@@ -77,7 +72,6 @@ def _parameter(text: str) -> Parameter:
         lengths, qualifiers = tuple(map(int, re.findall(r"\d+", match[5])))[::-1], frozenset(match[1].split())
         parameter = Parameter(match[2], int(match[4]), lengths, qualifiers, match[3] == "arith")
         fits = parameter.width <= (32 if parameter.arithmetic else MAX_WIDTH) and 0 < parameter.words <= MAX_WORDS
-        has_layout = "unaligned" not in qualifiers or not qualifiers.isdisjoint(("public", "split"))
-        if fits and has_layout and not any(pair <= qualifiers for pair in _CONTRADICTIONS):
+        if fits and not contradiction(qualifiers):
             return parameter
     raise DuomaskError(f"'{text}' is not a parameter", hint=REGENERATE)
