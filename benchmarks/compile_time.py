@@ -17,8 +17,8 @@ from typing import NamedTuple
 from benchmarks.kernels import ROOT
 from duomask import DuomaskError
 from duomask.cli.common import table
-from duomask.machine.cores import CORES
 from duomask.machine.options import PROBES
+from duomask.machine.targets import ASSEMBLY_TARGETS
 
 _GROWTH = 10
 _UNITS = {path.stem.removeprefix("duo_"): path for path in sorted(ROOT.glob("lib/*/duo_*.duo"))}
@@ -102,7 +102,7 @@ def main() -> None:
         description="Measure CPU time and peak memory: of each kind of program at two sizes, or of library units.",
     )
     add = parser.add_argument
-    add("--target", choices=CORES, default="cortex-m4")
+    add("--target", choices=ASSEMBLY_TARGETS, default="cortex-m4")
     add("--probe", choices=PROBES, default="word", help="for this version; the other takes its own default")
     add("--kind", action="append", choices=KINDS, help="repeatable (default: all)")
     add("--unit", action="append", choices=_UNITS, help="measure this library unit instead; repeatable")

@@ -7,7 +7,7 @@ import pytest
 from running import Program
 
 from duomask import Options, generate_adder
-from duomask.machine.cores import TARGETS
+from duomask.machine.targets import TARGETS
 
 
 def check_adder(width, target, op="add", probe="word", leakage="pipeline", **flags):

@@ -17,7 +17,6 @@ import pytest
 import duomask
 from duomask.cli import main
 from duomask.lang.modules import STANDARD_LIBRARY
-from duomask.machine.cores import CORES
 from duomask.machine.leakage import Level
 from duomask.machine.listing import Code
 from duomask.machine.listing.reader import read_listing
@@ -96,7 +95,7 @@ class Trace:
     def __init__(self, generated):
         listing = read_listing(generated.code, "main.S")
         (self.signature,) = (function.signature for function in listing.functions if function.signature)
-        tracer = Tracer(Code(listing), self.signature, CORES[TARGET], Level.VALUE, hides=False)
+        tracer = Tracer(Code(listing), self.signature, listing.options.profile, Level.VALUE, hides=False)
         self.steps = [step for stretch in tracer.run() for step in stretch.steps]
 
     def at(self, line, operation):

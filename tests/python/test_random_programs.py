@@ -9,7 +9,7 @@ from random_programs.shrink import shrink
 from random_programs.writer import random_program
 
 from duomask import Options
-from duomask.machine.cores import CORES
+from duomask.machine.targets import ASSEMBLY_TARGETS
 
 
 def check(seeds, options, size=3, **hooks):
@@ -22,9 +22,9 @@ def test_c(start):
     check(range(start, start + 50), Options("c"))
 
 
-@pytest.mark.parametrize("target", CORES)
+@pytest.mark.parametrize("target", ASSEMBLY_TARGETS)
 def test_every_core(target):
-    start = 1000 + 100 * list(CORES).index(target)
+    start = 1000 + 100 * ASSEMBLY_TARGETS.index(target)
     check(range(start, start + 6), Options(target))
 
 

@@ -12,10 +12,10 @@ from running import gnu_command, llvm_command
 
 import duomask
 from duomask.emit import render
-from duomask.machine.cores import CORES
 from duomask.machine.listing import Code
 from duomask.machine.listing.prelude import prelude
 from duomask.machine.listing.reader import read_listing
+from duomask.machine.targets import TARGETS
 
 M4, RV = "cortex-m4", "rv32i"
 SOURCE = """
@@ -84,7 +84,7 @@ COSMETICS = {
 @pytest.mark.parametrize("name", COSMETICS)
 def test_what_changes_no_byte_changes_no_verdict(generated, target, name, tmp_path):
     text, command = generated(target), gnu_command(target)
-    edited = COSMETICS[name](text, CORES[target].isa.comment)
+    edited = COSMETICS[name](text, TARGETS[target].isa.comment)
     assert edited != text and meaning(edited) == meaning(text)
     assert assembled(edited, command, tmp_path) == assembled(text, command, tmp_path) is not None
 
@@ -156,7 +156,7 @@ def random_line(isa, generator):
 
 @pytest.mark.parametrize("target", [M4, "rv32i-zbb"])
 def test_assemblers_agree_on_every_instruction_that_is_read(target, tmp_path):
-    isa, generator = CORES[target].isa, random.Random(0)
+    isa, generator = TARGETS[target].isa, random.Random(0)
     read = {line: found for _ in range(6000) if (found := isa.parse(line := random_line(isa, generator)))}
     assert 1000 < len(read) < 5000
     text = "\n".join([*isa.modes, prelude(isa, ()), *read, ""])

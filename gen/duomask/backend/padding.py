@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from duomask.backend.dialects import Dialect
 from duomask.machine.isa import Form, Instruction, Label, Line
-from duomask.machine.isa.ise import HELD_SLOTS, NOT_AFTER_MEMORY
 from duomask.machine.leakage import Level
 from duomask.machine.listing import Listing
 from duomask.machine.options import LEVELS
@@ -36,21 +35,22 @@ def padded(listing: Listing, dialect: Dialect) -> Listing:
 def with_nops(lines: Sequence[Line], dialect: Dialect, shadow: int = 0, exposed: Collection[str] = ()) -> list[Line]:
     """The `exposed` places are reached by a jump that directly follows an access."""
     result: list[Line] = []
+    hazard = dialect.core.hazard
     held = 0  # how many of the next slots an access can hold
     for line in lines:
         if isinstance(line, Label):
-            held = max(held, (HELD_SLOTS - 1) * (line.name in exposed))
+            held = max(held, (hazard.slots - 1) * (line.name in exposed))
             result.append(line)
             continue
-        if line.opcode.name in NOT_AFTER_MEMORY:
+        if line.opcode.name in hazard.instructions:
             result += (dialect.nop() for _ in range(held))
             held = 0
         form = line.opcode.form
         nops = shadow * _may_jump(line)
         result += [line, *(dialect.nop() for _ in range(nops))]
         if form is Form.CALL and _AFTER_CALL in exposed:
-            held = HELD_SLOTS
-        held = HELD_SLOTS if form in _ACCESSES else max(0, held - 1 - nops)
+            held = hazard.slots
+        held = hazard.slots if form in _ACCESSES else max(0, held - 1 - nops)
     return result
 
 

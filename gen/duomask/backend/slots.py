@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from duomask.backend.dialects import Dialect
 from duomask.backend.emitter import Emitter, Request
 from duomask.backend.padding import with_nops
+from duomask.machine.cores.schema import Hazard
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction, Line
-from duomask.machine.isa.ise import HELD_SLOTS, NOT_AFTER_MEMORY
 
 _REACH = 14  # how many places an instruction may move
 _CONTEXT = _REACH + 6  # a move changes no stall further away than this
@@ -28,7 +28,7 @@ def filled(start: Emitter, requests: list[Request]) -> Emitter:
 
     for at in range(len(requests)):
         low = max(0, at - _CONTEXT)
-        while _is_held(requests, at):
+        while _is_held(requests, at, code.dialect.core.hazard):
             around = requests[low : at + _CONTEXT]
             best = min([around, *_moves(around, at - low)], key=cost)
             if best is around:
@@ -43,9 +43,9 @@ def _is_access(request: Request) -> bool:
     return request.instruction.opcode.form in (Form.LOAD, Form.STORE)
 
 
-def _is_held(requests: list[Request], at: int) -> bool:
-    before = requests[max(0, at - HELD_SLOTS) : at]
-    return requests[at].instruction.opcode.name in NOT_AFTER_MEMORY and any(map(_is_access, before))
+def _is_held(requests: list[Request], at: int, hazard: Hazard) -> bool:
+    before = requests[max(0, at - hazard.slots) : at]
+    return requests[at].instruction.opcode.name in hazard.instructions and any(map(_is_access, before))
 
 
 def _commute(a: Request, b: Request) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 
 from duomask.cli.progress import shown_progress
 from duomask.lang.variants import VARIANTS
-from duomask.machine.cores import TARGETS
 from duomask.machine.options import LEVELS, PROBES, Options
+from duomask.machine.targets import TARGETS
 
 
 def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:

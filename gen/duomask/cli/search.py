@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from duomask.machine.cores import TARGETS
+from duomask.machine.targets import TARGETS
 
 _EXAMPLES = """\
 examples:

@@ -23,6 +23,7 @@ _BYTES_PER_FILE = 4096  # at least, on a disk
 _DIGEST = "sha256"
 _DIGEST_BYTES = 32
 _OUR_FILES = re.compile(r"[0-9a-f]{64}\.duomask(\.\w+)?")  # the folder may hold others
+_OUR_SOURCES = (".py", ".lark", ".duo", ".j2", ".toml", ".json")
 _LIBRARIES = ("cattrs", "jinja2", "lark", "numpy", "oxidd", "webencodings")
 _MISHAPS = (OSError, RuntimeError)  # the second if the user has no home
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -33,7 +34,7 @@ def _fingerprint() -> bytes | None:
     with suppress(OSError, ImportError):
         parts: list[object] = [sys.version, sys.flags.optimize, *map(version, _LIBRARIES)]
         for root in (_PACKAGE, _PACKAGE.parents[1] / "templates"):  # the second is a checkout's
-            files = sorted(file for file in root.rglob("*") if file.suffix in (".py", ".lark", ".duo", ".j2"))
+            files = sorted(file for file in root.rglob("*") if file.suffix in _OUR_SOURCES)
             parts += [(file.relative_to(root).as_posix(), hashlib.sha256(file.read_bytes()).digest()) for file in files]
         return hashlib.sha256(ascii(parts).encode()).digest()
     return None

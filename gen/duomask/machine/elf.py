@@ -15,11 +15,10 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from duomask.errors import DuomaskError, suggest
-from duomask.machine.cores import CORES, Core
+from duomask.machine.cores import Core, CoreChoice, core_for
 from duomask.machine.records import SECTION, RoutineRecord, TableRecord, damaged_record, read_records
+from duomask.machine.targets import ELF_TARGETS
 
-# Cores of one architecture share their models, so the richest one stands for all.
-_CORES = {"EM_ARM": CORES["cortex-m4"], "EM_RISCV": CORES["rv32i-ise"]}
 _REVEAL_PREFIX = "duo_reveal."
 _FOREIGN = re.compile(r"_x(?!crypto|mask)")  # another vendor's extension, which may use the same custom opcodes
 
@@ -52,7 +51,7 @@ class Symbol:
 class Firmware:
     """A linked 32-bit Thumb or RISC-V executable, with its variables as start-up code would leave them."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], core: CoreChoice | None = None) -> None:
         self.path = Path(path)
         try:
             self._content = self.path.read_bytes()
@@ -62,7 +61,7 @@ class Firmware:
             raise DuomaskError(f"{self.path} is not an ELF file", hint="pass the linked executable")
         try:
             elf = ELFFile(io.BytesIO(self._content))
-            self.core = self._identify(elf)
+            self.core = self._identify(elf, core)
             self.regions = self._read_regions(elf)
             self._symbols = self._read_symbols(elf)
             records = self._read_records(elf)
@@ -79,8 +78,8 @@ class Firmware:
         if not self._symbols:  # the file is stripped
             self._symbols = [Symbol(r.name, r.address, r.size, True, not r.signature, True) for r in self.routines]
 
-    def _identify(self, elf: ELFFile) -> Core:
-        if elf["e_machine"] not in _CORES or elf.elfclass != 32 or not elf.little_endian:
+    def _identify(self, elf: ELFFile, core: CoreChoice | None) -> Core:
+        if elf["e_machine"] not in ELF_TARGETS or elf.elfclass != 32 or not elf.little_endian:
             raise DuomaskError(
                 f"{self.path} is {elf.elfclass}-bit code for {elf.get_machine_arch()}",
                 hint="the simulator runs little-endian Thumb-2 and RV32",
@@ -89,7 +88,7 @@ class Firmware:
             raise DuomaskError(f"{self.path} is RV64 code", hint="the simulator runs little-endian Thumb-2 and RV32")
         if elf["e_type"] != "ET_EXEC":
             raise DuomaskError(f"{self.path} is not a linked executable", hint="link it statically first")
-        return _CORES[elf["e_machine"]]
+        return core_for(ELF_TARGETS[elf["e_machine"]], core)
 
     def _read_regions(self, elf: ELFFile) -> tuple[Region, ...]:
         regions = []

@@ -44,6 +44,9 @@ class Touch(NamedTuple):
 # The channels that every core has. Its latches are the others.
 VALUE, PRODUCT, REGISTER, FLAGS = "value", "partial product", "register", "flags"
 OVERWRITE, SHADOW = "overwrite", "branch shadow"
+# No latch may be called as those are, or as the other findings of a report.
+_OTHER_FINDINGS = "address aliasing branch control convention hazard interrupt linker multiplier wait"
+RESERVED_CHANNELS = {VALUE, PRODUCT, REGISTER, FLAGS, OVERWRITE, SHADOW, *_OTHER_FINDINGS.split()}
 
 
 @dataclass(frozen=True, eq=False)

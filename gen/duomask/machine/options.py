@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import get_type_hints
 
 from duomask.errors import DuomaskError, suggest
-from duomask.machine.cores import CORES, TARGETS, Core
+from duomask.machine.cores import Core, CoreChoice, core_for, read_core
 from duomask.machine.isa import Form
 from duomask.machine.leakage import Level, Probe
+from duomask.machine.targets import ASSEMBLY_TARGETS, TARGETS
 from duomask.support.typecheck import require
 
 LEVELS = {level.name.lower(): level for level in Level}
@@ -24,38 +25,45 @@ def require_one_of(what: str, name: str, known: tuple[str, ...]) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """The command line's `--target`, `--leakage`, `--probe`, `--reserve` and `--interrupts`."""
+    """The command line's `--target`, `--leakage`, `--probe`, `--reserve`, `--interrupts` and `--core`."""
 
     target: str
     leakage: str = "pipeline"
     probe: str = "word"
     reserve: tuple[str, ...] = ()
     interrupts: int | str = 1000
+    core: CoreChoice | None = None  # it is read at once, and becomes a `CoreFile`, or None for the target's own
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Options).items():
             require(name, getattr(self, name), kind)
         object.__setattr__(self, "reserve", tuple(self.reserve))
-        require_one_of("target", self.target, TARGETS)
+        require_one_of("target", self.target, tuple(TARGETS))
         require_one_of("leakage level", self.leakage, tuple(LEVELS))
         require_one_of("probe", self.probe, PROBES)
-        if self.reserve and self.target == "c":
+        if self.reserve and not self.has_core:
             raise DuomaskError("target c cannot reserve registers", hint="give your C compiler -ffixed-REG instead")
         if self.interrupts != OPEN:
             if isinstance(self.interrupts, str) or not MIN_WAIT <= self.interrupts <= MAX_WAIT:
                 hint = f"give the longest wait in cycles, from {MIN_WAIT} to {MAX_WAIT}, or '{OPEN}'"
                 raise DuomaskError(f"interrupts cannot be '{self.interrupts}'", hint=hint)
             object.__setattr__(self, "interrupts", int(self.interrupts))
+        if self.core is not None:
+            if not self.has_core:
+                raise DuomaskError("target c has no core, since nothing is proved of it", hint="drop --core")
+            file = read_core(self.core)
+            is_default = core_for(TARGETS[self.target], file) is core_for(TARGETS[self.target])
+            object.__setattr__(self, "core", None if is_default else file)
 
     @property
     def has_core(self) -> bool:
         """False for portable C."""
-        return self.target in CORES
+        return self.target in ASSEMBLY_TARGETS
 
     @property
     def profile(self) -> Core:
         """The core that the code is scheduled and proved for, if it `has_core`."""
-        return CORES[self.target]
+        return core_for(TARGETS[self.target], self.core)
 
     @property
     def has_masked_instructions(self) -> bool:

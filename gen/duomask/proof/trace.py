@@ -13,7 +13,7 @@ from duomask.machine.algebra import INTEGERS, SHIFTS, signed
 from duomask.machine.cores import Core
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction
-from duomask.machine.isa.ise import DRAWING, HELD_SLOTS, may_be_held
+from duomask.machine.isa.ise import DRAWING
 from duomask.machine.leakage import OVERWRITE, REGISTER, SHADOW, Level, Tap, Touch
 from duomask.machine.listing import Code
 from duomask.machine.signature import Signature
@@ -166,8 +166,9 @@ class Tracer:
             self._flags = results[0]
 
     def _execute_masked(self, instruction: Instruction, sources: list[Content]) -> None:
-        recent = [step.instruction for step in self.executed[-2 * HELD_SLOTS :]]
-        if may_be_held(instruction, [other for other in recent if other not in self._code.removable]):
+        hazard = self._core.hazard
+        recent = [step.instruction for step in self.executed[-1 - 2 * hazard.slots :]]
+        if hazard.may_spoil(instruction, [other for other in recent if other not in self._code.removable]):
             self._complain("hazard", "the core may compute this wrongly within two slots of a load or store")
         self._execute_data(instruction, sources)
 

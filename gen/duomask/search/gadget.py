@@ -1,11 +1,10 @@
 """A solution as a gadget in the language, which the compiler and the verifier then check."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from duomask.driver import api
-from duomask.search.problem import Problem, Solution
+from duomask.search.problem import PLAIN, Problem, Solution
 
 
 def proved_gadget(problem: Problem, solution: Solution, name: str, optimal: bool) -> str:
@@ -19,7 +18,7 @@ def proved_gadget(problem: Problem, solution: Solution, name: str, optimal: bool
         path = Path(folder, "check.duo")
         body = f"return gadget_found.{name}({arguments})"
         path.write_text(f"import gadget_found\nexport fn check({parameters}) -> {kind} {{ {body} }}\n")
-        api.compile_file(path, replace(problem.options, target="rv32i"))  # values are the same on every core
+        api.compile_file(path, PLAIN)  # values are the same on every core
     return source
 
 

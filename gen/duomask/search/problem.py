@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
 from duomask.lang.parser import Tree, parse
-from duomask.machine.cores import CORES
 from duomask.machine.isa import Form
 from duomask.machine.options import Options
 
 Tables = NDArray[np.uint64]
+PLAIN = Options("rv32i", "value")  # it has just the logic that C has
 MAX_INPUTS = 3  # so that a table fits 64 bits
 ALL = (1 << 64) - 1
 SHARES = [sum(1 << row for row in range(64) if row >> share & 1) for share in range(2 * MAX_INPUTS)]
@@ -80,7 +80,7 @@ class Problem:
         if {0, ALL}.intersection(self.targets):
             raise DuomaskError("a function is constant", hint="leave it out")
         self.shares = SHARES[: 2 * len(self.inputs)]
-        isa = CORES[target if target in CORES else "rv32i"].isa
+        isa = (self.options if self.options.has_core else PLAIN).profile.isa
         self.operations = [o for o in OPERATIONS if o.name == "not" or isa.find(o.name, Form.TWO_REGISTER)]
         self.linear = [0]  # entry n is the sum of the shares that are set in n
         for share in self.shares:

@@ -3,7 +3,6 @@
 from array import array
 
 from duomask.machine import leakage
-from duomask.machine.cores import pipelines
 from duomask.machine.isa import Form
 from duomask.machine.leakage import Level, Pipeline, Tap, Touch
 from duomask.sim.decoding import Decoded
@@ -12,8 +11,8 @@ from duomask.sim.tape import Word
 
 CHANNELS = (
     *(leakage.VALUE, "partial product", leakage.REGISTER, "flags", leakage.OVERWRITE, "branch shadow"),
-    *(pipelines.A, pipelines.B, pipelines.C, pipelines.D, pipelines.RESULT, pipelines.ODD_RESULT),
-    *(pipelines.LOAD_BUS, pipelines.STORE_BUS, pipelines.BUS),
+    *("operand A", "operand B", "operand C", "operand D", "result", "odd result"),
+    *("load bus", "store bus", "memory bus"),
 )
 _VALUE, _PRODUCT, _REGISTER, _FLAGS, _OVERWRITE, _SHADOW = range(6)
 _NUMBERS = {name: number for number, name in enumerate(CHANNELS)}

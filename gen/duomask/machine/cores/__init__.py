@@ -1,37 +1,130 @@
-"""The cores that duomask generates code for. A new core is one row of `CORES`."""
+"""The cores: who leaks, and how long things take. Each is a TOML file, in this folder or a user's own."""
 
+import os
+import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
-from duomask.machine.cores.pipelines import CORTEX_M, SCARV
-from duomask.machine.cores.timing import Executed, cortex_m_cycles, scarv_cycles
+from duomask.errors import DuomaskError, suggest
+from duomask.machine.cores.schema import Description, Hazard, described
+from duomask.machine.cores.timing import CYCLE_MODELS, Executed
 from duomask.machine.isa import InstructionSet
-from duomask.machine.isa.riscv import RV32I, RV32I_ISE, RV32I_ZBB
-from duomask.machine.isa.thumb import THUMB2
 from duomask.machine.leakage import Pipeline
+from duomask.machine.targets import Target
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+_MAX_BYTES = 1 << 16
+_MAX_FILES = 16  # that extend each other
+
+
+@dataclass(frozen=True)
+class CoreFile:
+    """A file as it was read. Workers and the cache get this, so a change during a run reaches neither."""
+
+    name: str  # of a built-in core, or of a user's file without its folder
+    text: str
+    base: "CoreFile | None"  # what it extends
+    path: Path = field(compare=False, repr=False)
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path, *(self.base.paths if self.base else ()))
+
+    @property
+    def description(self) -> Description:
+        return described(self._table())
+
+    def _table(self) -> dict[str, Any]:
+        """The name of a model is not inherited, and nor are the parameters of a cycle model that is replaced."""
+        own, inherited = tomllib.loads(self.text), self.base._table() if self.base else {}
+        own.pop("extends", None)
+        if "cycles" in own:
+            inherited.pop("cycles", None)
+        return dict(_merged(inherited | {"model": self.name}, own))
 
 
 @dataclass(frozen=True, eq=False)
 class Core:
+    """A core file, applied to a target's instruction set."""
+
     name: str
     isa: InstructionSet
     pipeline: Pipeline
+    hazard: Hazard
     costs: Callable[[Iterable[Executed]], Iterator[int]]  # the cycles of each instruction
-    model: str  # the core whose latches and cycles stand in for this one's
+    model: str  # what reports call it
 
     def cycles(self, trace: Iterable[Executed]) -> int:
         return sum(self.costs(trace))
 
 
-CORES = {
-    core.name: core
-    for core in (
-        Core("cortex-m3", THUMB2, CORTEX_M, cortex_m_cycles, "Cortex-M3/M4"),
-        Core("cortex-m4", THUMB2, CORTEX_M, cortex_m_cycles, "Cortex-M3/M4"),
-        Core("cortex-m33", THUMB2, CORTEX_M, cortex_m_cycles, "Cortex-M3/M4"),
-        Core("rv32i", RV32I, SCARV, scarv_cycles, "SCARV"),
-        Core("rv32i-zbb", RV32I_ZBB, SCARV, scarv_cycles, "SCARV"),
-        Core("rv32i-ise", RV32I_ISE, SCARV, scarv_cycles, "SCARV"),
-    )
-}
-TARGETS = (*CORES, "c")
+CoreChoice = str | Path | CoreFile  # the name of a built-in core, or a .toml file
+
+
+def core_for(target: Target, choice: CoreChoice | None = None) -> Core:
+    """By default the target's own. Equal requests give the same object."""
+    return _applied(read_core(choice) if choice is not None else _built_in(target.facts["core"]), target)
+
+
+@cache
+def _applied(file: CoreFile, target: Target) -> Core:
+    core = file.description
+    if not target.isa or core.family != target.facts["family"]:
+        fitting = (name for name in BUILT_IN if _built_in(name).description.family == target.facts.get("family"))
+        message = f"core {file.name} runs {core.family} code, and this code is {target.facts.get('family')}"
+        raise DuomaskError(message, hint=f"choose from {', '.join(fitting)}, or a file that extends one")
+    costs = partial(CYCLE_MODELS[core.cycles.model], **core.cycles.parameters)
+    return Core(file.name, target.isa, core.pipeline(), core.hazards.wait_state, costs, core.model)
+
+
+def read_core(choice: CoreChoice, extenders: tuple[Path, ...] = ()) -> CoreFile:
+    if isinstance(choice, CoreFile):
+        return choice
+    if not (word := os.fspath(choice)).endswith(".toml"):
+        return _built_in(word)
+    path = extenders[-1].parent / word if extenders else Path(word)
+    return _read(re.sub(r"[^\w.+-]", "_", path.name, flags=re.ASCII).lstrip(".+-")[-60:], path, extenders)
+
+
+@cache
+def _built_in(name: str) -> CoreFile:
+    if name not in BUILT_IN:
+        hint = suggest(name, BUILT_IN, f"give a .toml file, or choose from {', '.join(BUILT_IN)}")
+        raise DuomaskError(f"unknown core '{name}'", hint=hint)
+    return _read(name, BUILT_IN[name], ())
+
+
+def _read(name: str, path: Path, extenders: tuple[Path, ...]) -> CoreFile:
+    if os.path.realpath(path) in map(os.path.realpath, extenders) or len(extenders) >= _MAX_FILES:
+        raise DuomaskError(f"{path} extends itself, or more than {_MAX_FILES} files extend each other")
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise ValueError(f"it is larger than the limit of {_MAX_BYTES} bytes")
+        extends = tomllib.loads(text := content.decode("utf-8-sig")).get("extends")
+    except (OSError, ValueError, RecursionError) as error:
+        raise DuomaskError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if not isinstance(extends, str | None):
+        raise DuomaskError(f"{path}: extends: must be a string")
+    try:
+        base = None if extends is None else read_core(extends, (*extenders, path))
+    except DuomaskError as error:
+        raise DuomaskError(f"{path}: extends: {error.message}", hint=error.hint) from None
+    file = CoreFile(name, text, base, Path(os.path.realpath(path)))
+    try:
+        described(file._table())
+    except DuomaskError as error:
+        raise DuomaskError(f"{path}: {error.message}", hint=error.hint) from None
+    return file
+
+
+def _merged(base: Any, own: Any) -> Any:
+    """Tables merge key by key. Any other value replaces the inherited one."""
+    if isinstance(base, dict) and isinstance(own, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in own.items()}
+    return own

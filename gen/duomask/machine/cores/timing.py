@@ -1,6 +1,6 @@
 """Cycle models. Each yields the cycles of every instruction of one call, in order. Memory has no wait states."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from duomask.machine.isa import Form, Instruction
@@ -16,7 +16,7 @@ class Executed(NamedTuple):
 _TRANSFERS = (Form.LOAD, Form.STORE, Form.PUSH, Form.POP)
 
 
-def cortex_m_cycles(trace: Iterable[Executed]) -> Iterator[int]:
+def cortex_m_cycles(trace: Iterable[Executed], *, refill: int = 2) -> Iterator[int]:
     """The Cortex-M3 manual's figures (Arm DDI 0337I), with the pairing rules that jnk0le measured."""
     load, store, push, pop, nop = Form.LOAD, Form.STORE, Form.PUSH, Form.POP, Form.NOP
     before, written, has_jumped = nop, tuple[int, ...](), False  # of the instruction before
@@ -33,7 +33,7 @@ def cortex_m_cycles(trace: Iterable[Executed]) -> Iterator[int]:
         else:
             cycles = 0 if form is nop and before is load else now.opcode.cycles
         cycles += before is store and form in (load, pop)
-        cycles += 2 * taken + (has_jumped and straddles)
+        cycles += refill * taken + (has_jumped and straddles)
         if form in (load, push, pop):
             misaligned = 0
         elif misaligned >= 0:
@@ -43,7 +43,7 @@ def cortex_m_cycles(trace: Iterable[Executed]) -> Iterator[int]:
         yield cycles
 
 
-def scarv_cycles(trace: Iterable[Executed]) -> Iterator[int]:
+def scarv_cycles(trace: Iterable[Executed], *, jump: int = 6, load_delay: int = 3) -> Iterator[int]:
     """Five stages in step.
 
     Only a load stalls its user, and a read port that is not in use keeps comparing its last register.
@@ -60,6 +60,10 @@ def scarv_cycles(trace: Iterable[Executed]) -> Iterator[int]:
         stall = max([0, *(ready.get(register, 0) - slot for port in ports for register in port)])
         slot += stall
         for register in now.dst:
-            ready[register] = slot + 4 if now.opcode.form is Form.LOAD and register else 0
-        slot += 6 if taken else 1
-        yield stall + (6 if taken else now.opcode.cycles)
+            ready[register] = slot + 1 + load_delay if now.opcode.form is Form.LOAD and register else 0
+        slot += jump if taken else 1
+        yield stall + (jump if taken else now.opcode.cycles)
+
+
+# A core file names one of these, and sets its keywords.
+CYCLE_MODELS: dict[str, Callable[..., Iterator[int]]] = {"cortex-m3": cortex_m_cycles, "scarv": scarv_cycles}

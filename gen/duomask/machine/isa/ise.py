@@ -4,12 +4,12 @@ A secret lives in a register pair: share 0 in the even register, share 1 in the 
 independent and uniform, so every refreshing instruction yields (value ^ t, t) whatever the hardware's own split.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from duomask.machine.algebra import ONES, OPERATIONS, Algebra, AnyWord, Meaning, gf_linear
-from duomask.machine.isa import Form, Instruction, Opcode, Route
+from duomask.machine.isa import Form, Opcode, Route
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,18 +96,3 @@ MEANINGS: dict[str, Meaning] = OPERATIONS | {opcode.name: opcode.meaning for opc
 DRAWING = MASKED_BY_NAME.keys() - {
     f"mask.{name}" for name in ("b.unmask", "b.not", "b.rori", "a.unmask", "a.add", "a.sub")
 }
-
-# The core computes these wrongly if it holds them in the execute stage. An access holds the instruction one slot after
-# it while it waits for the bus, and the one two slots after it while it waits for the answer.
-NOT_AFTER_MEMORY = frozenset({"mask.b.and", "mask.b.ior", *(row.name for row in MASKED_OPCODES if row.cycles > 1)})
-HELD_SLOTS = 2
-
-
-def may_be_held(instruction: Instruction, before: Sequence[Instruction]) -> bool:
-    """Whether a wait state can spoil the result of `instruction`, if `before` ends with what ran just before it."""
-    if instruction.opcode.name not in NOT_AFTER_MEMORY:
-        return False
-    accesses = [other for other in before[-HELD_SLOTS:] if other.opcode.form in (Form.LOAD, Form.STORE)]
-    # Waiting for an operand that was loaded this recently fills both slots with bubbles.
-    waits = any(register and register in instruction.src for access in accesses for register in access.dst)
-    return bool(accesses) and not waits

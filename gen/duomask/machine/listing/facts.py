@@ -3,10 +3,10 @@
 import re
 
 from duomask.errors import DuomaskError
-from duomask.machine.cores import CORES
 from duomask.machine.listing import FORMAT
 from duomask.machine.options import OPEN, Options
 from duomask.machine.signature import MAX_WIDTH, MAX_WORDS, QUALIFIERS, Parameter, Signature, contradiction
+from duomask.machine.targets import ASSEMBLY_TARGETS
 
 REGENERATE = "generate the file again"
 _FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts):[ \t]*(\S.*)", re.MULTILINE)
@@ -43,10 +43,11 @@ def model_of(options: Options) -> str:
 def options_from(fields: dict[str, list[str]], file: str) -> Options:
     """From the words of each field of a header or a record."""
     target, leakage, probe = (fields.get(name, [""])[0] for name in ("target", "leakage", "probe"))
-    if target not in CORES:
-        raise DuomaskError(f"{file} is for '{target}', which is not a core", hint=f"the cores are {', '.join(CORES)}")
+    if target not in ASSEMBLY_TARGETS:
+        hint = f"assembly is for {', '.join(ASSEMBLY_TARGETS)}"
+        raise DuomaskError(f"{file} is for '{target}', which is not a core", hint=hint)
     reserve = tuple(fields.get("reserve", ()))
-    if unknown := [name for name in reserve if CORES[target].isa.register(name.lower()) is None]:
+    if unknown := [name for name in reserve if Options(target).profile.isa.register(name.lower()) is None]:
         raise DuomaskError(f"{file} reserves '{unknown[0]}', which is not a register", hint=REGENERATE)
     wait = fields.get("interrupts", [OPEN])[0]
     interrupts = int(wait) if re.fullmatch("[0-9]{1,10}", wait) else wait

@@ -5,7 +5,6 @@ from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
-from duomask.machine.cores.pipelines import RESULT, A, B
 from duomask.machine.isa import Form
 from duomask.machine.isa.thumb import PC
 from duomask.machine.leakage import Tap, Touch
@@ -18,6 +17,7 @@ from duomask.sim.thumb.state import NAMES, State, is_special
 SHIFTS = ("lsl", "lsr", "asr", "ror")
 
 # MAPS's latches, where the core's table leaves a choice or has no row.
+A, B, RESULT = "operand A", "operand B", "result"
 _SHIFT_BY_REGISTER = (Touch(A, Tap.SOURCE, 1), Touch(B, Tap.SOURCE, 0), Touch(RESULT, Tap.RESULT))
 _BIT_FIELD = (Touch(A, Tap.OLD_RESULT), Touch(B, Tap.SOURCE, 0), Touch(RESULT, Tap.RESULT))
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from duomask.machine.cores.pipelines import CORTEX_M, A, B
-from duomask.machine.isa import Form, Route
+from duomask.machine.isa import Form
 from duomask.machine.isa.thumb import LR, PC, SP
 from duomask.machine.leakage import Tap, Touch
 from duomask.machine.operations import ONES
@@ -13,8 +12,8 @@ from duomask.sim.tape import Word
 from duomask.sim.thumb.state import CONDITIONS, NAMES, State
 
 # In MAPS, only a 32-bit load sends its old destination through latch B. An index register goes there instead.
-_NARROW_LOAD = tuple(touch for touch in CORTEX_M.latches[Route.LOAD] if touch.sure)
-_INDEXED_LOAD = (Touch(A, Tap.SOURCE, 0), Touch(B, Tap.SOURCE, 1), *_NARROW_LOAD)
+_NARROW_LOAD = (Touch("load bus", Tap.MEMORY), Touch("memory bus", Tap.MEMORY))
+_INDEXED_LOAD = (Touch("operand A", Tap.SOURCE, 0), Touch("operand B", Tap.SOURCE, 1), *_NARROW_LOAD)
 _SUFFIXES = {1: "b", 2: "h", 4: ""}
 
 

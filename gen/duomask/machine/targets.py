@@ -1,0 +1,31 @@
+"""The targets, from the file that CMake and the scripts read too. docs/cores.md explains its keys."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from duomask.machine.isa import InstructionSet
+from duomask.machine.isa.riscv import RV32I, RV32I_ISE, RV32I_ZBB
+from duomask.machine.isa.thumb import THUMB2
+
+_DATA = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+_INSTRUCTION_SETS = {isa.name: isa for isa in (THUMB2, RV32I, RV32I_ZBB, RV32I_ISE)}
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Portable C has no instruction set, family or core."""
+
+    name: str
+    isa: InstructionSet | None
+    facts: dict[str, str]  # its keys in the file, and those of its family
+
+
+FAMILIES: dict[str, dict[str, str]] = _DATA["families"]
+TARGETS = {
+    row["name"]: Target(row["name"], _INSTRUCTION_SETS.get(row.get("isa")), FAMILIES.get(row.get("family"), {}) | row)
+    for row in _DATA["targets"]
+}
+ASSEMBLY_TARGETS = tuple(name for name, target in TARGETS.items() if target.isa)
+# An ELF file names only its machine, so the target with the most instructions stands for its family.
+ELF_TARGETS = {family["elf_machine"]: TARGETS[family["richest"]] for family in FAMILIES.values()}
