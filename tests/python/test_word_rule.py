@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from duomask.machine.leakage import Probe
-from duomask.proof import sampling
+from duomask.proof import rewrites
 from duomask.proof.decide import Judge
-from duomask.proof.sampling import are_hidden
+from duomask.proof.rewrites import are_hidden
 from duomask.proof.space import Space
 from duomask.proof.word_rule import left_open, xor_is_covered
 from duomask.proof.words import constant
@@ -146,5 +146,7 @@ def test_no_rule_proves_bits_that_leak():
 
 
 def test_the_random_circuits_catch_a_wrong_rule(monkeypatch):
-    monkeypatch.setattr(sampling._Sampler, "_drop_last", lambda self, system: [system.pop(bit) for bit in list(system)])
+    monkeypatch.setattr(
+        rewrites._Rewriter, "_drop_last", lambda self, system: [system.pop(bit) for bit in list(system)]
+    )
     assert outcomes(range(200))["quick", True]

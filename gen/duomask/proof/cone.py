@@ -7,7 +7,9 @@ from operator import and_, xor
 from typing import NamedTuple
 
 from duomask.proof import bdd
-from duomask.proof.linear import ones_of
+from duomask.proof.forms import SECRET, Bit, BitForm
+from duomask.proof.linear import Basis, ones_of
+from duomask.proof.variable_order import VariableOrder, apart_from_masks, by_lane
 
 
 class ConeGate(NamedTuple):
@@ -17,11 +19,40 @@ class ConeGate(NamedTuple):
     secrets: int
     publics: int
     products: tuple[tuple[int, int], ...]  # twice a gate's index, plus 1 if inverted
-    order: tuple[tuple[int, int], ...] = ()  # in the last gate, if it matters: each variable's kind and index
+    order: VariableOrder = ()  # in the last gate, if it matters
 
 
 Cone = tuple[ConeGate, ...]  # the last gate is the bit
 _MAX_VARIABLES = 512
+_SMALL_CONE = 32  # gates; the order of the variables hardly matters below this
+
+
+def extract(forms: dict[Bit, BitForm], untrusted: int) -> tuple[Cone, list[int]]:
+    """A gate for each form, which must follow its factors; and the masks that each of the cone's masks is the XOR of.
+
+    Independent sums of uniform masks are uniform, so each is one variable. Masks below `untrusted` count as secrets.
+    """
+    numbers = {bit: 2 * index for index, bit in enumerate(forms)}
+    masks, secrets, publics = Basis(), Basis(), Basis()
+    places: dict[int, int] = {}  # of the data variables in a vector, above the untrusted masks
+    gates = []
+    for form in forms.values():
+        secret, public = form.mask & (1 << untrusted) - 1, 0
+        for variable in form.data:
+            place = 1 << places.setdefault(variable, untrusted + len(places))
+            if variable & SECRET:
+                secret |= place
+            else:
+                public |= place
+        linear = masks.express(form.mask >> untrusted), secrets.express(secret), publics.express(public)
+        products = [(numbers[a & ~1] | a & 1, numbers[b & ~1] | b & 1) for a, b in sorted(form.products)]
+        gates.append(ConeGate(*linear, tuple(products)))
+    if len(gates) > _SMALL_CONE:  # a sum is ordered as its highest variable
+        data = [*range(untrusted), *map(apart_from_masks, places)]
+        highest = [[untrusted + member.bit_length() - 1 for member in masks.members]]
+        highest += [[data[member.bit_length() - 1] for member in basis.members] for basis in (secrets, publics)]
+        gates[-1] = gates[-1]._replace(order=by_lane(forms.values(), highest))
+    return tuple(gates), masks.members
 
 
 def _function(cone: Cone) -> tuple[bdd.Diagram, list[dict[int, int]]]:

@@ -2,6 +2,11 @@
 
 A piece's proof depends only on how the words that enter it are related. `relate` reduces them to that relation, a
 `Piece` holds the simplest words that have it, and a `Cut` carries what the piece computes back to the real ones.
+
+For example, the words (k ^ m7 ^ m9, m7 ^ m9) enter a loop's body in one turn, and (y ^ m12, m12) in the next. Both have
+the relation (s ^ a, a): the first word brings a secret and a uniform mask, and the second repeats that mask. The piece
+draws a mask b and computes s ^ b. Each turn's cut puts its own words for s and a, and a new atom for b: that gives
+k ^ m12, and then y ^ m13. A proof for all s and a uniform a holds for both turns.
 """
 
 from collections import defaultdict
@@ -10,22 +15,13 @@ from functools import cache, cached_property, reduce
 from operator import xor
 from typing import NamedTuple
 
-from duomask.proof.flat import (
-    Flat,
-    LaneData,
-    Travelling,
-    code_of,
-    codes_of_atom,
-    flatten,
-    lane_bit,
-    turned,
-    unflatten,
-    variable_of,
-)
+from duomask.proof import flat
+from duomask.proof.flat import CONSTANTS, Flat, LaneCode, Travelling, decode, encode, invert
+from duomask.proof.forms import SECRET, turn_mask, turned
 from duomask.proof.linear import ones_of
 from duomask.proof.masks import Lanes, Masks, are_entangled, coordinates, lanes_of, substitute
-from duomask.proof.space import SECRET, Bit, Space
-from duomask.proof.sums import LowLanes, Sums
+from duomask.proof.space import Bit, LowLanes, Space
+from duomask.proof.sums import Sums
 from duomask.proof.words import Word
 
 
@@ -40,7 +36,7 @@ class Relation(NamedTuple):
     """Words in terms of their own lanes. Word w introduces the data atoms 2w, which is public, and 2w + 1."""
 
     masks: tuple[Lanes, ...]
-    data: tuple[tuple[LaneData, ...], ...]
+    data: tuple[tuple[LaneCode, ...], ...]
     added: tuple[int, ...]
     owners: tuple[Owner, ...]  # of each mask atom
     groups: tuple[int, ...]  # how many of the first atoms are in each related group
@@ -88,28 +84,34 @@ def _by_group(space: Space, words: dict[Masks, int]) -> _Solution:
     return {number: lanes_of(lanes) for number, lanes in vectors.items()}, tuple(owners), sizes
 
 
-def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[LaneData, ...], ...]:
+def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[LaneCode, ...], ...]:
     """Each variable is named after the word and lane where it first occurs."""
-    renamed: tuple[dict[int, LaneData], dict[int, LaneData]] = {}, {}  # as public data, and as a secret
+    secrets, publics = ({code: code for code in CONSTANTS} for _ in range(2))  # the new code for each old one
     result = []
     for number, (masks, data, _) in enumerate(words):
-        if max(data) < 2:
-            result.append(data)
-            continue
-        codes, first = [], code_of(64 * number)
-        for code, masked in zip(data, (0,) * 32 if exact else masks.masked_lanes(), strict=True):
-            if code < 2:
-                codes.append(code)
-            elif masked or code & 2 * SECRET:
-                codes.append(renamed[1].setdefault(code >> 1, first + 2 * SECRET | code & 1) ^ code & 1)
-            else:
-                codes.append(renamed[0].setdefault(code >> 1, first | code & 1) ^ code & 1)
-            first += 2
-        result.append(tuple(codes))
+        if not CONSTANTS.issuperset(data):
+            own_public, own_secret = _own_codes(number)
+            codes = []
+            for lane, masked in enumerate((0,) * 32 if exact else masks.masked_lanes()):
+                code = data[lane]
+                renamed, own = (secrets, own_secret) if masked or flat.is_secret(code) else (publics, own_public)
+                if code not in renamed:
+                    renamed[code], renamed[invert(code)] = own[lane]
+                codes.append(renamed[code])
+            data = tuple(codes)
+        result.append(data)
     return tuple(result)
 
 
+@cache
+def _own_codes(word: int) -> list[list[tuple[LaneCode, LaneCode]]]:
+    """For the public atom and the secret one that a word introduces: each lane's code, and its inverse."""
+    return [[(code, invert(code)) for code in flat.codes_of_atom(32 * atom)] for atom in (2 * word, 2 * word + 1)]
+
+
 class Piece:
+    """A space of its own, with the simplest words that have a relation."""
+
     def __init__(self, relation: Relation) -> None:
         self.relation = relation
         self.space = Space(data_pairs=len(relation.data))
@@ -126,12 +128,12 @@ class Piece:
 
     @cached_property
     def inputs(self) -> list[Word]:
-        return [unflatten(self.space, word) for word in self.flat_inputs]
+        return [flat.unflatten(self.space, word) for word in self.flat_inputs]
 
     def _recipe(self, word: Word) -> tuple[Lanes, Flat] | None:
         """A flat word, with its masks as a formula. None if the word cannot be flat."""
-        flat = flatten(self.space, word)
-        return (lanes_of(flat.masks.vectors()), flat) if isinstance(flat, Flat) else None
+        form = flat.flatten(self.space, word)
+        return (lanes_of(form.masks.vectors()), form) if isinstance(form, Flat) else None
 
 
 class Introduced(NamedTuple):
@@ -144,46 +146,47 @@ class Introduced(NamedTuple):
 class Cut:
     """One execution of a piece: translates its words into the space of its real inputs."""
 
-    __slots__ = ("_bits", "_drawn", "_masks", "_named", "_piece", "_space", "_vectors", "inputs")
+    __slots__ = ("_bits", "_drawn", "_masks", "_named", "_space", "_vectors", "inputs", "piece")
 
     def __init__(self, piece: Piece, space: Space, inputs: Sequence[Travelling]) -> None:
-        self._piece, self._space = piece, space
+        self.piece, self._space = piece, space
         self.inputs = [word for word in inputs if isinstance(word, Flat)]
         assert len(self.inputs) == len(piece.relation.data)
         # What the piece drew or named is new here too, once a word needs it.
         self._drawn: dict[int, Masks] = {}
-        self._named: dict[int, int] = {}
+        self._named: dict[int, int] = {}  # the first variable of each atom
         self._masks: dict[Lanes, Masks] = {}  # the two shares of a secret have the same
         self._vectors: dict[int, tuple[int, ...]] = {}
         self._bits: dict[tuple[Bit, int], Bit] = {}
 
     def __call__(self, word: Word) -> Travelling:
-        recipe = self._piece.recipe(word)
+        recipe = self.piece.recipe(word)
         if recipe is None:
             return self._tangled(word)
         formula, (_, data, added) = recipe
         if formula not in self._masks:
             self._masks[formula] = substitute(formula, list(map(self._atom, formula.atoms)))
-        return Flat(self._masks[formula], tuple(map(self._code, data)) if max(data) > 1 else data, added)
+        return Flat(self._masks[formula], data if CONSTANTS.issuperset(data) else tuple(map(self._code, data)), added)
 
     def introduced_in(self, words: Sequence[Flat]) -> tuple[Introduced, list[Flat]]:
         """If these words have masks that this execution drew: all that they have from it, and a word for each atom."""
         drawn = {atom: new for atom, new in self._drawn.items() if any(word.masks.overlap(new) for word in words)}
         if not drawn:
             return Introduced(), []
-        atoms = {variable_of(code) & ~31 for word in words for code in word.data if code > 1}
-        named = {atom: first for atom, first in self._named.items() if first in atoms}
+        atoms = {decode(code)[0] // 32 for word in words for code in word.data if code not in CONSTANTS}
+        named = {atom: first for atom, first in self._named.items() if first // 32 in atoms}
         masks = [Flat(new, (0,) * 32) for new in drawn.values()]
-        data = [Flat(Masks(), codes_of_atom(first)) for first in named.values()]
+        data = [Flat(Masks(), flat.codes_of_atom(first)) for first in named.values()]
         return Introduced(tuple(drawn), tuple(named)), masks + data
 
     def adopt(self, introduced: Introduced, words: Iterator[Flat]) -> None:
         """Take the next words for what `introduced_in` found in another execution, in place of new ones."""
         self._drawn.update({atom: next(words).masks for atom in introduced.drawn})
-        self._named.update({atom: variable_of(next(words).data[0]) for atom in introduced.named})
+        self._named.update({atom: decode(next(words).data[0])[0] for atom in introduced.named})
 
     def _atom(self, atom: int) -> Masks:
-        if atom < len(owners := self._piece.relation.owners):
+        """What a mask atom of the piece stands for: its owner among the inputs, or else a new atom."""
+        if atom < len(owners := self.piece.relation.owners):
             number, part = owners[atom]
             masks = self.inputs[number].masks
             return masks if part is None else list(masks.by_group(self._space).values())[part]
@@ -191,21 +194,24 @@ class Cut:
             self._drawn[atom] = Masks.atom(self._space, self._space.mask_atom())
         return self._drawn[atom]
 
-    def _code(self, code: LaneData) -> LaneData:
-        if code < 2:
+    def _code(self, code: LaneCode) -> LaneCode:
+        """What data of the piece stands for: the lane of the input that introduced it, or else a new variable."""
+        if code in CONSTANTS:
             return code
-        atom, lane = divmod(variable_of(code), 32)
+        variable, inverted = decode(code)
+        atom, lane = divmod(variable, 32)
         if atom // 2 < len(self.inputs):
-            return self.inputs[atom // 2].data[lane] ^ code & 1
+            real = self.inputs[atom // 2].data[lane]
+            return invert(real) if inverted else real
         if atom not in self._named:
-            known = self._piece.space.definitions.get(atom)
+            known = self.piece.space.definitions.get(atom)
             definition = (lambda lane: self._bit(known(lane), lane)) if known else None
-            self._named[atom] = self._space.data_atom(bool(32 * atom & SECRET), definition)
-        return code_of(self._named[atom] + lane) | code & 1
+            self._named[atom] = self._space.data_atom(bool(variable & SECRET), definition)
+        return encode(self._named[atom] + lane, inverted)
 
     def _tangled(self, word: Word) -> Word:
         """A word with non-linear masks, and what the piece knows of it as a sum."""
-        source, target = self._piece.space, self._space
+        source, target = self.piece.space, self._space
         if source.sums:
             Sums(target).copy(Sums(source), word, self._lanes)
         if word in source.addends:
@@ -223,14 +229,13 @@ class Cut:
 
     def _bit(self, bit: Bit, lane: int) -> Bit:
         if (bit, lane) not in self._bits:
-            source, target = self._piece.space, self._space
+            source, target = self.piece.space, self._space
             node = source.nodes[bit >> 1]
-            mask = reduce(xor, map(self._vector, ones_of(source.turn_mask(node.mask, lane))), 0)
-            result = lane_bit(target, mask, bit & 1, lane)
+            mask = reduce(xor, map(self._vector, ones_of(turn_mask(node.mask, lane))), 0)
+            result = flat.lane_bit(target, mask, bit & 1, lane)
             for variable in node.data:
-                result = target.exact_xor(
-                    result, lane_bit(target, 0, self._code(code_of(turned(variable, lane))), lane)
-                )
+                code = self._code(encode(turned(variable, lane)))
+                result = target.exact_xor(result, flat.lane_bit(target, 0, code, lane))
             for a, b in sorted(node.products):
                 result = target.exact_xor(result, target.and_(self._bit(a, lane), self._bit(b, lane)))
             self._bits[bit, lane] = result

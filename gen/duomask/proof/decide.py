@@ -6,12 +6,12 @@ from itertools import chain, product, repeat
 
 from duomask.machine.leakage import Probe
 from duomask.proof import cone
-from duomask.proof.sampling import are_hidden
+from duomask.proof.rewrites import are_hidden
 from duomask.proof.space import Bit, BitInLane, Space
 from duomask.proof.word_rule import lanes_are_apart, left_open, xor_is_covered
 from duomask.proof.words import Word, Words, constant
 
-_FEW_FACTORS = 16  # with more, the rules of sampling.py are quicker than a BDD
+_FEW_FACTORS = 16  # with more, the rules of rewrites.py are quicker than a BDD
 _MANY_FACTORS = 32  # with more, a BDD may take seconds
 
 
@@ -22,7 +22,7 @@ class Judge:
         self.space = space
         self.words = Words(space)
         self._probe = probe
-        self.bit_is_safe = cache(self._bit_is_safe)
+        self._decided = cache(self._decide)
         self.is_safe = cache(self._is_safe)
         self._pair_is_safe = cache(self._may_bits_meet)
         self._mirror = cache(self.words.mirror)
@@ -33,7 +33,12 @@ class Judge:
         addends = self.space.addends.get(word)
         if addends and (self._are_plainly_hidden(word) or self.are_safe_together(addends)):
             return True
-        return all(map(self.bit_is_safe, word)) if self._probe is Probe.BIT else self._is_hidden(word, thorough=True)
+        if self._probe is Probe.BIT:
+            return all(map(self.bit_is_safe, dict.fromkeys(word)))
+        return self._is_hidden(word, thorough=True)
+
+    def bit_is_safe(self, bit: Bit, thorough: bool = True) -> bool:
+        return self._decided(bit & ~1, thorough)
 
     def may_meet(self, a: Word, b: Word, mirrored: bool = False, thorough: bool = True) -> bool:
         """Whether one of two safe words may replace the other in a register or latch, perhaps bit-reversed.
@@ -62,7 +67,7 @@ class Judge:
         sample = word[len(word) // 2]
         if lanes_are_apart(self.space, word) and not left_open(self.space, [(sample, 0)]):
             return True
-        if len(self.space.factors([sample])) <= _FEW_FACTORS and not self.bit_is_safe(sample & ~1):
+        if len(self.space.factors([sample])) <= _FEW_FACTORS and not self.bit_is_safe(sample):
             return False
         return are_hidden(self.space, _by_lane([word]), thorough)
 
@@ -81,9 +86,9 @@ class Judge:
     def _may_bits_meet(self, a: Bit, b: Bit, thorough: bool) -> bool:
         left, right = self.space.nodes[a >> 1], self.space.nodes[b >> 1]
         covering = ((left.mask ^ right.mask) & ~(left.inner | right.inner)) >> self.space.related_bits
-        return bool(covering) or self.bit_is_safe(self.space.exact_xor(a, b) & ~1, thorough)
+        return bool(covering) or self.bit_is_safe(self.space.exact_xor(a, b), thorough)
 
-    def _bit_is_safe(self, bit: Bit, thorough: bool = True) -> bool:
+    def _decide(self, bit: Bit, thorough: bool) -> bool:
         space = self.space
         node = space.nodes[bit >> 1]
         related = (node.mask | node.inner) & (1 << space.related_bits) - 1

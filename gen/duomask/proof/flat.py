@@ -1,56 +1,69 @@
-"""The form in which words travel between the pieces of a proof."""
+"""The form in which words travel between the pieces of a proof: in each lane, linear masks and one code for the data.
+
+A code is the constant 0 or 1, or a data variable that may be inverted. Only the functions of this module look inside.
+"""
 
 from functools import partial
 from typing import NamedTuple
 
+from duomask.proof.forms import SECRET, turn_mask, turned
 from duomask.proof.masks import Masks
-from duomask.proof.space import SECRET, Bit, Space
+from duomask.proof.space import Bit, Space
 from duomask.proof.words import Word, Words
 
-# One lane's data: 0, 1, or a variable that may be inverted. Variable 5 is 138, and 139 when inverted.
-LaneData = int
-_FIRST_CODE = 128
+LaneCode = int  # variable v is 2 + 2v, and 3 + 2v when inverted
+CONSTANTS = frozenset([0, 1])
 
 
-def code_of(variable: int) -> LaneData:
-    return _FIRST_CODE + 2 * variable
+def encode(variable: int, inverted: int = 0) -> LaneCode:
+    return 2 + 2 * variable + inverted
 
 
-def variable_of(code: LaneData) -> int:
-    return code - _FIRST_CODE >> 1
+def decode(code: LaneCode) -> tuple[int, int]:
+    """The variable of a code that is not constant, and 1 if it is inverted."""
+    return divmod(code - 2, 2)
 
 
-def codes_of_atom(first: int) -> tuple[LaneData, ...]:
-    return tuple(range(code_of(first), code_of(first + 32), 2))
+def invert(code: LaneCode) -> LaneCode:
+    return code ^ 1
+
+
+def is_secret(code: LaneCode) -> bool:
+    return code > 1 and bool(code - 2 >> 1 & SECRET)
+
+
+def codes_of_atom(first: int) -> tuple[LaneCode, ...]:
+    return tuple(range(encode(first), encode(first + 32), 2))
 
 
 class Flat(NamedTuple):
     """A word whose masks are linear, with its variables named by their own lanes."""
 
     masks: Masks
-    data: tuple[LaneData, ...]
+    data: tuple[LaneCode, ...]
     added: int = 0  # in this many low lanes the masks are added to the data, as in an arithmetic share, and not XORed
 
     @property
     def is_secret(self) -> bool:
-        return any(code > 1 and variable_of(code) & SECRET for code in self.data)
+        return any(map(is_secret, self.data))
 
 
 Travelling = Flat | Word  # a word, only if it cannot be flat
 
 
 def linear_masks(space: Space, word: Word) -> Masks:
-    return Masks.of(space, [space.turn_mask(space.nodes[bit >> 1].mask, lane) for lane, bit in enumerate(word)])
+    return Masks.of(space, [turn_mask(space.nodes[bit >> 1].mask, lane) for lane, bit in enumerate(word)])
 
 
 def flatten(space: Space, word: Word) -> Travelling:
+    """A lane has room for one variable, so a sum of several is named."""
     nodes = [space.nodes[bit >> 1] for bit in word]
     if any(node.products for node in nodes):
         return _flat_sum(space, word) or word
     data = []
     for lane, (bit, node) in enumerate(zip(word, nodes, strict=True)):
         (variable,) = space.single(node.data) or (None,)
-        data.append(bit & 1 if variable is None else code_of(turned(variable, lane)) | bit & 1)
+        data.append(bit & 1 if variable is None else encode(turned(variable, lane), bit & 1))
     return Flat(linear_masks(space, word), tuple(data))
 
 
@@ -74,11 +87,9 @@ def unflatten(space: Space, word: Travelling) -> Word:
     return Words(space).masked_sum(data, tuple(map(space.exact_xor, bits, data))) + bits[word.added :]
 
 
-def lane_bit(space: Space, mask: int, code: LaneData, lane: int) -> Bit:
-    data = frozenset([turned(variable_of(code), -lane)] if code > 1 else [])
-    return space.bit(space.turn_mask(mask, -lane), data) | code & 1
-
-
-def turned(variable: int, by: int) -> int:
-    """The variable of the same atom that is `by` lanes further up."""
-    return variable & ~31 | variable + by & 31
+def lane_bit(space: Space, mask: int, code: LaneCode, lane: int) -> Bit:
+    """The bit that has these masks and this data in `lane`, with its variables named relative to that lane."""
+    if code in CONSTANTS:
+        return space.bit(turn_mask(mask, -lane)) | code
+    variable, inverted = decode(code)
+    return space.bit(turn_mask(mask, -lane), frozenset([turned(variable, -lane)])) | inverted

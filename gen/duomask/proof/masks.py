@@ -168,7 +168,7 @@ def coordinates(words: Sequence[Masks]) -> tuple[Lanes, ...]:
 
 
 def are_entangled(space: Space, words: Sequence[Masks]) -> bool:
-    """`Space.is_entangled`: whether the sums of lanes that have only related masks have those of two groups."""
+    """Whether the sums of lanes that have only related masks have those of two groups: see `Space.untrusted_below`."""
     limit = space.related_bits
     related = {page for word in words for page in word.pages[: bisect_right(word.pages, limit - 1)]}
     if not related or _group_of(space, min(related)) == _group_of(space, max(related)):

@@ -5,8 +5,9 @@ from functools import cached_property, partial, reduce
 from operator import and_, xor
 
 from duomask.proof import bdd
+from duomask.proof.forms import SECRET, turn_mask, turned
 from duomask.proof.linear import ones_of
-from duomask.proof.space import SECRET, Bit, BitInLane, Space
+from duomask.proof.space import Bit, BitInLane, Space
 
 
 class SpelledOut:
@@ -24,11 +25,11 @@ class SpelledOut:
 
     def _terms(self, bit: Bit, lane: int) -> Iterator[str | tuple[BitInLane, ...]]:
         """Each is a variable's name, or a product of bits in their lanes."""
-        space, node = self._space, self._space.nodes[bit >> 1]
-        yield from (f"m{variable}" for variable in ones_of(space.turn_mask(node.mask, lane)))
-        for variable in sorted(node.data):
-            at, definition = variable + lane & 31, self._definitions.get(variable >> 5)
-            yield ((definition(at), at),) if definition else f"{'s' if variable & SECRET else 'p'}{variable & ~31 | at}"
+        node = self._space.nodes[bit >> 1]
+        yield from (f"m{variable}" for variable in ones_of(turn_mask(node.mask, lane)))
+        for variable in (turned(relative, lane) for relative in sorted(node.data)):
+            at, definition = variable % 32, self._definitions.get(variable >> 5)
+            yield ((definition(at), at),) if definition else f"{'s' if variable & SECRET else 'p'}{variable}"
         yield from (((a, lane), (b, lane)) for a, b in sorted(node.products))
 
     def _collect(self, bit: Bit, lane: int) -> None:
@@ -65,8 +66,7 @@ class SpelledOut:
 
     @property
     def is_entangled(self) -> bool:
-        masks = sum(1 << int(name[1:]) for name in self._masks)
-        return sum(1 for group in self._space.related if group & masks) > 1
+        return self._space.groups_in(sum(1 << int(name[1:]) for name in self._masks)).bit_count() > 1
 
     def has_masks(self) -> bool:
         """Whether any of the bits depends on a mask. Raises `TooLarge` if that cannot be computed."""

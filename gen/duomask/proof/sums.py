@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 
-from duomask.proof.space import Bit, Space
+from duomask.proof.space import LowLanes, Space
 
-LowLanes = tuple[Bit, ...]  # the lowest lanes of a word: a number modulo 2 ** len
 Terms = dict[LowLanes, int]  # each with its factor, which is never zero
 
 

@@ -1,11 +1,12 @@
-"""Quick tests of whole words. Each goes through the lanes once, from the lowest up, and rests on two facts.
+"""Two rules that show a set of bits to be hidden: independent of the secrets, all together.
 
-1. A bit that is XORed with a mask that occurs nowhere else is uniform and independent of all else, so it can be
-   dropped. Carries only travel up, so a sum can be dropped lane by lane from the top.
-2. Bits are a function of the linear parts of all that is in them. Those are hidden together, and so are the bits,
-   unless some XOR of them has secrets and no mask.
+*Dropping.* A bit that is XORed with a mask that occurs nowhere else is uniform whatever the other bits are, so the set
+is hidden if it is without that bit. Carries only travel up, so a sum can be dropped lane by lane from the top.
 
-What these tests leave open goes to `sampling.py`.
+*Rank.* Bits are a function of the linear parts of all that is in them. Those parts are hidden, and so are the bits,
+unless some XOR of them has secrets and no mask: any other XOR is uniform or public, and XORs fix a distribution.
+
+Each test here goes through the lanes once, from the lowest up. What they leave open goes to `rewrites.py`.
 """
 
 from collections.abc import Iterable
@@ -14,9 +15,10 @@ from itertools import accumulate, compress
 from operator import and_, eq, ne, or_, xor
 from typing import NamedTuple
 
+from duomask.proof.forms import SECRET, count_atoms, turn_mask, turned
 from duomask.proof.linear import ones_of
-from duomask.proof.space import SECRET, Bit, BitInLane, Space, count_atoms
-from duomask.proof.words import Word
+from duomask.proof.space import Bit, BitInLane, Space
+from duomask.proof.words import Word, constant
 
 
 class _Footprint(NamedTuple):
@@ -34,8 +36,8 @@ class _Footprint(NamedTuple):
 @lru_cache(maxsize=2048)  # a scheduler asks about few words at a time, and a footprint may take 50 KB
 def _footprint(space: Space, word: Word) -> _Footprint:
     nodes = [space.nodes[bit >> 1] for bit in word]
-    linear = tuple(map(space.turn_mask, [node.mask for node in nodes], range(32)))
-    inner = tuple(accumulate(map(space.turn_mask, [node.inner for node in nodes], range(32)), or_))
+    linear = tuple(map(turn_mask, [node.mask for node in nodes], range(32)))
+    inner = tuple(accumulate(map(turn_mask, [node.inner for node in nodes], range(32)), or_))
     used = list(accumulate(linear, or_, initial=0))
     return _Footprint(
         linear,
@@ -49,7 +51,10 @@ def _footprint(space: Space, word: Word) -> _Footprint:
 
 
 def lanes_are_apart(space: Space, *words: Word) -> bool:
-    """Whether all lanes do the same with masks of their own, as in bitsliced code. Then one lane stands for all."""
+    """Whether all lanes do the same with masks of their own, as in bitsliced code.
+
+    For any data such lanes are independent, so they are hidden together if one of them is hidden.
+    """
     masks = 0
     for word in words:
         if word[0] != word[-1] or word.count(word[0]) < 32:
@@ -59,34 +64,29 @@ def lanes_are_apart(space: Space, *words: Word) -> bool:
 
 
 def xor_is_covered(space: Space, first: Word, second: Word) -> bool:
-    """Whether fact 1 drops every secret lane of `first ^ second`. It looks at single variables only, and never builds
-    that word, so it settles most questions in microseconds.
-    """
+    """Whether every secret lane of `first ^ second` can be dropped. Quick: it never builds that word."""
     if lanes_are_apart(space, first, second):
         x, y = space.nodes[first[0] >> 1], space.nodes[second[0] >> 1]
         return not (x.secret or y.secret) or bool((x.mask ^ y.mask) & ~(x.inner | y.inner))
     a, b = _footprint(space, first), _footprint(space, second)
-    if (a.groups | b.groups).bit_count() > 1:
+    if (a.groups | b.groups).bit_count() > 1:  # the masks of two related groups may be equal
         return False
     secret_lanes = a.secret_lanes | b.secret_lanes
     if not secret_lanes:
         return True
     if any(x.has_own_masks and not x.used & y.used for x, y in ((a, b), (b, a))):
         return True
+    # From the lowest secret lane up, each lane that is not public needs a mask that is not used inside it or below it.
     masks = list(map(xor, a.linear, b.linear))
     used = map(or_, accumulate(masks, or_, initial=0), map(or_, a.inner, b.inner))
-    reused = map(and_, masks, used)
-    lanes = secret_lanes | a.masked_lanes | b.masked_lanes
-    return not any(compress(map(eq, masks, reused), _flags(lanes & -(secret_lanes & -secret_lanes))))
-
-
-@lru_cache(maxsize=256)
-def _flags(lanes: int) -> tuple[int, ...]:
-    return tuple(lanes >> lane & 1 for lane in range(32))
+    are_all_reused = map(eq, masks, map(and_, masks, used))
+    lowest_secret = secret_lanes & -secret_lanes
+    lanes = (secret_lanes | a.masked_lanes | b.masked_lanes) & -lowest_secret
+    return not any(compress(are_all_reused, constant(lanes)))
 
 
 def left_open(space: Space, bits: Iterable[BitInLane]) -> list[BitInLane]:
-    """The bits that remain once fact 1 has dropped the last ones, or none if fact 2 holds of those."""
+    """The bits that remain once the last ones are dropped, or none if their rank shows those to be hidden."""
     nodes = space.nodes
     private = [(bit & ~1, lane) for bit, lane in bits if (node := nodes[bit >> 1]).secret or node.mask or node.inner]
     private.sort(key=lambda placed: bool(nodes[placed[0] >> 1].mask))  # those without a mask will have to stay
@@ -95,9 +95,9 @@ def left_open(space: Space, bits: Iterable[BitInLane]) -> list[BitInLane]:
 
 
 def sweep(space: Space, bits: Iterable[BitInLane]) -> tuple[int, bool]:
-    """How many bits remain if fact 1 drops the last ones, and whether fact 2 holds of those.
+    """How many bits remain once the last ones are dropped, and whether their rank shows those to be hidden.
 
-    Here "nowhere else" means outside the span of all other masks, so the answer does not depend on their names.
+    Here "nowhere else" means outside the span of all earlier masks: in another basis, that is a variable of its own.
     """
     span, seen = _Span(space), set[Bit]()
     kept, are_hidden = 0, True
@@ -124,10 +124,10 @@ class _Span:
         """True if its mask is new, and cannot depend on the earlier ones."""
         space, rows, places = self._space, self._rows, self._secrets
         node = space.nodes[bit >> 1]
-        mask, secrets = space.turn_mask(node.mask, lane) if lane else node.mask, 0
+        mask, secrets = turn_mask(node.mask, lane) if lane else node.mask, 0
         for variable in () if self.exposes_secrets else node.data:
             if variable & SECRET:
-                secrets ^= 1 << places.setdefault(variable & ~31 | variable + lane & 31, len(places))
+                secrets ^= 1 << places.setdefault(turned(variable, lane), len(places))
         while mask:
             row = rows.get(length := mask.bit_length())
             if row is None:

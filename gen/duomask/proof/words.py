@@ -6,9 +6,9 @@ from functools import cache
 from itertools import repeat
 
 from duomask.proof.bdd import TooLarge
-from duomask.proof.space import Bit, Space
+from duomask.proof.space import Bit, LowLanes, Space
 from duomask.proof.spelled import SpelledOut
-from duomask.proof.sums import LowLanes, Sums
+from duomask.proof.sums import Sums
 
 Word = tuple[Bit, ...]  # 32 lanes, lowest first
 

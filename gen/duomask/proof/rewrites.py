@@ -1,6 +1,6 @@
 """Rewrites bits that the tests of `word_rule.py` leave open, until those tests pass or nothing more can be tried.
 
-Each rewrite either keeps the joint distribution of the bits, or gives bits that they are a function of.
+A rewrite is sound if the old bits are hidden whenever the new ones are. Each method says why that holds for it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from duomask.proof.linear import Basis, ones_of
 from duomask.proof.space import Bit, BitInLane, Space
 from duomask.proof.word_rule import left_open, sweep
 
-System = dict[Bit, int]  # each bit, and which of the original bits it is a term of
+System = dict[Bit, int]  # each bit and its users: the set of original bits that it is a term of
 _MAX_RESAMPLINGS = 64
 
 
@@ -21,21 +21,19 @@ def are_hidden(space: Space, placed: Iterable[BitInLane], thorough: bool = True)
     Unless `thorough`, it leaves out the rewrites that cost most and succeed least.
     """
     bits = [space.turn(bit, lane) for bit, lane in left_open(space, placed)]
-    return not bits or _Sampler(space, bits, False).run() or (thorough and _Sampler(space, bits, True).run())
+    if not bits:
+        return True
+    untrusted = space.untrusted_below(bits)
+    return _Rewriter(space, untrusted, False).run(bits) or (thorough and _Rewriter(space, untrusted, True).run(bits))
 
 
-class _Sampler:
-    def __init__(self, space: Space, bits: list[Bit], thorough: bool) -> None:
+class _Rewriter:
+    def __init__(self, space: Space, untrusted: int, thorough: bool) -> None:
         self._space, self._nodes = space, space.nodes
-        self._bits, self._thorough = bits, thorough
+        self._untrusted, self._thorough = untrusted, thorough
         self._resamplings = _MAX_RESAMPLINGS if thorough else 1  # that may yet be tried
-        self._untrusted = 0  # the masks below this bit count as secrets
-        if len(space.related) > 1:
-            span = Basis.modulo(space.nodes[bit >> 1].mask for bit in [*bits, *space.factors(bits)])
-            self._untrusted = space.related_bits * space.is_entangled(span)
 
-    def run(self) -> bool:
-        bits = self._bits
+    def run(self, bits: list[Bit]) -> bool:
         while bits:
             simpler = self._rewritten(bits)
             if simpler is None:
@@ -68,7 +66,10 @@ class _Sampler:
         return [system.pop(bit) for bit in bits[kept:]]
 
     def _drop_in_any_order(self, system: System) -> list[int]:
-        """XORing one bit into another loses nothing but obscures the structure, so that comes second."""
+        """A bit is uniform, given the rest, if its mask is outside the span of the other bits' and all factors' masks.
+
+        Only if there is none are bits XORed into each other, since that obscures their structure.
+        """
         inner = Basis.modulo(map(self._mask, self._space.factors(system)))
         for assumed in (None, Basis(), inner):
             if assumed is not None and not self._cancel(system, assumed):
@@ -81,7 +82,10 @@ class _Sampler:
         return []
 
     def _cancel(self, system: System, assumed: Basis) -> bool:
-        """Where a bit's mask is a sum of earlier bits' and `assumed` masks, XOR those into it, and put it first."""
+        """Where a bit's mask is a sum of earlier bits' and `assumed` masks, XOR those into it, and put it first.
+
+        Nothing is lost: XORing them in again gives the old bit back, and the users record that.
+        """
         span, bits, users = assumed.copy(), list(system), list(system.values())
         dependent, others = [], []
         for number, bit in enumerate(bits):
@@ -102,7 +106,7 @@ class _Sampler:
     # Opening products
 
     def _taken_apart(self, bits: list[Bit]) -> list[Bit]:
-        """What the bits are computed from, which can only show more."""
+        """The factors and the linear part of each bit. The bits are a function of those, so they show no more."""
         space = self._space
         parts = ((*space.operands(bit), space.bit(*self._nodes[bit >> 1][:2])) for bit in bits)
         return list(dict.fromkeys(part for some in parts for part in some))
@@ -110,7 +114,8 @@ class _Sampler:
     def _resampled(self, bits: list[Bit], outermost: set[Bit]) -> list[Bit] | None:
         """The same distribution, with new masks for the `outermost` factors, if those are uniform.
 
-        Each bit is split into its products of such factors, and a rest.
+        Each bit is split into its products of such factors, and a rest. All these parts are replaced at once by parts
+        with the same joint distribution, so the bits that are put together from those have the same one too.
         """
         space, splits = self._space, []
         parts: dict[Bit, None] = {}
@@ -146,7 +151,10 @@ class _Sampler:
         return space.bit(mask, data, products)
 
     def _linearised(self, bits: list[Bit]) -> dict[Bit, Bit]:
-        """Bits with the same joint distribution, in which what is uniform is a mask of its own."""
+        """Bits with the same joint distribution, in which what is uniform is a mask of its own.
+
+        A bit that can be dropped is uniform and independent of all that stays, and so is a mask that none of them has.
+        """
         space, nodes = self._space, self._nodes
         system = {bit: 1 << number for number, bit in enumerate(bits) if not nodes[bit >> 1].products}
         others = {bit: 1 << number for number, bit in enumerate(bits) if nodes[bit >> 1].products}
