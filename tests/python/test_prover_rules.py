@@ -1,17 +1,17 @@
 """The prover's rules on symbolic words, against the distributions of the same expressions on every input."""
 
 import random
-from collections import Counter, defaultdict
-from functools import cache, partial, reduce
+from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
+from symbols import World
 
 from duomask.machine.leakage import Probe
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.flat import Flat, flatten, unflatten
-from duomask.proof.linear import ones_of
 from duomask.proof.space import Space
 from duomask.proof.words import Words, constant
 
@@ -22,17 +22,17 @@ RELATIONS = {"independent": lambda x0, x1, y1: y1, "equal": lambda x0, x1, y1: x
 class Arrays:
     """Words as arrays, indexed by (public, secrets, masks)."""
 
-    def constant(self, value):
-        return np.full((1, 1, 1), value, np.uint32)
-
     def xor(self, a, b):
         return a ^ b
 
     def and_(self, a, b):
         return a & b
 
-    def add(self, a, b, carry=0):
-        return a + b + np.uint32(carry)
+    def add(self, a, b):
+        return a + b
+
+    def subtract(self, a, b):
+        return a - b
 
     def shl(self, a, by):
         return a << by
@@ -41,8 +41,12 @@ class Arrays:
         return a >> by
 
 
+def number(on, value):
+    return np.full((1, 1, 1), value, np.uint32) if isinstance(on, Arrays) else constant(value)
+
+
 def share(on, value, mask, arithmetic, ones):
-    return on.and_(on.add(value, mask), on.constant(ones)) if arithmetic else on.xor(value, mask)
+    return on.and_(on.add(value, mask), number(on, ones)) if arithmetic else on.xor(value, mask)
 
 
 def enumerated_inputs(width, fresh, relation, arithmetic):
@@ -75,7 +79,7 @@ def step(on, words, draw, ones):
         return word
 
     def cut(word):
-        return keep(on.and_(keep(word), on.constant(ones))) if narrow else keep(word)
+        return keep(on.and_(keep(word), number(on, ones))) if narrow else keep(word)
 
     def usually(word):
         return word if draw.random() < 0.85 else draw.choice(words)
@@ -86,13 +90,13 @@ def step(on, words, draw, ones):
     if kind < 3:
         keep(on.xor(a, b))
     elif kind == 3:
-        keep(on.and_(a, draw.choice([b, on.xor(b, on.constant(ones)), on.constant(draw.randrange(8))])))
+        keep(on.and_(a, draw.choice([b, on.xor(b, number(on, ones)), number(on, draw.randrange(8))])))
     elif kind < 6:
         cut(on.add(a, b))
     elif kind < 8:
         cut(on.subtract(a, b))
     elif kind == 8:
-        keep(draw.choice([on.shl, on.shr])(a, on.constant(draw.choice([1, 1, 2, 30]))))
+        keep(draw.choice([on.shl, on.shr])(a, number(on, draw.choice([1, 1, 2, 30]))))
     elif kind == 9:  # a change of arithmetic mask
         cut(on.subtract(cut(on.add(usually(first), b)), usually(second)))
     else:  # Goubin's conversion
@@ -174,21 +178,6 @@ def test_a_sum_of_conversions_loses_its_masks_with_the_last_one():
     assert on.is_secret(total)
 
 
-def values_of(space, word, masks, data):
-    """The word, where every mask atom and data atom has these values."""
-
-    @cache
-    def value(bit, lane):
-        node = space.nodes[bit >> 1]
-        total = bit & 1 ^ sum(masks[v >> 5] >> (v + lane) % 32 for v in ones_of(node.mask))
-        for variable in node.data:
-            at, definition = (variable + lane) % 32, space.definitions.get(variable >> 5)
-            total += value(definition(at), at) if definition else data[variable >> 5] >> at
-        return total + sum(value(a, lane) & value(b, lane) for a, b in node.products) & 1
-
-    return sum(value(bit, lane) << lane for lane, bit in enumerate(word))
-
-
 def test_an_arithmetic_share_keeps_its_value_on_its_way_between_pieces():
     added = 0
     for seed in range(60):
@@ -198,9 +187,8 @@ def test_an_arithmetic_share_keeps_its_value_on_its_way_between_pieces():
         for word in words:
             if isinstance(flat := flatten(space, word), Flat) and flat.added:
                 added += 1
-                for _ in range(16):
-                    values = [defaultdict(partial(draw.getrandbits, 32)) for _ in "md"]
-                    assert values_of(space, unflatten(space, flat), *values) == values_of(space, word, *values), seed
+                for world in (World(space, draw.random()) for _ in range(16)):
+                    assert world.value(unflatten(space, flat)) == world.value(word), seed
     assert added > 100
 
 

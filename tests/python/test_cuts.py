@@ -1,0 +1,74 @@
+"""A computation in a piece, carried back by a cut, against the same computation on the real words."""
+
+import random
+
+from symbols import World, linear_words
+
+from duomask.proof import cuts
+from duomask.proof.cuts import Cut, Piece, relate
+from duomask.proof.flat import flatten, unflatten
+from duomask.proof.space import Space
+from duomask.proof.words import Words, constant
+
+
+def relation_of(on, *words, exact=False):
+    return relate(on.space, [flatten(on.space, word) for word in words], exact)
+
+
+def test_two_turns_of_a_loop_share_a_piece_and_draw_masks_of_their_own():
+    on = Words(Space())
+    secrets, masks = [on.data(secret=True) for _ in range(2)], [on.xor(on.fresh(), on.fresh()), on.fresh()]
+    turns = [(on.xor(secret, mask), mask) for secret, mask in zip(secrets, masks, strict=True)]
+    assert relation_of(on, *turns[0]) == relation_of(on, *turns[1]) != relation_of(on, turns[0][0], turns[1][1])
+    piece = Piece(relation_of(on, *turns[0]))
+    inside = Words(piece.space)
+    drawn = inside.fresh()
+    result = inside.xor(inside.xor(piece.inputs[0], drawn), piece.inputs[1])
+    used = on.masks_in(masks[0] + masks[1])
+    for secret, turn in zip(secrets, turns, strict=True):
+        cut = Cut(piece, on.space, [flatten(on.space, word) for word in turn])
+        mask = unflatten(on.space, cut(drawn))
+        assert unflatten(on.space, cut(result)) == on.xor(secret, mask)
+        assert on.masks_in(mask) > used
+        used |= on.masks_in(mask)
+
+
+def test_masked_public_data_counts_as_secret_unless_the_relation_is_exact():
+    on = Words(Space())
+    public, secret, mask = on.data(secret=False), on.data(secret=True), on.fresh()
+    assert relation_of(on, on.xor(public, mask)) == relation_of(on, on.xor(secret, mask))
+    assert relation_of(on, on.xor(public, mask), exact=True) != relation_of(on, on.xor(secret, mask), exact=True)
+    assert relation_of(on, public) != relation_of(on, secret)
+    assert relation_of(on, on.and_(mask, on.fresh())) is None
+
+
+def computed(on, words, seed):
+    draw, words = random.Random(seed), list(words)
+    for _ in range(5):
+        a, b = draw.choice(words), on.ror(draw.choice(words), constant(draw.choice([0, 3])))
+        operation = draw.choice([on.xor, on.xor, on.and_, lambda a, b: on.add(on.cut(a, 3), on.cut(b, 3))])
+        words.append(operation(a, b))
+    return words
+
+
+def count_wrong_words(seeds):
+    wrong = 0
+    for seed in seeds:
+        on, draw = Words(Space()), random.Random(seed)
+        world, inputs = World(on.space, seed), draw.sample(linear_words(on, draw, 10), 4)
+        piece = Piece(relation_of(on, *inputs, exact=seed % 2))
+        cut = Cut(piece, on.space, [flatten(on.space, word) for word in inputs])
+        inside = Words(piece.space)
+        assert all(map(inside.is_secret, [a for a, b in zip(piece.inputs, inputs, strict=True) if on.is_secret(b)]))
+        for word, real in zip(computed(inside, piece.inputs, seed), computed(on, inputs, seed), strict=True):
+            wrong += world.value(unflatten(on.space, cut(word))) != world.value(real)
+    return wrong
+
+
+def test_a_cut_gives_what_the_real_inputs_would():
+    assert count_wrong_words(range(40)) == 0
+
+
+def test_the_values_catch_a_cut_that_does_not_turn_its_variables(monkeypatch):
+    monkeypatch.setattr(cuts, "turned", lambda variable, by: variable)
+    assert count_wrong_words(range(10))
