@@ -156,7 +156,7 @@ class _Sites:
         self._firmware = firmware
         # By name and size, since outlined routines of different files may share a name.
         self._generated: dict[tuple[str, int], dict[int, Instruction]] = defaultdict(dict)
-        for code in map(Code, map(listing_of, assembly)):
+        for code in (Code(listing_of(file, firmware.core.file)) for file in assembly):
             for instruction, (offset, _) in zip(code.instructions, code.layout, strict=True):
                 name = code.owners[instruction]
                 self._generated[name, code.sizes[name]][offset] = instruction

@@ -9,7 +9,7 @@ from duomask.bench.measurement import Measurement, Site, generated_site
 from duomask.driver.api import Generated
 from duomask.errors import DuomaskError, suggest
 from duomask.lang.modules import read_text
-from duomask.machine.cores import Core
+from duomask.machine.cores import Core, CoreChoice
 from duomask.machine.leakage import Level
 from duomask.machine.listing import Code, Listing
 from duomask.machine.listing.reader import read_listing
@@ -22,17 +22,21 @@ from duomask.support.typecheck import checked
 _MAX_BYTES = 1 << 26
 
 
-def listing_of(code: Generated | str | Path) -> Listing:
+def listing_of(code: Generated | str | Path, core: CoreChoice | None = None) -> Listing:
     if not isinstance(code, Generated):
-        return read_listing(read_text(Path(code), _MAX_BYTES), str(code))
+        return read_listing(read_text(Path(code), _MAX_BYTES), str(code), core=core)
     if not code.report:
         raise DuomaskError("target c has no cycle model", hint="choose a core, or link the C and measure the ELF file")
-    return read_listing(code.code, f"{code.name}.S")
+    return read_listing(code.code, f"{code.name}.S", core=code.report.options.core if core is None else core)
 
 
 @checked
 def measure_kernels(
-    code: Generated | str | Path, functions: Sequence[str] = (), *, lengths: Sequence[int] = ()
+    code: Generated | str | Path,
+    functions: Sequence[str] = (),
+    *,
+    lengths: Sequence[int] = (),
+    core: CoreChoice | None = None,
 ) -> list[Measurement]:
     """One call of each exported function of generated assembly, or of those named.
 
@@ -40,14 +44,14 @@ def measure_kernels(
     """
     if any(length < 1 for length in lengths):
         raise DuomaskError("a message has at least one byte")
-    listing = listing_of(code)
+    listing = listing_of(code, core)
     exported = {function.name: function.signature for function in listing.functions if function.signature}
     for name in functions:
         if name not in exported:
             hint = suggest(name, exported, f"it has {', '.join(exported)}")
             raise DuomaskError(f"the file exports no function '{name}'", hint=hint)
-    instructions, core = Code(listing), listing.options.profile
-    calls = [_measure(instructions, exported[name], core) for name in functions or exported]
+    instructions = Code(listing)
+    calls = [_measure(instructions, exported[name], listing.options.profile) for name in functions or exported]
     return [repeated for call in calls for repeated in _repeat(call, lengths)] if lengths else calls
 
 

@@ -12,7 +12,7 @@ from duomask.cli.common import (
     add_model_options,
     add_variant_option,
     add_work_options,
-    options_of,
+    assembly_options_of,
     table,
     work_of,
 )
@@ -89,7 +89,7 @@ def _run(options: argparse.Namespace) -> int:
     _refuse(options, _FOR_ELF * is_kernel, "an ELF file")
     if is_kernel:
         code = _compile(options) if suffix == ".duo" else options.file
-        measurements = bench.measure_kernels(code, options.words, lengths=options.lengths)
+        measurements = bench.measure_kernels(code, options.words, lengths=options.lengths, core=options.core)
     else:
         measurements = _measure_function(options)
     if options.plot:
@@ -107,18 +107,17 @@ def _refuse(options: argparse.Namespace, names: Iterable[str], kind: str) -> Non
 
 
 def _compile(options: argparse.Namespace) -> api.Generated:
-    if options.target in (None, "c"):
-        raise DuomaskError("cycles are modelled for one core", hint="give --target cortex-m4, for example")
+    model = assembly_options_of(options, "cycles are modelled for one core")
     given = {"defines": dict(options.define), "variant": options.variant, "allow_leaks": True}
     with work_of(options) as work:
-        return api.compile_file(options.file, options_of(options), **given, **work)
+        return api.compile_file(options.file, model, **given, **work)
 
 
 def _measure_function(options: argparse.Namespace) -> list["Measurement"]:
     from duomask import sim
     from duomask.bench.functions import MAX_INSTRUCTIONS, measure_function
 
-    firmware = sim.Firmware(options.file)
+    firmware = sim.Firmware(options.file, options.core)
     if not options.words:
         raise DuomaskError("name the function to measure, and give its arguments", hint="see 'duomask bench --help'")
     function, *arguments = options.words

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from duomask.cli import bench, export, generate, search, tvla, verify
+from duomask.cli import bench, cores, export, generate, search, tvla, verify
 from duomask.errors import DuomaskError, suggest
 
 
@@ -37,7 +37,7 @@ def run(arguments: Sequence[str] | None) -> int:
     parser = _Parser(prog="duomask", description="Compile, prove and assess first-order masked code.")
     parser.add_argument("--version", action="version", version=f"duomask {version('duomask')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generate, export, verify, tvla, bench, search):
+    for module in (generate, export, verify, tvla, bench, search, cores):
         module.register(commands)
     parsed = parser.parse_args(arguments)
     return int(parsed.run(parsed))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from duomask.cli.progress import shown_progress
+from duomask.errors import DuomaskError
 from duomask.lang.variants import VARIANTS
 from duomask.machine.options import LEVELS, PROBES, Options
 from duomask.machine.targets import TARGETS
@@ -13,6 +14,7 @@ from duomask.machine.targets import TARGETS
 
 def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:
     parser.add_argument("--target", choices=TARGETS, required=target_required)
+    add_core_option(parser)
     parser.add_argument("--leakage", choices=LEVELS, help="what is kept apart (default: pipeline)")
     parser.add_argument("--probe", choices=PROBES, help=f"what one probe sees (default: {Options.probe})")
     parser.add_argument(
@@ -25,6 +27,10 @@ def add_model_options(parser: argparse.ArgumentParser, target_required: bool = T
         help="the longest that interrupts are held off (default: 1000); 'open' lets them see shares",
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def add_core_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--core", metavar="NAME|FILE.toml", help="whose leaks and cycles count; see 'duomask cores'")
 
 
 def add_variant_option(parser: argparse.ArgumentParser) -> None:
@@ -67,9 +73,16 @@ def _definition(text: str) -> tuple[str, int]:
 
 
 def options_of(arguments: argparse.Namespace) -> Options:
-    names = ("leakage", "probe", "interrupts")
+    names = ("leakage", "probe", "interrupts", "core")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     return Options(arguments.target, reserve=tuple(arguments.reserve), **given)
+
+
+def assembly_options_of(arguments: argparse.Namespace, why: str) -> Options:
+    """For a command that needs instructions. `why` says why portable C will not do."""
+    if not (arguments.target and (options := options_of(arguments)).has_core):
+        raise DuomaskError(why, hint="give --target cortex-m4, for example")
+    return options
 
 
 def table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

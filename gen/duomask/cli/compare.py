@@ -4,7 +4,7 @@ import argparse
 import json
 from functools import partial
 
-from duomask.cli.common import options_of, table
+from duomask.cli.common import assembly_options_of, table
 from duomask.cli.progress import shown_progress
 from duomask.driver import api
 from duomask.errors import DuomaskError
@@ -15,9 +15,7 @@ _NOTES = {"bitsliced": "32 additions at once", "csa-vartime": "at most; its runn
 
 
 def compare(arguments: argparse.Namespace) -> int:
-    options = options_of(arguments)
-    if options.target == "c":
-        raise DuomaskError("target c has neither cycles nor verdicts", hint="give --target cortex-m4, for example")
+    options = assembly_options_of(arguments, "target c has neither cycles nor verdicts")
     if arguments.variant or arguments.output or arguments.depfile:
         raise DuomaskError("--list compares all variants, and writes nothing", hint="drop --variant, --depfile and -o")
     given = {name: getattr(arguments, name) for name in ("op", "rolled", "independent_inputs")}

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from duomask.cli.common import add_core_option
 from duomask.machine.arguments import parse_argument
 from duomask.machine.options import LEVELS
 from duomask.support import images
@@ -48,6 +49,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     parser.add_argument("function", help="a symbol or an address")
     parser.add_argument("arguments", nargs="*", metavar="argument", help="see below")
 
+    add_core_option(parser)
     add = parser.add_argument_group("model").add_argument
     add("--leakage", choices=LEVELS, default="pipeline", help="default: pipeline")
     add("--stuck", action="append", default=[], choices=("random", "masks", "hardware"), help="hold a source at zero")
@@ -118,9 +120,8 @@ def _assess(options: argparse.Namespace) -> "Report":
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("following the call", total=None)
-        call = sim.trace(
-            options.elf, options.function, leakage=options.leakage, stuck=options.stuck, **call_of(options)
-        )
+        firmware = sim.Firmware(options.elf, options.core)
+        call = sim.trace(firmware, options.function, leakage=options.leakage, stuck=options.stuck, **call_of(options))
         return sim.tvla(
             call,
             traces=options.traces,

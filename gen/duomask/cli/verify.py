@@ -10,7 +10,7 @@ from duomask.cli.common import (
     add_model_options,
     add_variant_option,
     add_work_options,
-    options_of,
+    assembly_options_of,
     work_of,
 )
 from duomask.driver import api
@@ -38,17 +38,13 @@ def _report(arguments: argparse.Namespace, **work: Any) -> Report:
                 "--interrupts, --target, --reserve and --variant apply only to a .duo file",
                 hint="assembly names its own target",
             )
-        given = {name: getattr(arguments, name) for name in ("leakage", "probe", "against")}
+        given = {name: getattr(arguments, name) for name in ("leakage", "probe", "core", "against")}
         return api.verify_assembly(arguments.file, defines=dict(arguments.define), **given, **work)
     if arguments.against:
         raise DuomaskError("--against applies only to assembly", hint="a .duo file is checked against itself")
-    if arguments.target in (None, "c"):
-        raise DuomaskError(
-            "a proof is about the instructions for one core", hint="give --target cortex-m4, for example"
-        )
     report = api.compile_file(
         arguments.file,
-        options_of(arguments),
+        assembly_options_of(arguments, "a proof is about the instructions for one core"),
         defines=dict(arguments.define),
         variant=arguments.variant,
         allow_leaks=True,

@@ -21,6 +21,7 @@ from duomask.lang.modules import STANDARD_LIBRARY, FunctionDef, Loader, read_tex
 from duomask.lang.names import check_name
 from duomask.lang.parser import keywords
 from duomask.lang.variants import adder_module
+from duomask.machine.cores import CoreChoice, read_core
 from duomask.machine.options import Options, require_one_of
 from duomask.machine.signature import MAX_WIDTH, Signature
 from duomask.proof.verdicts import FunctionReport
@@ -132,6 +133,7 @@ def verify_assembly(
     *,
     leakage: str | None = None,
     probe: str | None = None,
+    core: CoreChoice | None = None,
     against: str | Path | None = None,
     defines: Mapping[str, int] | None = None,
     jobs: int = 1,
@@ -144,7 +146,8 @@ def verify_assembly(
     if defines and against is None:
         raise DuomaskError("there is no source whose constants to define", hint="name it with --against")
     with _deep_recursion(), Team(jobs, progress) as team:
-        assembly = Assembly(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe)
+        core = None if core is None else read_core(core)
+        assembly = Assembly(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe, core)
         inspector = team.start(Inspector)
         options, reports = inspector.read(assembly)[0].options, inspector.verify(team, assembly)
         if against is None:
@@ -213,6 +216,7 @@ def _has_own_gadget(loader: Loader) -> bool:
 
 def _generated(job: Job, team: Team, cache: bool, name: str, allow_leaks: bool) -> Generated:
     compiled, sources = rebuilt(job, team) if cache else (compile_job(job, team), tuple(job.loader.modules))
+    sources += read_core(job.options.core).paths if job.options.core else ()
     report = Report(job.options, tuple(compiled.reports), compiled.results) if compiled.reports else None
     if report and report.verdict != "proved" and not allow_leaks:
         what = "leaks" if report.verdict == "leak" else "could not be proved free of leaks"

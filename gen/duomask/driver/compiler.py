@@ -142,7 +142,7 @@ def _repaired(listing: Listing, dialect: Dialect, verify: _Verify) -> _Verified:
     """The backend mends what the verifier finds between blocks."""
     for attempts_left in reversed(range(_MAX_VERIFICATIONS)):
         final = padded(listing, dialect)
-        written = Assembly(render.assembly(final, {}, {}), "the generated assembly")
+        written = Assembly(render.assembly(final, {}, {}), "the generated assembly", core=listing.options.core)
         reports = verify(written, examine=False)
         findings = [finding for report in reports for finding in report.findings if finding.channel != WAIT]
         if not findings:

@@ -8,8 +8,8 @@ from pathlib import Path
 from duomask.driver import api
 from duomask.emit import render
 from duomask.errors import DuomaskError
-from duomask.machine.isa.thumb import THUMB2
 from duomask.machine.options import Options
+from duomask.machine.targets import TARGETS
 from duomask.support import outputs
 from duomask.support.outputs import OutputFile
 from duomask.support.team import Progress
@@ -18,7 +18,6 @@ from duomask.support.typecheck import checked
 _PACKAGE = Path(__file__).resolve().parent.parent
 _ROOT = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parents[1]  # a wheel; a checkout
 _LIBRARY = _ROOT / "lib"
-_TAKEN_FOR_CALLS = ("r12", "x5", "x6")
 _STAMP = "/* Exported by duomask, checksum {}. */"
 # The checksums of the copies that version 0.1.0 writes, which have no stamp.
 _UNSTAMPED = """
@@ -53,7 +52,7 @@ def export_library(
     ]
     outputs.check(written)  # now too, since generating kernels takes minutes
     generated = _kernels(options, cache, jobs, progress)
-    generated[Path("src/duo_target.c")] = render.render("target.c", target=options.target)
+    generated[Path("src/duo_target.c")] = render.render("target.c", target=TARGETS[options.target].facts)
     sources = sorted(path.as_posix() for path in [*originals, *generated] if path.suffix in (".c", ".S"))
     generated[Path("duomask.mk")] = render.render("duomask.mk", options=options, sources=sources, reserved=reserved)
     written += [OutputFile(folder / at, text) for at, text in generated.items()]
@@ -63,14 +62,13 @@ def export_library(
 
 def _for_the_c_compiler(register: str, options: Options) -> str:
     """By number, since clang knows no other name."""
-    core = options.profile if options.has_core else None
-    number = core.isa.register(register.lower()) if core else None
-    if not core or number is None:
+    facts, number = TARGETS[options.target].facts, options.profile.isa.register(register.lower())
+    if number is None:
         raise DuomaskError(
             f"target {options.target} has no register '{register}'", hint="reserve a callee-saved register"
         )
-    name = f"{'r' if core.isa is THUMB2 else 'x'}{number}"
-    if name in _TAKEN_FOR_CALLS:
+    name = f"{facts['register_prefix']}{number}"
+    if name in facts["call_registers"].split():
         message = f"cannot reserve {register}: compilers and linkers use it for calls, even with -ffixed-{name}"
         raise DuomaskError(message, hint="reserve a callee-saved register")
     return name
@@ -78,8 +76,8 @@ def _for_the_c_compiler(register: str, options: Options) -> str:
 
 def _kernels(options: Options, cache: bool, jobs: int, progress: Progress | None) -> dict[Path, str]:
     if options == Options(options.target):
-        family = "cortex-m" if options.target.startswith("cortex-m") else options.target
-        return {Path("src", file.name): _read(file) for file in (_LIBRARY / "generated" / family).iterdir()}
+        committed = _LIBRARY / "generated" / TARGETS[options.target].facts["kernels"]
+        return {Path("src", file.name): _read(file) for file in committed.iterdir()}
     units = sorted(_LIBRARY.glob("*/duo_*.duo"))
     compiled = [api.compile_file(unit, options, cache=cache, jobs=jobs, progress=progress) for unit in units]
     return {path: text for unit in compiled for path, text in unit.files("src").items()}

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from duomask.machine.cores import CoreChoice
 from duomask.machine.isa import Instruction, Label, Role
 from duomask.machine.listing import Code, Function, Listing
 from duomask.machine.listing.reader import read_listing
@@ -27,6 +28,7 @@ class Assembly(NamedTuple):
     file: str
     leakage: str | None = None
     probe: str | None = None
+    core: CoreChoice | None = None
 
 
 class Inspector:

@@ -15,9 +15,10 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from duomask.errors import DuomaskError, suggest
-from duomask.machine.cores import Core, CoreChoice, core_for
+from duomask.machine.cores import CoreChoice, core_for, read_core
 from duomask.machine.records import SECTION, RoutineRecord, TableRecord, damaged_record, read_records
-from duomask.machine.targets import ELF_TARGETS
+from duomask.machine.targets import ELF_TARGETS, Target
+from duomask.support.typecheck import require
 
 _REVEAL_PREFIX = "duo_reveal."
 _FOREIGN = re.compile(r"_x(?!crypto|mask)")  # another vendor's extension, which may use the same custom opcodes
@@ -49,10 +50,14 @@ class Symbol:
 
 
 class Firmware:
-    """A linked 32-bit Thumb or RISC-V executable, with its variables as start-up code would leave them."""
+    """A linked 32-bit Thumb or RISC-V executable, with its variables as start-up code would leave them.
+
+    By default its core is the one that its generated functions are for, or else the usual one for its instructions.
+    """
 
     def __init__(self, path: str | os.PathLike[str], core: CoreChoice | None = None) -> None:
-        self.path = Path(path)
+        require("core", core, CoreChoice | None)
+        self.path, core = Path(path), None if core is None else read_core(core)
         try:
             self._content = self.path.read_bytes()
         except OSError as error:
@@ -61,10 +66,10 @@ class Firmware:
             raise DuomaskError(f"{self.path} is not an ELF file", hint="pass the linked executable")
         try:
             elf = ELFFile(io.BytesIO(self._content))
-            self.core = self._identify(elf, core)
+            target = self._identify(elf)
             self.regions = self._read_regions(elf)
             self._symbols = self._read_symbols(elf)
-            records = self._read_records(elf)
+            records = self._read_records(elf, core)
             self._modes = _modes(elf)
             self.has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
         except DuomaskError:
@@ -72,13 +77,17 @@ class Firmware:
         except Exception as error:  # pyelftools raises nearly anything on a damaged file
             raise DuomaskError(f"{self.path} is a damaged ELF file ({error})") from error
         self.routines = tuple(record for record in records if isinstance(record, RoutineRecord))
+        named = {routine.options.profile.file for routine in self.routines}
+        if len(named) > 1:
+            raise DuomaskError(f"{self.path} has functions for different cores", hint="choose one with --core")
+        self.core = core_for(target, next(iter(named), core))
         self.tables = tuple(record for record in records if isinstance(record, TableRecord))
         labelled = frozenset(s.address for s in self._symbols if s.name.startswith(_REVEAL_PREFIX))
         self.reveals = labelled.union(*(routine.reveals for routine in self.routines))
         if not self._symbols:  # the file is stripped
             self._symbols = [Symbol(r.name, r.address, r.size, True, not r.signature, True) for r in self.routines]
 
-    def _identify(self, elf: ELFFile, core: CoreChoice | None) -> Core:
+    def _identify(self, elf: ELFFile) -> Target:
         if elf["e_machine"] not in ELF_TARGETS or elf.elfclass != 32 or not elf.little_endian:
             raise DuomaskError(
                 f"{self.path} is {elf.elfclass}-bit code for {elf.get_machine_arch()}",
@@ -88,7 +97,7 @@ class Firmware:
             raise DuomaskError(f"{self.path} is RV64 code", hint="the simulator runs little-endian Thumb-2 and RV32")
         if elf["e_type"] != "ET_EXEC":
             raise DuomaskError(f"{self.path} is not a linked executable", hint="link it statically first")
-        return core_for(ELF_TARGETS[elf["e_machine"]], core)
+        return ELF_TARGETS[elf["e_machine"]]
 
     def _read_regions(self, elf: ELFFile) -> tuple[Region, ...]:
         regions = []
@@ -130,9 +139,9 @@ class Firmware:
             if symbol.name and not symbol.name.startswith(("$", ".L")) and symbol["st_shndx"] != "SHN_UNDEF"
         ]
 
-    def _read_records(self, elf: ELFFile) -> list[RoutineRecord | TableRecord]:
+    def _read_records(self, elf: ELFFile, core: CoreChoice | None) -> list[RoutineRecord | TableRecord]:
         data = b"".join(section.data() for section in elf.iter_sections() if section.name == SECTION)
-        records = list(read_records(data, str(self.path)))
+        records = list(read_records(data, str(self.path), core))
         for record in records:
             if not any(r.start <= record.address <= r.start + len(r.data) - record.size for r in self.regions):
                 raise damaged_record(str(self.path), f"of {record.name}")

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from duomask.errors import DuomaskError
+from duomask.machine.cores import CoreChoice
 from duomask.machine.listing.facts import model_of, options_from, read_signature, signatures_in
 from duomask.machine.options import Options
 from duomask.machine.signature import Signature
@@ -49,8 +50,8 @@ class RoutineRecord:
     prelude: PreludeForm
 
 
-def record_macro(options: Options) -> str:
-    """Defines `duo_record`, which goes right after the function or table that it describes."""
+def record_macro(options: Options, core: str) -> str:
+    """Defines `duo_record`, which goes right after what it describes. `core` is what the header names, if anything."""
     return rf"""    {MACRO_START}
 1:
     .pushsection {SECTION}, "o", %progbits, \name
@@ -62,7 +63,7 @@ def record_macro(options: Options) -> str:
 #else
     .asciz "{PreludeForm.PLAIN}"
 #endif
-    .asciz "{model_of(options)}", "\name", "\about"
+    .asciz "{model_of(options, core)}", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -77,7 +78,7 @@ def record_line(name: str, about: Signature | str, reveals: Iterable[str] = ()) 
     return ", ".join([f"duo_record {name}", f'"{about}"', *reveals])
 
 
-def read_records(data: bytes, file: str) -> Iterator[RoutineRecord | TableRecord]:
+def read_records(data: bytes, file: str, core: CoreChoice | None = None) -> Iterator[RoutineRecord | TableRecord]:
     at = 0
     while at < len(data):
         if data[at] != _VERSION:
@@ -98,7 +99,7 @@ def read_records(data: bytes, file: str) -> Iterator[RoutineRecord | TableRecord
             raise damaged_record(file, f"of {name}")
         try:
             fields = {key: value.split("+") for key, _, value in (field.partition("=") for field in model.split())}
-            options = options_from(fields, "it")
+            options = options_from(fields, "it", core)
             signature = read_signature(name, *described[0]) if described else None
         except DuomaskError as error:
             raise DuomaskError(f"cannot use the record of {name} in {file}: {error.message}", hint=error.hint) from None

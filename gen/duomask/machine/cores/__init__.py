@@ -30,6 +30,9 @@ class CoreFile:
     base: "CoreFile | None"  # what it extends
     path: Path = field(compare=False, repr=False)
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def paths(self) -> tuple[Path, ...]:
         return (self.path, *(self.base.paths if self.base else ()))
@@ -51,12 +54,16 @@ class CoreFile:
 class Core:
     """A core file, applied to a target's instruction set."""
 
-    name: str
+    file: CoreFile
     isa: InstructionSet
     pipeline: Pipeline
     hazard: Hazard
     costs: Callable[[Iterable[Executed]], Iterator[int]]  # the cycles of each instruction
     model: str  # what reports call it
+
+    @property
+    def name(self) -> str:
+        return self.file.name
 
     def cycles(self, trace: Iterable[Executed]) -> int:
         return sum(self.costs(trace))
@@ -78,7 +85,7 @@ def _applied(file: CoreFile, target: Target) -> Core:
         message = f"core {file.name} runs {core.family} code, and this code is {target.facts.get('family')}"
         raise DuomaskError(message, hint=f"choose from {', '.join(fitting)}, or a file that extends one")
     costs = partial(CYCLE_MODELS[core.cycles.model], **core.cycles.parameters)
-    return Core(file.name, target.isa, core.pipeline(), core.hazards.wait_state, costs, core.model)
+    return Core(file, target.isa, core.pipeline(), core.hazards.wait_state, costs, core.model)
 
 
 def read_core(choice: CoreChoice, extenders: tuple[Path, ...] = ()) -> CoreFile:
@@ -87,7 +94,7 @@ def read_core(choice: CoreChoice, extenders: tuple[Path, ...] = ()) -> CoreFile:
     if not (word := os.fspath(choice)).endswith(".toml"):
         return _built_in(word)
     path = extenders[-1].parent / word if extenders else Path(word)
-    return _read(re.sub(r"[^\w.+-]", "_", path.name, flags=re.ASCII).lstrip(".+-")[-60:], path, extenders)
+    return _read(re.sub(r"[^\w.-]", "_", path.name, flags=re.ASCII)[-60:].lstrip(".-"), path, extenders)
 
 
 @cache

@@ -3,21 +3,22 @@
 import re
 
 from duomask.errors import DuomaskError
+from duomask.machine.cores import BUILT_IN, CoreChoice
 from duomask.machine.listing import FORMAT
 from duomask.machine.options import OPEN, Options
 from duomask.machine.signature import MAX_WIDTH, MAX_WORDS, QUALIFIERS, Parameter, Signature, contradiction
 from duomask.machine.targets import ASSEMBLY_TARGETS
 
 REGENERATE = "generate the file again"
-_FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts):[ \t]*(\S.*)", re.MULTILINE)
+_FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts|core):[ \t]*(\S.*)", re.MULTILINE)
 _SIGNATURE = re.compile(r"(\w+) ?\((.*)\) ?, ?(\d{1,7}) random words?", re.ASCII)
 _PARAMETER = re.compile(
     rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+) ?: ?\[*(u|arith)(\d{{1,4}})((?:; ?\d{{1,6}}\])*)", re.ASCII
 )
 
 
-def read_options(text: str, file: str) -> Options:
-    """The header is the comment that names a format, wherever it is."""
+def read_header(text: str, file: str) -> dict[str, list[str]]:
+    """The words of each field. The header is the comment that names a format, wherever it is."""
     comments = (dict(_FIELD.findall(part.partition("/*")[2])) for part in text.split("*/"))
     headers = [fields for fields in comments if fields.keys() >= {"format", "target", "leakage", "probe"}]
     if not headers:
@@ -30,18 +31,18 @@ def read_options(text: str, file: str) -> Options:
         raise DuomaskError(f"{file} has headers that differ", hint="keep one")
     if (version := first["format"][0]) != str(FORMAT):
         raise DuomaskError(f"{file} has format {version}, and this duomask reads {FORMAT}", hint="upgrade duomask")
-    return options_from(first, file)
+    return first
 
 
-def model_of(options: Options) -> str:
+def model_of(options: Options, core: str) -> str:
     """The header's fields on one line, as a record holds them."""
     fields = {name: getattr(options, name) for name in ("target", "leakage", "probe", "interrupts")}
-    fields["reserve"] = "+".join(options.reserve)
+    fields |= {"reserve": "+".join(options.reserve), "core": core}
     return " ".join(f"{name}={value}" for name, value in fields.items() if value)
 
 
-def options_from(fields: dict[str, list[str]], file: str) -> Options:
-    """From the words of each field of a header or a record."""
+def options_from(fields: dict[str, list[str]], file: str, core: CoreChoice | None) -> Options:
+    """From the words of each field of a header or a record. `core` replaces the one that they name."""
     target, leakage, probe = (fields.get(name, [""])[0] for name in ("target", "leakage", "probe"))
     if target not in ASSEMBLY_TARGETS:
         hint = f"assembly is for {', '.join(ASSEMBLY_TARGETS)}"
@@ -51,7 +52,9 @@ def options_from(fields: dict[str, list[str]], file: str) -> Options:
         raise DuomaskError(f"{file} reserves '{unknown[0]}', which is not a register", hint=REGENERATE)
     wait = fields.get("interrupts", [OPEN])[0]
     interrupts = int(wait) if re.fullmatch("[0-9]{1,10}", wait) else wait
-    return Options(target, leakage, probe, reserve, interrupts)
+    if core is None and "core" in fields and (core := fields["core"][0]) not in BUILT_IN:
+        raise DuomaskError(f"{file} is for the core {core}, which is not built in", hint="give its file with --core")
+    return Options(target, leakage, probe, reserve, interrupts, core)
 
 
 def signatures_in(comment: str) -> list[tuple[str, str, str]]:

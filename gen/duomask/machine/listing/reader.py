@@ -8,9 +8,10 @@ from functools import cache
 from itertools import chain
 
 from duomask.errors import DuomaskError, Position
+from duomask.machine.cores import CoreChoice
 from duomask.machine.isa import Instruction, Label, Role, tidy
 from duomask.machine.listing import REVEAL, Function, Listing
-from duomask.machine.listing.facts import REGENERATE, read_options, read_signature, signatures_in
+from duomask.machine.listing.facts import REGENERATE, options_from, read_header, read_signature, signatures_in
 from duomask.machine.listing.prelude import PRELUDE_START, prelude
 from duomask.machine.listing.statements import AssemblyLine, statements
 from duomask.machine.options import Options
@@ -29,15 +30,18 @@ _WITHOUT_EFFECT = re.compile(
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
 
-def read_listing(text: str, file: str, leakage: str | None = None, probe: str | None = None) -> Listing:
-    """`leakage` and `probe` replace what the file's header says."""
+def read_listing(
+    text: str, file: str, leakage: str | None = None, probe: str | None = None, core: CoreChoice | None = None
+) -> Listing:
+    """`leakage`, `probe` and `core` replace what the file's header says."""
     text = re.sub(r"\r\n?", "\n", text)
-    options = read_options(text, file)
+    header = read_header(text, file)
+    options, named_core = options_from(header, file, core), header.get("core", [""])[0]
     isa = options.profile.isa
     reader = _Reader(replace(options, leakage=leakage or options.leakage, probe=probe or options.probe))
     blocks = {
         "the interrupt prelude is not as duomask wrote it": prelude(isa, options.reserve),
-        "the macro duo_record is not as duomask writes it for this file's header": record_macro(options),
+        "the macro duo_record is not as duomask writes it for this file's header": record_macro(options, named_core),
     }
     fixed = {problem: [tidy(line) for line in block.splitlines()] for problem, block in blocks.items()}
     lines = statements(text, file, isa.comment, set(chain(*fixed.values())))
