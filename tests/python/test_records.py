@@ -26,7 +26,7 @@ export fn f(inout x: [u32; 2], independent y: u32, public out q: u32) {
 export fn alone(inout s: u32) { s = ~s }
 """
 TOOLS = {M4: "arm-none-eabi-", RV: "riscv64-unknown-elf-"}
-SCRIPT = "SECTIONS { .text 0 : { *(.text*) } .rodata 0x8000 : { *(.rodata*) } }"
+LAYOUT = ".text 0 : { *(.text*) } .rodata 0x8000 : { *(.rodata*) }"
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +37,10 @@ def generated(tmp_path_factory):
     return cache(lambda target: duomask.compile_file(path, duomask.Options(target, reserve=reserve[target])))
 
 
-def link(text, target, folder, *options, assembler=gnu_command, linker="ld", defines=()):
+def link(text, target, folder, *options, assembler=gnu_command, linker="ld", defines=(), rule=""):
     """The entry is `f`."""
     (folder / "f.S").write_text(text)
-    (folder / "f.ld").write_text(SCRIPT)
+    (folder / "f.ld").write_text(f"SECTIONS {{ {LAYOUT} {rule} }}")
     run(*assembler(target), *defines, "-c", folder / "f.S", "-o", folder / "f.o")
     command = [TOOLS[target] + "ld", *["-melf32lriscv"] * (target == RV)] if linker == "ld" else ["ld.lld"]
     run(*command, "-T", folder / "f.ld", "-e", "f", *options, folder / "f.o", "-o", folder / "f.elf")
@@ -96,6 +96,19 @@ def test_a_record_says_which_prelude_was_assembled(generated, target, assembler,
     routines = Firmware(path).routines
     assert {routine.prelude for routine in routines} == {form}
     assert all(symbols(path)[routine.name] == (routine.address, routine.size) for routine in routines)
+
+
+@pytest.mark.parametrize("target", [M4, RV])
+@pytest.mark.parametrize("linker", ["ld", "lld"])
+def test_the_manuals_line_serves_a_script_that_discards_the_rest(generated, target, linker, tmp_path):
+    rest = ".symtab 0 : { *(.symtab) } .strtab 0 : { *(.strtab) } .shstrtab 0 : { *(.shstrtab) } /DISCARD/ : { *(*) }"
+
+    def linked(rule):
+        path = link(generated(target).code, target, tmp_path, "--gc-sections", linker=linker, rule=rule + rest)
+        return [routine.name for routine in Firmware(path).routines], image(path, target)
+
+    (names, kept), (none, discarded) = linked(".duomask 0 : { *(.duomask) }"), linked("")
+    assert "f" in names and "alone" not in names and not none and kept == discarded
 
 
 def with_section(path, change):
