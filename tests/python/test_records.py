@@ -186,6 +186,16 @@ def test_records_must_be_as_duomask_writes_them(generated, target):
             read_listing(text.replace(old, new, 1), "f.S")
 
 
+def test_the_name_of_a_core_cannot_hide_code(generated):
+    def read(name):
+        text = generated(RV).code.replace(" * probe:", f" * core: {name}\n * probe:")
+        return read_listing(text.replace("interrupts=1000", f"interrupts=1000 core={name}"), "f.S", core="scarv")
+
+    assert read("mine.toml")
+    with pytest.raises(duomask.DuomaskError, match="not the name of a core"):
+        read('a";.popsection;nop;.pushsection".a')
+
+
 def test_edits_that_keep_the_records_true_are_read(generated):
     text = generated(M4).code
     assert len(read_listing(without_records(text), "f.S").functions) == 3

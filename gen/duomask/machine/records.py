@@ -98,7 +98,7 @@ def read_records(data: bytes, file: str, core: CoreChoice | None = None) -> Iter
         if form not in list(PreludeForm) or not is_described or any(not 0 <= a - address <= size for a in reveals):
             raise damaged_record(file, f"of {name}")
         try:
-            fields = {key: value.split("+") for key, _, value in (field.partition("=") for field in model.split())}
+            fields = {key: value.split("/") for key, _, value in (field.partition("=") for field in model.split())}
             options = options_from(fields, "it", core)
             signature = read_signature(name, *described[0]) if described else None
         except DuomaskError as error:
