@@ -11,7 +11,6 @@ from duomask import DuomaskError, InternalError, Options, compile_file, generate
 from duomask.cli import main
 from duomask.lang import modules, wide
 from duomask.lang.variants import variants_for
-from duomask.masking.walk import Walk
 from duomask.results.bits import Formulas, value_at
 
 
@@ -51,7 +50,7 @@ def test_a_wrong_adder_is_caught_although_its_source_agrees_with_it(monkeypatch)
 
 @pytest.mark.parametrize("target", ["c", "rv32i"])
 def test_code_that_is_wrong_only_in_place_is_caught(source, monkeypatch, target):
-    monkeypatch.setattr(Walk, "_check_alias", lambda *arguments: None)
+    monkeypatch.setattr("duomask.masking.parameters_to_copy", lambda *arguments: set())
     path = source("export fn f(out z: [u8; 3], x: [u8; 3]) { loop i in 0..3 { z[i] = x[2 - i] } }")
     with pytest.raises(InternalError, match="x is the same memory as z"):
         compile_file(path, Options(target), allow_leaks=True)

@@ -15,16 +15,15 @@ from duomask.driver.inspection import Assembly, Inspector
 from duomask.emit import render
 from duomask.emit.header import check_names, header
 from duomask.errors import DuomaskError, InternalError
-from duomask.ir import Amendment
 from duomask.lang.elaborator import elaborate
 from duomask.lang.modules import Loader, Module
 from duomask.machine.leakage import REGISTER, VALUE
 from duomask.machine.listing import Listing
 from duomask.machine.options import LEVELS, Options
 from duomask.machine.signature import Signature
-from duomask.masking import mask_program
+from duomask.masking import find_amendments, mask_program
+from duomask.masking.bounds import check_bounds
 from duomask.masking.lower import MaskedProgram
-from duomask.masking.walk import Incomplete
 from duomask.proof.interrupts import WAIT
 from duomask.proof.verdicts import FunctionReport
 from duomask.results.check import Result, check_program
@@ -107,15 +106,13 @@ def compile_job(job: Job, team: Team) -> Compiled:
 
 
 def _masked(job: Job) -> MaskedProgram:
-    amendments: dict[str, Amendment] = {}
-    while True:
-        program = elaborate(job.loader, job.module, job.options, job.defines, amendments)
-        if not any(routine.signature for routine in program.routines):
-            raise DuomaskError("there is nothing to compile", hint="mark a function with 'export fn'")
-        try:
-            return mask_program(program, job.options)
-        except Incomplete as incomplete:
-            amendments |= incomplete.amendments
+    elaborated = partial(elaborate, job.loader, job.module, job.options, job.defines)
+    program = elaborated({})
+    if not program.exports:
+        raise DuomaskError("there is nothing to compile", hint="mark a function with 'export fn'")
+    check_bounds(program)
+    amendments = find_amendments(program)
+    return mask_program(elaborated(amendments) if amendments else program, job.options)
 
 
 def _assembly(backend: Backend, dialect: Dialect, verify: _Verify) -> _Verified:

@@ -14,6 +14,7 @@ from duomask.machine.signature import Signature
 FRAME = "<frame>"  # the symbol for the start of a routine's buffers
 MAX_REGION_BYTES = 1 << 20  # in the buffers of one routine, or in one table
 PROMISES = ("below", "zero")
+ACCESSES = ("load", "load_byte", "store")
 
 
 @dataclass(eq=False, slots=True)
@@ -120,10 +121,14 @@ class Program:
     tables: dict[str, tuple[int, ...]]
     constants: dict[str, int]  # for the C header
 
+    @property
+    def exports(self) -> list[Routine]:
+        return [routine for routine in self.routines if routine.signature]
+
 
 @dataclass
 class Amendment:
-    """What an exported function needs beyond its source. Only the walk of `masking` can tell."""
+    """What an exported function needs beyond its source. Only the passes of `masking` can tell."""
 
     # The parameters that it works on a copy of, because an input may be the same memory as an output.
     staged: set[str] = field(default_factory=set)

@@ -1,30 +1,30 @@
-"""From operations on secrets to operations on shares, with the refreshes that make every value safe."""
+"""From operations on secrets to operations on shares, with the refreshes that make every value safe.
+
+The passes run in this order: `bounds`, `aliasing`, `liveness`, `planning` and `lower`.
+"""
 
 from duomask import ir
 from duomask.machine.leakage import Probe
 from duomask.machine.options import Options
+from duomask.masking.aliasing import parameters_to_copy
+from duomask.masking.liveness import elements_to_rewrite, find_usage
 from duomask.masking.lower import Lowering, MaskedProgram
-from duomask.masking.walk import Facts, Incomplete, Walk
+from duomask.masking.planning import plan
+
+
+def find_amendments(program: ir.Program) -> dict[str, ir.Amendment]:
+    """For the exported functions that need one."""
+    found = {
+        f.name: ir.Amendment(parameters_to_copy(program, f), elements_to_rewrite(program, f)) for f in program.exports
+    }
+    return {name: amendment for name, amendment in found.items() if amendment.staged or amendment.rewritten}
 
 
 def mask_program(program: ir.Program, options: Options) -> MaskedProgram:
-    hardware_masks = options.has_masked_instructions
-    facts = Facts(program, hardware_masks)
-    exports = [routine for routine in program.routines if routine.signature]
-    amendments: dict[str, ir.Amendment] = {}
-    settled = False
-    while not settled:  # a plan that changes may change the masks that reach every other
-        settled = True
-        for export in exports:
-            walk = Walk(program, export, facts, Probe(options.probe))
-            try:
-                walk.run()
-            except Incomplete as incomplete:
-                amendments |= incomplete.amendments
-            settled &= walk.settled
-        if amendments:
-            raise Incomplete(amendments)
-    lowering = Lowering(program, facts, hardware_masks)
+    """`program` is within its bounds, and has its amendments."""
+    usage = find_usage(program)
+    planners = plan(program, Probe(options.probe), options.has_masked_instructions)
+    lowering = Lowering(program, usage, planners, options.has_masked_instructions)
     for routine in program.routines:
         lowering.routine(routine)
     return lowering.result

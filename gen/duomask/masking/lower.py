@@ -8,8 +8,9 @@ from duomask.errors import Position, blame
 from duomask.ir import Block, Invocation, Loop, Op, Routine, Value
 from duomask.ir.builder import Builder
 from duomask.machine.isa.ise import MASKED_BY_NAME
+from duomask.masking.liveness import Usage
+from duomask.masking.planner import Planner
 from duomask.masking.remedies import Expander, Supply
-from duomask.masking.walk import Facts
 from duomask.proof.decide import Judge
 from duomask.proof.words import Word
 
@@ -35,9 +36,9 @@ class MaskedProgram(ir.Program):
 
 
 class Lowering:
-    def __init__(self, program: ir.Program, facts: Facts, hardware_masks: bool) -> None:
+    def __init__(self, program: ir.Program, usage: Usage, planners: dict[Block, Planner], hardware_masks: bool) -> None:
         self.result = MaskedProgram([], program.tables, program.constants, {}, {}, [])
-        self._facts, self._hardware_masks = facts, hardware_masks
+        self._usage, self._planners, self._hardware_masks = usage, planners, hardware_masks
         self._words: dict[Value, tuple[Value, ...]] = {}
         self._lowered: dict[Routine, tuple[Routine, int]] = {}  # with the random words that it draws
         self._result_words: dict[Routine, list[Value]] = {}  # with the constants and repeats that are not passed
@@ -62,7 +63,7 @@ class Lowering:
 
     def _declare(self, values: Sequence[Value]) -> list[Value]:
         for value in values:
-            control = not value.secret and value not in self._facts.data
+            control = not value.secret and value not in self._usage.data
             self._define(value, [Value(possible=value.possible, control=control) for _ in range(1 + value.secret)])
         return self._read(values)
 
@@ -116,39 +117,39 @@ class Lowering:
         return count
 
     def _block(self, block: Block) -> None:
-        facts, code = self._facts.blocks[block], self._code
+        usage, planner, code = self._usage, self._planners[block], self._code
         expander = Expander(self, self._words, self._hardware_masks)
         accesses: dict[Op, Op] = {}
         for op in block.ops:
             self._origin = code.origin = op.origin
             if op.kind == "gadget":
-                expander.expand(op, facts.planner.plans[op])
+                expander.expand(op, planner.plans[op])
                 for result in op.results:
                     self._define(result, self._words[result])
             elif op.kind == "shares":
                 self._define(op.results[0], self._read(op.args))
             elif op.kind == "split":
                 shares = expander.read(op.args[0])
-                if op in facts.planner.sealed:
-                    shares = expander.refresh(shares, Supply.FRESH, facts.planner.sealed[op])
+                if op in planner.sealed:
+                    shares = expander.refresh(shares, Supply.FRESH, planner.sealed[op])
                 self._words.update((result, (share,)) for result, share in zip(op.results, shares, strict=True))
-            elif op.kind in ("load", "load_byte") or op in self._facts.useful_stores:
-                after = tuple(accesses[other] for other in facts.order[op] if other in accesses)
+            elif op.kind in ("load", "load_byte") or op in usage.live_stores:
+                after = tuple(accesses[other] for other in usage.after[op] if other in accesses)
                 lowered = Op(
                     op.kind, tuple(self._read(op.args)), tuple(self._declare(op.results)), offset=op.offset, after=after
                 )
-                lowered.blind = op in self._facts.blind_stores
+                lowered.blind = op in usage.blind_stores
                 accesses[op] = code.append(lowered)
             elif op.results:
                 self._define(op.results[0], self.run(op.kind, self._read(op.args), op))
-        self.result.runs[code.block] = max(facts.runs.values(), default=0)
+        self.result.runs[code.block] = usage.runs[block]
         self.result.contexts[code.block] = [
             Context(
                 s.judge,
                 {v: w for value, words in s.entering.items() for v, w in zip(self._read([value]), words, strict=True)},
                 {self._words[load][0]: self._read([data])[0] for load, data in s.forwarded.items()},
             )
-            for s in [*facts.situations.values(), *facts.one_offs[-_MAX_ONE_OFFS:]]
+            for s in [*planner.situations.values(), *planner.one_offs[-_MAX_ONE_OFFS:]]
         ]
 
     # As a Sink

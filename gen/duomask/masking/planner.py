@@ -1,10 +1,13 @@
 """Chooses the remedies for one block, by trying them on the masks that enter it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
+from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Op, Value
+from duomask.machine.algebra import SELECTIVE
 from duomask.machine.isa.ise import MEANINGS
 from duomask.masking.remedies import Expander, Plan, Supply, remedies
 from duomask.proof.cuts import Piece
@@ -54,14 +57,26 @@ class _Trial:
         return results
 
 
+def _plain_operands(block: Block) -> Iterator[tuple[Op, Value, bool]]:
+    """Each with its operation, and whether only its exact value will do."""
+    for op in block.ops:
+        if op.kind not in ir.ACCESSES + ir.PROMISES:
+            exact = any(inner.kind in SELECTIVE for inner in (op.circuit.ops if op.circuit else [op]))
+            yield from ((op, arg, exact) for arg in op.args if not arg.secret and arg.constant is None)
+
+
 class Planner:
-    def __init__(self, block: Block, leaving: set[Value], hardware_masks: bool) -> None:
-        self.block = block
-        self.hardware_masks = hardware_masks
+    def __init__(self, block: Block, leaving: list[Value], hardware_masks: bool) -> None:
+        self.block, self.hardware_masks = block, hardware_masks
+        defined = {result for op in block.ops for result in op.results}
+        self.entering = [v for v in dict.fromkeys(ir.reads(block)) if v not in defined and v.constant is None]
+        self.leaving = dict.fromkeys(leaving)
+        self.operands = list(_plain_operands(block))
+        self.splits = {op.results[1]: op for op in block.ops if op.kind == "split"}  # by the share 1 that each gives
         self.plans: dict[Op, Plan] = {}
-        self.sealed: dict[
-            Op, int
-        ] = {}  # the splits that refresh first, so that an output's masks are uniform; their lanes
+        self.sealed: dict[Op, int] = {}  # the lanes of the splits that refresh first, to make an output's masks uniform
+        self.situations: dict[Hashable, Situation] = {}  # those that the plans as they stand were run on
+        self.one_offs: list[Situation] = []  # likewise, but too tangled to compare
         self.revision = 0  # counts changes of plan
         last_use = {arg: index for index, op in enumerate(block.ops) for arg in op.args}
         live = {arg: None for arg in last_use if arg.secret}
@@ -70,12 +85,10 @@ class Planner:
                 live.pop(result, None)
         for index, op in enumerate(block.ops):
             if op.kind == "gadget":
-                lenders = [
-                    value for value, _ in zip(reversed(live), range(_MAX_LENDERS), strict=False) if value not in op.args
-                ]
+                lenders = [value for value in islice(reversed(live), _MAX_LENDERS) if value not in op.args]
                 self.plans[op] = Plan(remedies(op, lenders, hardware_masks))
             for arg in op.args:
-                if last_use[arg] == index and arg not in leaving:
+                if last_use[arg] == index and arg not in self.leaving:
                     live.pop(arg, None)
             live.update((result, None) for result in op.results if result.secret and result in last_use)
 

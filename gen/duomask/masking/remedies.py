@@ -23,9 +23,7 @@ MaskSource = Value | Supply  # a secret lends its share 1
 class Remedy:
     refreshed: tuple[int, ...] = ()  # positions among the arguments
     refresh_from: MaskSource = Supply.FRESH
-    spares: tuple[
-        MaskSource, ...
-    ] = ()  # for `spare()` and for results that need a linear mask; fresh words when they run out
+    spares: tuple[MaskSource, ...] = ()  # for `spare()` and for results that need a linear mask; then fresh words
     fallback: Circuit | None = None  # to run in place of the gadget's own
 
 
