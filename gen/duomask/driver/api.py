@@ -16,7 +16,7 @@ from duomask.driver.rebuild import RecordingLoader, rebuilt
 from duomask.emit import render
 from duomask.emit.report import Report
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
-from duomask.lang.elaborator import check_exports
+from duomask.lang.exports import check_exports
 from duomask.lang.modules import STANDARD_LIBRARY, FunctionDef, Loader, read_text
 from duomask.lang.names import check_name
 from duomask.lang.parser import keywords

@@ -15,7 +15,7 @@ from duomask.driver.inspection import Assembly, Inspector
 from duomask.emit import render
 from duomask.emit.header import check_names, header
 from duomask.errors import DuomaskError, InternalError
-from duomask.lang.elaborator import elaborate
+from duomask.lang.exports import elaborate
 from duomask.lang.modules import Loader, Module
 from duomask.machine.leakage import REGISTER, VALUE
 from duomask.machine.listing import Listing

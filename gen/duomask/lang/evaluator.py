@@ -11,7 +11,6 @@ from duomask.lang.modules import Constant, FunctionDef, Module
 from duomask.lang.parser import Tree
 from duomask.lang.places import Assignable, Places, is_reference
 from duomask.lang.resolver import names_set_in, roots
-from duomask.lang.runtime import Turn
 from duomask.lang.values import (
     Arithmetic,
     Cast,
@@ -21,9 +20,10 @@ from duomask.lang.values import (
     elements,
     holds_secret,
     is_array,
-    leaves,
     rebuild,
+    scalars,
 )
+from duomask.lang.wiring import Turn
 from duomask.machine.signature import MAX_WORDS, Parameter, Signature
 
 MAX_CALL_DEPTH = 64
@@ -233,7 +233,7 @@ class Evaluator(Places):
             ], going_on
 
         if span:
-            initial = [leaf for leaf in leaves(template) if isinstance(leaf, Scalar)]
+            initial = scalars(template)
             scope.variables.update(
                 zip(before, rebuild(template, self.runtime.loop(span, initial, iterate)), strict=True)
             )

@@ -1,18 +1,17 @@
-"""What the evaluator, which checks types, asks of the elaborator, which emits code: words, memory, loops and calls."""
+"""What the evaluator asks of run-time values, with their types checked and the work counted."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from duomask.errors import DuomaskError, Position
+from duomask.errors import DuomaskError
 from duomask.lang.modules import FunctionDef
-from duomask.lang.values import Arithmetic, Scalar, Stored, describe, elements, is_array, lay_out, leaves
-from duomask.machine.isa.ise import MaskedOpcode
+from duomask.lang.values import Arithmetic, Scalar, Stored, describe, elements, is_array, lay_out, scalars
+from duomask.lang.wiring import Wiring
+from duomask.machine.options import Options
 from duomask.machine.signature import Parameter, limb_widths
 
-Turn = tuple[list[Any], Any]  # a loop's words at the bottom of its body, and its `while` word if it has one
-Body = Callable[[Scalar, list[Scalar]], Turn]
 _STEPS_FOR_A_LIMB = 4
 _COPIED_IN_A_STEP = 256  # elements of an array
 
@@ -30,22 +29,15 @@ def _flattened(value: Any) -> tuple[list[int], list[Any]]:
     return lengths, level
 
 
-class Runtime(ABC):
-    """The evaluator has checked types before it calls the abstract methods."""
+class Runtime(Wiring, ABC):
+    """The abstract methods need the evaluator, so the elaborator has them."""
 
-    origin: Position | None = None  # the source being evaluated
-    in_gadget = False
     max_steps = 1_000_000  # for one file, so that runaway unrolling ends
     _steps = 0
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
         self._tables: dict[int, tuple[list[Any], Stored]] = {}  # by the id of an array, which this keeps alive
-
-    @abstractmethod
-    def constant(self, width: int, number: int) -> Scalar: ...
-    @abstractmethod
-    def number(self, word: Any) -> int | None:
-        """A word's value, if it is public and known."""
 
     @abstractmethod
     def operate(self, name: str, *operands: Any) -> Scalar:
@@ -55,48 +47,6 @@ class Runtime(ABC):
     def arithmetic(self, name: str, *operands: Any) -> Any:
         """`reveal`, or a gadget of std/arithmetic.duo, by its name there."""
 
-    @abstractmethod
-    def limbs(self, word: Any) -> list[Scalar]: ...
-    @abstractmethod
-    def from_limbs(self, limbs: list[Any]) -> Scalar: ...
-    @abstractmethod
-    def reveal(self, word: Any) -> Scalar: ...
-    @abstractmethod
-    def share(self, word: Any, index: int) -> Scalar: ...
-    @abstractmethod
-    def shares(self, first: Any, second: Any) -> Scalar: ...
-    @abstractmethod
-    def draw(self, kind: str) -> Scalar:
-        """`random` or `spare`."""
-
-    @abstractmethod
-    def instruction(self, opcode: MaskedOpcode, operands: list[Any]) -> Scalar: ...
-    @abstractmethod
-    def allocate(self, size: int) -> tuple[Any, int]:
-        """The base and offset of `size` bytes that last until the current function returns."""
-
-    @abstractmethod
-    def constants(self, words: tuple[int, ...]) -> Any:
-        """The base of a read-only table."""
-
-    @abstractmethod
-    def advance(self, memory: Stored, index: Any, bound: int) -> Stored:
-        """`memory.moved(index)` for a run-time index, which must stay below `bound`."""
-
-    @abstractmethod
-    def require_zero(self, word: Any) -> None:
-        """For the upper limbs of an index or a shift amount."""
-
-    @abstractmethod
-    def distance(self, low: Any, high: Any) -> int | None:
-        """`high - low`, if that is the same on every iteration."""
-
-    @abstractmethod
-    def load(self, memory: Stored) -> Scalar: ...
-    @abstractmethod
-    def store(self, memory: Stored, word: Any) -> None: ...
-    @abstractmethod
-    def loop(self, span: range, initial: list[Any], body: Body) -> list[Scalar]: ...
     @abstractmethod
     def call(self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
         """`run` evaluates the function's body on arguments like these."""
@@ -147,7 +97,7 @@ class Runtime(ABC):
         return value
 
     def require_constant(self, value: Any) -> None:
-        if any(isinstance(leaf, Scalar) and self.number(leaf) is None for leaf in leaves(value)):
+        if any(self.number(word) is None for word in scalars(value)):
             raise DuomaskError("a constant must be public and known at compile time", hint="compute it in a function")
 
     def fetch(self, value: Any) -> Any:
@@ -201,7 +151,7 @@ class Runtime(ABC):
 
     def _new_table(self, array: list[Any]) -> Stored:
         lengths, level = _flattened(array)
-        width = next((entry.width for entry in leaves(array) if isinstance(entry, Scalar)), 32)
+        width = next((entry.width for entry in scalars(array)), 32)
         words = []
         for entry in level:
             number = self.number(self.word(entry, width)) if isinstance(entry, int | Scalar) else None

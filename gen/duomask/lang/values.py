@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from duomask.errors import DuomaskError
+from duomask.ir import Value
+from duomask.lang.affine import Affine
 from duomask.lang.modules import FunctionDef, Module
+from duomask.machine.algebra import signed
 from duomask.machine.signature import MAX_WIDTH, Parameter, limb_widths
 
 MAX_LENGTH = 1 << 16
@@ -14,10 +17,16 @@ MAX_LENGTH = 1 << 16
 
 @dataclass(frozen=True)
 class Scalar:
-    """A run-time word, as a type. The elaborator adds its contents."""
+    """A run-time word."""
 
     width: int
     secret: bool
+    limbs: tuple[Value, ...]
+    sum: Affine | None = None
+
+    def as_sum(self) -> Affine:
+        number = self.limbs[0].literal
+        return self.sum or (Affine(0, ((self.limbs[0], 1),)) if number is None else Affine(signed(number)))
 
 
 @dataclass(frozen=True)
@@ -141,6 +150,27 @@ def rebuild(template: Any, words: Iterable[Scalar]) -> Any:
         return next(supply) if isinstance(value, Scalar) else value
 
     return fill(template)
+
+
+def scalars(values: Any) -> list[Scalar]:
+    return [leaf for leaf in leaves(values) if isinstance(leaf, Scalar)]
+
+
+def all_limbs(values: Any) -> list[Value]:
+    return [limb for word in scalars(values) for limb in word.limbs]
+
+
+def rewire(template: Any, limbs: Iterable[Value]) -> Any:
+    """`template`, with the limbs of its words replaced in order."""
+    supply = iter(limbs)
+    return rebuild(
+        template, [Scalar(w.width, w.secret, tuple(next(supply) for _ in w.limbs)) for w in scalars(template)]
+    )
+
+
+def limb_ranges(values: Any) -> list[int]:
+    """For each limb, all the bits that its type allows."""
+    return [(1 << bits) - 1 for word in scalars(values) for bits in limb_widths(word.width)]
 
 
 def describe(value: Any) -> str:
