@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks import kernels
-from benchmarks.ciphers import CIPHERS, TARGETS, Cipher
-from benchmarks.library import COMPILERS, Library
+from benchmarks.ciphers import CIPHERS, MAIN_TARGET, TARGETS, Cipher
+from benchmarks.library import Library
 from duomask import DuomaskError, Options
 from duomask.cli.bench import describe
 from duomask.cli.common import table
 from duomask.machine.options import LEVELS
+from duomask.machine.targets import ASSEMBLY_TARGETS
 
 
 def _held(figure: int, limit: int | None) -> str:
@@ -26,7 +27,7 @@ def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[in
         for blocks in counts or sorted(goals or {1}):
             call = library.encryption(cipher, blocks)
             limit = cipher.random_limit(blocks)
-            held = library.target == "cortex-m4" and blocks in goals
+            held = library.target == MAIN_TARGET and blocks in goals
             cycles, drawn = (-(-figure // blocks) for figure in (call.cycles, call.random_bytes))
             plain = library.plain(cipher, blocks).cycles // blocks
             baselines = plain, library.on_jungk_adder(cipher, leakage) or "-"
@@ -51,7 +52,7 @@ def _show_sizes(library: Library, ciphers: Sequence[Cipher]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Measure the library through its C API.")
     add = parser.add_argument
-    add("--target", action="append", choices=COMPILERS, help=f"repeatable (default: {', '.join(TARGETS)})")
+    add("--target", action="append", choices=ASSEMBLY_TARGETS, help=f"repeatable (default: {', '.join(TARGETS)})")
     add("--cipher", action="append", choices=CIPHERS, help="repeatable (default: all)")
     add("--blocks", action="append", type=int, help="in a call; repeatable. Leaves out the sizes")
     add("--profile", choices=("line", "function"), help="list where the cycles go. Leaves out the sizes")
@@ -74,7 +75,7 @@ def main() -> None:
                 for blocks in options.blocks or cipher.goals.get(target, [1]):
                     call = library.call(cipher, blocks, profile=True)[cipher.directions[0]]
                     print(describe([call], options.profile), end="\n\n")
-            if target == "cortex-m4" and not (options.blocks or options.profile):
+            if target == MAIN_TARGET and not (options.blocks or options.profile):
                 small = Library(target, folder / "small", bulk=False, kernels=files)
                 _show_sizes(library, ciphers)
                 _show_speed(small, ciphers, (), options.leakage)

@@ -16,7 +16,7 @@ class Cipher:
 
     @property
     def bulk_blocks(self) -> int:
-        return max(self.goals["cortex-m4"])
+        return max(self.goals[MAIN_TARGET])
 
     def random_limit(self, blocks: int) -> int:
         """In bytes a block. This and the next limits hold on the Cortex-M4."""
@@ -31,7 +31,8 @@ class Cipher:
 
 
 _BOTH = ("encrypt", "decrypt")
-TARGETS = ("cortex-m4", "rv32i", "rv32i-ise")
+MAIN_TARGET = "cortex-m4"  # randomness and size have goals there too
+TARGETS = (MAIN_TARGET, "rv32i", "rv32i-ise")  # those with goals for speed
 CIPHERS = {
     cipher.name: cipher
     for cipher in (

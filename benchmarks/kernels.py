@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmarks.ciphers import Cipher
 from duomask import Generated, Options, compile_file, generate_adder
+from duomask.machine.targets import TARGETS
 from duomask.support.files import write_all
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,7 +24,7 @@ def as_in_papers(target: str, leakage: str) -> Options:
 
 
 def committed(target: str) -> list[Path]:
-    return sorted((ROOT / "lib/generated" / target.replace("cortex-m4", "cortex-m")).glob("*.S"))
+    return sorted((ROOT / "lib/generated" / TARGETS[target].facts["kernels"]).glob("*.S"))
 
 
 def units(ciphers: Iterable[Cipher]) -> list[Path]:

@@ -14,15 +14,8 @@ from benchmarks.ciphers import Cipher
 from benchmarks.kernels import ROOT, as_in_papers, committed, reports, textbook
 from duomask import DuomaskError
 from duomask.bench import Measurement, measure_function
+from duomask.machine.targets import TARGETS
 from duomask.sim import Argument, Firmware, Output, Public, Rng, Split
-
-_ARM, _RISCV = "arm-none-eabi", "riscv64-unknown-elf"
-COMPILERS = {
-    "cortex-m4": (_ARM, "-mcpu=cortex-m4", "-mthumb"),
-    "rv32i": (_RISCV, "-march=rv32i", "-mabi=ilp32"),
-    "rv32i-zbb": (_RISCV, "-march=rv32i_zbb", "-mabi=ilp32"),
-    "rv32i-ise": (_RISCV, "-march=rv32im", "-mabi=ilp32"),
-}
 
 
 def _run(*command: object, cwd: Path | None = None) -> str:
@@ -32,10 +25,16 @@ def _run(*command: object, cwd: Path | None = None) -> str:
     return done.stdout.strip()
 
 
+def _compiler(target: str) -> list[str]:
+    facts = TARGETS[target].facts
+    return [f"{facts['triple']}-gcc", *facts["flags"].split()]
+
+
 @cache
 def _runtime(target: str) -> tuple[Path, list[object]]:
     """picolibc's headers, and the libraries to link."""
-    triple, *flags = (word.replace("_zbb", "") for word in COMPILERS[target])
+    facts = TARGETS[target].facts
+    triple, flags = facts["triple"], facts.get("libc_flags", facts["flags"]).split()
     picolibc = Path("/usr/lib/picolibc", triple)
     variant, libgcc = (_run(f"{triple}-gcc", *flags, f"-print-{x}") for x in ("multi-directory", "libgcc-file-name"))
     return picolibc / "include", [picolibc / "lib" / variant / "libc.a", libgcc]
@@ -63,9 +62,8 @@ class Library:
         return objects + [self._folder / f"{source.stem}.o" for source in self._assembly]
 
     def _gcc(self, *arguments: object) -> None:
-        triple, *cpu = COMPILERS[self.target]
         self._folder.mkdir(parents=True, exist_ok=True)
-        _run(f"{triple}-gcc", *cpu, *arguments, cwd=self._folder)
+        _run(*_compiler(self.target), *arguments, cwd=self._folder)
 
     def _link(self, roots: Sequence[str]) -> Path:
         elf = self._folder / f"{roots[0]}.elf"
@@ -139,8 +137,7 @@ class Library:
 
 
 def link_kernels(target: str, assembly: Path) -> Firmware:
-    triple, *cpu = COMPILERS[target]
-    _run(f"{triple}-gcc", *cpu, "-nostdlib", "-Wl,-e,0", assembly, "-o", assembly.with_suffix(".elf"))
+    _run(*_compiler(target), "-nostdlib", "-Wl,-e,0", assembly, "-o", assembly.with_suffix(".elf"))
     return Firmware(assembly.with_suffix(".elf"))
 
 

@@ -1,5 +1,7 @@
 # Which duomask target fits the core that the C compiler builds for.
 
+include("${CMAKE_CURRENT_LIST_DIR}/Targets.cmake")
+
 # Sets `result` to what the compiler says to core_probe.c, with any further arguments as options.
 function(_duomask_compile_probe result)
   # Firmware gives its CPU flags through add_compile_options as often as through CMAKE_C_FLAGS.
@@ -42,12 +44,13 @@ endfunction()
 # since no macro announces the masking extension.
 function(_duomask_misfit result wanted)
   set(${result} "" PARENT_SCOPE)
-  if(wanted STREQUAL "c" OR (DEFINED DUOMASK_CHECK_CORE AND NOT DUOMASK_CHECK_CORE))
+  _duomask_target_fact(wanted_family "${wanted}" family)
+  if(NOT wanted_family OR (DEFINED DUOMASK_CHECK_CORE AND NOT DUOMASK_CHECK_CORE))
     return()
   endif()
   _duomask_probe_core(target reason)
-  string(REGEX MATCH "^(cortex-m|rv32i)" family "${wanted}")
-  if(NOT target MATCHES "^${family}")
+  _duomask_target_fact(family "${target}" family)
+  if(NOT family STREQUAL wanted_family)
     string(REGEX REPLACE "for c$" "for a host" reason "${reason}")
     set(${result} "duomask's ${wanted} code does not fit this core: ${reason}.
 If the CPU flags are set on single CMake targets, where this check cannot see them, set DUOMASK_CHECK_CORE to OFF."

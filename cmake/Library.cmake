@@ -11,19 +11,17 @@ target_compile_definitions(duomask PRIVATE DUOMASK_BULK=$<BOOL:${DUOMASK_BULK}>)
 target_compile_options(duomask PRIVATE "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:-ffunction-sections;-fdata-sections>")
 
 # The library remembers its settings, so that a user's own generated code follows them.
-foreach(setting IN ITEMS DUOMASK_TARGET DUOMASK_LEAKAGE DUOMASK_PROBE DUOMASK_RESERVE DUOMASK_INTERRUPTS
+foreach(setting IN ITEMS DUOMASK_TARGET DUOMASK_CORE DUOMASK_LEAKAGE DUOMASK_PROBE DUOMASK_RESERVE DUOMASK_INTERRUPTS
                          DUOMASK_INTERRUPT_HOOKS)
   set_property(TARGET duomask PROPERTY ${setting} "${${setting}}")
   set_property(TARGET duomask APPEND PROPERTY EXPORT_PROPERTIES ${setting})
 endforeach()
 
 function(_duomask_add_committed_kernel name)
-  string(REGEX REPLACE "^cortex-m.*" "cortex-m" family ${DUOMASK_TARGET})
-  set(folder "${PROJECT_SOURCE_DIR}/lib/generated/${family}")
-  set(code "${folder}/${name}.S")
-  if(family STREQUAL "c")
-    set(code "${folder}/${name}.c")
-  endif()
+  _duomask_target_fact(kernels ${DUOMASK_TARGET} kernels)
+  _duomask_code_suffix(suffix ${DUOMASK_TARGET})
+  set(folder "${PROJECT_SOURCE_DIR}/lib/generated/${kernels}")
+  set(code "${folder}/${name}.${suffix}")
   if(NOT EXISTS "${code}")
     message(FATAL_ERROR "${code} is missing: run scripts/regenerate.")
   endif()
@@ -37,7 +35,7 @@ endfunction()
 foreach(unit IN LISTS units)
   cmake_path(GET unit STEM name)
   if(DUOMASK_LEAKAGE STREQUAL "pipeline" AND DUOMASK_PROBE STREQUAL "word" AND NOT DUOMASK_RESERVE
-     AND DUOMASK_INTERRUPTS MATCHES "^(1000|open)$")
+     AND NOT DUOMASK_CORE AND DUOMASK_INTERRUPTS MATCHES "^(1000|open)$")
     _duomask_add_committed_kernel(${name})
   else()
     _duomask_generate(duomask PRIVATE ${name} "${unit}" compile "${unit}")

@@ -5,7 +5,6 @@ export PATH="$PWD/.venv/bin:$PATH"
 
 BUILD=${DUOMASK_BUILD_DIR:-$PWD/build}
 JOBS=$(nproc)
-CORES=(cortex-m3 cortex-m4 cortex-m33 rv32i rv32i-zbb rv32i-ise)
 
 # The outermost script starts with an empty cache, and those that it calls share it. So a check compiles everything
 # itself, but only once. To keep a cache from one run to the next, name its folder in DUOMASK_RUN_CACHE.
@@ -17,6 +16,14 @@ export DUOMASK_CACHE_DIR=$DUOMASK_RUN_CACHE
 
 step() {
     printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60))
+}
+
+# targets KEY prints the name of each target that has this key in cmake/targets.json, and then its value.
+targets() {
+    python3 -c 'import json, sys
+for target in json.load(sys.stdin)["targets"]:
+    if sys.argv[1] in target:
+        print(target["name"], target[sys.argv[1]])' "$1" <cmake/targets.json
 }
 
 # Shows a command's output only if it fails.

@@ -502,7 +502,8 @@ def test_changing_a_source_or_its_import_rebuilds(project, using, tool):
 
 
 def test_regenerate_finds_and_mends_stale_code(tmp_path):
-    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    for folder in ("scripts", "cmake"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / "lib/toy").mkdir(parents=True)
     source, generated = tmp_path / "lib/toy/duo_toy.duo", tmp_path / "lib/generated/cortex-m"
 
