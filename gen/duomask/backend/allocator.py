@@ -11,10 +11,20 @@ from duomask.errors import Position
 from duomask.ir import FRAME, Value
 from duomask.machine.algebra import signed
 from duomask.machine.isa import Form, Instruction, Role
-from duomask.machine.leakage import Tap
 
 ARGUMENTS = "<arguments>"  # the symbol for arguments that the caller put on the stack
-_EVICTION = 6.0  # more than any other reason to avoid a register
+
+# Costs, in cycles. A fraction is for something that only may happen.
+REGISTER_COST = 4  # to save one, clear it twice and restore it
+_CLEAR, _RELOAD, _SHELTER = 1, 2, 4  # the last takes a value from one slot to another
+_FIRST_PRESERVED, _FIRST_SCRATCH = 1.75, 0.75  # once in a call, for one more register. Later code may take it anyway
+_EVICTION = 6.0  # a spill, a reload and their clears: more than any other reason to avoid a register
+_URGENCY = 1000  # divided by the distance to the victim's next use, so that the furthest goes first
+_SAVED_DISCOUNT = 1.5  # a victim that needs no store counts as this many times as far away
+_HINT_GAIN, _PAIR_HINT_GAIN = 0.9, 1.9  # the moves that a hint saves, yet too little to pay for as many clears
+_PUBLIC_GAIN = 0.2  # a control value in the public register leaves another one for data
+_MATE_GAIN = 3  # a share beside its mate: no pair has to be put together
+_SPLIT_PAIR = 0.5  # a lone value in a free pair, which shares may need
 _MISPLACED = 400.0  # for a share outside its pair: more than evicting anything that is not about to be used
 
 
@@ -77,34 +87,33 @@ class Allocator:
         value = self.code.registers[register]
         return value not in self.next_use or self.code.registers.count(value) > 1
 
-    def accepts(self, register: int, value: Value) -> bool:
-        return value.control or register != self.dialect.public
-
     # Choosing
 
     def _taking_cost(self, register: int) -> float:
         value = self.code.registers[register]
         if value is None or self.is_free(register):
-            unused = register not in self.code.written
-            return unused * (3.5 if register in self.dialect.isa.preserved else 1.5) / (self.runs + 1) / 2
+            first_use = _FIRST_PRESERVED if register in self.dialect.isa.preserved else _FIRST_SCRATCH
+            return 0 if register in self.code.written else first_use / (self.runs + 1)
         is_saved = value.constant is not None or self.slot_of(value) is not None
-        return _EVICTION + 1000 / ((self.next_use[value] - self.now + 2) * (1.5 if is_saved else 1))
+        return _EVICTION + _URGENCY / ((self.next_use[value] - self.now + 2) * (_SAVED_DISCOUNT if is_saved else 1))
 
     def _placement_cost(self, register: int, value: Value) -> float:
-        hint = self.hints.get(value)
-        cost = -0.9 * (hint == (register, False)) - 0.2 * (register == self.dialect.public)
+        cost = -_HINT_GAIN * self._is_hinted(register, value) - _PUBLIC_GAIN * (register == self.dialect.public)
         if value in self.mates:
             mate, half = self.mates[value]
             if register % 2 != half or register ^ 1 not in self.usable:
                 return cost + _MISPLACED
             if self.code.registers[register ^ 1] is mate:
-                return cost - 3
+                return cost - _MATE_GAIN
             if self._is_in_its_half(mate):
                 return cost + _MISPLACED / 2
             return cost + (0 if self.is_free(register ^ 1) else self._taking_cost(register ^ 1))
-        if self.dialect.paired:  # leave whole pairs for those who need them
-            cost += 0.5 * (register ^ 1 in self.usable and self.is_free(register ^ 1))
+        if self.dialect.paired:
+            cost += _SPLIT_PAIR * (register ^ 1 in self.usable and self.is_free(register ^ 1))
         return cost
+
+    def _is_hinted(self, register: int, value: Value) -> bool:
+        return self.hints.get(value) == (register, False)
 
     def _is_in_its_half(self, value: Value) -> bool:
         register = self.register_of(value)
@@ -113,40 +122,29 @@ class Allocator:
     def cheapest(
         self, values: Sequence[Value], keep: Collection[int] = (), sources: Collection[int] = (), load: bool = False
     ) -> tuple[float, int]:
-        """The best register for one value, or even register for two.
-
-        It may be a source if that is dead and no conflict.
-        """
-        code, ranked = self.code, []
+        """The best register for one value, or even register for two. A dead source will do, if it is no conflict."""
+        code, ranked, is_pair = self.code, [], len(values) > 1
+        shunned = None if values[0].control else self.dialect.public
         for first in self.usable:
             group = range(first, first + len(values))
-            if len(values) > 1 and (first % 2 or first + 1 not in self.usable):
+            if first == shunned or (is_pair and (first % 2 or first + 1 not in self.usable)):
                 continue
-            if any(r in keep or (r in sources and not self.is_free(r)) for r in group) or not self.accepts(
-                first, values[0]
-            ):
+            if any(r in keep or (r in sources and not self.is_free(r)) for r in group):
                 continue
             cost = sum(map(self._taking_cost, group))
-            cost += (
-                self._placement_cost(first, values[0])
-                if len(values) == 1
-                else -1.9 * (self.hints.get(values[0]) == (first, False))
-            )
-            ranked.append((cost, first))
+            if is_pair:
+                ranked.append((cost - _PAIR_HINT_GAIN * self._is_hinted(first, values[0]), first))
+            else:
+                ranked.append((cost + self._placement_cost(first, values[0]), first))
         best = (float("inf"), -1)
         for cost, first in sorted(ranked):
             if cost >= best[0]:
                 break
             clashing = [first + n for n, value in enumerate(values) if code.register_conflict(first + n, value)]
             if not any(register in sources for register in clashing):
-                best = min(best, (cost + (len(clashing) or (load and self._old_content_clashes(first))), first))
+                clears = len(clashing) or bool(load and code.load_clashes(None, replaced=code.registers[first]))
+                best = min(best, (cost + _CLEAR * clears, first))
         return best
-
-    def _old_content_clashes(self, register: int) -> bool:
-        code, opcode = self.code, self.dialect.isa["word", Form.LOAD]
-        if not any(touch.tap is Tap.OLD_RESULT for touch in self.dialect.core.pipeline.touches(opcode)):
-            return False
-        return bool(code.pass_through(code.latches, opcode, [None], [None], code.registers[register])[1])
 
     def take(
         self, values: Sequence[Value], keep: Collection[int] = (), sources: Collection[int] = (), load: bool = False
@@ -265,9 +263,8 @@ class Allocator:
         self.hints, self.first_slot = hints, first_slot
 
     def _store_cost(self, value: Value, slot: int) -> int:
-        code = self.code
-        clashes = code.pass_through(code.latches, self.dialect.isa["word", Form.STORE], [None, value], [])[1]
-        return 4 * self._needs(code.slots.get(slot), slot) + 2 * (self.register_of(value) is None) + bool(clashes)
+        is_taken, is_absent = self._needs(self.code.slots.get(slot), slot), self.register_of(value) is None
+        return _SHELTER * is_taken + _RELOAD * is_absent + _CLEAR * bool(self.code.store_clashes(value))
 
     def _arrange_registers(self, wanted: dict[int, Value]) -> None:
         code, isa = self.code, self.dialect.isa
@@ -283,9 +280,11 @@ class Allocator:
 
         def cost(register: int) -> int:
             value = wanted[register]
-            opcode = isa["move", Form.MOVE] if self.register_of(value) is not None else isa["word", Form.LOAD]
-            sources = [value if opcode.form is Form.MOVE else None]
-            return 2 * is_blocked(register) + bool(code.pass_through(code.latches, opcode, sources, [value])[1])
+            if self.register_of(value) is None:
+                clashes = code.load_clashes(value)
+            else:
+                _, clashes = code.pass_through(code.latches, isa["move", Form.MOVE], [value], [value])
+            return _RELOAD * is_blocked(register) + _CLEAR * bool(clashes)
 
         while pending := [register for register, value in wanted.items() if code.registers[register] is not value]:
             register = min(pending, key=cost)

@@ -1,7 +1,10 @@
 """A beam search for the order, operand order and registers with which a block takes the fewest cycles.
 
 Each turn adds one node to every partial schedule, in every possible way, and keeps the cheapest results. A node stays
-within a window around its place in the order given. All arrays have one row for each schedule or candidate.
+within a window around its place in the order given: at turn t, *place* p of the window is node t - _LAG + p.
+
+Comments give the axes of an array, as in [row, register]. A row is one schedule or one move. `graph` explains nodes and
+stays, and `prices` kinds and patterns. tests/python/test_beam.py prices one schedule at a time, in plain Python.
 """
 
 from dataclasses import dataclass, fields
@@ -11,11 +14,12 @@ import numpy as np
 
 from duomask.backend.emitter import Emitter
 from duomask.backend.graph import NOWHERE, Graph
-from duomask.backend.prices import Prices, Grid
+from duomask.backend.prices import REGISTER_BIT, Grid, Prices
 from duomask.machine.isa import Form
 
 _LAG, _LEAD = 16, 24  # how many places a node may be put off, and brought forward
 _WINDOW = _LAG + _LEAD
+_PLACES = np.arange(_WINDOW, dtype=np.int8)
 _DEPTH = 4  # values remembered of those that one latch may hold
 
 # Costs are in hundredths of a cycle.
@@ -32,6 +36,7 @@ class Choice(NamedTuple):
     node: int
     swapped: int
     register: int
+    cost: int  # of the schedule up to here
 
 
 @dataclass
@@ -42,29 +47,29 @@ class _Rows:
 
 @dataclass
 class _Schedules(_Rows):
-    cost: Grid
-    done: Grid  # a hash of the set of nodes
-    pending: Grid  # by place in the window
-    waiting: Grid  # by place: for how many nodes
-    spare: Grid  # by place: the registers that would be free there, if the rest ran in the order given
-    stays: Grid  # by register
-    free: Grid  # by register
-    latches: Grid  # by latch: values, latest first
-    last: Grid  # the latest form
-    loading: Grid  # by age in issue slots: the stays that loads have yet to deliver
-    port: Grid  # the register last read as a second operand
+    cost: Grid  # [row]
+    done: Grid  # [row]: a hash of the set of nodes
+    pending: Grid  # [row, place]: whether the node has yet to run
+    waiting: Grid  # [row, place]: for how many nodes
+    spare: Grid  # [row, place]: how many registers would be free there, if the rest ran in the order given
+    stays: Grid  # [row, register]
+    free: Grid  # [row, register]
+    latches: Grid  # [row, latch, _DEPTH]: values, latest first
+    last: Grid  # [row]: the latest form
+    loading: Grid  # [row, age in issue slots]: the stays that loads have yet to deliver
+    port: Grid  # [row]: the register last read as a second operand
 
 
 @dataclass
 class _Moves(_Rows):
-    row: Grid
-    node: Grid
-    spare: Grid
-    ending: Grid  # by operand: the stay, if this is its last use
-    swapped: Grid
-    pattern: Grid
-    stall: Grid
-    cost: Grid  # in all, but for the cycles of this node
+    row: Grid  # [row]: the schedule that it extends
+    node: Grid  # [row]
+    spare: Grid  # [row, place]: as in the schedule, after the move
+    ending: Grid  # [row, operand]: the stay, if this is its last use
+    swapped: Grid  # [row]
+    pattern: Grid  # [row]
+    stall: Grid  # [row]: cycles of waiting for a load
+    cost: Grid  # [row]: in all; without the cycles of this node until it has a register
 
 
 class Beam:
@@ -73,17 +78,18 @@ class Beam:
         self._graph, self._prices, self._code = graph, Prices(graph, code), code
         size, stays = len(graph.requests), len(graph.held)
         self._opening, self._stale_load = opening, stale_load
-        self._wishes = np.array(wishes)
-        self._wished_at = np.full(len(graph.entry), size)  # by register
+        self._wishes = np.array(wishes)  # [node]
+        self._wished_at = np.full(len(graph.entry), size)  # [register]: the node that wishes for it
         self._wished_at[self._wishes[self._wishes != NOWHERE]] = np.flatnonzero(self._wishes != NOWHERE)
         self._typical = np.array([_TYPICAL.get(form, CYCLE) for form in graph.forms])
+        # [node, operand]: whether the result may take its register. Never for a load, so that a clear can precede it.
         replaceable = self._prices.conflict(graph.value[graph.sources], graph.value[graph.result, None]) == 0
-        self._replaceable = replaceable & (graph.forms != Form.LOAD)[:, None]  # so that a clear can precede a load
+        self._replaceable = replaceable & (graph.forms != Form.LOAD)[:, None]
 
-        # Columns are padded, so that the window of turn t starts at column t.
-        self._spare = np.pad(np.array(graph.spare_registers(), np.int8), (_LAG, _WINDOW))
-        self._precedes = np.zeros((size, _LAG + size + _WINDOW), np.int8)
-        self._reads = np.zeros((stays, _LAG + size + _WINDOW), bool)
+        # A column is a node plus _LAG, so that the window of turn t starts at column t.
+        self._spare = np.pad(np.array(graph.spare_registers(), np.int8), (_LAG, _WINDOW))  # [column]
+        self._precedes = np.zeros((size, _LAG + size + _WINDOW), np.int8)  # [node, column]
+        self._reads = np.zeros((stays, _LAG + size + _WINDOW), bool)  # [stay, column]
         for node, earlier in enumerate(graph.after):
             self._precedes[list(earlier), _LAG + node] = 1
             self._reads[graph.sources[node], _LAG + node] = True
@@ -99,7 +105,7 @@ class Beam:
             schedules = self._apply(schedules.take(moves.row), moves, registers, turn)
             kept = self._distinct(schedules)[:width]
             schedules = self._slide(schedules.take(kept), turn)
-            history.append(np.stack([moves.row, moves.node, moves.swapped, registers], axis=1)[kept])
+            history.append(np.stack([moves.row, moves.node, moves.swapped, registers, moves.cost], axis=1)[kept])
         choices, row = [], 0
         for table in reversed(history):
             row, *choice = table[row].tolist()
@@ -109,8 +115,8 @@ class Beam:
     def _start(self) -> _Schedules:
         graph, latches = self._graph, np.zeros((len(self._prices.latches), _DEPTH), int)
         for latch, name in enumerate(self._prices.latches):
-            held = [value for value, _ in self._code.latches.get(name, ()) if value in graph.values][::-1][:_DEPTH]
-            latches[latch, : len(held)] = list(map(graph.values.index, held))
+            held = [value for value, _ in self._code.latches.held[name][::-1] if value and value in graph.values]
+            latches[latch, : len(held)] = list(map(graph.values.index, held[:_DEPTH]))
         nodes = np.arange(-_LAG, _LEAD)
         start = {
             "cost": 0,
@@ -129,22 +135,22 @@ class Beam:
 
     def _moves(self, schedules: _Schedules, turn: int) -> _Moves:
         """The nodes that can run next, and leave enough registers for those that they overtake."""
-        graph, prices, places = self._graph, self._prices, np.arange(_WINDOW, dtype=np.int8)
+        graph = self._graph
         ready = schedules.pending & (schedules.waiting == 0)
-        ready[schedules.pending[:, 0], 1:] = False
+        ready[schedules.pending[:, 0], 1:] = False  # a node that is about to leave the window must run
         row, place = ready.nonzero()
         node = turn - _LAG + place
-        others = schedules.pending[row]
+        others = schedules.pending[row]  # [row, place], like the next two
         others[np.arange(len(row)), place] = False
-        overtaken = others & (places < place.astype(np.int8)[:, None])
+        overtaken = others & (place.astype(np.int8)[:, None] > _PLACES)
         spare = schedules.spare[row] - (overtaken & graph.takes[node, None])
         ending = graph.sources[node]
         ending[ending[:, 0] == ending[:, 1], 1] = 0
-        for stay in ending.T:
-            needed_before = ((self._reads[stay, turn : turn + _WINDOW] & others) * (places + 1)).max(axis=1)
+        for stay in ending.T:  # an operand frees its register early, for the overtaken nodes after its other readers
+            needed_before = ((self._reads[stay, turn : turn + _WINDOW] & others) * (_PLACES + 1)).max(axis=1)
             is_local = graph.moves[stay] & (graph.last_read[stay] < min(turn + _LEAD, len(graph.requests)))
-            spare += overtaken & (places >= needed_before[:, None]) & is_local[:, None]
-            stay *= is_local & (needed_before == 0)
+            spare += overtaken & (needed_before[:, None] <= _PLACES) & is_local[:, None]
+            stay *= is_local & (needed_before == 0)  # this writes to `ending`
         in_place = ((ending > 0) & self._replaceable[node]).any(axis=1)
         has_room = schedules.free[row].any(axis=1) | ~graph.takes[node] | in_place
         possible = np.flatnonzero(has_room & (spare.min(axis=1) >= 0))
@@ -153,54 +159,52 @@ class Beam:
         chosen, swapped = np.concatenate([possible, swapping]), np.repeat([0, 1], [len(possible), len(swapping)])
         cost = (schedules.cost[row] + _DISORDER * overtaken.sum(axis=1) - self._typical[node])[chosen]
         row, node = row[chosen], node[chosen]
-        clashes = prices.conflict(schedules.latches[row], prices.entering[node, swapped, :, None])
-        pattern = (clashes.view(np.int32)[:, :, 0] != 0) @ prices.latch_bits | prices.forced[node]
+        pattern = self._clashes(schedules.latches[row], self._prices.meeting[node, swapped]) | self._prices.forced[node]
         stall = np.zeros(len(row), int)
         for wait, stay in enumerate(schedules.loading[row].T[::-1], 1):
             stall[(stay > 0) & (graph.sources[node] == stay[:, None]).any(axis=1)] = wait
         return _Moves(row, node, spare[chosen], ending[chosen], swapped, pattern, stall, cost)
 
+    def _clashes(self, held: Grid, entering: Grid) -> Grid:
+        """Each row's pattern, from values by [row, latch, any]. NumPy reduces far quicker with the rows last."""
+        held, entering = np.ascontiguousarray(held.T), np.ascontiguousarray(entering.T)
+        clashes = self._prices.conflict(held[:, None], entering).any(axis=(0, 1))  # [latch, row]
+        return np.asarray(np.bitwise_or.reduce(clashes * self._prices.latch_bits[:, None]))
+
     def _price(self, schedules: _Schedules, moves: _Moves, pattern: Grid) -> Grid:
-        """The cost of each move, for each of its patterns. Clears fill the time that a node waits for a load."""
-        form, last = self._graph.forms[moves.node, None], schedules.last[moves.row, None]
-        cycles = self._prices.cycles(last, form, pattern).astype(int)
+        """The cost of each move with each of its patterns, by [row, any]. Clears fill the wait for a load."""
+        kind, last = self._prices.kind[moves.node, None], schedules.last[moves.row, None]
+        cycles = self._prices.cycles(last, kind, pattern).astype(int)
         if moves.stall.any():
-            cycles += np.maximum(0, moves.stall[:, None] - self._prices.clears(form, pattern))
+            cycles += np.maximum(0, moves.stall[:, None] - self._prices.clears(kind, pattern))
         return np.asarray(moves.cost[:, None] + CYCLE * cycles)
 
     def _with_registers(self, schedules: _Schedules, moves: _Moves, count: int) -> tuple[_Moves, Grid]:
-        """The cheapest moves, each with a register for its result. A load comes with several, as it exposes the old."""
+        """The cheapest moves, each with a register for its result. One that exposes the old word comes with three."""
         graph, prices, registers = self._graph, self._prices, np.arange(len(self._graph.entry))
         moves = moves.take(_cheapest(self._price(schedules, moves, moves.pattern[:, None])[:, 0], count))
-        node, stays, form = moves.node, schedules.stays[moves.row], graph.forms[moves.node]
+        # `stays`, `allowed`, `old`, `pattern`, `cost`, `rank` and `tried` are all [row, register].
+        node, stays = moves.node, schedules.stays[moves.row]
         allowed = schedules.free[moves.row] & ~graph.tied[node, None]
         for stay in (moves.ending * self._replaceable[node]).T:
             allowed |= stays == stay[:, None]
-        fixed = ~graph.takes[node]
+        fixed = ~graph.takes[node]  # a store counts as taking register 0
         allowed[fixed] = registers == np.maximum(0, graph.pinned[node[fixed], None])
 
         old = graph.value[stays] * (allowed & (graph.result[node, None] > 0))
-        pattern = moves.pattern[:, None] | prices.register_bit * prices.conflict(
-            old, graph.value[graph.result[node], None]
-        ).astype(int)
-        exposes = prices.takes_old[form]
-        rows, latch = exposes.nonzero()
-        held = schedules.latches[moves.row[rows], latch]
-        pattern[rows] |= prices.conflict(old[rows, :, None], held[:, None]).any(axis=2) << latch[:, None]
+        pattern = moves.pattern[:, None] | REGISTER_BIT * prices.conflict(old, graph.value[graph.result[node], None])
+        exposing = prices.exposing[prices.kind[node]]  # [row, latch]
+        for latch in np.flatnonzero(exposing.any(axis=0)):
+            rows = np.flatnonzero(exposing[:, latch])
+            held = schedules.latches[moves.row[rows], latch].T[:, :, None]  # [_DEPTH, row, 1]
+            pattern[rows] |= prices.conflict(old[rows], held).any(axis=0) * prices.latch_bits[latch]
+        exposes = exposing.any(axis=1)
 
-        wish = self._wishes[node, None]
-        extra = np.where(
-            wish == NOWHERE, _IN_THE_WAY * (graph.last_read[graph.result[node], None] > self._wished_at), 0
-        )
-        extra += _MISPLACED * ((wish != NOWHERE) & (wish != registers))
-        extra += (stays == graph.entry) * (self._opening + self._stale_load * exposes.any(axis=1)[:, None])
-        if schedules.loading.size:
-            extra += _FALSE_STALL * ((form == Form.LOAD)[:, None] & (schedules.port[moves.row, None] == registers))
-        cost = self._price(schedules, moves, pattern) + extra * graph.takes[node, None]
+        cost = self._price(schedules, moves, pattern) + self._register_costs(schedules, moves, exposes)
         # Among equals, a register that holds something public is best kept for a value that conflicts with the rest.
         rank = np.where(allowed, 2 * cost + (old == 0), _NEVER)
         tried = registers == rank.argmin(axis=1)[:, None]
-        tried[rows] |= rank[rows] <= np.partition(rank[rows], 2, axis=1)[:, 2:3]
+        tried[exposes] |= rank[exposes] <= np.partition(rank[exposes], 2, axis=1)[:, 2:3]
         rows, register = (tried & allowed).nonzero()
         best = _cheapest(cost[rows, register], count)
         rows, register = rows[best], register[best]
@@ -208,26 +212,38 @@ class Beam:
         moves.cost, moves.pattern = cost[rows, register], pattern[rows, register]
         return moves, register
 
+    def _register_costs(self, schedules: _Schedules, moves: _Moves, exposes: Grid) -> Grid:
+        """[row, register]: what taking it is likely to cost later."""
+        graph, node, registers = self._graph, moves.node[:, None], np.arange(len(self._graph.entry))
+        wish, is_in_the_way = self._wishes[node], graph.last_read[graph.result[node]] > self._wished_at
+        cost = np.where(wish == NOWHERE, _IN_THE_WAY * is_in_the_way, _MISPLACED * (wish != registers))
+        cost += (schedules.stays[moves.row] == graph.entry) * (self._opening + self._stale_load * exposes[:, None])
+        if schedules.loading.size:
+            cost += _FALSE_STALL * ((graph.forms[node] == Form.LOAD) & (schedules.port[moves.row, None] == registers))
+        return np.asarray(cost * graph.takes[node])
+
     def _apply(self, after: _Schedules, moves: _Moves, register: Grid, turn: int) -> _Schedules:
+        """`after` has a copy of the schedule of each move."""
         graph, prices, node = self._graph, self._prices, moves.node
-        rows, form, result = np.arange(len(node)), graph.forms[node], graph.result[node]
-        after.cost, after.spare, after.last = moves.cost, moves.spare, form
+        rows, kind, result = np.arange(len(node)), prices.kind[node], graph.result[node]
+        after.cost, after.spare, after.last = moves.cost, moves.spare, graph.forms[node]
         after.done += self._node_keys[node]
         after.pending[rows, node - turn + _LAG] = False
         after.waiting -= self._precedes[node, turn : turn + _WINDOW]
 
-        cleared = prices.cleared(form, moves.pattern)
-        old = graph.value[after.stays[rows, register]] * (cleared & prices.register_bit == 0)
-        entering = np.where(prices.takes_old[form], old[:, None], prices.entering[node, moves.swapped])
-        after.latches[prices.sure[form] | (cleared[:, None] & prices.latch_bits > 0)] = 0
-        enters = (entering > 0).nonzero()
-        after.latches[enters] = np.column_stack([entering[enters], after.latches[enters][:, :-1]])
+        cleared = prices.cleared(kind, moves.pattern)
+        after.latches[prices.flushed[kind] | (cleared[:, None] & prices.latch_bits > 0)] = 0
+        old = graph.value[after.stays[rows, register]] * (cleared & REGISTER_BIT == 0)
+        left = np.where(prices.leaves_replaced[kind], old[:, None, None], prices.left[node, moves.swapped])
+        for word in np.moveaxis(left, 2, 0):  # [row, latch]
+            enters = word.nonzero()
+            after.latches[enters] = np.column_stack([word[enters], after.latches[enters][:, :-1]])
 
         if after.loading.size:
-            passed = 1 + np.maximum(moves.stall, prices.clears(form, moves.pattern))
+            passed = 1 + np.maximum(moves.stall, prices.clears(kind, moves.pattern))
             ages = np.arange(after.loading.shape[1]) - passed[:, None]
             after.loading = np.take_along_axis(after.loading, np.maximum(ages, 0), axis=1) * (ages >= 0)
-            after.loading[:, 0] = result * (form == Form.LOAD)
+            after.loading[:, 0] = result * (after.last == Form.LOAD)
             second = graph.sources[node, 1 - moves.swapped]
             after.port = np.where(second > 0, (after.stays == second[:, None]).argmax(axis=1), after.port)
 
@@ -244,6 +260,7 @@ class Beam:
         return np.sort(np.unique(schedules.done + state @ self._keys[: state.shape[1]], return_index=True)[1])
 
     def _slide(self, schedules: _Schedules, turn: int) -> _Schedules:
+        """Move the window on by one node."""
         node, column = turn + _LEAD, turn + _WINDOW
         exists = node < len(self._graph.requests)
         earlier = [n - turn + _LAG for n in self._graph.after[node] if n >= turn - _LAG] if exists else []

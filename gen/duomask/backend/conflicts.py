@@ -4,7 +4,7 @@ It knows each block on its own. Pairs that span blocks are left to the verifier,
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ from duomask.proof.decide import Judge
 from duomask.proof.symbolic import run_meaning
 from duomask.proof.word_rule import xor_is_covered
 from duomask.proof.words import Undecidable, Word, constant
+
+# Whether two values must not follow each other, and whether one is bit-reversed. None stands for anything public.
+ConflictTest = Callable[[Value | None, Value | None, bool], bool]
 
 
 def _evaluate(tasks: list[BlockTask], context: Context) -> dict[Value, Word]:
@@ -70,8 +73,7 @@ class Conflicts:
             for value in words:
                 self._homes[value].append(view)
 
-    def __call__(self, a: Value | None, b: Value | None, mirrored: bool = False) -> bool:
-        """None stands for anything public. If `mirrored`, one of the two is bit-reversed."""
+    def __call__(self, a: Value | None, b: Value | None, mirrored: bool) -> bool:
         if a is None or b is None or a.control or b.control or (a is b and not mirrored):
             return False
         verdict = self._known.get((a, b, mirrored))

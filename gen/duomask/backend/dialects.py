@@ -1,18 +1,20 @@
 """How each instruction set spells the few things that the backend needs: constants, clears, loops, frames, windows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
+from functools import cache, partial
 from typing import NamedTuple
 
+from duomask.backend.passage import Passage, passage
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.algebra import ONES, signed
 from duomask.machine.cores import Core
 from duomask.machine.isa import Form, Instruction, Label, Line, Role
-from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.isa.riscv import MIE
-from duomask.machine.isa.thumb import LR, PC, THUMB2
+from duomask.machine.isa.thumb import LR, PC
 from duomask.machine.latches import buses
-from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
+from duomask.machine.leakage import OVERWRITE, REGISTER, Level
 
 BLANK_SLOT = 0  # this word of the frame is always public, for clearing the buses
 MASK_SLOT = 1  # the caller's interrupt mask, which is public too
@@ -43,6 +45,8 @@ class Dialect(ABC):
         if not self.suffices(self.registers):
             raise DuomaskError("too few registers are left", hint="reserve fewer")
         self.helper = next(r for r in self.registers if r not in self.isa.arguments)  # free on entry
+        self.passage = cache(partial(passage, core.pipeline))
+        self._latch_clears = self._choose_latch_clears()
 
     def suffices(self, registers: Collection[int]) -> bool:
         pairs = sum(r % 2 == 0 and r + 1 in registers for r in registers)
@@ -77,6 +81,12 @@ class Dialect(ABC):
 
     def store(self, data: int, base: int, offset: int, role: Role) -> Instruction:
         return self.make("word", Form.STORE, None, base, data, imm=offset, role=role)
+
+    def blank_load(self, dst: int) -> Instruction:
+        return self.load(dst, self.sp, 4 * BLANK_SLOT, Role.CLEAR)
+
+    def blank_store(self) -> Instruction:
+        return self.store(self.public, self.sp, 4 * BLANK_SLOT, Role.CLEAR)
 
     def nop(self) -> Instruction:
         return self.make("", Form.NOP, role=Role.CLEAR)
@@ -113,26 +123,65 @@ class Dialect(ABC):
         """What to put before `instruction`, so that on these channels it replaces only public words."""
         remaining, fixes = set(channels), []
         form = instruction.opcode.form
-        touches = self.core.pipeline.touches(instruction.opcode)
-        if REGISTER in remaining or any(touch.tap is Tap.OLD_RESULT and touch.latch in remaining for touch in touches):
+        if REGISTER in remaining or not remaining.isdisjoint(self.passage_of(instruction).exposing):
             fixes += [self.clear_register(r) for r in instruction.dst if r not in instruction.src]
         if OVERWRITE in remaining:
             fixes.append(self.store(self.public, instruction.src[0], instruction.imm or 0, Role.CLEAR))
             fixes[-1].label = instruction.label
-        cures = [self.store(self.public, self.sp, 4 * BLANK_SLOT, Role.CLEAR), *self.clear_latches()]
+        cures = [self.blank_store(), *self.clear_latches()]
         if form is Form.LOAD:
-            cures.insert(0, self.load(instruction.dst[0], self.sp, 4 * BLANK_SLOT, Role.CLEAR))
+            cures.insert(0, self.blank_load(instruction.dst[0]))
         cures.sort(key=lambda cure: cure.opcode.form is not form and cure.opcode.form is Form.STORE)
         for cure in cures:
-            remaining.difference_update(*map(self.cleared_by, fixes))
+            remaining.difference_update(self.cleared_by(*fixes))
             if not remaining.isdisjoint(self.cleared_by(cure)):
                 fixes.append(cure)
         for fix in fixes:
             fix.origin = instruction.origin
         return fixes
 
-    def cleared_by(self, cure: Instruction) -> set[str]:
-        return {touch.latch for touch in self.core.pipeline.touches(cure.opcode) if touch.sure}
+    def passage_of(self, instruction: Instruction) -> Passage:
+        return self.passage(instruction.opcode, len(instruction.src), len(instruction.dst))
+
+    def cleared_by(self, *cures: Instruction) -> set[str]:
+        return {latch for cure in cures for latch in self.passage_of(cure).flushed}
+
+    def clear_latches(self) -> list[Instruction]:
+        """These clear the latches that a load and a store do not. A `clear_register` can take the first one's place."""
+        return list(map(copy, self._latch_clears))
+
+    def cures(self) -> list[Instruction]:
+        """One of each kind of instruction that clears something."""
+        return [self.clear_register(self.spare), self.blank_load(self.spare), self.blank_store(), *self._latch_clears]
+
+    def _choose_latch_clears(self) -> list[Instruction]:
+        spare, chosen = self.spare, [self.idle()]
+        cleared = self.cleared_by(*chosen) & self.cleared_by(self.clear_register(spare))
+        cleared |= self.cleared_by(self.blank_load(spare), self.blank_store())
+        for harmless in (
+            self.idle(),
+            *([self.clear_pair((self.public, spare))] if self.paired else []),
+            self.make("or", Form.TWO_REGISTER, spare, spare, spare, role=Role.CLEAR),
+            self.make("or", Form.IMMEDIATE, spare, spare, imm=0, role=Role.CLEAR),
+            self.make("move", Form.MOVE, spare, spare, role=Role.CLEAR),
+        ):
+            if not self.cleared_by(harmless) <= cleared:
+                chosen.append(harmless)
+                cleared |= self.cleared_by(harmless)
+        return chosen
+
+    def require_clears(self, used: Iterable[Passage]) -> None:
+        """Refuses a profile in which these instructions would leave data where no clear can take it away."""
+        entered = {latch for passage in used for latch, words in passage.left.items() if words}
+        problems = dict.fromkeys(entered - self.cleared_by(*self.cures()), "no clear is sure to overwrite it")
+        exposing = self.passage_of(self.clear_register(self.spare)).exposing
+        problems |= dict.fromkeys(exposing, "clearing a register puts its old word there")
+        if problems:
+            latch, hint = min(problems), "'--leakage register' leaves the latches out of the model"
+            raise DuomaskError(f"cannot keep shares apart in the latch '{latch}': {problems[latch]}", hint=hint)
+
+    def clear_pair(self, pair: tuple[int, int]) -> Instruction:
+        return Instruction(self.isa["mask.a.add", Form.MASKED], pair, (self.public, self.spare) * 2, role=Role.CLEAR)
 
     def zero(self, register: int) -> Instruction:
         """Clears a register, where latches do not count."""
@@ -159,7 +208,7 @@ class Dialect(ABC):
         base, *before = self.clear_latches()
         if carrier in dirty:  # the load may pass the word that it replaces through an operand latch
             before.append(clears.pop() if clears else self.clear_latches()[0])
-        return [*before, load, self.store(self.public, self.sp, 4 * BLANK_SLOT, Role.CLEAR), *(clears or [base])]
+        return [*before, load, self.blank_store(), *(clears or [base])]
 
     def restore_mask(self, register: int) -> Instruction:
         return self.make("restore_mask", Form.SYSTEM, None, register)
@@ -185,12 +234,12 @@ class Dialect(ABC):
     @abstractmethod
     def clear_register(self, register: int) -> Instruction: ...
     @abstractmethod
-    def clear_latches(self) -> list[Instruction]:
-        """Between them, these clear every latch but the buses. The first clears the same as `clear_register`."""
+    def idle(self) -> Instruction:
+        """Changes no register, and clears the operand latches."""
 
     @abstractmethod
-    def count_down(self) -> Instruction:
-        """Still without registers. `repeat` tests its result."""
+    def count_down(self, counter: int) -> Instruction:
+        """`repeat` tests its result."""
 
     @abstractmethod
     def repeat(self, counter: int, label: str) -> Instruction:
@@ -244,11 +293,11 @@ class ThumbDialect(Dialect):
     def clear_register(self, register: int) -> Instruction:
         return self.make("or", Form.TWO_REGISTER, register, LR, LR, role=Role.CLEAR)
 
-    def clear_latches(self) -> list[Instruction]:
-        return [self.clear_register(LR)]
+    def idle(self) -> Instruction:
+        return self.clear_register(LR)
 
-    def count_down(self) -> Instruction:
-        return self.make("count", Form.IMMEDIATE, imm=1)  # the only instruction that sets the flags
+    def count_down(self, counter: int) -> Instruction:
+        return self.make("count", Form.IMMEDIATE, counter, counter, imm=1)  # the only instruction that sets the flags
 
     def repeat(self, counter: int, label: str) -> Instruction:
         return self.make("differ", Form.BRANCH, label=label)
@@ -310,13 +359,11 @@ class RiscVDialect(Dialect):
     def clear_register(self, register: int) -> Instruction:
         return self.make("move", Form.MOVE, register, self.public, role=Role.CLEAR)
 
-    def clear_latches(self) -> list[Instruction]:
-        pair = (self.public, self.spare)
-        masked = [Instruction(MASKED_BY_NAME["mask.a.add"], pair, pair + pair, role=Role.CLEAR)] if self.paired else []
-        return [self.nop(), *masked]
+    def idle(self) -> Instruction:
+        return self.nop()
 
-    def count_down(self) -> Instruction:
-        return self.make("add", Form.IMMEDIATE, imm=-1)
+    def count_down(self, counter: int) -> Instruction:
+        return self.make("add", Form.IMMEDIATE, counter, counter, imm=-1)
 
     def repeat(self, counter: int, label: str) -> Instruction:
         return self.make("differ", Form.BRANCH, None, counter, label=label)
@@ -354,4 +401,5 @@ class RiscVDialect(Dialect):
 
 
 def dialect_for(core: Core, reserve: Collection[str], holds: bool) -> Dialect:
-    return (ThumbDialect if core.isa is THUMB2 else RiscVDialect)(core, reserve, holds)
+    """Clears need a public source. Where no register always reads zero, the link register serves."""
+    return (ThumbDialect if core.isa.zero is None else RiscVDialect)(core, reserve, holds)

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import cast
 
 from duomask import ir
-from duomask.backend.allocator import Policy
-from duomask.backend.conflicts import Conflicts
+from duomask.backend.allocator import REGISTER_COST, Policy
+from duomask.backend.conflicts import Conflicts, ConflictTest
 from duomask.backend.dialects import Dialect
 from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import Prepared, prepare
+from duomask.backend.passage import Passage
 from duomask.backend.routines import Emitted, RoutineWriter
 from duomask.ir import Routine, Value
+from duomask.machine.isa import Role
 from duomask.machine.leakage import Level
 from duomask.masking.lower import MaskedProgram
 from duomask.support.team import Task, Team
@@ -21,7 +22,6 @@ from duomask.support.team import Task, Team
 _SMALL = 200  # tasks; a straight function of this size is worth several attempts
 _FEWER = 4  # registers, at most
 _HOT = 200  # instructions that a block runs in one call
-_REGISTER_COST = 4  # cycles to save, clear twice and restore one
 
 
 class Dispatcher:
@@ -34,6 +34,8 @@ class Dispatcher:
         self._program, self._dialect, self._level = program, dialect, level
         self._conflicts = Conflicts(program.sharings)
         self._prepared = {routine: prepare(routine, program, dialect, self._conflicts) for routine in program.routines}
+        if level >= Level.PIPELINE:
+            dialect.require_clears(_data_passages(self._prepared.values(), dialect))
         self._chains = _chains(program)
         self._homes = {value: routine for routine in program.routines for value in self._judged(routine)}
 
@@ -49,24 +51,24 @@ class Dispatcher:
         for wave in _waves(self._program.routines):
             tasks = []
             for routine in sorted(wave, key=lambda routine: -_size(self._prepared[routine])):
-                callees = {callee: replace(done[callee.name], snapshots={}) for callee in _callees(routine)}
+                callees = {callee: replace(done[callee.name], snapshots={}) for callee in routine.callees}
                 do = partial(self._best, self._prepared[routine], callees, policy)
                 tasks.append(Task(routine.name, do, self._chains[routine]))
             done |= team.run("scheduling", tasks)
         return {routine: done[routine.name] for routine in self._program.routines}
 
-    def conflicts(self, team: Team) -> Conflicts:
+    def conflicts(self, team: Team) -> ConflictTest:
         """For later questions. Each goes to the process that scheduled the routine."""
 
         @cache
-        def ask(a: Value | None, b: Value | None, mirrored: bool = False) -> bool:
+        def ask(a: Value | None, b: Value | None, mirrored: bool) -> bool:
             if not (a and b and a in self._homes):
                 return self._conflicts(a, b, mirrored)
             routine = self._homes[a]
             task = Task(routine.name, partial(self._conflicts, a, b, mirrored), self._chains[routine])
             return team.run("scheduling", [task])[routine.name]
 
-        return cast(Conflicts, ask)
+        return ask
 
     def _judged(self, routine: Routine) -> Iterator[Value]:
         for block, tasks in self._prepared[routine].tasks.items():
@@ -87,7 +89,7 @@ class Dispatcher:
             ).write()
 
         def cost(body: Emitted) -> float:
-            return body.cycles + _REGISTER_COST * len(body.soiled) + body.frame_bytes / 2
+            return body.cycles + REGISTER_COST * len(body.soiled) + body.frame_bytes / 2
 
         if len(routine.body) > 1 or not routine.signature or _size(prepared) > _SMALL:
             return attempt(policy.registers, _HOT)
@@ -103,8 +105,10 @@ def _size(prepared: Prepared) -> int:
     return sum(map(len, prepared.tasks.values()))
 
 
-def _callees(routine: Routine) -> list[Routine]:
-    return [statement.routine for statement in ir.statements(routine.body) if isinstance(statement, ir.Invocation)]
+def _data_passages(routines: Iterable[Prepared], dialect: Dialect) -> Iterator[Passage]:
+    for task in (task for prepared in routines for tasks in prepared.tasks.values() for task in tasks):
+        if task.instruction.role is not Role.CONTROL:
+            yield dialect.passage(task.instruction.opcode, len(task.sources(task.args)), len(task.results))
 
 
 def _waves(routines: list[Routine]) -> Iterable[list[Routine]]:
@@ -112,7 +116,7 @@ def _waves(routines: list[Routine]) -> Iterable[list[Routine]]:
     heights: dict[Routine, int] = {}
     waves = defaultdict(list)
     for routine in routines:
-        heights[routine] = 1 + max((heights[callee] for callee in _callees(routine)), default=0)
+        heights[routine] = 1 + max((heights[callee] for callee in routine.callees), default=0)
         waves[heights[routine]].append(routine)
     return waves.values()
 

@@ -4,22 +4,24 @@ import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from duomask.backend.conflicts import Conflicts
+from duomask.backend.conflicts import ConflictTest
 from duomask.backend.dialects import Dialect
+from duomask.backend.passage import handled
 from duomask.backend.select import BlockTask
 from duomask.ir import Value
 from duomask.machine.isa import Form, Instruction, Line, Opcode
-from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
+from duomask.machine.latches import Latches
+from duomask.machine.leakage import OVERWRITE, REGISTER, Level
 
 Held = Value | None  # None is public, or unknown
-Latches = dict[str, tuple[tuple[Value, bool], ...]]  # all that each latch may hold, and whether bit-reversed
+Contents = Sequence[Held]  # of some registers
 
 
 class Request(NamedTuple):
     """An instruction as it was asked for, without its clears."""
 
     instruction: Instruction
-    results: Sequence[Held]
+    results: Contents
     slot: int | None  # that it reads or writes
     task: BlockTask | None
 
@@ -28,19 +30,25 @@ class Snapshot(NamedTuple):
     """The state just before an instruction, and what that writes."""
 
     registers: tuple[Held, ...]
-    latches: Latches
-    results: Sequence[Held]
+    latches: Latches[Held]
+    results: Contents
+
+
+def _is_public(value: Held) -> bool:
+    return value is None or value.control
 
 
 class Emitter:
-    def __init__(self, dialect: Dialect, conflicts: Conflicts, level: Level) -> None:
+    def __init__(self, dialect: Dialect, conflicts: ConflictTest, level: Level) -> None:
         self.dialect, self.level = dialect, level
         self.conflicts = conflicts
         self.lines: list[Line] = []
         self.requests: list[Request] = []
         self.registers: list[Held] = [None] * len(dialect.isa.registers)
         self.slots: dict[int, Held] = {}
-        self.latches: Latches = {}
+        names = dialect.core.pipeline.names if level >= Level.PIPELINE else ()
+        # Only copies of these are run, so forks and snapshots can share them.
+        self.latches = self.public_latches = Latches(names, None, _is_public)
         self.written: set[int] = set()  # registers
         self.soiled: set[int] = set()  # those that held data
         self.loaded_at: dict[Value, int] = {}
@@ -56,53 +64,47 @@ class Emitter:
         return other
 
     def register_conflict(self, register: int, value: Value) -> bool:
-        return self.level >= Level.REGISTER and self.conflicts(self.registers[register], value)
+        return self.level >= Level.REGISTER and self.conflicts(self.registers[register], value, False)
 
     def slot_conflict(self, slot: int, value: Value) -> bool:
-        return self.level >= Level.PIPELINE and self.conflicts(self.slots.get(slot), value)
+        return self.level >= Level.PIPELINE and self.conflicts(self.slots.get(slot), value, False)
 
     def pass_through(
-        self, latches: Latches, opcode: Opcode, sources: Sequence[Held], results: Sequence[Held], replaced: Held = None
-    ) -> tuple[Latches, list[str]]:
-        """The latches after an instruction, and those in which it makes conflicting values meet."""
-        if self.level < Level.PIPELINE:
-            return latches, []
-        latches, clashes = dict(latches), []
-        for latch, tap, index, sure, mirrored, _ in self.dialect.core.pipeline.touches(opcode):
-            if tap is Tap.SOURCE:
-                value = sources[index]
-            elif tap is Tap.RESULT:
-                value = results[index]
-            elif tap is Tap.MEMORY:
-                value = results[0] if results else sources[-1]
-            else:
-                value = replaced if tap is Tap.OLD_RESULT else None
-            held = latches.get(latch, ())
-            if value is None or value.control:
-                latches[latch] = () if sure else held
-                continue
-            if any(self.conflicts(old, value, mirrored != was_mirrored) for old, was_mirrored in held):
-                clashes.append(latch)
-                held = ()
-            latches[latch] = ((value, mirrored),) if sure else (*held, (value, mirrored))
-        return latches, clashes
+        self, latches: Latches[Held], opcode: Opcode, sources: Contents, results: Contents, replaced: Contents = ()
+    ) -> tuple[Latches[Held], set[str]]:
+        """The latches after an instruction, and those that need a clear first, since conflicting values meet there."""
+        clashes: set[str] = set()
+        if not latches.held:
+            return latches, clashes
+        touches = self.dialect.core.pipeline.touches(opcode)
+        words, after = handled(opcode.form, sources, results, replaced or [None] * len(results)), latches.copy()
+        for latch, old, new, mirrored in after.run(touches, words):
+            if old and new and latch not in clashes and self.conflicts(old, new, mirrored):
+                clashes.add(latch)
+        if clashes:
+            after = latches.copy()
+            after.fill(clashes, None)
+            after.run(touches, words)
+        return after, clashes
+
+    def load_clashes(self, value: Held, replaced: Held = None) -> set[str]:
+        return self.pass_through(self.latches, self.dialect.isa["word", Form.LOAD], [None], [value], [replaced])[1]
+
+    def store_clashes(self, value: Held) -> set[str]:
+        return self.pass_through(self.latches, self.dialect.isa["word", Form.STORE], [None, value], [])[1]
 
     def emit(
-        self,
-        instruction: Instruction,
-        results: Sequence[Held] = (),
-        slot: int | None = None,
-        task: BlockTask | None = None,
+        self, instruction: Instruction, results: Contents = (), slot: int | None = None, task: BlockTask | None = None
     ) -> None:
         """`slot` is the stack slot that a spill or a reload uses."""
         self.requests.append(Request(instruction, results, slot, task))
         blind = task is not None and task.blind
         latches, channels = self._effect(instruction, results)
         if any(value and self.register_conflict(r, value) for r, value in zip(instruction.dst, results, strict=False)):
-            channels.append(REGISTER)
+            channels.add(REGISTER)
         data = self.registers[instruction.src[-1]] if instruction.opcode.form is Form.STORE else None
         if data and ((blind and self.level >= Level.PIPELINE) or (slot is not None and self.slot_conflict(slot, data))):
-            channels.append(OVERWRITE)
+            channels.add(OVERWRITE)
         if channels:
             for fix in self.dialect.clear(instruction, channels):
                 self._commit(fix, (), self._effect(fix, ())[0])
@@ -115,14 +117,11 @@ class Emitter:
         if request.slot is not None and request.instruction.opcode.form is Form.STORE:
             self.slots[request.slot] = self.registers[request.instruction.src[-1]]
 
-    def _effect(self, instruction: Instruction, results: Sequence[Held]) -> tuple[Latches, list[str]]:
-        sources = [self.registers[r] for r in instruction.src]
-        replaced = self.registers[instruction.dst[0]] if instruction.dst else None
-        return self.pass_through(
-            self.latches, instruction.opcode, sources, results or [None] * len(instruction.dst), replaced
-        )
+    def _effect(self, instruction: Instruction, results: Contents) -> tuple[Latches[Held], set[str]]:
+        sources, replaced = [self.registers[r] for r in instruction.src], [self.registers[r] for r in instruction.dst]
+        return self.pass_through(self.latches, instruction.opcode, sources, results or [None] * len(replaced), replaced)
 
-    def _commit(self, instruction: Instruction, results: Sequence[Held], latches: Latches) -> None:
+    def _commit(self, instruction: Instruction, results: Contents, latches: Latches[Held]) -> None:
         self.snapshots[instruction] = Snapshot(tuple(self.registers), self.latches, results)
         self.latches, self.last_form = latches, instruction.opcode.form
         self.lines.append(instruction)

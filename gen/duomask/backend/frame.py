@@ -81,7 +81,7 @@ def _arrival(unknown: list[int], words: int, dialect: Dialect, level: Level) -> 
         return list(map(dialect.clear_register, unknown)) if level >= Level.REGISTER else []
     loads, rest = _loaded_together(unknown, words, dialect)
     if not loads:
-        loads = [dialect.load(rest.pop() if rest else dialect.public, dialect.sp, 4 * BLANK_SLOT, Role.CLEAR)]
+        loads = [dialect.blank_load(rest.pop() if rest else dialect.public)]
     return [*loads, *_cleared(rest, dialect)]
 
 
@@ -109,6 +109,8 @@ def _departure(soiled: list[int], words: int, dialect: Dialect, level: Level) ->
 def _loaded_together(registers: list[int], public: int, dialect: Dialect) -> tuple[list[Instruction], list[int]]:
     """Loads that clear several registers each, from the first `public` words of the frame; and the registers left."""
     opcode = dialect.isa.find("peek", Form.POP)
+    if opcode and not dialect.cleared_by(dialect.blank_load(dialect.public)) <= dialect.passage(opcode, 0, 2).flushed:
+        return [], registers
     loads: list[Instruction] = []
     rest = list(registers)
     # The first load is needed for the bus anyway. Each further one costs a cycle, so it must save some code.
@@ -133,9 +135,7 @@ def _wipe(words: range, label: str, dialect: Dialect, needless: Collection[int] 
         dialect.store(dialect.public, dialect.sp, 4 * w, Role.CLEAR) for w in single if w not in needless
     ]
     if turns:
-        count = dialect.count_down()
-        count.dst = count.src = (dialect.spare,)
-        start = 4 * words[len(single)]
+        start, count = 4 * words[len(single)], dialect.count_down(dialect.spare)
         lines += [*dialect.add(pointer, dialect.sp, start), *dialect.constant(dialect.spare, turns), Label(label)]
         lines += [dialect.store(dialect.public, pointer, 4 * word, Role.CLEAR) for word in range(stride)]
         lines += [*dialect.add(pointer, pointer, 4 * stride), count, dialect.repeat(dialect.spare, label)]

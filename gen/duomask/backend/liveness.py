@@ -89,7 +89,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
                 loop.carried.append(Carried(ir.constant(0), Value(), loop.condition, Value()))
             top, bottom, final = (Value(control=True) for _ in range(3))
             loop.carried.append(Carried(ir.constant(loop.count), top, bottom, final))
-            counting[loop.body[-1]] = [BlockTask(dialect.count_down(), (top,), (bottom,))]
+            counting[loop.body[-1]] = [BlockTask(dialect.count_down(dialect.spare), (top,), (bottom,))]  # any register
             for carried in loop.carried:
                 carried.initial, carried.bottom = selector.intern(carried.initial), selector.intern(carried.bottom)
             steps.update((carried.bottom, carried.top) for carried in loop.carried if carried.top.control)

@@ -9,14 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from duomask.backend.allocator import Allocator
+from duomask.backend.allocator import REGISTER_COST, Allocator
 from duomask.backend.beam import CYCLE, Beam
 from duomask.backend.emitter import Emitter, Request
 from duomask.backend.graph import Graph
 from duomask.ir import Value
 
 MAX_TASKS = 4000  # the search's tables grow with the square of this
-_REGISTER_COST = 4 * CYCLE  # to save, clear twice and restore one
 _STALE_LOAD = 70  # what an earlier block left in a register may well need a clear before a load exposes it
 
 
@@ -30,9 +29,9 @@ def polished(
     graph, code = Graph(start, requests, movable, live), start.fork()
     homes = {value: home.number for value, home in allocator.hints.items() if not home.is_slot}
     unused = np.array([register not in allocator.code.written for register in range(len(start.registers))])
-    beam = Beam(graph, start, graph.wishes(homes), unused * (_REGISTER_COST // allocator.runs), _STALE_LOAD)
+    beam = Beam(graph, start, graph.wishes(homes), unused * (CYCLE * REGISTER_COST // allocator.runs), _STALE_LOAD)
     registers = {stay: register for register, stay in enumerate(graph.entry)}
-    for node, swapped, register in beam.search(width):
+    for node, swapped, register, _ in beam.search(width):
         instruction, results, slot, task = requests[node]
         sources = [registers[stay] for stay in graph.sources[node] if stay][:: -1 if swapped else 1]
         registers[graph.result[node]] = register

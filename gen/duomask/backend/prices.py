@@ -1,6 +1,8 @@
 """What the emitter would do, as tables that `beam` can look many cases up in at once.
 
-A pattern is a set of channels on which values clash: a bit for each latch, then for the register and the memory word.
+Instructions of one *kind* pass through the latches alike. A *pattern* is a set of channels on which values clash, as
+bits: the register, the memory word, and the latches. Latches that the same clears serve share a bit, so the tables do
+not grow with their number. Bit-reversal, and two words of one instruction that meet, are left to the emitter.
 """
 
 from collections.abc import Callable
@@ -11,12 +13,15 @@ from numpy.typing import NDArray
 
 from duomask.backend.emitter import Emitter
 from duomask.backend.graph import Graph
+from duomask.backend.passage import StandIn
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction
-from duomask.machine.leakage import OVERWRITE, REGISTER, Level, Tap
+from duomask.machine.leakage import OVERWRITE, REGISTER, Level
 
 Grid = NDArray[Any]
 _FORMS = len(Form) + 1
+REGISTER_BIT, _OVERWRITE_BIT = 1, 2
+_LAST_BIT = 11  # any further groups of latches share it, which only makes the estimates rougher
 _TARGET = -1  # stands for the register that an instruction writes
 
 
@@ -41,58 +46,76 @@ class LazyTable:
 
 
 class Prices:
-    def __init__(self, graph: Graph, code: Emitter) -> None:
-        self._dialect, pipeline = code.dialect, code.dialect.core.pipeline
-        rows = {opcode.form: pipeline.touches(opcode) for opcode in code.dialect.isa.opcodes}
-        touches = rows if code.level >= Level.PIPELINE else {}
-        self.latches = list(dict.fromkeys(touch.latch for touches in rows.values() for touch in touches))
-        self._opcodes = {int(opcode.form): opcode for opcode in reversed(code.dialect.isa.opcodes)}  # the first of each
-        self._channels = [*self.latches, REGISTER, OVERWRITE]
-        self.latch_bits = 1 << np.arange(len(self.latches))
-        self.register_bit = 1 << len(self.latches)
-        blind = [bool(touches and request.task and request.task.blind) for request in graph.requests]
-        self.forced = 2 * self.register_bit * np.array(blind)  # by node: the pattern that it has in any case
+    """A table of words has a last axis, padded with 0, since an instruction may put several through one latch."""
 
-        # By form and latch: whether it is sure to be written, and whether the old content of the destination enters.
-        self.sure, self.takes_old = np.zeros((2, _FORMS, len(self.latches)), bool)
-        # By node, operand order and latch: the value that enters.
-        self.entering = np.zeros((len(graph.requests), 2, len(self.latches)), int)
-        for form, touch in [(kind, touch) for kind in touches for touch in touches[kind]]:
-            latch, nodes = self.latches.index(touch.latch), graph.forms == form
-            self.sure[form, latch], self.takes_old[form, latch] = touch.sure, touch.tap is Tap.OLD_RESULT
-            sources, result = graph.sources[nodes], graph.result[nodes, None]
-            stays = {
-                Tap.SOURCE: sources[:, [touch.which, 1 - touch.which]],
-                Tap.RESULT: result,
-                Tap.MEMORY: result if form is Form.LOAD else sources[:, 1:],
-            }
-            self.entering[nodes, :, latch] = graph.value[stays.get(touch.tap, 0)]
+    def __init__(self, graph: Graph, code: Emitter) -> None:
+        dialect = self._dialect = code.dialect
+        examples = [_example(request.instruction) for request in graph.requests]
+        keys = [(i.opcode.form, i.opcode.route, i.dst, i.src) for i in examples]
+        kinds = dict(zip(keys, examples, strict=True))
+        self._examples, self.kind = list(kinds.values()), np.array(list(map(list(kinds).index, keys)))  # [node]
+        passages = list(map(dialect.passage_of, self._examples))
+        self.latches = [latch for latch in code.latches.held if any(p.meeting[latch] for p in passages)]
+
+        # [kind, latch]
+        self.flushed = np.array([[latch in p.flushed for latch in self.latches] for p in passages], bool)
+        self.exposing = np.array([[latch in p.exposing for latch in self.latches] for p in passages], bool)
+        left = self._stand_ins([p.left for p in passages])
+        self.leaves_replaced = left == StandIn.REPLACED  # [kind, latch, word]
+        self.left = self._values(graph, left)  # [node, swapped, latch, word], like the next
+        self.meeting = self._values(graph, self._stand_ins([p.meeting for p in passages]))
+
+        flushes = list(map(dialect.cleared_by, dialect.cures()))
+        groups: dict[tuple[bool, ...], int] = {}
+        self._bits = {REGISTER: REGISTER_BIT, OVERWRITE: _OVERWRITE_BIT}
+        for latch, exposing in zip(self.latches, self.exposing.T, strict=True):
+            treatment = (*exposing, *(latch in flushed for flushed in flushes))
+            self._bits[latch] = groups.setdefault(treatment, 1 << min(len(groups) + 2, _LAST_BIT))
+        self.latch_bits = np.array([self._bits[latch] for latch in self.latches], int)
+        blind = [bool(task and task.blind and code.level >= Level.PIPELINE) for *_, task in graph.requests]
+        self.forced = _OVERWRITE_BIT * np.array(blind)  # [node]: the pattern that it has in any case
 
         values, separated = graph.values, code.level >= Level.REGISTER
         self.conflict = LazyTable(
-            (len(values),) * 2, lambda a, b: separated and code.conflicts(values[a], values[b]), np.int8
+            (len(values),) * 2, lambda a, b: separated and code.conflicts(values[a], values[b], False), np.int8
         )
-        shape = (_FORMS, 1 << len(self._channels))
-        self.clears = LazyTable(shape, lambda form, pattern: len(self._fixes(form, pattern)))
+        shape = (len(kinds), 2 * max(self._bits.values()))
+        self.clears = LazyTable(shape, lambda kind, pattern: len(self._fixes(kind, pattern)))
         self.cleared = LazyTable(shape, self._cleared)
         self.cycles = LazyTable((_FORMS, *shape), self._cycles)
 
-    def _example(self, form: int) -> Instruction:
-        return Instruction(self._opcodes[form], () if form == Form.STORE else (_TARGET,), (0, 0))
+    def _stand_ins(self, kinds: list[dict[str, list[StandIn]]]) -> Grid:
+        """As [kind, latch, word]."""
+        most = max([1, *(len(words[latch]) for words in kinds for latch in self.latches)])
+        table = np.zeros((len(kinds), len(self.latches), most), int)
+        for kind, latch in np.ndindex(table.shape[:2]):
+            words = kinds[kind][self.latches[latch]]
+            table[kind, latch, : len(words)] = words
+        return table
 
-    def _fixes(self, form: int, pattern: int) -> list[Instruction]:
-        channels = [channel for bit, channel in enumerate(self._channels) if pattern >> bit & 1]
-        return self._dialect.clear(self._example(form), channels)
+    def _values(self, graph: Graph, stand_ins: Grid) -> Grid:
+        """With each node's own values. That which it replaces stays 0, since it depends on the choice of register."""
+        stays = np.zeros((len(self.kind), 2, len(StandIn) + 1), int)  # [node, swapped, stand-in]
+        stays[:, :, StandIn.FIRST], stays[:, :, StandIn.SECOND] = graph.sources, graph.sources[:, ::-1]
+        stays[:, :, StandIn.RESULT] = graph.result[:, None]
+        return np.asarray(graph.value[np.take_along_axis(stays[:, :, None], stand_ins[self.kind, None], axis=3)])
 
-    def _cleared(self, form: int, pattern: int) -> int:
+    def _fixes(self, kind: int, pattern: int) -> list[Instruction]:
+        return self._dialect.clear(self._examples[kind], [name for name, bit in self._bits.items() if pattern & bit])
+
+    def _cleared(self, kind: int, pattern: int) -> int:
         """The pattern of what the clears leave public."""
-        fixes = self._fixes(form, pattern)
-        channels = {latch for fix in fixes for latch in self._dialect.cleared_by(fix)}
-        channels.update(REGISTER for fix in fixes if fix.dst == (_TARGET,))
-        return sum(1 << bit for bit, channel in enumerate(self._channels) if channel in channels)
+        fixes = self._fixes(kind, pattern)
+        channels = self._dialect.cleared_by(*fixes) | {REGISTER for fix in fixes if fix.dst == (_TARGET,)}
+        return sum({bit for name, bit in self._bits.items() if name in channels})
 
-    def _cycles(self, last: int, form: int, pattern: int) -> int:
+    def _cycles(self, last: int, kind: int, pattern: int) -> int:
         """Of an instruction with its clears, after one of the form `last` that it does not depend on."""
-        lines = [self._example(last), *self._fixes(form, pattern), self._example(form)]
-        trace = [Executed(Instruction(line.opcode, (1,), (0, 0)), 0, 4, False) for line in lines]
+        before = next(opcode for opcode in self._dialect.isa.opcodes if opcode.form == last)
+        opcodes = [before, *(line.opcode for line in [*self._fixes(kind, pattern), self._examples[kind]])]
+        trace = [Executed(Instruction(opcode, (1,), (0, 0)), 0, 4, False) for opcode in opcodes]
         return self._dialect.core.cycles(trace) - self._dialect.core.cycles(trace[:1])
+
+
+def _example(instruction: Instruction) -> Instruction:
+    return Instruction(instruction.opcode, (_TARGET,) * len(instruction.dst), (0,) * len(instruction.src))

@@ -58,8 +58,7 @@ class RoutineWriter:
         self._prepared, self._callees, self._runs = prepared, callees, runs
         self._polish = polish
         self._dialect = code.dialect
-        calls = [s for s in ir.statements(prepared.routine.body) if isinstance(s, Invocation)]
-        first_slot = max([self._dialect.first_slot, *(callees[call.routine].frame_bytes // 4 for call in calls)])
+        first_slot = max([self._dialect.first_slot, *(callee.frame_bytes // 4 for callee in callees.values())])
         self._allocator = Allocator(code, first_slot, policy)
         self._allocator.mates = prepared.mates
         self._labels = 0
@@ -187,7 +186,7 @@ class RoutineWriter:
             allocator.declare(None, Home(register))
         for slot in [slot for slot in code.slots if slot < allocator.first_slot]:
             allocator.declare(None, Home(slot, True))
-        code.latches = {}
+        code.latches = code.public_latches
         code.written |= callee.written
         code.soiled |= callee.soiled
         for value, home in zip(call.results, callee.results, strict=True):
@@ -272,6 +271,6 @@ class RoutineWriter:
         code.registers, code.slots = [None] * len(code.registers), dict.fromkeys(code.slots)
         for variable, home in homes:
             allocator.declare(variable.top, home)
-        code.latches = {}
+        code.latches = code.public_latches
         allocator.hints.update((variable.bottom, home) for variable, home in reversed(homes))
         return homes

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from duomask.backend.allocator import Allocator
-from duomask.backend.emitter import Latches
+from duomask.backend.emitter import Held
 from duomask.backend.order import predecessors
 from duomask.backend.select import BlockTask
 from duomask.ir import FRAME, Value
 from duomask.machine.isa import Form
+from duomask.machine.latches import Latches
 
 WINDOW = 14  # tasks to choose from
 _LOOKAHEAD = 2
@@ -65,13 +66,14 @@ class BlockScheduler:
         assert best
         return best[1:]
 
-    def _latch_cost(self, latches: Latches, task: BlockTask, args: OperandOrder) -> tuple[Latches, float]:
-        sources = (None, *args) if task.instruction.label == FRAME else args
-        latches, clashes = self._code.pass_through(latches, task.instruction.opcode, sources, task.results)
-        on_buses = sum(latch in self._dialect.buses for latch in clashes)
-        return latches, (on_buses > 0 and not task.blind) + (len(clashes) > on_buses)
+    def _latch_cost(self, latches: Latches[Held], task: BlockTask, args: OperandOrder) -> tuple[Latches[Held], float]:
+        latches, clashes = self._code.pass_through(latches, task.instruction.opcode, task.sources(args), task.results)
+        if not clashes:
+            return latches, 0
+        buses = self._dialect.buses  # an access clears those, and one more instruction all the others
+        return latches, (not task.blind and not clashes.isdisjoint(buses)) + (not clashes <= buses)
 
-    def _outlook(self, latches: Latches, assumed: tuple[BlockTask, ...]) -> float:
+    def _outlook(self, latches: Latches[Held], assumed: tuple[BlockTask, ...]) -> float:
         """Nothing if a few more tasks can follow without a clear; less than a clear otherwise."""
         if len(assumed) > _LOOKAHEAD or len(assumed) == len(self._pending):
             return 0
@@ -115,8 +117,7 @@ class BlockScheduler:
         soon = self._pending[: lead + 2 if lead else 5]
         keep = {r for task in soon for arg in task.args if (r := allocator.register_of(arg)) is not None}
         wanted = [arg for arg in dict.fromkeys(a for task in soon for a in self._missing(task)) if arg.constant is None]
-        load = self._dialect.isa["word", Form.LOAD]
-        while value := next((v for v in wanted if not code.pass_through(code.latches, load, [None], [v])[1]), None):
+        while value := next((v for v in wanted if not code.load_clashes(v)), None):
             wanted.remove(value)
             _, register = allocator.cheapest([value], keep, load=True)
             if register < 0 or not (lead or allocator.is_free(register)):

@@ -24,6 +24,10 @@ class BlockTask:
     def form(self) -> Form:
         return self.instruction.opcode.form
 
+    def sources(self, args: tuple[Value, ...]) -> tuple[Value | None, ...]:
+        """The words that it reads, with its operands in this order. None is the stack pointer."""
+        return (None, *args) if self.instruction.label == FRAME else args
+
     @property
     def orders(self) -> tuple[tuple[Value, ...], ...]:
         """The ways to write the operands."""

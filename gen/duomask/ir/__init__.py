@@ -114,6 +114,10 @@ class Routine:
     signature: Signature | None = None
     position: Position | None = None
 
+    @property
+    def callees(self) -> "list[Routine]":
+        return [statement.routine for statement in statements(self.body) if isinstance(statement, Invocation)]
+
 
 @dataclass
 class Program:

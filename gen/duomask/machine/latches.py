@@ -25,6 +25,9 @@ class Latches(Generic[T]):
         other.held, other._is_public = self.held.copy(), self._is_public
         return other
 
+    def fill(self, names: Iterable[str], content: T) -> None:
+        self.held.update(dict.fromkeys(names, ((content, False),)))
+
     def run(self, touches: Iterable[Touch], handled: Handled[T]) -> list[Transition[T]]:
         """Pass one instruction through. A touch whose word the instruction lacks does nothing."""
         held, transitions = self.held, []

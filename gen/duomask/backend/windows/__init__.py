@@ -7,11 +7,11 @@ the bottom of the frame, where a routine finds them whoever has called it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from duomask.backend.conflicts import Conflicts
+from duomask.backend.conflicts import ConflictTest
 from duomask.backend.dialects import Dialect
 from duomask.backend.routines import Emitted
 from duomask.backend.windows.code import SAVED, Needs, WindowWriter
@@ -20,7 +20,7 @@ from duomask.backend.windows.outline import Outliner, added_cycles, framing, len
 from duomask.backend.windows.placement import Outline, OutlinePart, Price, WindowSite, place
 from duomask.errors import InternalError
 from duomask.ir import Routine
-from duomask.machine.isa import Form, Instruction, Label, Line
+from duomask.machine.isa import Label, Line
 from duomask.machine.leakage import Level
 from duomask.machine.listing import Function
 
@@ -41,7 +41,7 @@ class _Additions:
 
 class Windows:
     def __init__(
-        self, bodies: Mapping[Routine, Emitted], dialect: Dialect, conflicts: Conflicts, level: Level, limit: int
+        self, bodies: Mapping[Routine, Emitted], dialect: Dialect, conflicts: ConflictTest, level: Level, limit: int
     ) -> None:
         """`bodies` has callees first, and is never changed."""
         self._routines = {routine.name: routine for routine in bodies}
@@ -51,7 +51,7 @@ class Windows:
         self._reached: dict[str, set[str]] = {}  # the routines that each one runs, itself included
         lengths: dict[str, int] = {}
         for name, body in self._bodies.items():
-            self._reached[name] = {name}.union(*(self._reached[callee] for callee in _callees(body)))
+            self._reached[name] = {name}.union(*(self._reached[callee.name] for callee in self._routines[name].callees))
             lengths[name] = length(body, self._cycles[name], lengths)
         self._exports = [routine.name for routine in bodies if routine.signature]
         self._risk = _RISK * sum(lengths[name] for name in self._exports)
@@ -162,7 +162,3 @@ class Windows:
             return replace(line, label="")
         is_slot = not line.label and (line.imm or 0) >= 4 * self._dialect.first_slot
         return replace(line, imm=(line.imm or 0) + shift * is_slot)
-
-
-def _callees(body: Emitted) -> Iterator[str]:
-    return (line.label for line in body.lines if isinstance(line, Instruction) and line.opcode.form is Form.CALL)

@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from duomask.backend.conflicts import Conflicts
+from duomask.backend.conflicts import ConflictTest
 from duomask.backend.dialects import Dialect
 from duomask.backend.emitter import Emitter, Snapshot
 from duomask.backend.routines import LoopFacts
 from duomask.backend.slots import cycles
 from duomask.backend.windows.occupancy import Occupancy, Registers
 from duomask.backend.windows.placement import Price, WindowSite
-from duomask.machine.isa import Form, Instruction, Label, Line, Role
+from duomask.machine.isa import Instruction, Label, Line, Role
 from duomask.machine.leakage import Level
 
 SAVED = "<saved>"  # the symbol for the slots of the windows, until the others have made room
@@ -31,7 +31,7 @@ class Needs(NamedTuple):
 
 
 class WindowWriter:
-    def __init__(self, dialect: Dialect, conflicts: Conflicts, level: Level) -> None:
+    def __init__(self, dialect: Dialect, conflicts: ConflictTest, level: Level) -> None:
         self._dialect, self._conflicts, self._level = dialect, conflicts, level
         self._bare_price = cache(self._price_of_clearing)
 
@@ -67,27 +67,20 @@ class WindowWriter:
             code.registers, code.latches = list(snapshot.registers), snapshot.latches
         values, uncleared = list(code.registers), set(needs.dirty)
         stores = {register: self._save(register, slot, Role.SPILL) for slot, register in enumerate(needs.stored)}
-
-        def store_clashes(register: int) -> list[str]:
-            return code.pass_through(code.latches, stores[register].opcode, [None, values[register]], [])[1]
-
-        def load_clashes(register: int) -> list[str]:
-            return code.pass_through(code.latches, dialect.isa["word", Form.LOAD], [None], [values[register]])[1]
-
         unsaved = set(stores)
-        for register in _least_clashing(needs.stored, store_clashes):
+        for register in _least_clashing(needs.stored, lambda register: code.store_clashes(values[register])):
             # Clearing a register, which is due anyway, also clears the operand latches.
             for done in sorted(uncleared - unsaved - {needs.spare})[:1]:
                 clear = dialect.clear_register(done)
-                if not dialect.cleared_by(clear).isdisjoint(store_clashes(register)):
+                if not dialect.cleared_by(clear).isdisjoint(code.store_clashes(values[register])):
                     code.emit(clear, [None])
                     uncleared.remove(done)
             code.emit(stores[register])
             unsaved.remove(register)
         code.lines += self._opening(uncleared, needs.spare)
-        code.registers, code.latches = [None] * len(values), {}
+        code.registers, code.latches = [None] * len(values), code.public_latches
         sources = {**stores, **needs.copies}
-        for register in _least_clashing(sorted(sources), load_clashes):
+        for register in _least_clashing(sorted(sources), lambda register: code.load_clashes(values[register])):
             code.emit(self._reload(register, sources[register], Role.SPILL), [values[register]])
         return code.lines
 
@@ -96,7 +89,7 @@ class WindowWriter:
         dialect, others = self._dialect, sorted({*dirty} - {spare})
         pairs = [(r, r + 1) for r in others if dialect.paired and r % 2 == 0 and r + 1 in others]
         singles = [r for r in others if not any(r in pair for pair in pairs)]
-        clears = [replace(dialect.clear_latches()[-1], dst=pair) for pair in pairs]
+        clears = list(map(dialect.clear_pair, pairs))
         clears += [replace(dialect.move(r, dialect.public), role=Role.CLEAR) for r in singles[2:]]
         return clears + dialect.window({*singles[:2], *{spare} & {*dirty}}, spare, self._level)
 
@@ -119,23 +112,17 @@ class WindowWriter:
         first = loop.turns - site.every * (groups - 1)
         # Where the spare register is in use, the core has flags, and the counter is free again once it has set them.
         tested = loop.counter if dialect.spare in dialect.registers else dialect.spare
-
-        def count_down(register: int) -> Instruction:
-            instruction = dialect.count_down()
-            instruction.dst = instruction.src = (register,)
-            return instruction
-
         save = self._save(tested, slot, Role.CONTROL)
         before: list[Line] = [*dialect.constant(tested, groups), save]
         before += dialect.constant(loop.counter, first + site.skips_first)
         if site.skips_first:  # always taken
-            before += [count_down(loop.counter), dialect.repeat(loop.counter, top.name)]
-        after: list[Line] = [self._reload(tested, save, Role.CONTROL), count_down(tested), replace(save)]
+            before += [dialect.count_down(loop.counter), dialect.repeat(loop.counter, top.name)]
+        after: list[Line] = [self._reload(tested, save, Role.CONTROL), dialect.count_down(tested), replace(save)]
         after += [*dialect.constant(loop.counter, site.every), dialect.repeat(tested, again)]
         return [*before, Label(again), *window], after
 
 
-def _least_clashing(registers: list[int], clashes: Callable[[int], list[str]]) -> Iterator[int]:
+def _least_clashing(registers: list[int], clashes: Callable[[int], set[str]]) -> Iterator[int]:
     """Each is chosen only when it is asked for, since `clashes` depends on what has been emitted by then."""
     pending = list(registers)
     while pending:

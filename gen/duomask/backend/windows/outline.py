@@ -12,7 +12,7 @@ from duomask.backend.windows.placement import OutlinePart, Point, Price, Repeate
 from duomask.ir import FRAME
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction, Label, Line, Role
-from duomask.machine.leakage import Level, Tap
+from duomask.machine.leakage import Level
 
 _MOST_CLEARS, _LINES_PER_CLEAR = 10, 6  # as seen in the library's loops
 _FAR_ACCESS = 2  # cycles to compute an address that is too far into the frame for an offset
@@ -59,7 +59,7 @@ def likely_clears(body: Emitted, places: Sequence[Occupancy], dialect: Dialect) 
         if isinstance(line, Label) or line.opcode.form in (Form.CALL, Form.BRANCH):
             stale = set(after.dirty)
         elif not stale.isdisjoint(line.dst):
-            clears[line] += any(touch.tap is Tap.OLD_RESULT for touch in dialect.core.pipeline.touches(line.opcode))
+            clears[line] += bool(dialect.passage_of(line).exposing)
             stale.difference_update(line.dst)
     return clears
 
