@@ -27,6 +27,8 @@ _MATE_GAIN = 3  # a share beside its mate: no pair has to be put together
 _SPLIT_PAIR = 0.5  # a lone value in a free pair, which shares may need
 _MISPLACED = 400.0  # for a share outside its pair: more than evicting anything that is not about to be used
 
+Mates = dict[Value, tuple[Value, int]]  # the other half of a register pair, and which half this is
+
 
 class Home(NamedTuple):
     number: int
@@ -39,7 +41,7 @@ class Policy(NamedTuple):
 
 
 class Allocator:
-    def __init__(self, code: Emitter, first_slot: int, policy: Policy) -> None:
+    def __init__(self, code: Emitter, first_slot: int, policy: Policy, mates: Mates) -> None:
         self.code, self.dialect = code, code.dialect
         self.usable, self.in_place = policy
         self.first_slot = first_slot  # those below belong to callees
@@ -48,13 +50,13 @@ class Allocator:
         self.runs = 1  # how often the current code runs in one call
         self.origin: Position | None = None
         self.hints: dict[Value, Home] = {}
-        self.mates: dict[Value, tuple[Value, int]] = {}  # the other half of a register pair, and which half this is
+        self.mates = mates
         self._slots_of: dict[Value, tuple[int, ...]] = {}  # those that it was ever put in
 
     def fork(self) -> "Allocator":
         other = copy.copy(self)
         other.code, other.next_use = self.code.fork(), dict(self.next_use)
-        other.hints, other._slots_of = dict(self.hints), dict(self._slots_of)
+        other.hints, other._slots_of, other.code.snapshots = dict(self.hints), dict(self._slots_of), {}
         return other
 
     # Where things are
@@ -71,9 +73,6 @@ class Allocator:
     def home_of(self, value: Value) -> Home | None:
         register, slot = self.register_of(value), self.slot_of(value)
         return Home(register) if register in self.usable else None if slot is None else Home(slot, True)
-
-    def holds(self, home: Home) -> Value | None:
-        return self.code.slots.get(home.number) if home.is_slot else self.code.registers[home.number]
 
     def declare(self, value: Value | None, home: Home) -> None:
         if not home.is_slot:

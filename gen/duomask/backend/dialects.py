@@ -155,11 +155,12 @@ class Dialect(ABC):
         return [self.clear_register(self.spare), self.blank_load(self.spare), self.blank_store(), *self._latch_clears]
 
     def _choose_latch_clears(self) -> list[Instruction]:
-        spare, chosen = self.spare, [self.idle()]
-        cleared = self.cleared_by(*chosen) & self.cleared_by(self.clear_register(spare))
-        cleared |= self.cleared_by(self.blank_load(spare), self.blank_store())
+        """Each changes no register but the spare one, and is taken only if it clears one more latch."""
+        spare, first = self.spare, self.clear_register(self.spare)
+        chosen = [self.nop() if self.cleared_by(self.nop()) >= self.cleared_by(first) else first]
+        cleared = self.cleared_by(first, self.blank_load(spare), self.blank_store())
         for harmless in (
-            self.idle(),
+            self.nop(),
             *([self.clear_pair((self.public, spare))] if self.paired else []),
             self.make("or", Form.TWO_REGISTER, spare, spare, spare, role=Role.CLEAR),
             self.make("or", Form.IMMEDIATE, spare, spare, imm=0, role=Role.CLEAR),
@@ -233,9 +234,6 @@ class Dialect(ABC):
     def address(self, dst: int, symbol: str) -> list[Instruction]: ...
     @abstractmethod
     def clear_register(self, register: int) -> Instruction: ...
-    @abstractmethod
-    def idle(self) -> Instruction:
-        """Changes no register, and clears the operand latches."""
 
     @abstractmethod
     def count_down(self, counter: int) -> Instruction:
@@ -292,9 +290,6 @@ class ThumbDialect(Dialect):
 
     def clear_register(self, register: int) -> Instruction:
         return self.make("or", Form.TWO_REGISTER, register, LR, LR, role=Role.CLEAR)
-
-    def idle(self) -> Instruction:
-        return self.clear_register(LR)
 
     def count_down(self, counter: int) -> Instruction:
         return self.make("count", Form.IMMEDIATE, counter, counter, imm=1)  # the only instruction that sets the flags
@@ -358,9 +353,6 @@ class RiscVDialect(Dialect):
 
     def clear_register(self, register: int) -> Instruction:
         return self.make("move", Form.MOVE, register, self.public, role=Role.CLEAR)
-
-    def idle(self) -> Instruction:
-        return self.nop()
 
     def count_down(self, counter: int) -> Instruction:
         return self.make("add", Form.IMMEDIATE, counter, counter, imm=-1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from duomask import ir
-from duomask.backend.allocator import REGISTER_COST, Policy
+from duomask.backend.allocator import REGISTER_COST, Allocator, Policy
 from duomask.backend.conflicts import Conflicts, ConflictTest
 from duomask.backend.dialects import Dialect
 from duomask.backend.emitter import Emitter
@@ -79,14 +79,13 @@ class Dispatcher:
     def _best(self, prepared: Prepared, callees: dict[Routine, Emitted], policy: Policy) -> Emitted:
         """A short function spends much of its time on the registers that it uses, so try it with fewer."""
         dialect, routine = self._dialect, prepared.routine
+        first_slot = max([dialect.first_slot, *(callee.frame_bytes // 4 for callee in callees.values())])
+        may_polish = policy.in_place and not dialect.paired  # polishing writes in place, and knows no pairs
 
         def attempt(registers: Iterable[int], polish: int | None) -> Emitted:
             code = Emitter(dialect, self._conflicts, self._level)
-            # The second pass knows nothing of register pairs, and it writes in place.
-            polish = polish if policy.in_place and not dialect.paired else None
-            return RoutineWriter(
-                prepared, code, callees, self._program.runs, Policy(tuple(registers), policy.in_place), polish
-            ).write()
+            allocator = Allocator(code, first_slot, Policy(tuple(registers), policy.in_place), prepared.mates)
+            return RoutineWriter(prepared, allocator, callees, polish if may_polish else None).write()
 
         def cost(body: Emitted) -> float:
             return body.cycles + REGISTER_COST * len(body.soiled) + body.frame_bytes / 2

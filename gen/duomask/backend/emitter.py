@@ -48,7 +48,7 @@ class Emitter:
         self.slots: dict[int, Held] = {}
         names = dialect.core.pipeline.names if level >= Level.PIPELINE else ()
         # Only copies of these are run, so forks and snapshots can share them.
-        self.latches = self.public_latches = Latches(names, None, _is_public)
+        self.latches = self.public_latches = Latches[Held](names, None, _is_public)
         self.written: set[int] = set()  # registers
         self.soiled: set[int] = set()  # those that held data
         self.loaded_at: dict[Value, int] = {}

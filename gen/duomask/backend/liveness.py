@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from duomask import ir
-from duomask.backend.allocator import ARGUMENTS
+from duomask.backend.allocator import ARGUMENTS, Mates
 from duomask.backend.conflicts import Conflicts
 from duomask.backend.dialects import Dialect
 from duomask.backend.order import first_order
@@ -21,16 +21,17 @@ class Prepared:
     """A routine after selection, with what is live after each statement."""
 
     routine: Routine
+    runs: dict[Block, int]  # in one call
     tasks: dict[Block, list[BlockTask]] = field(default_factory=dict)
     live_after: dict[ir.Statement, Distances] = field(default_factory=dict)
     live_in_body: dict[Loop, Distances] = field(default_factory=dict)
     live_at_entry: Distances = field(default_factory=dict)
-    mates: dict[Value, tuple[Value, int]] = field(default_factory=dict)
+    mates: Mates = field(default_factory=dict)
     return_address: Value = field(default_factory=lambda: Value(control=True))
 
 
 def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflicts: Conflicts) -> Prepared:
-    prepared, selector = Prepared(routine), Selector(dialect)
+    prepared, selector = Prepared(routine, program.runs), Selector(dialect)
     if routine.signature:  # what the caller put on the stack can be loaded again at any time, like a constant
         for number, parameter in enumerate(routine.parameters[len(dialect.isa.arguments) :]):
             parameter.symbol, parameter.constant = ARGUMENTS, 4 * number
@@ -108,7 +109,7 @@ def _step_last(tasks: list[BlockTask], steps: dict[Value, Value]) -> None:
             task.after += tuple(other for other in tasks[:number] if task.args[0] in other.args)
 
 
-def _mates(prepared: Prepared, program: MaskedProgram) -> dict[Value, tuple[Value, int]]:
+def _mates(prepared: Prepared, program: MaskedProgram) -> Mates:
     """Two shares go in a register pair, as does any two words that a masked instruction reads as one."""
     pairs = list(program.sharings)
     for task in (task for tasks in prepared.tasks.values() for task in reversed(tasks) if task.form is Form.MASKED):

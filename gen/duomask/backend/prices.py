@@ -21,7 +21,6 @@ from duomask.machine.leakage import OVERWRITE, REGISTER, Level
 Grid = NDArray[Any]
 _FORMS = len(Form) + 1
 REGISTER_BIT, _OVERWRITE_BIT = 1, 2
-_LAST_BIT = 11  # any further groups of latches share it, which only makes the estimates rougher
 _TARGET = -1  # stands for the register that an instruction writes
 
 
@@ -70,7 +69,7 @@ class Prices:
         self._bits = {REGISTER: REGISTER_BIT, OVERWRITE: _OVERWRITE_BIT}
         for latch, exposing in zip(self.latches, self.exposing.T, strict=True):
             treatment = (*exposing, *(latch in flushed for flushed in flushes))
-            self._bits[latch] = groups.setdefault(treatment, 1 << min(len(groups) + 2, _LAST_BIT))
+            self._bits[latch] = groups.setdefault(treatment, 2 * _OVERWRITE_BIT << len(groups))
         self.latch_bits = np.array([self._bits[latch] for latch in self.latches], int)
         blind = [bool(task and task.blind and code.level >= Level.PIPELINE) for *_, task in graph.requests]
         self.forced = _OVERWRITE_BIT * np.array(blind)  # [node]: the pattern that it has in any case

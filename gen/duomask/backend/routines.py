@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from duomask import ir
-from duomask.backend.allocator import Allocator, Home, Policy
-from duomask.backend.emitter import Emitter, Snapshot
+from duomask.backend.allocator import Allocator, Home
+from duomask.backend.emitter import Snapshot
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
+from duomask.backend.loops import enter_loop, plan_loop, tested
 from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import BlockTask
 from duomask.backend.slots import cycles, filled
-from duomask.ir import Block, Carried, Invocation, Loop, Routine, Value
+from duomask.ir import Block, Invocation, Loop, Routine, Value
 from duomask.machine.isa import Form, Instruction, Label, Line
 
 
@@ -39,31 +40,15 @@ class Emitted:
     snapshots: dict[Line, Snapshot]  # of all instructions but the tests that end a loop
 
 
-def _tested(loop: Loop) -> list[Carried]:
-    """The condition, if there is one, and the counter."""
-    return loop.carried[-2 if loop.condition else -1 :]
-
-
 class RoutineWriter:
     def __init__(
-        self,
-        prepared: Prepared,
-        code: Emitter,
-        callees: dict[Routine, Emitted],
-        runs: dict[Block, int],
-        policy: Policy,
-        polish: int | None,
+        self, prepared: Prepared, allocator: Allocator, callees: dict[Routine, Emitted], polish: int | None
     ) -> None:
         """A block that runs `polish` instructions in one call gets a second pass."""
-        self._prepared, self._callees, self._runs = prepared, callees, runs
-        self._polish = polish
-        self._dialect = code.dialect
-        first_slot = max([self._dialect.first_slot, *(callee.frame_bytes // 4 for callee in callees.values())])
-        self._allocator = Allocator(code, first_slot, policy)
-        self._allocator.mates = prepared.mates
-        self._labels = 0
+        self._prepared, self._callees, self._polish = prepared, callees, polish
+        self._allocator, self._dialect = allocator, allocator.dialect
         self._loops: dict[Line, LoopFacts] = {}
-        self._cost = 0.0
+        self._labels, self._cost = 0, 0.0
 
     def write(self) -> Emitted:
         routine, allocator, code = self._prepared.routine, self._allocator, self._allocator.code
@@ -80,22 +65,11 @@ class RoutineWriter:
             parameters = self._receive(routine.parameters)
         self._body(routine.body)
         results = [] if routine.signature else self._return()
-        slots = max([allocator.first_slot, *(slot + 1 for slot in code.slots)])
-        frame_bytes = 4 * slots + routine.buffer_bytes
-        # Trial runs have left entries for lines that were never kept.
-        loops = {line: self._loops[line] for line in code.lines if line in self._loops}
-        snapshots = {line: code.snapshots[line] for line in code.lines if line in code.snapshots}
+        buffers = 4 * max([allocator.first_slot, *(slot + 1 for slot in code.slots)])
+        frame = buffers + routine.buffer_bytes
+        kept = {line: code.snapshots[line] for line in code.lines if line in code.snapshots}  # not of first passes
         return Emitted(
-            code.lines,
-            parameters,
-            results,
-            code.written,
-            code.soiled,
-            4 * slots,
-            frame_bytes,
-            self._cost,
-            loops,
-            snapshots,
+            code.lines, parameters, results, code.written, code.soiled, buffers, frame, self._cost, self._loops, kept
         )
 
     def _receive(self, parameters: list[Value]) -> list[Home]:
@@ -120,24 +94,24 @@ class RoutineWriter:
         allocator, results = self._allocator, self._prepared.routine.results
         register = allocator.fetch(self._prepared.return_address)
         allocator.emit(self._dialect.make("", Form.RETURN, None, register))
-        homes = [allocator.home_of(value) for value in results]
-        wanted = [(v, home) for v, home in zip(results, homes, strict=True) if home]
-        assert len(wanted) == len(results)
-        return [home for _, home in wanted]
+        homes = [home for value in results if (home := allocator.home_of(value))]
+        assert len(homes) == len(results)
+        return homes
 
     def _body(self, body: list[ir.Statement]) -> None:
         for statement in body:
             allocator, live = self._allocator, self._prepared.live_after[statement]
             start = len(allocator.code.lines)
             if isinstance(statement, Block):
-                allocator.runs = self._runs[statement]
+                allocator.runs = self._prepared.runs[statement]
                 self._hint_arguments(statement, body)
                 self._block(self._prepared.tasks[statement], live)
+                self._count(start)
             elif isinstance(statement, Loop):
-                start = self._loop(statement)
+                self._loop(statement)
             else:
                 self._call(statement, live)
-            self._count(start)
+                self._count(start)
             allocator.next_use, allocator.now = dict(live), 0
 
     def _block(self, tasks: list[BlockTask], live: Distances) -> None:
@@ -192,85 +166,29 @@ class RoutineWriter:
         for value, home in zip(call.results, callee.results, strict=True):
             allocator.declare(value, home)
 
-    def _loop(self, loop: Loop) -> int:
-        """A trial run of the body shows which values are best kept in registers from one iteration to the next."""
-        real, runs, cost = self._allocator, self._allocator.runs, self._cost
-        inside = self._prepared.live_in_body[loop]
-        tops = {carried.top for carried in loop.carried}
-        fixed = [Carried(value, value, value, value) for value in inside if value not in tops]
-        variables = sorted([*loop.carried, *fixed], key=lambda carried: inside.get(carried.top, 0))
-        self._allocator, polish, self._polish = real.fork(), self._polish, None
-        used = [v for v in variables if inside.get(v.top, 0) < AFTER_LOOP]
-        room = len(real.usable) - 3
-        self._enter(loop, variables, set(used[:room]) | set(variables[:room]), set())
-        self._body(loop.body)
-        trial, self._allocator, self._cost, self._polish = self._allocator, real, cost, polish
-        in_registers = {v for v in variables if trial.register_of(v.bottom) in real.usable}
-        tops_in_registers = {v.top for v in in_registers}  # half a pair is of no use
-        in_registers = {v for v in in_registers if real.mates.get(v.top, (v.top,))[0] in tops_in_registers}
-        evicted = {v for v in fixed if trial.slot_of(v.top) is not None or v not in in_registers}
+    def _loop(self, loop: Loop) -> None:
+        allocator, lines, runs = self._allocator, self._allocator.code.lines, self._allocator.runs
 
-        start = len(real.code.lines)
-        homes = self._enter(loop, variables, in_registers, evicted)
+        def try_body(fork: Allocator) -> None:
+            RoutineWriter(self._prepared, fork, self._callees, polish=None)._body(loop.body)
+
+        plan, start = plan_loop(loop, self._prepared.live_in_body[loop], allocator, try_body), len(lines)
+        enter_loop(allocator, plan)
         self._count(start)
         self._labels += 1
         label = f".L{self._prepared.routine.name}_{self._labels}"
-        real.code.lines.append(Label(label))
+        lines.append(Label(label))
         self._body(loop.body)
-        start = len(real.code.lines)
-        real.arrange([(variable.bottom, home) for variable, home in homes])
-        *condition, counter = (next(home.number for v, home in homes if v is tested) for tested in _tested(loop))
+        start = len(lines)
+        allocator.arrange([(variable.bottom, home) for variable, home in plan])
+        *condition, counter = (next(home.number for v, home in plan if v is variable) for variable in tested(loop))
         branch = self._dialect.repeat(counter, label)
         self._loops[Label(label)] = LoopFacts(loop.count, counter, branch, bool(condition))
-        ending: list[Line] = [branch]
         if condition:
-            ending = [*self._dialect.leave(condition[0], counter, label + "_early"), *ending, Label(label + "_early")]
-        real.code.lines += ending
+            lines += [*self._dialect.leave(condition[0], counter, label + "_early"), branch, Label(label + "_early")]
+        else:
+            lines.append(branch)
         self._count(start)
-        for variable, home in homes:
-            real.declare(variable.final, home)
-        real.runs = runs
-        return len(real.code.lines)
-
-    def _enter(
-        self, loop: Loop, variables: list[Carried], in_registers: set[Carried], evicted: set[Carried]
-    ) -> list[tuple[Carried, Home]]:
-        """Give each variable its home for the whole loop. An unchanging one that may be evicted has a slot as well."""
-        allocator = self._allocator
-        tested = _tested(loop)
-        homes: list[tuple[Carried, Home]] = []
-        planner = allocator.fork()
-        planner.code.registers = [None] * len(planner.code.registers)
-        planner.next_use = {variable.top: 0 for variable in variables}
-        planner.hints = {v.top: home for v in variables if (home := allocator.home_of(v.initial))}
-        resident = [v for v in variables if v in in_registers or v in tested]
-        for variable in sorted(
-            resident, key=lambda v: (v not in tested and v.top not in planner.hints, v not in tested)
-        ):
-            wishes = {
-                home.number
-                for v in resident
-                if v is not variable and (home := planner.hints.get(v.top)) and not home.is_slot
-            }
-            own = planner.hints.get(variable.top)
-            choices = [planner.cheapest([variable.top], keep)[1] for keep in (wishes - {own and own.number}, ())]
-            register = next((r for r in choices if r >= 0 and planner.is_free(r)), None)
-            if register is not None:
-                planner.declare(variable.top, Home(register))
-                homes.append((variable, Home(register)))
-        placed, slots = {variable for variable, _ in homes}, set[int]()
-        for variable in variables:
-            if (variable not in placed or variable in evicted) and variable.top.constant is None:
-                slot = allocator.slot_of(variable.initial)
-                if slot is None or slot < allocator.first_slot or slot in slots:
-                    slot = allocator.free_slot(variable.top, slots)
-                slots.add(slot)
-                homes.append((variable, Home(slot, True)))
-        allocator.arrange([(variable.initial, home) for variable, home in homes])
-        code = allocator.code
-        code.registers, code.slots = [None] * len(code.registers), dict.fromkeys(code.slots)
-        for variable, home in homes:
-            allocator.declare(variable.top, home)
-        code.latches = code.public_latches
-        allocator.hints.update((variable.bottom, home) for variable, home in reversed(homes))
-        return homes
+        for variable, home in plan:
+            allocator.declare(variable.final, home)
+        allocator.runs = runs
