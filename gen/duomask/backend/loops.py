@@ -1,6 +1,6 @@
 """Plans where a loop keeps its variables from one turn to the next."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from duomask.backend.allocator import Allocator, Home
 from duomask.backend.liveness import Distances
@@ -21,7 +21,7 @@ def plan_loop(loop: Loop, inside: Distances, allocator: Allocator, emit_body: Ca
     fixed = [Carried(value, value, value, value) for value in inside if value not in tops]
     variables = sorted([*loop.carried, *fixed], key=lambda carried: inside.get(carried.top, 0))
     trial, room = allocator.fork(), len(allocator.usable) - _TEMPORARIES
-    enter_loop(trial, _homes(loop, variables, allocator, variables[:room], ()))
+    enter_loop(trial, _homes(loop, variables, allocator, set(variables[:room]), set()))
     emit_body(trial)
     stayed = {v.top: v for v in variables if trial.register_of(v.bottom) in allocator.usable}
     resident = {v for top, v in stayed.items() if allocator.mates.get(top, (top,))[0] in stayed}  # whole pairs only
@@ -40,11 +40,7 @@ def enter_loop(allocator: Allocator, plan: LoopPlan) -> None:
 
 
 def _homes(
-    loop: Loop,
-    variables: list[Carried],
-    allocator: Allocator,
-    resident: Collection[Carried],
-    evicted: Collection[Carried],
+    loop: Loop, variables: list[Carried], allocator: Allocator, resident: set[Carried], evicted: set[Carried]
 ) -> LoopPlan:
     """The `resident` variables get registers while those last. The others get slots, and so do the `evicted`."""
     plan = _registers([v for v in variables if v in resident or v in tested(loop)], tested(loop), allocator)
