@@ -111,16 +111,15 @@ class Builder:
         inner = self._definitions.get(first)
         if inner and inner.kind == "split" and inner.results == (first, second):
             return inner.args[0]
-        return self.reuse(Op("shares", (first, second), (self.fresh(first.possible | second.possible, True),))).results[
-            0
-        ]
+        secret = self.fresh(first.possible | second.possible, True)
+        return self.reuse(Op("shares", (first, second), (secret,))).results[0]
 
     def split(self, secret: Value) -> tuple[Value, ...]:
         return self.append(Op("split", (secret,), (self.fresh(secret.possible), self.fresh(secret.possible)))).results
 
-    def halves(self, secret: Value) -> tuple[Value, ...]:
-        """In a gadget, every secret comes from `shares`."""
-        return self._definitions[secret].args
+    def halves(self, limb: Value) -> tuple[Value, ...]:
+        """A secret's shares, or a plain word alone. In a gadget, every secret comes from `shares`."""
+        return self._definitions[limb].args if limb.secret else (limb,)
 
     def load(self, kind: str, base: Value, offset: int, volatile: bool) -> Value:
         cells = self._cells.setdefault(identity(base), {})
@@ -128,9 +127,8 @@ class Builder:
         if not volatile or self._now - since > _REMEMBERED:
             known = None if volatile else self._steady.get((identity(base), offset))
         if known is None:
-            (known,) = self.append(
-                Op(kind, (base,), (self.fresh(ONES if kind == "load" else 0xFF),), offset=offset)
-            ).results
+            known = self.fresh(ONES if kind == "load" else 0xFF)
+            self.append(Op(kind, (base,), (known,), offset=offset))
             if volatile:
                 cells[offset] = known, self._now
                 self._unread.clear()

@@ -31,7 +31,7 @@ def cast(runtime: Runtime, width: int, value: Any) -> Any:
         word = runtime.word(runtime.arithmetic("to_boolean", item) if isinstance(item, Arithmetic) else item)
         return word if word.width == width else runtime.operate("resize", word, width)
 
-    return spread(runtime, lambda item: one(runtime.fetch(item)), value)
+    return spread(runtime, one, value)
 
 
 def require_gadget(runtime: Runtime, what: str) -> None:
@@ -57,7 +57,7 @@ def _refresh(runtime: Runtime, value: Any) -> Any:
             return runtime.arithmetic("remask", x)
         return runtime.operate("remask", _of_secrecy(runtime, x, True, "refresh"))
 
-    return spread(runtime, lambda x: one(runtime.fetch(x)), value)
+    return spread(runtime, one, value)
 
 
 def _arith(runtime: Runtime, value: Any) -> Any:
@@ -78,7 +78,7 @@ def _reveal(runtime: Runtime, value: Any) -> Any:
             return runtime.arithmetic("reveal", x)
         return runtime.reveal(_of_secrecy(runtime, x, True, "reveal"))
 
-    return spread(runtime, lambda x: one(runtime.fetch(x)), value)
+    return spread(runtime, one, value)
 
 
 def _limbs(runtime: Runtime, value: Any) -> Any:

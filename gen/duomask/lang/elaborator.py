@@ -1,9 +1,9 @@
 """Writes the IR for calls of gadgets and routines. Operators on secrets become the gadgets of std/operators.duo."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from duomask import ir
@@ -13,17 +13,8 @@ from duomask.ir.builder import identity
 from duomask.lang.evaluator import Evaluator, overridden
 from duomask.lang.modules import FunctionDef, Loader, Module
 from duomask.lang.resolver import resolve
-from duomask.lang.runtime import Runtime
-from duomask.lang.values import (
-    Arithmetic,
-    Scalar,
-    Stored,
-    all_limbs,
-    holds_secret,
-    limb_ranges,
-    rewire,
-    scalars,
-)
+from duomask.lang.runtime import Evaluation, Runtime
+from duomask.lang.values import Arithmetic, Scalar, Stored, all_limbs, holds_secret, ranged_limbs, rewire, scalars
 from duomask.machine.algebra import OPERATIONS
 from duomask.machine.options import Options
 
@@ -75,8 +66,8 @@ class Elaborator(Runtime):
         super().__init__(options)
         resolve(module, loader.resolved)
         self.evaluator = Evaluator(self, options, overridden(module, defines))
-        self._operators = loader.standard("operators")
-        self._loader = loader
+        self._standard = cache(loader.standard)
+        self._operators = self._standard("operators")
         self._adder = loader.standard(loader.adder)
         self._compiled: dict[Hashable, tuple[Any, Any]] = {}
         self._promises: dict[Circuit, list[Op]] = {}  # the bounds of a gadget's shift amounts, and what computes those
@@ -102,19 +93,17 @@ class Elaborator(Runtime):
                 elif gadget is self._operators.members["xor"] and not products.keys().isdisjoint(op.args):
                     addend, product = op.args if op.args[1] in products else op.args[::-1]
                     args = (addend, *products[product].args)
+                    width = op.results[0].possible.bit_length()
                     with self.apart(False, op.origin) as scratch:
-                        self._library(
-                            "and_xor", *(Scalar(op.results[0].possible.bit_length(), True, (a,)) for a in args)
-                        )
+                        self._library("and_xor", *(Scalar(width, True, (arg,)) for arg in args))
                     op.args, op.circuit = args, scratch.block.ops[-1].circuit
 
-    def _library(self, name: str, *arguments: Any) -> Scalar:
-        function = self._operators.members[name]
+    def _library(self, name: str, *arguments: Any, module: str = "operators") -> Any:
+        function = self._standard(module).members[name]
         assert isinstance(function, FunctionDef)
-        result: Scalar = self.evaluator.invoke(function, list(arguments))[0]
-        return result
+        return self.evaluator.invoke(function, list(arguments))[0]
 
-    def operate(self, name: str, *operands: Any) -> Scalar:
+    def operate(self, name: str, *operands: Any) -> Any:
         first = operands[0]
         self.spend_on(first.width)
         if name in ("shl", "shr", "ror", "rol") and isinstance(operands[1], Scalar):
@@ -133,19 +122,16 @@ class Elaborator(Runtime):
 
     def arithmetic(self, name: str, *operands: Any) -> Any:
         if name != "reveal":
-            function = self._loader.standard("arithmetic").members[name]
-            assert isinstance(function, FunctionDef)
-            return self.evaluator.invoke(function, list(operands))[0]
+            return self._library(name, *operands, module="arithmetic")
         (operand,) = operands
         # At the top of the word, so that no borrow shows how the shares compare.
         code, unused = self._code, 32 - operand.width
         shares = tuple(code.compute("shl", share.limbs[0], unused) for share in operand.shares)
-        op = code.append(
-            Op("mask.a.unmask" if self.has_masked_instructions else "sub", shares, (code.fresh(),), reveals=True)
-        )
+        kind = "mask.a.unmask" if self.has_masked_instructions else "sub"
+        op = code.append(Op(kind, shares, (code.fresh(),), reveals=True))
         return Scalar(operand.width, False, (code.compute("shr", op.results[0], unused),))
 
-    def call(self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
+    def call(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> Any:
         if self.in_gadget or function.flavour not in ("gadget", "outline"):
             top = self._builder.buffer_top
             result = run(arguments)
@@ -157,9 +143,7 @@ class Elaborator(Runtime):
             self._compiled[key] = (self._gadget if is_gadget else self._outline)(function, arguments, run)
         return (self._apply if is_gadget else self._call)(arguments, *self._compiled[key])
 
-    def _gadget(
-        self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]
-    ) -> tuple[Circuit, Any]:
+    def _gadget(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> tuple[Circuit, Any]:
         """To `masking`, arithmetic shares are plain words. So it is given circuits that refresh them first."""
         circuit, outcome = self._circuit(function, arguments, run)
 
@@ -172,12 +156,10 @@ class Elaborator(Runtime):
             circuit.fallbacks.append(self._circuit(function, arguments, partial(refreshing, count))[0])
         return circuit, outcome
 
-    def _circuit(
-        self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]
-    ) -> tuple[Circuit, Any]:
+    def _circuit(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> tuple[Circuit, Any]:
         with self.apart(True, None) as code:
             inputs, limbs = [], []
-            for limb, bits in zip(all_limbs(arguments), limb_ranges(arguments), strict=True):
+            for limb, bits in ranged_limbs(arguments):
                 parts = [code.fresh(bits) for _ in range(1 + limb.secret)]
                 inputs += parts
                 limbs.append(code.shares(*parts) if limb.secret else parts[0] if limb.literal is None else limb)
@@ -185,9 +167,7 @@ class Elaborator(Runtime):
             if not holds_secret(outcome[0], each=all):
                 hint = "combine two shares with shares(u, v)"
                 raise DuomaskError(f"gadget '{function.name}' must return only secrets", function.position, hint)
-            outputs = [
-                share for limb in all_limbs(outcome) for share in (code.halves(limb) if limb.secret else (limb,))
-            ]
+            outputs = [share for limb in all_limbs(outcome) for share in code.halves(limb)]
             checks = ir.Block(code.block.ops)
             code.block.ops = [op for op in code.block.ops if op.kind not in ir.PROMISES]
             ir.remove_unused(code.body, outputs)
@@ -220,18 +200,13 @@ class Elaborator(Runtime):
         random = any(inner.kind == "random" or inner.kind.endswith("mask") for inner in circuit.ops)
         return rewire(outcome, (code.append(op) if random else code.reuse(op)).results)
 
-    def _outline(
-        self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]
-    ) -> tuple[Routine, Any]:
+    def _outline(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> tuple[Routine, Any]:
         with self.apart(False, None) as code:
-            limbs = [
-                code.fresh(bits, x.secret) for x, bits in zip(all_limbs(arguments), limb_ranges(arguments), strict=True)
-            ]
+            limbs = [code.fresh(bits, x.secret) for x, bits in ranged_limbs(arguments)]
             pointers = [code.fresh() for x in arguments if isinstance(x, Stored) for _ in _pointed_at(x)]
             supply = iter(pointers)
-            outcome = run(
-                [_behind_pointers(x, supply) if isinstance(x, Stored) else x for x in rewire(arguments, limbs)]
-            )
+            passed = [_behind_pointers(x, supply) if isinstance(x, Stored) else x for x in rewire(arguments, limbs)]
+            outcome = run(passed)
             name = f"duo_{function.name}{'_fn' * (function.name in _OTHER_LABELS)}.{len(self.program.routines)}"
             return self.finish(name, limbs + pointers, all_limbs(outcome)), outcome
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from duomask.errors import DuomaskError
@@ -37,7 +38,7 @@ def spread(runtime: Runtime, function: Callable[..., Any], *operands: Any) -> An
     """Apply `function` to each element. An operand that is no array serves all."""
     lengths = sorted({len(operand) for operand in operands if is_array(operand)})
     if not lengths:
-        return function(*operands)
+        return function(*map(runtime.fetch, operands))
     if len(lengths) > 1:
         raise DuomaskError(f"the arrays have {lengths[0]} and {lengths[1]} elements", hint="slice the longer one")
     runtime.spend(lengths[0])
@@ -50,7 +51,7 @@ def binary(runtime: Runtime, symbol: str, left: Any, right: Any) -> Any:
         joined = elements(runtime.fetch(left)) + elements(runtime.fetch(right))
         as_length(len(joined))
         return runtime.nested(joined)
-    return spread(runtime, lambda a, b: _binary(runtime, symbol, runtime.fetch(a), runtime.fetch(b)), left, right)
+    return spread(runtime, partial(_binary, runtime, symbol), left, right)
 
 
 def unary(runtime: Runtime, symbol: str, operand: Any) -> Any:
@@ -60,7 +61,7 @@ def unary(runtime: Runtime, symbol: str, operand: Any) -> Any:
 
 
 def shift(runtime: Runtime, name: str, operand: Any, amount: Any) -> Scalar:
-    word, amount = runtime.word(operand), runtime.fetch(amount)
+    word = runtime.word(operand)
     if not isinstance(amount, int):
         amount = run_time_index(runtime, amount, "a shift amount")
         if word.width > 32:

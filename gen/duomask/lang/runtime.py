@@ -12,6 +12,7 @@ from duomask.lang.wiring import Wiring
 from duomask.machine.options import Options
 from duomask.machine.signature import Parameter, limb_widths
 
+Evaluation = Callable[[list[Any]], Any]  # of a function's body, on these arguments
 _STEPS_FOR_A_LIMB = 4
 _COPIED_IN_A_STEP = 256  # elements of an array
 
@@ -48,8 +49,8 @@ class Runtime(Wiring, ABC):
         """`reveal`, or a gadget of std/arithmetic.duo, by its name there."""
 
     @abstractmethod
-    def call(self, function: FunctionDef, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
-        """`run` evaluates the function's body on arguments like these."""
+    def call(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> Any:
+        """Inlined, as a gadget, or as a routine of its own."""
 
     def spend(self, steps: int = 1) -> None:
         """A step is about the work of evaluating one node of the source."""

@@ -1,14 +1,14 @@
 """What an expression evaluates to: an int, a string, a `Scalar`, a list, `Stored` memory, or something to call."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from duomask.errors import DuomaskError
 from duomask.ir import Value
 from duomask.lang.affine import Affine
-from duomask.lang.modules import FunctionDef, Module
+from duomask.lang.modules import Module
 from duomask.machine.algebra import signed
 from duomask.machine.signature import MAX_WIDTH, Parameter, limb_widths
 
@@ -122,14 +122,10 @@ def elements(value: Any) -> list[Any]:
     return value if isinstance(value, list) else value.elements()
 
 
-def leaves(value: Any) -> Iterator[Any]:
+def scalars(value: Any) -> list[Scalar]:
     if isinstance(value, list):
-        for element in value:
-            yield from leaves(element)
-    elif isinstance(value, Arithmetic):
-        yield from value.shares
-    else:
-        yield value
+        return [word for element in value for word in scalars(element)]
+    return list(value.shares) if isinstance(value, Arithmetic) else [value] if isinstance(value, Scalar) else []
 
 
 def holds_secret(value: Any, each: Callable[[Iterable[bool]], bool] = any) -> bool:
@@ -152,10 +148,6 @@ def rebuild(template: Any, words: Iterable[Scalar]) -> Any:
     return fill(template)
 
 
-def scalars(values: Any) -> list[Scalar]:
-    return [leaf for leaf in leaves(values) if isinstance(leaf, Scalar)]
-
-
 def all_limbs(values: Any) -> list[Value]:
     return [limb for word in scalars(values) for limb in word.limbs]
 
@@ -168,9 +160,10 @@ def rewire(template: Any, limbs: Iterable[Value]) -> Any:
     )
 
 
-def limb_ranges(values: Any) -> list[int]:
-    """For each limb, all the bits that its type allows."""
-    return [(1 << bits) - 1 for word in scalars(values) for bits in limb_widths(word.width)]
+def ranged_limbs(values: Any) -> list[tuple[Value, int]]:
+    """Each limb, with all the bits that its type allows."""
+    ranges = [(1 << bits) - 1 for word in scalars(values) for bits in limb_widths(word.width)]
+    return list(zip(all_limbs(values), ranges, strict=True))
 
 
 def describe(value: Any) -> str:
@@ -180,7 +173,7 @@ def describe(value: Any) -> str:
         return f"an arith{value.width}"
     if isinstance(value, Scalar | Stored):
         return f"a {'secret' if value.secret else 'public'} u{value.width}"
-    names = {int: "an int", str: "a string", Module: "a module", FunctionDef: "a function", type(None): "no value"}
+    names = {int: "an int", str: "a string", Module: "a module", type(None): "no value"}
     return names.get(type(value), "a function")
 
 

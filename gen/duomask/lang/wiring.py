@@ -10,7 +10,7 @@ from duomask.errors import DuomaskError, Position
 from duomask.ir import Op, Value
 from duomask.ir.builder import Builder, OpenLoop
 from duomask.lang import affine, wide
-from duomask.lang.values import Scalar, Stored, all_limbs, limb_ranges, rewire
+from duomask.lang.values import Scalar, Stored, all_limbs, ranged_limbs, rewire
 from duomask.machine.algebra import signed
 from duomask.machine.isa.ise import MaskedOpcode
 from duomask.machine.options import Options
@@ -98,7 +98,7 @@ class Wiring:
         code = self._code
         args: list[Value] = []
         for x in operands:
-            args += [ir.constant(x)] if isinstance(x, int) else code.halves(x.limbs[0]) if x.secret else x.limbs
+            args += [ir.constant(x)] if isinstance(x, int) else code.halves(x.limbs[0])
         if opcode.operands[0] == "R":
             return Scalar(32, False, code.append(Op(opcode.name, tuple(args), (code.fresh(),), reveals=True)).results)
         results = code.append(Op(opcode.name, tuple(args), (code.fresh(), code.fresh()))).results
@@ -140,15 +140,11 @@ class Wiring:
         code, total, stride = self._code, index.as_sum(), memory.axes[0][1]
         counted = [(*self._counters[value], factor) for value, factor in total.terms if value in self._counters]
         first_index = signed(total.offset + sum(start * factor for _, start, factor in counted))
-        steps = [(loop, factor) for loop, _, factor in counted]
-        steps.sort(key=lambda step: step[0].depth)
+        steps = sorted(((loop, factor) for loop, _, factor in counted), key=lambda step: step[0].depth)
         if len(steps) < len(total.terms) or any(memory.places[0][0].depth >= loop.depth for loop, _ in steps):
             (distance,) = wide.operate(code, "times", 32, index.limbs, stride)
-            return replace(
-                memory,
-                places=tuple((code.compute("add", base, distance), at) for base, at in memory.places),
-                limbs_of=0,
-            )
+            places = [(code.compute("add", base, distance), offset) for base, offset in memory.places]
+            return replace(memory, places=tuple(places), limbs_of=0)
         places = []
         for base, offset in memory.places:
             for loop, factor in steps:
@@ -192,9 +188,7 @@ class Wiring:
             return body(self.constant(32, span.start), initial)[0]
         code = self._code
         loop = code.open_loop(len(span))
-        carried = [
-            code.carry(loop, limb, bits) for limb, bits in zip(all_limbs(initial), limb_ranges(initial), strict=True)
-        ]
+        carried = [code.carry(loop, limb, bits) for limb, bits in ranged_limbs(initial)]
         counter = code.induction(loop, ir.constant(span.start), 1)
         self._counters[counter] = loop, span.start
         tops = rewire(initial, [variable.top for variable in carried])

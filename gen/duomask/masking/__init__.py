@@ -14,17 +14,18 @@ from duomask.masking.planning import plan
 
 def find_amendments(program: ir.Program) -> dict[str, ir.Amendment]:
     """For the exported functions that need one."""
-    found = {
-        f.name: ir.Amendment(parameters_to_copy(program, f), elements_to_rewrite(program, f)) for f in program.exports
-    }
-    return {name: amendment for name, amendment in found.items() if amendment.staged or amendment.rewritten}
+    found = {}
+    for export in program.exports:
+        staged, rewritten = parameters_to_copy(program, export), elements_to_rewrite(program, export)
+        if staged or rewritten:
+            found[export.name] = ir.Amendment(staged, rewritten)
+    return found
 
 
 def mask_program(program: ir.Program, options: Options) -> MaskedProgram:
     """`program` is within its bounds, and has its amendments."""
-    usage = find_usage(program)
     planners = plan(program, Probe(options.probe), options.has_masked_instructions)
-    lowering = Lowering(program, usage, planners, options.has_masked_instructions)
+    lowering = Lowering(program, find_usage(program), planners)
     for routine in program.routines:
         lowering.routine(routine)
     return lowering.result

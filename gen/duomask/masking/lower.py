@@ -10,7 +10,7 @@ from duomask.ir.builder import Builder
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.masking.liveness import Usage
 from duomask.masking.planner import Planner
-from duomask.masking.remedies import Expander, Supply
+from duomask.masking.remedies import Expander
 from duomask.proof.decide import Judge
 from duomask.proof.words import Word
 
@@ -36,9 +36,9 @@ class MaskedProgram(ir.Program):
 
 
 class Lowering:
-    def __init__(self, program: ir.Program, usage: Usage, planners: dict[Block, Planner], hardware_masks: bool) -> None:
+    def __init__(self, program: ir.Program, usage: Usage, planners: dict[Block, Planner]) -> None:
         self.result = MaskedProgram([], program.tables, program.constants, {}, {}, [])
-        self._usage, self._planners, self._hardware_masks = usage, planners, hardware_masks
+        self._usage, self._planners = usage, planners
         self._words: dict[Value, tuple[Value, ...]] = {}
         self._lowered: dict[Routine, tuple[Routine, int]] = {}  # with the random words that it draws
         self._result_words: dict[Routine, list[Value]] = {}  # with the constants and repeats that are not passed
@@ -118,7 +118,7 @@ class Lowering:
 
     def _block(self, block: Block) -> None:
         usage, planner, code = self._usage, self._planners[block], self._code
-        expander = Expander(self, self._words, self._hardware_masks)
+        expander = Expander(self, self._words, planner.hardware_masks)
         accesses: dict[Op, Op] = {}
         for op in block.ops:
             self._origin = code.origin = op.origin
@@ -129,17 +129,12 @@ class Lowering:
             elif op.kind == "shares":
                 self._define(op.results[0], self._read(op.args))
             elif op.kind == "split":
-                shares = expander.read(op.args[0])
-                if op in planner.sealed:
-                    shares = expander.refresh(shares, Supply.FRESH, planner.sealed[op])
-                self._words.update((result, (share,)) for result, share in zip(op.results, shares, strict=True))
+                expander.split(op, planner.sealed.get(op))
             elif op.kind in ("load", "load_byte") or op in usage.live_stores:
                 after = tuple(accesses[other] for other in usage.after[op] if other in accesses)
-                lowered = Op(
-                    op.kind, tuple(self._read(op.args)), tuple(self._declare(op.results)), offset=op.offset, after=after
-                )
-                lowered.blind = op in usage.blind_stores
-                accesses[op] = code.append(lowered)
+                args, results = tuple(self._read(op.args)), tuple(self._declare(op.results))
+                access = Op(op.kind, args, results, offset=op.offset, blind=op in usage.blind_stores, after=after)
+                accesses[op] = code.append(access)
             elif op.results:
                 self._define(op.results[0], self.run(op.kind, self._read(op.args), op))
         self.result.runs[code.block] = usage.runs[block]

@@ -104,17 +104,10 @@ class Planner:
                 elif op.kind == "shares":
                     words[op.results[0]] = tuple(expander.read(arg)[0] for arg in op.args)
                 elif op.kind == "split":
-                    shares = expander.read(op.args[0])
-                    if op in self.sealed:
-                        shares = expander.refresh(shares, Supply.FRESH, self.sealed[op])
-                    words.update((result, (share,)) for result, share in zip(op.results, shares, strict=True))
+                    expander.split(op, self.sealed.get(op))
                 elif op.results and op.results[0] in situation.forwarded:
                     words[op.results[0]] = expander.read(situation.forwarded[op.results[0]])
-                elif (
-                    op.kind in MEANINGS
-                    and op.results[0] not in words
-                    and all(a in words or a.literal is not None for a in op.args)
-                ):
+                elif op.kind in MEANINGS and op.results[0] not in words and all(map(expander.has, op.args)):
                     words[op.results[0]] = tuple(trial.run(op.kind, [expander.read(arg)[0] for arg in op.args], op))
             except Undecidable as error:
                 raise DuomaskError(str(error), op.origin, error.hint) from None

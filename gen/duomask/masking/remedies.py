@@ -77,6 +77,9 @@ class Expander(Generic[T]):
         self._emitter = emitter
         self._hardware_masks = hardware_masks
 
+    def has(self, value: Value) -> bool:
+        return value in self.words or value.literal is not None
+
     def read(self, value: Value) -> tuple[T, ...]:
         if value.literal is not None:
             return (self._emitter.literal(value.literal),)
@@ -95,11 +98,17 @@ class Expander(Generic[T]):
     def _cut(self, word: T, lanes: int) -> T:
         return word if lanes == ONES else self._one("and", word, self._emitter.literal(lanes))
 
-    def refresh(self, shares: tuple[T, ...], source: MaskSource, lanes: int) -> tuple[T, ...]:
+    def _refresh(self, shares: tuple[T, ...], source: MaskSource, lanes: int) -> tuple[T, ...]:
         if self._hardware_masks:
             return tuple(self._cut(share, lanes) for share in self._emitter.run("mask.b.remask", shares))
         mask = self._mask(source, lanes)
         return tuple(self._one("xor", share, mask) for share in shares)
+
+    def split(self, op: Op, sealed_lanes: int | None) -> None:
+        shares = self.read(op.args[0])
+        if sealed_lanes:
+            shares = self._refresh(shares, Supply.FRESH, sealed_lanes)
+        self.words.update((result, (share,)) for result, share in zip(op.results, shares, strict=True))
 
     def expand(self, op: Op, plan: Plan) -> None:
         remedy = plan.remedy
@@ -110,7 +119,7 @@ class Expander(Generic[T]):
         for index, (arg, words) in enumerate([(arg, self.read(arg)) for arg in op.args]):
             formals = [next(inputs) for _ in words]
             if index in remedy.refreshed:
-                words = self.refreshed[arg] = self.refresh(words, remedy.refresh_from, formals[0].possible)
+                words = self.refreshed[arg] = self._refresh(words, remedy.refresh_from, formals[0].possible)
             local.update(zip(formals, words, strict=True))
 
         def get(value: Value) -> T:
