@@ -1,0 +1,53 @@
+"""The backend keeps shares apart in the latches that a user's core adds, or says that it cannot."""
+
+import pytest
+
+from duomask import DuomaskError, Options, compile_file
+
+BASES = {"cortex-m4": "cortex-m4", "rv32i": "scarv", "rv32i-ise": "scarv"}
+PROGRAM = """export fn f(out z: [u32; 2], x: u32) {
+    loop i in 0..2 { z[i] = refresh(~x & 0xFF) >> i }
+}"""
+
+
+def core_with(source, target, writes):
+    return source(f'extends = "{BASES[target]}"\n[channels.extra]\nsource = "a test"\n{writes}\n', "core.toml")
+
+
+@pytest.mark.parametrize("target", BASES)
+@pytest.mark.parametrize(
+    "writes",
+    [
+        'writes.immediate = "result"',
+        'writes.immediate = "likely source 0"\nwrites.move = "source 0"',
+        'writes.two_register = "source 0"\nwrites.load = "likely result"',
+        'writes.two_register = "result"\nwrites.immediate = ["likely source 0", "possible result"]',
+        'writes.load = "memory"',
+        'writes.store = "source 1"',
+        'writes.nop = "public"\nwrites.store = "possible memory"',
+    ],
+)
+def test_an_extra_latch_is_cleared(source, target, writes):
+    report = compile_file(source(PROGRAM), Options(target, core=core_with(source, target, writes))).report
+    assert [function.verdict for function in report.functions] == ["proved"]
+
+
+@pytest.mark.parametrize(
+    ("writes", "why"),
+    [
+        ('writes.load = "possible memory"', "no clear is sure to overwrite it"),
+        ('writes.shift_by_register = "source 0"', "no clear is sure to overwrite it"),
+        ('writes.two_register = "old result"', "clearing a register puts its old word there"),
+    ],
+)
+def test_a_latch_that_cannot_be_cleared_is_refused(source, writes, why):
+    path, core = source(PROGRAM), core_with(source, "cortex-m4", writes)
+    with pytest.raises(DuomaskError, match=f"latch 'extra': {why}"):
+        compile_file(path, Options("cortex-m4", core=core))
+    assert compile_file(path, Options("cortex-m4", "register", core=core)).report.functions[0].verdict == "proved"
+
+
+def test_a_latch_that_the_program_never_fills_is_no_obstacle(source):
+    core = core_with(source, "cortex-m4", 'writes.shift_by_register = "source 0"')
+    path = source("export fn f(x: u32) -> u32 { return refresh(x) }")
+    assert compile_file(path, Options("cortex-m4", core=core)).report.functions[0].verdict == "proved"
