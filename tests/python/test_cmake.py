@@ -341,6 +341,7 @@ def test_installed_library_refuses_a_core_that_cannot_run_it(project, install):
     [
         ("-DDUOMASK_TARGET=cortex-m5", "must be one of: cortex-m3,"),
         ("-DDUOMASK_TARGET=rv32i", "the compiler builds for a host"),
+        ("-DDUOMASK_CORE=scarv", "target c has no core"),
         ("-DDUOMASK_LEAKAGE=none", "must be one of: value, register, pipeline"),
         ("-DDUOMASK_PROBE=bit", "needs the duomask command"),
         ("-DDUOMASK_INTERRUPTS=500", "needs the duomask command"),
@@ -499,6 +500,32 @@ def test_changing_a_source_or_its_import_rebuilds(project, using, tool):
     write_source("-")
     assert result() == 5000 - 322
     assert "Generating" not in build(project)
+
+
+def test_changing_a_core_or_what_it_extends_regenerates(project, using):
+    def header():
+        build(project)
+        return (project / "build/duomask-generated/app/a.h").read_text()
+
+    (project / "my core.toml").write_text('extends = "base.toml"')
+    (project / "base.toml").write_text('extends = "cortex-m4"')
+    write_project(project, FIND, "add_library(app STATIC)", 'duomask_add_adder(app NAME a WIDTH 2 CORE "my core.toml")')
+    configure(project, *using("cortex-m4-gcc"), GENERATOR)
+    before = header()
+    assert "my_core.toml" in before and "Generating" not in build(project)
+    (project / "base.toml").write_text('extends = "cortex-m4"\nshadow.slots = 4')
+    assert header() != before
+    assert "not built with DUOMASK_CORE=base.toml" in refusal(project, "-DDUOMASK_CORE=base.toml")
+
+
+def test_only_another_core_than_the_default_regenerates_the_library(checkout):
+    def commands(core):
+        configure(checkout, *toolchain("rv32i-gcc"), GENERATOR, "-DDUOMASK_TESTS=OFF", f"-DDUOMASK_CORE={core}")
+        return run("ninja", "-C", checkout / "build", "-t", "commands")
+
+    (checkout / "mine.toml").write_text('extends = "scarv"')
+    assert "--core" not in commands("scarv")
+    assert commands("mine.toml").count(f'--core "{checkout}/mine.toml"') == len(list(ROOT.glob("lib/*/duo_*.duo")))
 
 
 def test_regenerate_finds_and_mends_stale_code(tmp_path):

@@ -1,7 +1,8 @@
 """The manual's examples. A page's blocks run in order, in one folder.
 
-A `duo` or `c` block whose first line is a file name is saved under it. In a `console` block, each line of output must
-be part of what its command prints. `sh` blocks are scripts that other tests cover, and `text` blocks do not run.
+A `duo`, `c` or `toml` block whose first line is a file name is saved under it. In a `console` block, each line of
+output must be part of what its command prints. `sh` blocks are scripts that other tests cover, and `text` blocks do
+not run.
 """
 
 import os
@@ -35,7 +36,7 @@ def run_console(text):
 
 
 def run_block(language, text):
-    if named := re.match(r"(?:#|/\*) (\w+\.(?:duo|c))\b", text):
+    if named := re.match(r"(?:#|/\*) (\w+\.(?:duo|c|toml))\b", text):
         Path(named[1]).write_text(text)
     elif language == "duo":
         Path("block.duo").write_text(text)

@@ -28,7 +28,7 @@ def make(folder, *variables):
 
 def git_url(folder):
     """Of a repository of the working tree as it is now."""
-    for name in ("gen", "templates", "include", "lib"):
+    for name in ("gen", "templates", "cmake", "include", "lib"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
