@@ -93,9 +93,9 @@ class Judge:
         node = space.nodes[bit >> 1]
         related = (node.mask | node.inner) & (1 << space.related_bits) - 1
         if not (node.secret or related) or (node.mask & ~node.inner) >> space.related_bits:
-            return True
+            return True  # it has no secret, or a fresh mask that is in none of its products
         if not (node.products or related):
-            return False
+            return False  # a secret without a mask
         factors = len(space.factors([bit]))
         if len(node.products) > 2 or factors > _FEW_FACTORS:
             is_affordable = thorough or factors <= _MANY_FACTORS

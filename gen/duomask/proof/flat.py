@@ -62,7 +62,7 @@ def flatten(space: Space, word: Word) -> Travelling:
         return _flat_sum(space, word) or word
     data = []
     for lane, (bit, node) in enumerate(zip(word, nodes, strict=True)):
-        (variable,) = space.single(node.data) or (None,)
+        (variable,) = space.as_one_variable(node.data) or (None,)
         data.append(bit & 1 if variable is None else encode(turned(variable, lane), bit & 1))
     return Flat(linear_masks(space, word), tuple(data))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cache
 
 from duomask.machine.leakage import Probe
 from duomask.proof.cuts import Cut, Piece, Relation
@@ -20,14 +21,14 @@ class Summary:
     words: list[Word]
     piece: Piece | None  # None if an input is not flat, and these are the real words
     unsafe: list[tuple[int, str]] = field(default_factory=list)  # by step number
-    verdicts: dict[Pair, bool] = field(default_factory=dict)
     joints: dict[Link, Joint | None] = field(default_factory=dict)  # with what ran before it
 
-    def may_meet(self, pair: Pair) -> bool:
-        if (verdict := self.verdicts.get(pair)) is None:
-            old, new, mirrored = pair
-            verdict = self.verdicts[pair] = self.judge.may_meet(self.words[old], self.words[new], mirrored)
-        return verdict
+    def __post_init__(self) -> None:
+        self.may_meet = cache(self._may_meet)
+
+    def _may_meet(self, pair: Pair) -> bool:
+        old, new, mirrored = pair
+        return self.judge.may_meet(self.words[old], self.words[new], mirrored)
 
 
 @dataclass(eq=False, slots=True)

@@ -25,7 +25,7 @@ class Space:
 
     turn_mask = staticmethod(turn_mask)
 
-    def __init__(self, mask_atoms: int = 0, data_pairs: int = 0) -> None:
+    def __init__(self, data_pairs: int = 0) -> None:
         self.nodes = [BitForm(0, _NOTHING, frozenset(), 0, False)]
         self.related: list[int] = []  # the masks of each group
         self.related_bits = 0
@@ -35,8 +35,8 @@ class Space:
         self.summands: dict[LowLanes, tuple[LowLanes, LowLanes]] = {}  # it is exactly the sum of these linear words
         self.sums: dict[LowLanes, dict[LowLanes, int]] = {}  # for sums.py
         self._sum_terms: dict[int, int] = {}  # of each data atom that names a sum of data
-        self._mask_atoms = mask_atoms
-        self._data_pairs = data_pairs
+        self._mask_atoms = 0
+        self._data_pairs = data_pairs  # of atoms: a public one, then a secret one
         self._index: dict[tuple[int, frozenset[int], frozenset[tuple[Bit, Bit]]], Bit] = {self.nodes[0][:3]: 0}
         self._parts: dict[Any, Any] = {}
         self.abstracting_xor = cache(self._abstracting_xor)
@@ -109,8 +109,8 @@ class Space:
     def _name(self, bit: Bit, secret: bool) -> frozenset[int]:
         return frozenset([self.data_atom(secret, lambda lane: bit)])
 
-    def single(self, data: frozenset[int]) -> frozenset[int]:
-        """A sum of data variables as one."""
+    def as_one_variable(self, data: frozenset[int]) -> frozenset[int]:
+        """Names a sum of data variables, and remembers its terms, so that they can still be seen to cancel."""
         if len(data) < 2:
             return data
         whole = self.bit(0, data)
@@ -171,18 +171,18 @@ class Space:
                     bit ^= parts.constant
                 mask, products = mask ^ linear, frozenset()
         if len(data) > _MAX_DATA_TERMS and not products:  # products may still have to cancel against it
-            data = self.single(data)
+            data = self.as_one_variable(data)
         return self.bit(mask, data, products) | bit & 1
 
     def _and(self, a: Bit, b: Bit) -> Bit:
         a, b = sorted((a, b))
-        if a < 2:
+        if a < 2:  # a constant
             return a and b
         if a >> 1 == b >> 1:
             return a if a == b else 0
         product = self.bit(0, _NOTHING, frozenset([(a, b)]))
         node = self.nodes[product >> 1]
-        if node.inner:
+        if node.inner:  # only a product without masks can be named
             return product
         if (a | b) & 1:  # one name for the product of two data, however they are inverted
             return self.exact_xor(self.and_(a ^ 1, b), b) if a & 1 else self.exact_xor(self.and_(a, b ^ 1), a)
