@@ -42,6 +42,13 @@ def test_masked_public_data_counts_as_secret_unless_the_relation_is_exact():
     assert relation_of(on, on.and_(mask, on.fresh())) is None
 
 
+def test_a_relation_keeps_how_lanes_are_inverted_to_each_other_and_no_more():
+    on = Words(Space())
+    x = on.data(secret=True)
+    y = on.xor(x, constant(0xF0))
+    assert relation_of(on, x, y) == relation_of(on, y, x) != relation_of(on, x, x) == relation_of(on, y, y)
+
+
 def computed(on, words, seed):
     draw, words = random.Random(seed), list(words)
     for _ in range(5):

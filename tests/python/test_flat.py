@@ -5,21 +5,22 @@ import random
 from symbols import World, linear_words
 
 from duomask.proof import flat
-from duomask.proof.flat import CONSTANTS, Flat, codes_of_atom, decode, encode, flatten, invert, is_secret, unflatten
+from duomask.proof.flat import CONSTANTS, Flat, codes_of_atom, encode, flatten, invert, is_secret, unflatten
 from duomask.proof.space import Space
-from duomask.proof.words import Words
+from duomask.proof.words import Words, constant
 
 
 def test_a_code_holds_a_variable_and_its_inversion():
     space = Space()
     for secret in (False, True, True, False):
         first = space.data_atom(secret)
-        for variable, code in enumerate(codes_of_atom(first), first):
-            assert (decode(code), decode(invert(code))) == ((variable, 0), (variable, 1))
-            assert (encode(variable), encode(variable, 1)) == (code, invert(code))
-            assert is_secret(code) == is_secret(invert(code)) == secret
-            assert not {code, invert(code)} & CONSTANTS
-    assert (invert(0), invert(1), is_secret(0), is_secret(1)) == (1, 0, False, False)
+        codes, inversions = codes_of_atom(first), constant(0x1234_5678)
+        inverted = invert(codes, inversions)
+        assert inverted == tuple(map(encode, range(first, first + 32), inversions))
+        assert (flat.inversions_of(inverted), invert(inverted, inversions)) == (inversions, codes)
+        assert list(map(flat.variable_of, inverted)) == list(range(first, first + 32))
+        assert set(map(is_secret, inverted)) == {secret} and CONSTANTS.isdisjoint(inverted)
+    assert (invert((0, 1), (1, 1)), is_secret(0), is_secret(1)) == ((1, 0), False, False)
 
 
 def count_changed_words(seeds):
@@ -39,7 +40,7 @@ def test_a_linear_word_keeps_its_value():
 
 
 def test_the_values_catch_a_lost_inversion(monkeypatch):
-    monkeypatch.setattr(flat, "decode", lambda code: (decode(code)[0], 0))
+    monkeypatch.setattr(flat, "encode", lambda variable, inverted: encode(variable))
     assert count_changed_words(range(5))
 
 

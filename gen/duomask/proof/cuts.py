@@ -16,7 +16,7 @@ from operator import xor
 from typing import NamedTuple
 
 from duomask.proof import flat
-from duomask.proof.flat import CONSTANTS, Flat, LaneCode, Travelling, decode, encode, invert
+from duomask.proof.flat import CONSTANTS, Flat, LaneCode, Travelling, encode, inversions_of, invert, variable_of
 from duomask.proof.forms import SECRET, turn_mask, turned
 from duomask.proof.linear import ones_of
 from duomask.proof.masks import Lanes, Masks, are_entangled, coordinates, lanes_of, substitute
@@ -86,27 +86,21 @@ def _by_group(space: Space, words: dict[Masks, int]) -> _Solution:
 
 def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[LaneCode, ...], ...]:
     """Each variable is named after the word and lane where it first occurs."""
-    secrets, publics = ({code: code for code in CONSTANTS} for _ in range(2))  # the new code for each old one
+    secrets, publics = {0: 0}, {0: 0}  # the new code for each old one that is not inverted
     result = []
     for number, (masks, data, _) in enumerate(words):
         if not CONSTANTS.issuperset(data):
-            own_public, own_secret = _own_codes(number)
-            codes = []
-            for lane, masked in enumerate((0,) * 32 if exact else masks.masked_lanes()):
-                code = data[lane]
-                renamed, own = (secrets, own_secret) if masked or flat.is_secret(code) else (publics, own_public)
-                if code not in renamed:
-                    renamed[code], renamed[invert(code)] = own[lane]
-                codes.append(renamed[code])
-            data = tuple(codes)
+            inversions = inversions_of(data)
+            # A variable that is inverted where it first occurs is named as its inverse.
+            own = [invert(flat.codes_of_atom(64 * number + kind), inversions) for kind in (0, SECRET)]
+            lanes = zip(invert(data, inversions), (0,) * 32 if exact else masks.masked_lanes(), *own, strict=True)
+            codes = [
+                secrets.setdefault(code, secret) if masked or flat.is_secret(code) else publics.setdefault(code, public)
+                for code, masked, public, secret in lanes
+            ]
+            data = invert(codes, inversions)
         result.append(data)
     return tuple(result)
-
-
-@cache
-def _own_codes(word: int) -> list[list[tuple[LaneCode, LaneCode]]]:
-    """For the public atom and the secret one that a word introduces: each lane's code, and its inverse."""
-    return [[(code, invert(code)) for code in flat.codes_of_atom(32 * atom)] for atom in (2 * word, 2 * word + 1)]
 
 
 class Piece:
@@ -166,14 +160,14 @@ class Cut:
         formula, (_, data, added) = recipe
         if formula not in self._masks:
             self._masks[formula] = substitute(formula, list(map(self._atom, formula.atoms)))
-        return Flat(self._masks[formula], data if CONSTANTS.issuperset(data) else tuple(map(self._code, data)), added)
+        return Flat(self._masks[formula], data if CONSTANTS.issuperset(data) else self._data(data), added)
 
     def introduced_in(self, words: Sequence[Flat]) -> tuple[Introduced, list[Flat]]:
         """If these words have masks that this execution drew: all that they have from it, and a word for each atom."""
         drawn = {atom: new for atom, new in self._drawn.items() if any(word.masks.overlap(new) for word in words)}
         if not drawn:
             return Introduced(), []
-        atoms = {decode(code)[0] // 32 for word in words for code in word.data if code not in CONSTANTS}
+        atoms = {variable_of(code) // 32 for word in words for code in word.data if code not in CONSTANTS}
         named = {atom: first for atom, first in self._named.items() if first // 32 in atoms}
         masks = [Flat(new, (0,) * 32) for new in drawn.values()]
         data = [Flat(Masks(), flat.codes_of_atom(first)) for first in named.values()]
@@ -182,7 +176,7 @@ class Cut:
     def adopt(self, introduced: Introduced, words: Iterator[Flat]) -> None:
         """Take the next words for what `introduced_in` found in another execution, in place of new ones."""
         self._drawn.update({atom: next(words).masks for atom in introduced.drawn})
-        self._named.update({atom: decode(next(words).data[0])[0] for atom in introduced.named})
+        self._named.update({atom: variable_of(next(words).data[0]) for atom in introduced.named})
 
     def _atom(self, atom: int) -> Masks:
         """What a mask atom of the piece stands for: its owner among the inputs, or else a new atom."""
@@ -194,20 +188,20 @@ class Cut:
             self._drawn[atom] = Masks.atom(self._space, self._space.mask_atom())
         return self._drawn[atom]
 
-    def _code(self, code: LaneCode) -> LaneCode:
-        """What data of the piece stands for: the lane of the input that introduced it, or else a new variable."""
-        if code in CONSTANTS:
-            return code
-        variable, inverted = decode(code)
+    def _data(self, codes: tuple[LaneCode, ...]) -> tuple[LaneCode, ...]:
+        real = [0 if code in CONSTANTS else self._code(variable_of(code)) for code in codes]
+        return invert(real, inversions_of(codes))
+
+    def _code(self, variable: int) -> LaneCode:
+        """What a data variable of the piece stands for: the lane of the input that introduced it, or else a new one."""
         atom, lane = divmod(variable, 32)
         if atom // 2 < len(self.inputs):
-            real = self.inputs[atom // 2].data[lane]
-            return invert(real) if inverted else real
+            return self.inputs[atom // 2].data[lane]
         if atom not in self._named:
             known = self.piece.space.definitions.get(atom)
             definition = (lambda lane: self._bit(known(lane), lane)) if known else None
             self._named[atom] = self._space.data_atom(bool(variable & SECRET), definition)
-        return encode(self._named[atom] + lane, inverted)
+        return encode(self._named[atom] + lane)
 
     def _tangled(self, word: Word) -> Word:
         """A word with non-linear masks, and what the piece knows of it as a sum."""
@@ -234,8 +228,7 @@ class Cut:
             mask = reduce(xor, map(self._vector, ones_of(turn_mask(node.mask, lane))), 0)
             result = flat.lane_bit(target, mask, bit & 1, lane)
             for variable in node.data:
-                code = self._code(encode(turned(variable, lane)))
-                result = target.exact_xor(result, flat.lane_bit(target, 0, code, lane))
+                result = target.exact_xor(result, flat.lane_bit(target, 0, self._code(turned(variable, lane)), lane))
             for a, b in sorted(node.products):
                 result = target.exact_xor(result, target.and_(self._bit(a, lane), self._bit(b, lane)))
             self._bits[bit, lane] = result

@@ -3,7 +3,9 @@
 A code is the constant 0 or 1, or a data variable that may be inverted. Only the functions of this module look inside.
 """
 
-from functools import partial
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from operator import xor
 from typing import NamedTuple
 
 from duomask.proof.forms import SECRET, turn_mask, turned
@@ -19,19 +21,26 @@ def encode(variable: int, inverted: int = 0) -> LaneCode:
     return 2 + 2 * variable + inverted
 
 
-def decode(code: LaneCode) -> tuple[int, int]:
-    """The variable of a code that is not constant, and 1 if it is inverted."""
-    return divmod(code - 2, 2)
+def variable_of(code: LaneCode) -> int:
+    """The code must not be constant."""
+    return code - 2 >> 1
 
 
-def invert(code: LaneCode) -> LaneCode:
-    return code ^ 1
+@lru_cache(1 << 12)
+def inversions_of(codes: tuple[LaneCode, ...]) -> tuple[int, ...]:
+    """1 in each lane that is inverted, or is the constant 1."""
+    return tuple([code & 1 for code in codes])
+
+
+def invert(codes: Sequence[LaneCode], inversions: Sequence[int]) -> tuple[LaneCode, ...]:
+    return tuple(map(xor, codes, inversions) if 1 in inversions else codes)
 
 
 def is_secret(code: LaneCode) -> bool:
-    return code > 1 and bool(code - 2 >> 1 & SECRET)
+    return code > 1 and bool(variable_of(code) & SECRET)
 
 
+@lru_cache(1 << 10)
 def codes_of_atom(first: int) -> tuple[LaneCode, ...]:
     return tuple(range(encode(first), encode(first + 32), 2))
 
@@ -89,7 +98,5 @@ def unflatten(space: Space, word: Travelling) -> Word:
 
 def lane_bit(space: Space, mask: int, code: LaneCode, lane: int) -> Bit:
     """The bit that has these masks and this data in `lane`, with its variables named relative to that lane."""
-    if code in CONSTANTS:
-        return space.bit(turn_mask(mask, -lane)) | code
-    variable, inverted = decode(code)
-    return space.bit(turn_mask(mask, -lane), frozenset([turned(variable, -lane)])) | inverted
+    data = frozenset([] if code in CONSTANTS else [turned(variable_of(code), -lane)])
+    return space.bit(turn_mask(mask, -lane), data) | code & 1
