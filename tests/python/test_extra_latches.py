@@ -51,3 +51,10 @@ def test_a_latch_that_the_program_never_fills_is_no_obstacle(source):
     core = core_with(source, "cortex-m4", 'writes.shift_by_register = "source 0"')
     path = source("export fn f(x: u32) -> u32 { return refresh(x) }")
     assert compile_file(path, Options("cortex-m4", core=core)).report.functions[0].verdict == "proved"
+
+
+@pytest.mark.parametrize("target", BASES)
+def test_windows_clear_extra_latches_too(source, target):
+    path = source("export fn f(inout x: u32) { loop i in 0..100 { x = refresh(rol(x, 3) ^ 0x55) } }")
+    core = core_with(source, target, 'writes.immediate = "result"')
+    assert compile_file(path, Options(target, core=core, interrupts=200)).report.functions[0].verdict == "proved"

@@ -87,7 +87,7 @@ class Conflicts:
     def _may_meet(self, view: _View, a: Value, b: Value, mirrored: bool) -> bool:
         judge, words, likeness = view
         if not mirrored and xor_is_covered(judge.space, words[a], words[b]):
-            return True
+            return True  # the judge would say so too, but this is far quicker than making a key
         key = None if mirrored else likeness.key(a, b)
         verdict = self._known_alike.get(key)
         if verdict is None:
