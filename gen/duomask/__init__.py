@@ -8,6 +8,7 @@ from duomask.errors import DuomaskError, InternalError, LeakError
 if TYPE_CHECKING:
     from duomask.driver.api import Generated, compile_file, generate_adder, interpret, verify_assembly
     from duomask.driver.export import export_library
+    from duomask.driver.firmware import verify_firmware
     from duomask.emit.report import Report
     from duomask.machine.options import Options
 
@@ -23,6 +24,7 @@ __all__ = [
     "generate_adder",
     "interpret",
     "verify_assembly",
+    "verify_firmware",
 ]
 
 
@@ -30,7 +32,8 @@ def __getattr__(name: str) -> object:
     """The compiler loads on first use, so that the command line can answer for a failure to load it."""
     if name not in __all__:
         raise AttributeError(f"module 'duomask' has no attribute '{name}'")
-    return getattr(import_module("duomask.driver.export" if name == "export_library" else "duomask.driver.api"), name)
+    module = {"export_library": "export", "verify_firmware": "firmware"}.get(name, "api")
+    return getattr(import_module(f"duomask.driver.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 from unicorn import arm_const, riscv_const
 
 from duomask.machine.algebra import Integers
-from duomask.machine.isa.riscv import decode_masked
+from duomask.machine.isa.ise import decode_masked
 from duomask.machine.signature import limb_widths
 
 CODE, RAM, RAM_SIZE, RETURN = 0x10000, 0x400000, 0x100000, 0x100
@@ -152,7 +152,7 @@ class Emulator:
             results = [(rd, bit_manipulation[word & 0xFE00707F])]
         elif word & 0x7F == 0x5B:
             masked = decode_masked(word)
-            results = zip(masked.dst, masked.compute(self.hardware, list(map(self.read, masked.src))), strict=True)
+            results = zip(masked.dst, masked.run(self.hardware, *map(self.read, masked.src)), strict=True)
         else:
             return
         for register, value in results:

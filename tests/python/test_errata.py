@@ -17,13 +17,12 @@ import pytest
 import duomask
 from duomask.cli import main
 from duomask.lang.modules import STANDARD_LIBRARY
-from duomask.machine.leakage import Level
+from duomask.machine.contract import Contract
 from duomask.machine.listing import Code
 from duomask.machine.listing.reader import read_listing
 from duomask.proof import cone
-from duomask.proof.evaluate import Replay, history
+from duomask.proof.evaluate import Evaluation, history
 from duomask.proof.inputs import Inputs
-from duomask.proof.trace import Tracer
 
 ALGORITHMS = Path(__file__).resolve().parents[2] / "examples/printed/algorithms"
 TARGET = "cortex-m4"
@@ -95,15 +94,17 @@ class Trace:
     def __init__(self, generated):
         listing = read_listing(generated.code, "main.S")
         (self.signature,) = (function.signature for function in listing.functions if function.signature)
-        tracer = Tracer(Code(listing), self.signature, listing.options.profile, Level.VALUE, hides=False)
-        self.steps = [step for stretch in tracer.run() for step in stretch.steps]
+        code = Code(listing)
+        self.instructions = code.instructions
+        self.steps = [step for stretch in Contract(code, self.signature, None).run() for step in stretch.steps]
 
     def at(self, line, operation):
         """The steps of one kind that come from a source line."""
         return [
             step
             for step in self.steps
-            if step.instruction.opcode.operation == operation and source_line(step.instruction.origin) == line
+            if (now := self.instructions[step.address]).opcode.operation == operation
+            and source_line(now.origin) == line
         ]
 
     def first(self, line, skip=0):
@@ -119,7 +120,7 @@ class Outcomes:
 
     def __init__(self, trace, numbers):
         inputs = Inputs(trace.signature, lambda place: numbers[place[0]])
-        self._space, self._words = inputs.space, Replay(inputs, trace.steps, concrete=True)
+        self._space, self._words = inputs.space, Evaluation(inputs, trace.steps, concrete=True)
 
     def _chance(self, bit):
         return abs((bit & 1) - cone.probability(self._space.cone(bit, plain=True)[0]))

@@ -102,16 +102,17 @@ def test_no_wait_state_can_hold_a_masked_operation(source, leakage):
             step(a, y, z[6..8]); z[0] = a | y
         }""")
     code = Code(read_listing(compile_file(path, Options("rv32i-ise", leakage)).code, "f.S"))
-    forms = [instruction.opcode.form for instruction in code.instructions]
+    instructions = list(code.instructions.values())  # of four bytes each
+    forms = [instruction.opcode.form for instruction in instructions]
 
     def successors(at):
         if forms[at] is Form.RETURN:
             return [n + 1 for n, form in enumerate(forms) if form is Form.CALL]
         jumps = forms[at] in (Form.BRANCH, Form.JUMP, Form.CALL)
-        return [at + 1, *([code.labels[code.instructions[at].label]] if jumps else [])]
+        return [at + 1, *([code.targets[4 * at] // 4] if jumps else [])]
 
     first = [n for at, form in enumerate(forms) if form in (Form.LOAD, Form.STORE) for n in successors(at)]
-    held = {code.instructions[n].opcode.name for at in first for n in (at, *successors(at))}
+    held = {instructions[n].opcode.name for at in first for n in (at, *successors(at))}
     fragile = {f"mask.b.{name}" for name in ("and", "ior", "add", "sub")}
-    assert fragile <= {instruction.opcode.name for instruction in code.instructions}
+    assert fragile <= {instruction.opcode.name for instruction in instructions}
     assert held.isdisjoint(fragile)

@@ -40,7 +40,7 @@ def meaning(text):
     """All that a verdict depends on."""
     read = read_listing(text, "f.S")
     code = Code(read)
-    instructions = [(i.opcode, i.dst, i.src, i.imm, i.shift, i.label, i.reveals) for i in code.instructions]
+    instructions = [(i.opcode, i.dst, i.src, i.imm, i.shift, i.label, i.reveals) for i in code.instructions.values()]
     functions = [(f.name, f.signature, f.section, f.may_relax) for f in read.functions]
     return read.options, read.tables, functions, instructions, code.labels
 

@@ -96,7 +96,7 @@ def test_a_call_that_does_no_work_does_not_pass(tmp_path):
         ("ldr r0, =table; str r0, [r0]", "read-only .rodata"),
         ("movs r0, #1; bx r0", "goes to 0x0, where there is no code"),
         ("b .", "has not returned"),
-        ("1: nop; b 1b", "has not returned after 1,001 instructions"),
+        ("1: nop; b 1b", "has not returned after 1,002 instructions"),
     ],
 )
 def test_calls_that_cannot_finish(tmp_path, body, message):

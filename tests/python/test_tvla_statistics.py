@@ -11,8 +11,8 @@ from simulation import assemble
 
 from duomask.sim import Random, Secret, Unmasked, campaign, trace, tvla
 from duomask.sim.moments import Moments, threshold
-from duomask.sim.program import Program, Stimulus
-from duomask.sim.tape import SECRET, Tape
+from duomask.sim.program import Replayer, Stimulus
+from duomask.sim.tape import Tape
 
 STIMULUS = Stimulus(*np.array([[[0x0101_0003], [0]], [[0], [0xFFFF_FFFF]]], dtype=np.uint32), key=9)
 LOAD = "ldr r4, [r0]; ldr r5, [r0, #4];"
@@ -23,13 +23,13 @@ FAINT = LOAD + "ldr r6, [r1]; ldr r7, [r1, #4]; orrs r6, r7; eors r4, r6; eors r
 @pytest.fixture(scope="module")
 def program():
     on = Tape()
-    x, mask, other = on.input(0, SECRET, 0), on.draw(), on.draw()
+    x, mask, other = on.input(0), on.draw(), on.draw()
     share = on.xor(x, mask)
     pairs = [(share, 0), (share, other), (share, on.and_(mask, other)), (on.and_(share, on.shl(mask, 1)), 0xFF)]
     pairs += [(on.join([on.field(share, 0, 16), on.field(mask, 0, 16)], 16), 0), (on.add(x, on.shr(mask, 9)), 0)]
     for pair in pairs:
         on.sample(*pair)
-    return Program.from_tape(on, [], 0, [on.xor(*pair) for pair in pairs])
+    return Replayer.from_tape(on, [], 0, [on.xor(*pair) for pair in pairs])
 
 
 def test_both_moments_match_scalib(program):
@@ -62,7 +62,7 @@ def test_harmless_samples_follow_the_normal_distribution():
     for mask, following in zip(masks, masks[1:] + masks[:1], strict=True):
         on.sample(mask, 0)
         on.sample(mask, following)
-    moments = Program.from_tape(on, [], 0).replay(STIMULUS, range(5000), order=2).moments
+    moments = Replayer.from_tape(on, [], 0).replay(STIMULUS, range(5000), order=2).moments
     for t in moments.t(1), moments.t(2):
         assert abs(t.mean()) < 0.06
         assert 0.95 < t.std() < 1.05

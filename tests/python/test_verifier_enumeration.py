@@ -8,6 +8,8 @@ import pytest
 from enumeration import RELATIONS, Enumeration, Unsupported, leaks, listing, mutate
 
 import duomask
+from duomask.machine.listing import Code
+from duomask.machine.listing.reader import read_listing
 
 TARGETS = ["cortex-m4", "rv32i"]
 INTERFACES = [  # parameters, random words, and the widths at which they can be enumerated quickly
@@ -113,7 +115,8 @@ def compare(text, path, tally):
     runs = {relation: Enumeration(text, relation) for relation in (RELATIONS if related else RELATIONS[:1])}
     for probe in ("bit", "word"):
         (report,) = duomask.verify_assembly(path, leakage="pipeline", probe=probe).functions
-        found = {(finding.index, finding.channel) for finding in report.findings}
+        index = list(Code(read_listing(text, "f.S")).instructions).index
+        found = {(index(finding.address), finding.channel) for finding in report.findings}
         by_relation = {relation: run.leaks(probe) for relation, run in runs.items()}
         leaking = [sample for samples in by_relation.values() for sample in samples]
         context = f"{probe} probe\n{text}"
@@ -129,7 +132,7 @@ def compare(text, path, tally):
             chances = [
                 tuple(runs[relation].probability(sample, inputs, witness.bits) for inputs in witness.inputs)
                 for sample in by_relation[relation]
-                if (sample.at, sample.channel) == (finding.index, finding.channel)
+                if (sample.at, sample.channel) == (index(finding.address), finding.channel)
             ]
             assert witness.probabilities in chances and len(set(witness.probabilities)) == 2, f"{finding}, {context}"
             tally["witnesses"] += 1

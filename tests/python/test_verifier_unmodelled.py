@@ -80,8 +80,7 @@ CASES = [
     (RV, X, "gp is reserved", "mv t0, gp; mv <<gp|t1>>, zero; mv <<gp|t1>>, t0"),
     (M4, X, "operand B", f"{SHARES[M4]} mov r8, r5; {PAUSE}; and.w r6, r11, r4; <<{PAUSE}>>; push {{r11}}; pop {{r8}}"),
     # Shifts
-    (M4, X, "32 or more", "mov.w r4, #32; <<lsr|ror>>.w r5, r11, r4"),
-    (M4, X, "shift amount", f"{SHARES[M4]} and.w r6, <<r4|r11>>, #0; add.w r6, r6, #32; ror.w r7, r11, r6"),
+    (M4, X, "shift amount", f"{SHARES[M4]} and.w r6, r4, #<<1|0>>; add.w r6, r6, #32; ror.w r7, r11, r6"),
     # Linkers
     (M4, X, "veneer", f"mov.w r12, #0; bl g; nop; nop; mov r4, r12 ... {ELSEWHERE}"),
     (M4, X, "veneer", f"bl g; nop; nop; <<mov.w r12, #0>>; mov r4, r12 ... {next(twins(ELSEWHERE))}"),

@@ -39,7 +39,7 @@ def _evaluate(tasks: list[BlockTask], context: Context) -> dict[Value, Word]:
             words[task.results[0]] = algebra.fresh()  # what no context names is a random word
         elif task.instruction.reveals:
             words[task.results[0]] = algebra.data(secret=False)
-        elif task.form is not Form.LOAD and (
+        elif task.instruction.run and (
             not task.results[0].control or all(arg in words or arg.literal is not None for arg in task.args)
         ):
             # The context names the amount of every shift of data. Any other shift gives a public number.

@@ -11,8 +11,8 @@ from duomask.errors import DuomaskError, suggest
 from duomask.machine.algebra import ONES, signed
 from duomask.machine.cores import Core
 from duomask.machine.isa import Form, Instruction, Label, Line, Role
-from duomask.machine.isa.riscv import MIE
-from duomask.machine.isa.thumb import LR, PC
+from duomask.machine.isa.riscv.rows import MIE
+from duomask.machine.isa.thumb.registers import LR, PC
 from duomask.machine.latches import buses
 from duomask.machine.leakage import OVERWRITE, REGISTER, Level
 

@@ -3,18 +3,18 @@
 from collections import defaultdict
 
 from duomask.backend.dialects import Dialect
+from duomask.machine.contract.interrupts import INTERRUPT, WAIT
 from duomask.machine.isa import Label, Line
 from duomask.machine.listing import Code, Listing
-from duomask.proof.interrupts import INTERRUPT, WAIT
-from duomask.proof.verdicts import Finding
+from duomask.proof.verdicts import Objection
 
 
-def repair(listing: Listing, verified: Listing, findings: list[Finding], dialect: Dialect) -> bool:
+def repair(listing: Listing, verified: Listing, findings: list[Objection], dialect: Dialect) -> bool:
     """Insert a clear for each finding in `verified`, which is `listing` padded. False if that cannot help."""
     instructions = Code(verified).instructions
     channels: defaultdict[Line, set[str]] = defaultdict(set)
     for finding in (f for f in findings if f.channel not in (INTERRUPT, WAIT)):  # no clear mends those
-        channels[instructions[finding.index]].add(finding.channel)
+        channels[instructions[finding.address]].add(finding.channel)
     changed = False
     for function in listing.functions:
         lines: list[Line] = []

@@ -1,7 +1,7 @@
 """Measures a function of a linked ELF file by running it once."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,20 +11,16 @@ from duomask.bench.kernels import listing_of
 from duomask.bench.measurement import Measurement, Site, generated_site
 from duomask.driver.api import Generated
 from duomask.errors import DuomaskError
-from duomask.machine.arguments import Argument, Output, Scratch, Secret
+from duomask.machine.call import CallProcessor, Request
+from duomask.machine.call.arguments import Argument, Output, Scratch, Secret
+from duomask.machine.call.caller import Knowledge, value_of
 from duomask.machine.cores.timing import Executed
 from duomask.machine.elf import Firmware
-from duomask.machine.isa import Form, Instruction, Role
+from duomask.machine.isa import ACCESSES, JUMPS, Instruction, Role
 from duomask.machine.listing import Code
-from duomask.sim.caller import Caller
-from duomask.sim.decoding import Decoded
-from duomask.sim.machine import Machine
-from duomask.sim.path import enter, follow
-from duomask.sim.tape import Witness, witness
 from duomask.support.typecheck import checked
 
 MAX_INSTRUCTIONS = 10_000_000
-_CONTROL = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)
 
 
 @checked
@@ -48,18 +44,16 @@ def measure_function(
         raise DuomaskError("a message has at least one byte")
     firmware = firmware if isinstance(firmware, Firmware) else Firmware(firmware)
     sites = _Sites(firmware, assembly)
-    on = Witness()
-    caller = Caller(on, firmware, arguments, (), ports or {})
-    drawn = 0 if within else caller.random_bytes  # words drawn beforehand count for the whole call
-    meters = [_Meter(name, firmware.address(name), drawn) for name in within or [function]]
-    machine = enter(firmware, function, on, caller, frozenset())
-    watch = _Watch(firmware, machine, caller, meters)
-    executed, _ = follow(firmware, machine, caller, watch.step, max_instructions)
-    for finding in machine.findings.values():
-        raise DuomaskError(f"at {firmware.place(finding.address)}: {finding.instruction}: {finding.message}")
-    for omission in caller.omissions(machine):
+    watch = _Watch(Request(firmware, function, arguments, ports=ports or {}, max_instructions=max_instructions))
+    drawn = 0 if within else watch.caller.random_bytes  # words drawn beforehand count for the whole call
+    meters = watch.meters = [_Meter(name, firmware.address(name), drawn) for name in within or [function]]
+    deque(watch.run(), maxlen=0)
+    for (address, _), reason in watch.complaints.items():
+        raise DuomaskError(f"at {firmware.place(address)}: {watch.text(address)}: {reason}")
+    for omission in watch.omissions():
         raise DuomaskError(omission, hint="the figures of a call that did not do its work would mislead")
     watch.finish()
+    executed = watch.executed
 
     costs = list(firmware.core.costs(executed))
     kept = sum(8 * a.limbs * a.count for a in arguments if isinstance(a, Secret))
@@ -83,13 +77,13 @@ def measure_function(
                 meter.name,
                 firmware.core.model,
                 sum(map(len, meter.spans)),
-                _code_bytes(firmware, list(steps.values())),
+                firmware.code_bytes(steps.values()),
                 meter.stack_bytes,
                 kept,
                 meter.random_bytes,
                 by_site,
                 message_bytes,
-                caller.outputs(),
+                watch.outputs(),
                 max((wait for span in meter.spans for wait in watch.waits(span, costs)), default=None),
             )
         )
@@ -109,30 +103,31 @@ class _Meter:
     first: int = 0
 
 
-class _Watch:
-    """Runs instructions, and notes when each metered function is entered and left, and when interrupts wait."""
+class _Watch(CallProcessor):
+    """Notes when each metered function is entered and left, and when interrupts wait."""
 
-    def __init__(self, firmware: Firmware, machine: Machine, caller: Caller, meters: Sequence[_Meter]) -> None:
-        self._isa, self._machine, self._caller, self._meters = firmware.core.isa, machine, caller, meters
-        self._count = 0
+    def __init__(self, request: Request) -> None:
+        super().__init__(request, request.firmware.core.pipeline, None, Knowledge.EVERYTHING)
+        self.meters: list[_Meter] = []
         self._waits: list[int | None] = []  # for each instruction in a wait, where that wait started
 
-    def step(self, now: Decoded, size: int) -> None:
-        machine, stack_pointer = self._machine, self._isa.stack_pointer
-        pc, top = machine.pc, witness(machine.registers[stack_pointer])
-        for meter in self._meters:
+    def step(self) -> bool:
+        pc, top, count = self.pc, value_of(self.registers[self.isa.stack_pointer]), len(self.executed)
+        for meter in self.meters:
             if meter.back is not None:
                 if pc == meter.back and top >= meter.top:
                     self._leave(meter)
                 elif meter.top - top > meter.stack_bytes:
                     meter.stack_bytes = meter.top - top
             if pc == meter.entry and meter.back is None:
-                meter.back, meter.top, meter.first = witness(machine.registers[self._isa.link]) & ~1, top, self._count
-                meter.random_bytes -= self._caller.random_bytes
-        was_held = machine.holds_interrupts
-        machine.step(now, size)
-        self._waits.append(self._waits[-1] if was_held else self._count if machine.holds_interrupts else None)
-        self._count += 1
+                meter.back, meter.top, meter.first = value_of(self.registers[self.isa.link]) & ~1, top, count
+                meter.random_bytes -= self.caller.random_bytes
+        was_held = self.isa.holds_interrupts(self.registers)
+        ends_stretch = super().step()
+        self._waits.append(
+            self._waits[-1] if was_held else count if self.isa.holds_interrupts(self.registers) else None
+        )
+        return ends_stretch
 
     def waits(self, span: range, costs: Sequence[int]) -> Iterator[int]:
         """The cycles of each, with the instructions that hold interrupts off and let them in."""
@@ -141,14 +136,14 @@ class _Watch:
                 yield sum(costs[index] for index in indices)
 
     def finish(self) -> None:
-        for meter in self._meters:
+        for meter in self.meters:
             if meter.back is not None:
                 self._leave(meter)
 
     def _leave(self, meter: _Meter) -> None:
         meter.back = None
-        meter.spans.append(range(meter.first, self._count))
-        meter.random_bytes += self._caller.random_bytes
+        meter.spans.append(range(meter.first, len(self.executed)))
+        meter.random_bytes += self.caller.random_bytes
 
 
 class _Sites:
@@ -157,9 +152,9 @@ class _Sites:
         # By name and size, since outlined routines of different files may share a name.
         self._generated: dict[tuple[str, int], dict[int, Instruction]] = defaultdict(dict)
         for code in (Code(listing_of(file, firmware.core.file)) for file in assembly):
-            for instruction, (offset, _) in zip(code.instructions, code.layout, strict=True):
-                name = code.owners[instruction]
-                self._generated[name, code.sizes[name]][offset] = instruction
+            for address, instruction in code.instructions.items():
+                name = code.owners[address].name
+                self._generated[name, code.sizes[name]][address - code.labels[name]] = instruction
 
     def of(self, step: Executed) -> Site:
         owner = self._firmware.owner(step.address)
@@ -171,19 +166,7 @@ class _Sites:
     def _role(self, instruction: Instruction) -> Role:
         """All that the bytes tell. A clear looks like any other instruction."""
         form = instruction.opcode.form
-        if form in (Form.LOAD, Form.STORE, Form.PUSH, Form.POP):
+        if form in ACCESSES:
             on_stack = self._firmware.core.isa.stack_pointer in instruction.src[:1]
             return Role.SPILL if on_stack or instruction.opcode.name.startswith(("push", "pop")) else Role.MEMORY
-        return Role.CONTROL if form in _CONTROL else Role.LOGIC
-
-
-def _code_bytes(firmware: Firmware, steps: Sequence[Executed]) -> int:
-    """Whole functions, where their symbols have a size; elsewhere, the instructions that ran."""
-    sizes: dict[int, int] = {}
-    for step in steps:
-        owner = firmware.owner(step.address)
-        if owner and step.address < owner.address + owner.size:
-            sizes[owner.address] = owner.size
-        else:
-            sizes[step.address] = step.size
-    return sum(sizes.values())
+        return Role.CONTROL if form in JUMPS else Role.LOGIC

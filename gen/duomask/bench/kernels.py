@@ -9,14 +9,13 @@ from duomask.bench.measurement import Measurement, Site, generated_site
 from duomask.driver.api import Generated
 from duomask.errors import DuomaskError, suggest
 from duomask.lang.modules import read_text
-from duomask.machine.cores import Core, CoreChoice
-from duomask.machine.leakage import Level
+from duomask.machine.contract import Contract
+from duomask.machine.cores import CoreChoice
 from duomask.machine.listing import Code, Listing
 from duomask.machine.listing.reader import read_listing
 from duomask.machine.options import MAX_WAIT
+from duomask.machine.processor import EXIT
 from duomask.machine.signature import Signature
-from duomask.proof.records import Fault
-from duomask.proof.trace import Tracer
 from duomask.support.typecheck import checked
 
 _MAX_BYTES = 1 << 26
@@ -51,34 +50,35 @@ def measure_kernels(
             hint = suggest(name, exported, f"it has {', '.join(exported)}")
             raise DuomaskError(f"the file exports no function '{name}'", hint=hint)
     instructions = Code(listing)
-    calls = [_measure(instructions, exported[name], listing.options.profile) for name in functions or exported]
+    calls = [_measure(instructions, exported[name]) for name in functions or exported]
     return [repeated for call in calls for repeated in _repeat(call, lengths)] if lengths else calls
 
 
-def _measure(code: Code, signature: Signature, core: Core) -> Measurement:
-    tracer = Tracer(code, signature, core, Level.VALUE, hides=False)
-    try:
-        deque(tracer.run(), maxlen=0)
-    except Fault as fault:
-        raise DuomaskError(f"cannot follow {signature.name}: {fault}", hint="see 'duomask verify'") from None
+def _measure(code: Code, signature: Signature) -> Measurement:
+    core, call = code.core, Contract(code, signature, level=None)
+    deque(call.run(), maxlen=0)
+    if call.pc != EXIT:
+        raise DuomaskError(
+            f"cannot follow {signature.name}: {[*call.complaints.values()][-1]}", hint="see 'duomask verify'"
+        )
     sites: Counter[Site] = Counter()
-    costs = list(core.costs(tracer.executed))
-    for step, cycles in zip(tracer.executed, costs, strict=True):
-        sites[generated_site(code.owners[step.instruction], step.instruction)] += cycles
-    tables = {step.instruction.label.partition("+")[0] for step in tracer.executed} & code.tables.keys()
+    costs = list(core.costs(call.executed))
+    for step, cycles in zip(call.executed, costs, strict=True):
+        sites[generated_site(code.owners[step.address].name, step.instruction)] += cycles
+    tables = {step.instruction.label.partition("+")[0] for step in call.executed} & code.tables.keys()
     written = [parameter for parameter in signature.parameters if parameter.is_written]
     return Measurement(
         signature.name,
         core.model,
-        len(tracer.executed),
+        len(call.executed),
         code_bytes=sum(code.sizes[name] for name in {site.function for site in sites})
         + sum(4 * len(code.tables[name]) for name in tables),
-        stack_bytes=tracer.stack_bytes,
+        stack_bytes=call.memory.stack_bytes,
         context_bytes=sum(4 * p.words * len(p.pointers) for p in signature.parameters if p.secret),
         random_bytes=4 * signature.random_words,
         sites=sites,
         message_bytes=-(-sum(cell.width for parameter in written for cell in parameter.cells()) // 8) or None,
-        longest_wait=tracer.interrupts.longest(costs, MAX_WAIT)[0] or None,
+        longest_wait=call.interrupts.longest(costs, MAX_WAIT)[0] or None,
     )
 
 

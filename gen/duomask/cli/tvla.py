@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from duomask.cli.common import add_core_option
-from duomask.machine.arguments import parse_argument
+from duomask.machine.call.arguments import parse_argument
 from duomask.machine.options import LEVELS
 from duomask.support import images
 

@@ -2,9 +2,8 @@
 
 import operator
 import reprlib
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from duomask.lang.names import check_name
 from duomask.lang.parser import keywords
 from duomask.lang.variants import adder_module
 from duomask.machine.cores import CoreChoice, read_core
+from duomask.machine.listing.processor import CONTROL
 from duomask.machine.options import Options, require_one_of
 from duomask.machine.signature import MAX_WIDTH, Signature
 from duomask.proof.verdicts import FunctionReport
@@ -29,11 +29,11 @@ from duomask.results import direct
 from duomask.results.check import Result
 from duomask.results.interpreter import Interpreter
 from duomask.support.outputs import OutputFile, write
+from duomask.support.recursion import deep_recursion
 from duomask.support.team import Progress, Team
 from duomask.support.typecheck import checked
 
 _MAX_LISTING_BYTES = 1 << 26
-_RECURSION_LIMIT = 20_000
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def compile_file(
     name = Path(path).stem if name is None else name
     if not name or Path(name).name != name:
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
-    with _deep_recursion(), Team(jobs, progress) as team:
+    with deep_recursion(), Team(jobs, progress) as team:
         loader = RecordingLoader(adder_module(variant, options, allow_leaks))
         module = loader.load(Path(path))
         return _generated(Job(loader, module, module, options, _integers(defines)), team, cache, name, allow_leaks)
@@ -121,7 +121,7 @@ def generate_adder(
     promise = "independent " if independent_inputs else ""
     fields = {"name": name, "width": width, "variant": module, "rolled": rolled, "subtract": int(op == "sub")}
     texts = [render.render("adder.duo", plainly=plainly, promise=promise, **fields) for plainly in (False, True)]
-    with _deep_recursion(), Team(jobs, progress) as team:
+    with deep_recursion(), Team(jobs, progress) as team:
         loader = RecordingLoader(module)
         adder, meaning = (loader.declare(text, STANDARD_PREFIX + "adder", STANDARD_LIBRARY) for text in texts)
         return _generated(Job(loader, adder, meaning, options, {}), team, cache, name, allow_leaks)
@@ -145,7 +145,7 @@ def verify_assembly(
     """
     if defines and against is None:
         raise DuomaskError("there is no source whose constants to define", hint="name it with --against")
-    with _deep_recursion(), Team(jobs, progress) as team:
+    with deep_recursion(), Team(jobs, progress) as team:
         core = None if core is None else read_core(core)
         assembly = Assembly(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe, core)
         inspector = team.start(Inspector)
@@ -153,7 +153,7 @@ def verify_assembly(
         if against is None:
             return Report(options, tuple(reports))
         source = _source_of(reports, Path(against), options, _integers(defines))
-        ending = [report for report in reports if all(finding.channel != "control" for finding in report.findings)]
+        ending = [report for report in reports if all(finding.channel != CONTROL for finding in report.findings)]
         lost = {report.signature.name: Result("not checked", "its path could not be followed") for report in reports}
         return Report(options, tuple(reports), lost | inspector.check(team, assembly, source, ending))
 
@@ -186,7 +186,7 @@ def interpret(
     defines: Mapping[str, int] | None = None,
 ) -> list[Any]:
     """Run an exported function on plain ints (nested lists for arrays). Returns its outputs, in parameter order."""
-    with _deep_recursion():
+    with deep_recursion():
         interpreter, (signature,) = _interpreter(Path(path), options or Options("c"), _integers(defines), [function])
         return direct.run(interpreter(), signature, _plain(inputs))
 
@@ -231,15 +231,3 @@ def _generated(job: Job, team: Team, cache: bool, name: str, allow_leaks: bool) 
         tuple(compiled.signatures),
         compiled.results,
     )
-
-
-@contextmanager
-def _deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        yield
-    except RecursionError:
-        raise DuomaskError("the program nests too deeply", hint="split long expressions and gadgets") from None
-    finally:
-        sys.setrecursionlimit(limit)

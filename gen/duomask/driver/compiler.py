@@ -17,6 +17,7 @@ from duomask.emit.header import check_names, header
 from duomask.errors import DuomaskError, InternalError
 from duomask.lang.exports import elaborate
 from duomask.lang.modules import Loader, Module
+from duomask.machine.contract.interrupts import WAIT
 from duomask.machine.leakage import REGISTER, VALUE
 from duomask.machine.listing import Listing
 from duomask.machine.options import LEVELS, Options
@@ -24,7 +25,6 @@ from duomask.machine.signature import Signature
 from duomask.masking import find_amendments, mask_program
 from duomask.masking.bounds import check_bounds
 from duomask.masking.lower import MaskedProgram
-from duomask.proof.interrupts import WAIT
 from duomask.proof.verdicts import FunctionReport
 from duomask.results.check import Result, check_program
 from duomask.results.interpreter import Interpreter

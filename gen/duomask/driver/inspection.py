@@ -1,13 +1,16 @@
-"""Verifies the text of an assembly file and checks its results, one exported function at a time."""
+"""Verifies an assembly file or a firmware, and checks its results, one exported function at a time."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 from duomask.machine.cores import CoreChoice
-from duomask.machine.isa import Instruction, Label, Role
+from duomask.machine.elf import Firmware
+from duomask.machine.isa import JUMPS, Instruction, Label, Role
+from duomask.machine.linked import linked_listings
 from duomask.machine.listing import Code, Function, Listing
 from duomask.machine.listing.reader import read_listing
 from duomask.machine.signature import Signature
@@ -30,6 +33,22 @@ class Assembly(NamedTuple):
     probe: str | None = None
     core: CoreChoice | None = None
 
+    def listing(self) -> Listing:
+        return read_listing(*self)
+
+
+class Linked(NamedTuple):
+    """One of the listings of a firmware."""
+
+    path: Path
+    core: CoreChoice
+    leakage: str | None
+    probe: str | None
+    number: int
+
+    def listing(self) -> Listing:
+        return linked_listings(Firmware(self.path, self.core), self.leakage, self.probe)[self.number]
+
 
 class Inspector:
     """A verifier's rules are incomplete, so its answer may depend on what it was asked before.
@@ -38,17 +57,17 @@ class Inspector:
     """
 
     def __init__(self) -> None:
-        self._latest: tuple[Assembly, Listing, Code] | None = None
+        self._latest: tuple[Assembly | Linked, Listing, Code] | None = None
         self._groups: list[list[str]] = []
         self._verifiers: defaultdict[int, Verifier] = defaultdict(Verifier)
 
-    def read(self, assembly: Assembly) -> tuple[Listing, Code]:
+    def read(self, assembly: Assembly | Linked) -> tuple[Listing, Code]:
         if not self._latest or self._latest[0] != assembly:
-            listing = read_listing(*assembly)
+            listing = assembly.listing()
             self._latest = assembly, listing, Code(listing)
         return self._latest[1:]
 
-    def verify(self, team: Team, assembly: Assembly, examine: bool = True) -> list[FunctionReport]:
+    def verify(self, team: Team, assembly: Assembly | Linked, examine: bool = True) -> list[FunctionReport]:
         """Later calls must be for versions of the same file, and are quick where it has not changed."""
         listing, code = self.read(assembly)
         exports = {function.name: function.signature for function in listing.functions if function.signature}
@@ -67,19 +86,21 @@ class Inspector:
         results = team.run("checking results", tasks)
         return {report.signature.name: results[report.signature.name] for report in reports}
 
-    def _report(self, assembly: Assembly, group: int, signature: Signature, examine: bool) -> FunctionReport:
+    def _report(self, assembly: Assembly | Linked, group: int, signature: Signature, examine: bool) -> FunctionReport:
         listing, code = self.read(assembly)
         return self._verifiers[group].report(listing.options, code, signature, examine)
 
     def _result(self, assembly: Assembly, source: Source, signature: Signature) -> Result:
-        listing, code = self.read(assembly)
-        return check_code(code, listing.options.profile.isa, source(), signature)
+        _, code = self.read(assembly)
+        return check_code(code, source(), signature)
 
 
 def _groups(listing: Listing, code: Code) -> list[list[str]]:
     """The exports, largest group first. Those with much logic in common stay together, so that it is proved once."""
     stretches = {function.name: _stretches(function) for function in listing.functions}
-    callees = {function.name: _callees(function, code) for function in listing.functions}
+    callees: defaultdict[str, list[str]] = defaultdict(list)
+    for jump, target in code.targets.items():
+        callees[code.owners[jump].name].append(code.owners[target].name)
     groups: defaultdict[str, list[str]] = defaultdict(list)  # by their first members
     sizes: Counter[str] = Counter()
     homes: dict[Hashable, str] = {}  # the group that first met each stretch
@@ -98,16 +119,11 @@ def _groups(listing: Listing, code: Code) -> list[list[str]]:
 
 def _stretches(function: Function) -> list[tuple[Hashable, ...]]:
     """What it computes between one label or jump and the next, whatever the registers."""
-    runs = groupby(function.lines, lambda line: isinstance(line, Label) or bool(line.label))
+    runs = groupby(function.lines, lambda line: isinstance(line, Label) or line.opcode.form in JUMPS)
     return [
         tuple(line.meaning for line in lines if isinstance(line, Instruction) and line.role is Role.LOGIC)
         for _, lines in runs
     ]
-
-
-def _callees(function: Function, code: Code) -> list[str]:
-    targets = [line.label for line in function.lines if isinstance(line, Instruction) and line.label in code.labels]
-    return [code.function_at[code.labels[target]].name for target in targets]
 
 
 def _reached(export: str, callees: dict[str, list[str]]) -> Iterable[str]:

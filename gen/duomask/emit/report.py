@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from duomask.machine.options import Options
-from duomask.proof.verdicts import Finding, FunctionReport, Verdict
+from duomask.proof.verdicts import FunctionReport, Objection, Verdict
 from duomask.proof.witness import Witness
 from duomask.results.check import NOT_CHECKED, Result
 
@@ -21,6 +21,7 @@ class Report:
     options: Options
     functions: tuple[FunctionReport, ...]
     results: Mapping[str, Result] = field(default_factory=dict)
+    models: Mapping[str, Options] = field(default_factory=dict)  # in a firmware, where `options` is the weakest
 
     @property
     def verdict(self) -> Verdict | Literal["wrong"]:
@@ -32,36 +33,46 @@ class Report:
     def _result(self, function: FunctionReport) -> Result:
         return self.results.get(function.signature.name, NOT_CHECKED)
 
+    def _model(self, function: FunctionReport) -> Options:
+        return self.models.get(function.signature.name, self.options)
+
     def as_json(self) -> dict[str, Any]:
-        options = self.options
         return {
             "format": _FORMAT,
             "verdict": self.verdict,
-            "target": options.target,
-            "model": options.profile.model,
-            "leakage": options.leakage,
-            "probe": options.probe,
-            "interrupts": options.interrupts,
-            "functions": [_function_json(f, self._verdict(f), self._result(f)) for f in self.functions],
+            **_model_json(self.options),
+            "functions": [
+                _function_json(f, self._verdict(f), self._result(f)) | _model_json(self._model(f))
+                for f in self.functions
+            ],
         }
 
     def __str__(self) -> str:
-        options = self.options
-        model = f"{options.profile.model} model, leakage {options.leakage}, probe {options.probe}"
-        lines = [f"{model}, interrupts {options.interrupts}"]
+        lines, latest = [], None
         for function in self.functions:
+            if (options := self._model(function)) != latest:
+                model, latest = (
+                    f"{options.profile.model} model, leakage {options.leakage}, probe {options.probe}",
+                    options,
+                )
+                lines.append(model if function.assumptions else f"{model}, interrupts {options.interrupts}")
             lines.append(
                 f"{function.signature.name}: {self._verdict(function)} ({function.method}); "
                 f"{function.executed.total()} instructions, {function.cycles} modelled cycles, "
                 f"{function.stack_bytes} stack bytes, {function.signature.random_words} random word(s)"
             )
-            lines.append(f"  result: {self._result(function)}")
-            lines.append(f"  interrupts: {_interrupts_text(function)}")
+            usual = [f"  result: {self._result(function)}", f"  interrupts: {_interrupts_text(function)}"]
+            lines += [f"  assumes: {assumption}" for assumption in function.assumptions] or usual
             findings = sorted(function.findings, key=lambda finding: finding.witness is None)
             lines += [line for finding in findings[:_MAX_SHOWN] for line in _finding_text(finding)]
             if len(findings) > _MAX_SHOWN:
                 lines.append(f"  and {len(findings) - _MAX_SHOWN} more; --json lists them all")
         return "\n".join(lines)
+
+
+def _model_json(options: Options) -> dict[str, Any]:
+    fields = {name: getattr(options, name) for name in ("leakage", "probe", "interrupts")}
+    return {"target": options.target, "model": options.profile.model, **fields}
 
 
 def _interrupts_text(function: FunctionReport) -> str:
@@ -70,23 +81,26 @@ def _interrupts_text(function: FunctionReport) -> str:
     return f"the longest wait is {function.longest_wait} modelled cycles"
 
 
-def _source(finding: Finding) -> str | None:
+def _source(finding: Objection) -> str | None:
     return f"{finding.source.file}:{finding.source.line}" if finding.source else None
 
 
-def _finding_text(finding: Finding) -> list[str]:
+def _finding_text(finding: Objection) -> list[str]:
     kind = "leak" if finding.witness else "unknown"
-    lines = [
-        f"  {_source(finding)}: {kind} on channel '{finding.channel}' at `{finding.instruction}`: {finding.reason}"
-    ]
+    where = ", ".join(filter(None, (_source(finding), finding.place)))
+    lines = [f"  {where}: {kind} on channel '{finding.channel}' at `{finding.instruction}`: {finding.reason}"]
     if witness := finding.witness:
         bits = " ^ ".join(f"bit {bit}" for bit in witness.bits)
         for inputs, chance in zip(witness.inputs, witness.probabilities, strict=True):
-            values = "; ".join(f"{name} = {', '.join(map(hex, elements))}" for name, elements in inputs.items())
+            values = "; ".join(f"{name} = {', '.join(_texts(elements))}" for name, elements in inputs.items())
             lines.append(f"    {bits} is 1 with probability {chance} for {values}")
         if witness.equal_masks:
             lines.append("    when the secret parameters have the same masks")
     return lines
+
+
+def _texts(elements: list[int] | str) -> list[str]:
+    return [elements] if isinstance(elements, str) else list(map(hex, elements))
 
 
 def _function_json(function: FunctionReport, verdict: str, result: Result) -> dict[str, Any]:
@@ -101,10 +115,12 @@ def _function_json(function: FunctionReport, verdict: str, result: Result) -> di
         "code_bytes": function.code_bytes,
         "random_words": function.signature.random_words,
         "executed": dict(sorted(function.executed.items())),
+        "assumes": list(function.assumptions),
         "findings": [
             {
                 "instruction": finding.instruction,
                 "source": _source(finding),
+                "place": finding.place or None,
                 "channel": finding.channel,
                 "reason": finding.reason,
                 "witness": finding.witness and _witness_json(finding.witness),
@@ -116,7 +132,7 @@ def _function_json(function: FunctionReport, verdict: str, result: Result) -> di
 
 def _witness_json(witness: Witness) -> dict[str, Any]:
     return {
-        "inputs": [{name: list(map(hex, elements)) for name, elements in inputs.items()} for inputs in witness.inputs],
+        "inputs": [{name: _texts(elements) for name, elements in inputs.items()} for inputs in witness.inputs],
         "bits": list(witness.bits),
         "probabilities": list(map(str, witness.probabilities)),
         "equal_masks": witness.equal_masks,

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +17,8 @@ from elftools.elf.sections import SymbolTableSection
 
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.cores import CoreChoice, core_for, read_core
+from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import Halfwords, Instruction
 from duomask.machine.records import SECTION, RoutineRecord, TableRecord, damaged_record, read_records
 from duomask.machine.targets import ELF_TARGETS, Target
 from duomask.support.typecheck import require
@@ -40,7 +43,7 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Symbol:
+class ElfSymbol:
     name: str
     address: int
     size: int
@@ -66,12 +69,12 @@ class Firmware:
             raise DuomaskError(f"{self.path} is not an ELF file", hint="pass the linked executable")
         try:
             elf = ELFFile(io.BytesIO(self._content))
-            target = self._identify(elf)
+            target = self.target = self._identify(elf)
             self.regions = self._read_regions(elf)
             self._symbols = self._read_symbols(elf)
             records = self._read_records(elf, core)
             self._modes = _modes(elf)
-            self.has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
+            self._has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
         except DuomaskError:
             raise
         except Exception as error:  # pyelftools raises nearly anything on a damaged file
@@ -85,7 +88,7 @@ class Firmware:
         labelled = frozenset(s.address for s in self._symbols if s.name.startswith(_REVEAL_PREFIX))
         self.reveals = labelled.union(*(routine.reveals for routine in self.routines))
         if not self._symbols:  # the file is stripped
-            self._symbols = [Symbol(r.name, r.address, r.size, True, not r.signature, True) for r in self.routines]
+            self._symbols = [ElfSymbol(r.name, r.address, r.size, True, not r.signature, True) for r in self.routines]
 
     def _identify(self, elf: ELFFile) -> Target:
         if elf["e_machine"] not in ELF_TARGETS or elf.elfclass != 32 or not elf.little_endian:
@@ -120,11 +123,11 @@ class Firmware:
                 )
         return tuple(regions)
 
-    def _read_symbols(self, elf: ELFFile) -> list[Symbol]:
+    def _read_symbols(self, elf: ELFFile) -> list[ElfSymbol]:
         sections = list(elf.iter_sections())
         code = {index for index, section in enumerate(sections) if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR}
         return [
-            Symbol(
+            ElfSymbol(
                 symbol.name,
                 # Bit 0 of a code address only says that the code is Thumb.
                 symbol["st_value"] & ~1 if symbol["st_shndx"] in code else symbol["st_value"],
@@ -146,6 +149,25 @@ class Firmware:
             if not any(r.start <= record.address <= r.start + len(r.data) - record.size for r in self.regions):
                 raise damaged_record(str(self.path), f"of {record.name}")
         return records
+
+    def read(self, address: int, size: int) -> bytes:
+        """Bytes of the file that a record names."""
+        region = next(r for r in self.regions if r.start <= address <= r.start + len(r.data) - size)
+        return region.data[address - region.start : address - region.start + size]
+
+    def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
+        """As `InstructionSet.fetch`, but for opcodes that another vendor's extension may have taken."""
+        instruction, size = self.core.isa.fetch(halfword, address)
+        return None if instruction and instruction.opcode.is_custom and self._has_foreign_opcodes else instruction, size
+
+    def code_bytes(self, executed: Iterable[Executed]) -> int:
+        """Whole functions, where their symbols have a size; elsewhere, the instructions that ran."""
+        sizes: dict[int, int] = {}
+        for address, size in {step.address: step.size for step in executed}.items():
+            owner = self.owner(address)
+            is_inside = owner and address < owner.address + owner.size
+            sizes |= {owner.address: owner.size} if owner and is_inside else {address: size}
+        return sum(sizes.values())
 
     def symbol(self, name: str) -> int | None:
         return next((symbol.address for symbol in self._symbols if symbol.name == name), None)
@@ -182,7 +204,7 @@ class Firmware:
         symbol = self.owner(address)
         return f"{symbol.name}+{address - symbol.address:#x}" if symbol else hex(address)
 
-    def owner(self, address: int) -> Symbol | None:
+    def owner(self, address: int) -> ElfSymbol | None:
         """The nearest function at or before `address`."""
         index = bisect_right(self._landmarks, address, key=lambda symbol: symbol.address)
         return self._landmarks[index - 1] if index else None
@@ -193,7 +215,7 @@ class Firmware:
         return (self._lines[index - 1][1] or None) if index else None
 
     @cached_property
-    def _landmarks(self) -> list[Symbol]:
+    def _landmarks(self) -> list[ElfSymbol]:
         named = (s for s in self._symbols if s.in_code and (s.is_function or not s.is_local))
         return sorted(named, key=lambda symbol: (symbol.address, symbol.is_function))
 

@@ -39,6 +39,12 @@ class Latches(Generic[T]):
                 held[latch] = ((new, mirrored),) if sure else self._either(held[latch], new, mirrored)
         return transitions
 
+    def allow(self, other: "Latches[T]") -> None:
+        """From now on each latch may also hold what it does in `other`."""
+        for latch, words in other.held.items():
+            for word, mirrored in words if words is not self.held[latch] else ():
+                self.held[latch] = self._either(self.held[latch], word, mirrored)
+
     def _either(self, held: Holding[T], new: T, mirrored: bool) -> Holding[T]:
         """One public word stands for any other, so only the latest is kept."""
         if self._is_public(new):

@@ -45,7 +45,8 @@ class Touch(NamedTuple):
 VALUE, PRODUCT, REGISTER, FLAGS = "value", "partial product", "register", "flags"
 OVERWRITE, SHADOW = "overwrite", "branch shadow"
 # No latch may be called as those are, or as the other findings of a report.
-_OTHER_FINDINGS = "address aliasing branch control convention hazard interrupt linker multiplier wait"
+_OTHER_FINDINGS = "address aliasing branch control convention exit hazard idle interrupt linker multiplier output path"
+_OTHER_FINDINGS += " reveal timing unsupported wait"
 RESERVED_CHANNELS = {VALUE, PRODUCT, REGISTER, FLAGS, OVERWRITE, SHADOW, *_OTHER_FINDINGS.split()}
 
 
@@ -55,6 +56,7 @@ class Pipeline:
     shadow: int  # instructions after a taken branch that still enter the pipeline
     shadow_executes: bool  # they also compute, so none of them may handle a share
     early: frozenset[str]  # the latches that an instruction reaches even if it is discarded or its condition fails
+    is_one_core: bool = False  # so it has no unsure touch, and a shadow runs either whole or not at all
 
     @property
     def names(self) -> list[str]:
@@ -69,4 +71,4 @@ class Pipeline:
             route: tuple(touch._replace(sure=True) for touch in touches if touch.likely)
             for route, touches in self.latches.items()
         }
-        return replace(self, latches=latches)
+        return replace(self, latches=latches, is_one_core=True)

@@ -1,25 +1,13 @@
-"""The word operations that a tape is made of.
+"""The operations on two words that every algebra has.
 
-`evaluate` runs as plain Python on the witness trace, and compiled by numba on all the others.
+`evaluate` runs as plain Python on constants, and compiled by numba on the traces of a t-test.
 """
 
 ONES = 0xFFFF_FFFF
 SIGN = 0x8000_0000
 
-# Functions of two words. Shifts take their amount modulo 32.
+# Shifts take their amount modulo 32.
 XOR, AND, OR, ADD, SUB, SHL, SHR, ROR, SAR, BELOW, MIRROR, GF_MUL, MUL, MUL_HIGH, DIVIDE, WEIGHT = range(16)
-
-# Words that come from outside the computation.
-FRESH = 16  # uniform and new
-INPUT = 17  # word `b` of the unshared inputs
-LOOKUP = 18  # the byte at address `a` of read-only region `b`; checked like a guard
-HOLD = 19  # `a` as it is in the fixed class, in every trace
-
-# Steps that yield no word.
-SAMPLE = 20  # add the weight of `a ^ b` to the moments
-GUARD = 21  # check that `a` equals `b` in every trace
-STEADY = 22  # check that `a` is the same throughout the fixed class
-RECORD = 23  # hand `a` to the caller
 
 
 def evaluate(op: int, a: int, b: int) -> int:

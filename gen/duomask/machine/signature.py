@@ -7,6 +7,8 @@ from dataclasses import dataclass
 MAX_WIDTH = 4096
 MAX_WORDS = 1 << 14  # in one parameter or buffer
 QUALIFIERS = ("public", "independent", "split", "unaligned", "out", "inout")
+# Only the argument of a call can have these: a string of bytes, and a secret that is laid out like a public input.
+BYTES, UNMASKED = "bytes", "unmasked"
 
 
 def limb_widths(width: int) -> list[int]:
@@ -45,6 +47,10 @@ class Parameter:
     @property
     def secret(self) -> bool:
         return "public" not in self.qualifiers
+
+    @property
+    def is_sensitive(self) -> bool:
+        return self.secret or UNMASKED in self.qualifiers
 
     @property
     def is_read(self) -> bool:

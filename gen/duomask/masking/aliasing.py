@@ -3,8 +3,8 @@
 from duomask import ir
 from duomask.ir import Block, Op, Routine
 from duomask.machine.signature import Parameter
+from duomask.machine.trace import Place
 from duomask.masking.walk import MemoryAccess, Walk
-from duomask.proof.inputs import Place
 
 
 def parameters_to_copy(program: ir.Program, export: Routine) -> set[str]:

@@ -3,8 +3,8 @@
 from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Op
+from duomask.machine.trace import Place
 from duomask.masking.walk import MemoryAccess, Walk
-from duomask.proof.inputs import Place
 
 
 def check_bounds(program: ir.Program) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from duomask import ir
 from duomask.ir import Block, Op, Routine, Value
 from duomask.machine.signature import limb_widths
+from duomask.machine.trace import Place
 from duomask.masking.walk import MemoryAccess, Walk
-from duomask.proof.inputs import Place
 
 
 @dataclass

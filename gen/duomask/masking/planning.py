@@ -7,13 +7,16 @@ from functools import cache, partial
 from duomask import ir
 from duomask.ir import Block, Op, Routine, Value
 from duomask.machine.algebra import SHIFTS
+from duomask.machine.computations import field
 from duomask.machine.leakage import Probe
+from duomask.machine.trace import Place
 from duomask.masking.planner import Planner, Situation
 from duomask.masking.walk import Holding, MemoryAccess, Walk
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.flat import Travelling, flatten, unflatten
-from duomask.proof.inputs import Inputs, Place, UniformMasks
+from duomask.proof.inputs import Inputs, UniformMasks
+from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Word, Words, constant
 
 
@@ -81,7 +84,9 @@ class _MaskWalk(Walk):
         start, index = self.parameters[region].locate(offset)
         word = self._inputs.flat((region, start))
         piece = self._pieces(relate(self._inputs.space, [word]))
-        return Cut(piece, self._inputs.space, [word])(Words(piece.space).byte(piece.inputs[0], index))
+        return Cut(piece, self._inputs.space, [word])(
+            *run_meaning(field(8 * index, 8).run, Words(piece.space), piece.inputs)
+        )
 
     def _numbers(self, planner: Planner) -> dict[Value, int | None]:
         """The counters and round constants that meet data. None is any public word, so that rounds share a proof."""

@@ -11,8 +11,8 @@ from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Loop, Op, Routine, Value
 from duomask.machine.algebra import INTEGERS, ONES, OPERATIONS
+from duomask.machine.trace import Place
 from duomask.proof.flat import Travelling
-from duomask.proof.inputs import Place
 
 MAX_EXECUTED = 2_000_000  # operations in one call
 _REGION_BITS = ir.MAX_REGION_BYTES.bit_length() - 1

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 
+from duomask.machine.computations import REVEAL
+from duomask.machine.trace import Datum, Step
 from duomask.proof.inputs import Inputs
-from duomask.proof.records import Datum, Step
 from duomask.proof.symbolic import run_meaning
-from duomask.proof.words import Word, Words, constant
+from duomask.proof.words import Word, Words
 
 
-def results_of(step: Step, algebra: Words, operands: Sequence[Word]) -> tuple[Word, ...]:
-    """Before anything is revealed."""
-    if step.byte is not None:
-        return (algebra.byte(operands[0], step.byte),)
-    return run_meaning(step.instruction.run, algebra, operands)
+def results_of(step: Step, algebra: Words, operands: Sequence[Word | int]) -> tuple[Word, ...]:
+    results = run_meaning(step.computation.run, algebra, operands)
+    return (algebra.revealed(results[0]),) if step.computation is REVEAL else results
 
 
-def history(data: Iterable[Datum]) -> list[Step]:
+def history(data: Iterable[Datum], past_reveals: bool = True) -> list[Step]:
     """The steps that these words depend on, each after those that it needs."""
     done: dict[Step, None] = {}
     stack = [datum.step for datum in data if datum.step]
     while stack:
-        waiting = [x.step for x in stack[-1].operands if isinstance(x, Datum) and x.step and x.step not in done]
+        operands = stack[-1].operands if past_reveals or stack[-1].computation is not REVEAL else ()
+        waiting = [x.step for x in operands if isinstance(x, Datum) and x.step and x.step not in done]
         if waiting:
             stack += waiting
         else:
@@ -28,8 +28,8 @@ def history(data: Iterable[Datum]) -> list[Step]:
     return list(done)
 
 
-class Replay:
-    """Runs steps straight from the inputs, without cuts."""
+class Evaluation:
+    """Runs steps straight from the inputs, without cuts. If they are `concrete`, so is what is revealed."""
 
     def __init__(self, inputs: Inputs, steps: list[Step], concrete: bool) -> None:
         self.algebra = Words(inputs.space)
@@ -37,12 +37,11 @@ class Replay:
         self._inputs = inputs
         self._words: dict[Datum, Word] = {}
         for step in steps:
-            results = results_of(
-                step, self.algebra, [constant(x) if isinstance(x, int) else self[x] for x in step.operands]
-            )
-            if step.instruction.reveals:
-                self.revealed.append(results[0])
-                results = results if concrete else (self.algebra.revealed(results[0]),)
+            operands = [x if isinstance(x, int) else self[x] for x in step.operands]
+            if concrete and step.computation is REVEAL:
+                self.revealed += (results := run_meaning(REVEAL.run, self.algebra, operands))
+            else:
+                results = results_of(step, self.algebra, operands)
             self._words.update(zip(step.results, results, strict=True))
 
     def __getitem__(self, datum: Datum) -> Word:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 
 from duomask.machine.signature import Cell, Parameter, Signature, limb_widths
+from duomask.machine.trace import DRAWN, Place
 from duomask.proof.flat import Flat, Travelling, codes_of_atom, linear_masks, unflatten
+from duomask.proof.forms import turn_mask
 from duomask.proof.masks import Masks, Span
 from duomask.proof.space import Space
 from duomask.proof.words import Word, Words, constant
-
-Place = tuple[str, int]  # a pointer parameter and a byte offset
 
 
 class Inputs:
@@ -36,16 +36,16 @@ class Inputs:
         for places in related:
             self._masks.update(zip(places, shared or self.space.related_atoms(len(places)), strict=False))
 
-    def __contains__(self, place: Place) -> bool:
-        return place in self._cells or place[0] == "random"
-
     def __getitem__(self, place: Place) -> Word:
         return unflatten(self.space, self.flat(place))
+
+    def has_used(self, parameter: Parameter) -> bool:
+        return any(place in self._contents for cell in parameter.cells() for place in cell.places)
 
     def flat(self, place: Place) -> Flat:
         """Atoms are made on first use, which keeps vectors short and recent masks in their leading bits."""
         if place not in self._contents:
-            if place[0] == "random":
+            if place[0] == DRAWN:
                 self._contents[place] = Flat(Masks.atom(self.space, self.space.mask_atom()), constant(0))
             else:
                 self._fill(*self._cells[place])
@@ -56,7 +56,7 @@ class Inputs:
         if self._fix:
             data = constant(self._fix(first))
         else:
-            variable = space.data_atom(parameter.secret)
+            variable = space.data_atom(parameter.is_sensitive)
             self.data_atoms[variable >> 5] = first
             data = codes_of_atom(variable)
         shares = [Flat(Masks(), data)]
@@ -88,7 +88,7 @@ class UniformMasks:
         nodes = [[space.nodes[bit >> 1] for bit in word] for word in words]
         for word in sorted(nodes, key=lambda word: max(node.mask.bit_length() for node in word)):
             for lane, node in enumerate(word):
-                mask, inner = space.turn_mask(node.mask, lane), space.turn_mask(node.inner, lane)
+                mask, inner = turn_mask(node.mask, lane), turn_mask(node.inner, lane)
                 if not (mask & ~(seen | inner)) >> space.related_bits:
                     return False
                 seen |= mask | inner

@@ -1,27 +1,61 @@
 """Judges every value and every meeting of a trace, one stretch at a time, and each kind of stretch once."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import count, repeat
+from itertools import chain, count, repeat
+from typing import NamedTuple
 
-from duomask.machine.algebra import ONES, SELECTIVE
+from duomask.machine.computations import Computation
 from duomask.machine.leakage import VALUE, Probe
+from duomask.machine.symbols import RANDOM, SECRET, UNKNOWN, Symbol
+from duomask.machine.trace import Datum, Fault, Step, Stretch
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import results_of
 from duomask.proof.flat import Flat, Travelling, flatten, unflatten
 from duomask.proof.inputs import Inputs
 from duomask.proof.masks import Masks
-from duomask.proof.records import CALLER, Datum, Fault, Step, Stretch
 from duomask.proof.runs import Library, Provenance, Run, Summary, join
 from duomask.proof.words import Undecidable, Word, Words, constant
 
 CROSS_PRODUCTS = "multiplier"
-_NO_STEPS = -1  # the program that only holds its inputs
-# The number of a word of the summary; None and a constant; or a width, and the number of any public word.
-Operand = int | tuple[int | None, int]
-Operands = tuple[tuple[Operand, ...], ...]  # of each step
-Suspect = tuple[int, str, tuple[Datum, ...], bool]  # where, on which channel, the XOR of what, and whether mirrored
+_NOT_PUBLIC = RANDOM | SECRET | UNKNOWN
+
+
+class Suspect(NamedTuple):
+    """A sample that the quick proof leaves open."""
+
+    number: int  # of the executed instruction
+    channel: str
+    data: tuple[Datum, ...]  # it is their XOR
+    mirrored: bool
+
+
+class _Literal(NamedTuple):
+    value: int
+
+
+class _AnyPublic(NamedTuple):
+    """Stands for a counter that is only XORed or added, so that rounds share a summary."""
+
+    width: int  # beside narrow words, the proof needs to know that the bits above their width are zero
+    number: int  # the same for equal counters
+
+
+_Argument = int | _Literal | _AnyPublic  # an int numbers a word of the summary
+
+
+class _Script(NamedTuple):
+    """What a stretch computes, whatever its registers and its inputs."""
+
+    computations: tuple[Computation, ...] = ()
+    arguments: tuple[tuple[_Argument, ...], ...] = ()
+
+
+class _RunKey(NamedTuple):
+    position: int  # in the trace
+    script: int
+    sources: tuple[Provenance, ...]
 
 
 class Prover:
@@ -33,16 +67,17 @@ class Prover:
     def __init__(self, inputs: Inputs, probe: Probe, library: Library) -> None:
         self.inputs = inputs
         self._judge = Judge(inputs.space, probe)
-        self._probe, self._programs, self._summaries = probe, library.programs, library.summaries
-        self._runs: dict[Hashable, Run] = {}
+        self._probe, self._scripts, self._summaries = probe, library.scripts, library.summaries
+        self._runs: dict[_RunKey, Run] = {}
         self._travelling = cache(self._compute)
-        self._holding = cache(lambda source: self._new_run(_NO_STEPS, [], (), (source,)))
+        self._holding = cache(lambda source: self._new_run(_Script(), [], (source,)))
         self.start_trace()
 
     def start_trace(self) -> None:
         self._made: dict[Datum, tuple[Run, int]] = {}
         self._latest: dict[Datum, tuple[Run, int]] = {}  # the last run that made or used it
         self._first_seen: dict[int, int] = {}  # the number that an instruction was first given
+        self._judged: set[Datum] = set()  # by themselves
         self._count = 0
 
     def travelling(self, content: int | Datum) -> Travelling:
@@ -52,7 +87,7 @@ class Prover:
 
     def simplest(self, words: Sequence[Travelling]) -> tuple[Words, list[Word]]:
         """Words that are related as these are, and their algebra."""
-        summary = self._summary(_NO_STEPS, [], (), words)
+        summary = self._summary(_Script(), [], words)
         return summary.judge.words, summary.words
 
     def is_share(self, datum: Datum) -> bool:
@@ -61,6 +96,10 @@ class Prover:
             return True
         word = self.travelling(datum)
         return not isinstance(word, Flat) or bool(word.masks.pages) or word.is_secret
+
+    def varying_lanes(self, datum: Datum) -> list[int]:
+        """All of them, if the trace ended in a fault before the prover came to this word."""
+        return [lane for lane, bit in enumerate(self._word(datum) if datum in self._made else [2] * 32) if bit > 1]
 
     def _is_flat(self, datum: Datum) -> bool:
         """Without translating a word that is not."""
@@ -84,67 +123,78 @@ class Prover:
     def suspects(self, stretch: Stretch) -> Iterator[Suspect]:
         """The samples of this stretch that could not be proved safe."""
         if stretch.steps:
-            for number, channel in self._run(stretch.steps).summary.unsafe:
-                step = stretch.steps[number]
-                yield from ((step.at, channel, (result,), False) for result in step.results)
-        for at, channel, old, new, mirrored in stretch.meetings:
-            if not self._meet_safely(old, new, mirrored):
-                yield at, channel, (old, new), mirrored
+            for step in map(stretch.steps.__getitem__, self._run(stretch.steps).summary.unsafe_products):
+                yield Suspect(step.number, CROSS_PRODUCTS, step.results, False)
+        for number, transitions in chain(stretch.samples, stretch.shadow):
+            for channel, old, new, mirrored in transitions:
+                left, right = old.taint if isinstance(old, Symbol) else 0, new.taint if isinstance(new, Symbol) else 0
+                if not (left | right) & SECRET:
+                    continue
+                if left & _NOT_PUBLIC and right & _NOT_PUBLIC:
+                    assert isinstance(old, Datum) and isinstance(new, Datum)
+                    if (old is not new or mirrored) and not self._meet_safely(old, new, mirrored):
+                        yield Suspect(number, channel, (old, new), mirrored)
+                elif (datum := old if left & SECRET else new) not in self._judged:
+                    # XORed with a public word, it is as safe as by itself.
+                    assert isinstance(datum, Datum)
+                    self._judged.add(datum)
+                    if not (datum.opaque or self._is_safe(datum)):
+                        yield Suspect(number, channel, (datum,), False)
 
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])
         used = dict.fromkeys([x for step in steps for x in step.operands if isinstance(x, Datum) and x not in made])
-        numbers = dict(zip([*used, *made], count(), strict=False))
-        varying: dict[int, int] = {}
-
-        def number_operand(step: Step, number: int) -> Operand:
-            """A counter that is only XORed or added stands for any public word, so that rounds share a summary."""
-            if step.instruction.opcode.operation in SELECTIVE or self._first_seen.setdefault(step.at, number) == number:
-                return (None, number)
-            # Beside narrow words, the proof needs to know that the bits above their width are zero.
-            width = next(width for width in self.inputs.widths if not (number & ONES) >> width)
-            return (width, varying.setdefault(number, len(varying)))
-
-        operands = tuple(
-            [tuple([number_operand(s, x) if isinstance(x, int) else numbers[x] for x in s.operands]) for s in steps]
-        )
-        program = self._programs.setdefault(
-            (tuple([(s.byte, s.instruction.meaning) for s in steps]), operands), len(self._programs)
-        )
+        script = self._script(steps, dict(zip([*used, *made], count(), strict=False)))
         sources = tuple([datum.place or self._made[datum] for datum in used])
         self._count += 1
-        if (self._count, program, sources) not in self._runs:
-            self._runs[self._count, program, sources] = self._new_run(program, steps, operands, sources)
-        run = self._runs[self._count, program, sources]
+        key = _RunKey(self._count, self._scripts.setdefault(script, len(self._scripts)), sources)
+        if key not in self._runs:
+            self._runs[key] = self._new_run(script, steps, sources)
+        run = self._runs[key]
         self._latest.update(zip(used, zip(repeat(run), count()), strict=False))
         results = dict(zip(made, zip(repeat(run), count(len(used))), strict=False))
         self._latest.update(results)
         self._made.update(results)
         return run
 
-    def _new_run(self, program: int, steps: list[Step], operands: Operands, sources: tuple[Provenance, ...]) -> Run:
-        words = list(map(self._travelling, sources))
-        summary = self._summary(program, steps, operands, words)
-        inputs = {source: number for number, source in enumerate(sources)}
-        return Run(
-            self._count, summary, inputs, Cut(summary.piece, self.inputs.space, words) if summary.piece else None
-        )
+    def _script(self, steps: list[Step], numbers: dict[Datum, int]) -> _Script:
+        counters: dict[int, int] = {}
 
-    def _summary(self, program: int, steps: list[Step], operands: Operands, words: Sequence[Travelling]) -> Summary:
+        def argument(step: Step, value: int) -> _Argument:
+            if not step.computation.takes_any_constant or self._first_seen.setdefault(step.address, value) == value:
+                return _Literal(value)
+            width = next(width for width in self.inputs.widths if not value >> width)
+            return _AnyPublic(width, counters.setdefault(value, len(counters)))
+
+        arguments = [tuple([argument(s, x) if isinstance(x, int) else numbers[x] for x in s.operands]) for s in steps]
+        return _Script(tuple([step.computation for step in steps]), tuple(arguments))
+
+    def _new_run(self, script: _Script, steps: list[Step], sources: tuple[Provenance, ...]) -> Run:
+        words = list(map(self._travelling, sources))
+        summary = self._summary(script, steps, words)
+        cut = Cut(summary.piece, self.inputs.space, words) if summary.piece else None
+        return Run(self._count, summary, {source: number for number, source in enumerate(sources)}, cut)
+
+    def _summary(self, script: _Script, steps: list[Step], words: Sequence[Travelling]) -> Summary:
         space = self.inputs.space
         relation = relate(space, words)
         if relation is None:
-            return _summarise(Summary(self._judge, [unflatten(space, word) for word in words], None), steps, operands)
-        if (summary := self._summaries.get((program, relation))) is None:
+            return _summarise(Summary(self._judge, [unflatten(space, word) for word in words], None), script, steps)
+        key = self._scripts.setdefault(script, len(self._scripts)), relation
+        if key not in self._summaries:
             piece = Piece(relation)
             summary = Summary(Judge(piece.space, self._probe), list(piece.inputs), piece)
-            self._summaries[program, relation] = _summarise(summary, steps, operands)
-        return summary
+            self._summaries[key] = _summarise(summary, script, steps)
+        return self._summaries[key]
+
+    def _is_safe(self, datum: Datum) -> bool:
+        run, number = self._alone(datum) if datum.place else self._made[datum]
+        return run.summary.judge.is_safe(run.summary.words[number])
 
     def _meet_safely(self, old: Datum, new: Datum, mirrored: bool) -> bool:
         if old.opaque or new.opaque:
             known = new if old.opaque else old
-            return old.opaque == new.opaque == CALLER or (not known.opaque and self._is_harmless(known))
+            return not known.opaque and self._is_harmless(known)
         earlier, later = self._latest.get(old), self._latest.get(new)
         if earlier and later:
             (first, a), (second, b) = earlier, later
@@ -173,27 +223,21 @@ class Prover:
         return not (algebra.is_secret(word) or algebra.masks_in(word) & given)
 
 
-def _summarise(summary: Summary, steps: list[Step], operands: Operands) -> Summary:
+def _summarise(summary: Summary, script: _Script, steps: list[Step]) -> Summary:
     judge, algebra = summary.judge, summary.judge.words
     any_public = cache(lambda number: algebra.data(secret=False))
 
-    def word(operand: Operand) -> Word:
-        if isinstance(operand, int):
-            return summary.words[operand]
-        width, number = operand
-        return constant(number) if width is None else algebra.cut(any_public(number), width)
+    def word(argument: _Argument) -> Word | int:
+        if isinstance(argument, _AnyPublic):
+            return algebra.cut(any_public(argument.number), argument.width)
+        return argument.value if isinstance(argument, _Literal) else summary.words[argument]
 
-    for number, step in enumerate(steps):
+    for number, (step, arguments) in enumerate(zip(steps, script.arguments, strict=True)):
         try:
-            results = results_of(step, algebra, list(map(word, operands[number])))
-            if step.instruction.reveals:
-                results = tuple(map(algebra.revealed, results))
+            summary.words += results_of(step, algebra, list(map(word, arguments)))
         except Undecidable as error:
-            raise Fault(VALUE, str(error), step.at) from None
-        summary.words += results
-        if not all(map(judge.is_safe, results)):
-            summary.unsafe.append((number, VALUE))
+            raise Fault(VALUE, str(error), step.address) from None
         if not all(map(judge.are_safe_together, algebra.meetings)):
-            summary.unsafe.append((number, CROSS_PRODUCTS))
+            summary.unsafe_products.append(number)
         algebra.meetings.clear()
     return summary

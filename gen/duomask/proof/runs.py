@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from duomask.machine.leakage import Probe
+from duomask.machine.trace import Place
 from duomask.proof.cuts import Cut, Piece, Relation
 from duomask.proof.decide import Judge
-from duomask.proof.inputs import Place
 from duomask.proof.joints import Joint, Link, Pair, joint_of, link_of
 from duomask.proof.space import Space
 from duomask.proof.words import Word
@@ -20,7 +20,7 @@ class Summary:
     judge: Judge
     words: list[Word]
     piece: Piece | None  # None if an input is not flat, and these are the real words
-    unsafe: list[tuple[int, str]] = field(default_factory=list)  # by step number
+    unsafe_products: list[int] = field(default_factory=list)  # the steps whose multiplier mixes related masks
     joints: dict[Link, Joint | None] = field(default_factory=dict)  # with what ran before it
 
     def __post_init__(self) -> None:
@@ -55,7 +55,7 @@ Provenance = (
 class Library:
     """The stretches seen so far, which the functions of a file share."""
 
-    programs: dict[Hashable, int] = field(default_factory=dict)  # a number for each sequence of steps
+    scripts: dict[Hashable, int] = field(default_factory=dict)  # a number for each sequence of steps
     summaries: dict[tuple[int, Relation], Summary] = field(default_factory=dict)  # by program and inputs
 
 

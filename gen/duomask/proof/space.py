@@ -23,8 +23,6 @@ _MAX_DATA_TERMS = 12
 class Space:
     """The bits of one proof. `related` masks come first: each group is uniform, but groups may depend on each other."""
 
-    turn_mask = staticmethod(turn_mask)
-
     def __init__(self, data_pairs: int = 0) -> None:
         self.nodes = [BitForm(0, _NOTHING, frozenset(), 0, False)]
         self.related: list[int] = []  # the masks of each group

@@ -9,12 +9,12 @@ from functools import reduce
 from itertools import accumulate, combinations
 
 from duomask.machine.leakage import Probe
-from duomask.machine.signature import Signature
+from duomask.machine.signature import BYTES, Signature
+from duomask.machine.trace import Datum, Place
 from duomask.proof import bdd, cone
 from duomask.proof.decide import Judge
-from duomask.proof.evaluate import Replay, history
-from duomask.proof.inputs import Inputs, Place
-from duomask.proof.records import Datum
+from duomask.proof.evaluate import Evaluation, history
+from duomask.proof.inputs import Inputs
 from duomask.proof.space import Bit, BitForm, Space
 from duomask.proof.spelled import SpelledOut
 from duomask.proof.words import Undecidable, Word
@@ -24,13 +24,14 @@ _MAX_ENUMERATED_LANES = 10
 _MAX_PAIR_GATES = 1000  # in all the pairs of lanes that are tried of a wider word
 _TRIAL_STEPS = 20_000  # replayed for one sample, over all trial inputs
 Limbs = dict[Place, int]
+NamedInputs = dict[str, list[int] | str]  # each parameter's elements, or its bytes in hexadecimal
 
 
 @dataclass(frozen=True)
 class Witness:
     """Under these two inputs, the XOR of `bits` of the sample is 1 with these two probabilities."""
 
-    inputs: tuple[dict[str, list[int]], dict[str, list[int]]]  # each parameter's elements
+    inputs: tuple[NamedInputs, NamedInputs]
     bits: tuple[int, ...]
     probabilities: tuple[Fraction, Fraction]
     equal_masks: bool  # it needs parameters that share their masks, as in x + x
@@ -53,7 +54,7 @@ class Examination:
         return False
 
     def _sample(self, inputs: Inputs, concrete: bool) -> tuple[Word, list[Word]]:
-        replay = Replay(inputs, self._steps, concrete)
+        replay = Evaluation(inputs, self._steps, concrete)
         words = [replay[datum] for datum in self._data]
         if self._mirrored:
             words[-1] = replay.algebra.mirror(words[-1])
@@ -90,7 +91,7 @@ class Examination:
 
     def _by_trial(self, alias: bool) -> Witness | None:
         generator = random.Random(0)
-        cells = [(cell.places[0], p.secret) for p in self._signature.parameters for cell in p.cells()]
+        cells = [(cell.places[0], p.is_sensitive) for p in self._signature.parameters for cell in p.cells()]
         public = {place: generator.getrandbits(32) for place, secret in cells if not secret}
         patterns: list[Callable[[], int]] = [lambda: 0, lambda: 0xFFFF_FFFF, *[lambda: generator.getrandbits(32)] * 10]
         count = max(2, _TRIAL_STEPS // (len(self._steps) + 1))
@@ -117,15 +118,18 @@ class Examination:
                     return Witness((self._named(other), self._named(limbs)), bits, (other_chance, chance), alias)
         return None
 
-    def _named(self, limbs: Limbs) -> dict[str, list[int]]:
-        named = {}
+    def _named(self, limbs: Limbs) -> NamedInputs:
+        named: NamedInputs = {}
         for parameter in (p for p in self._signature.parameters if p.is_read):
             parts = [limbs.get(cell.places[0], 0) % (1 << cell.width) for cell in parameter.cells()]
             size = -(-parameter.width // 32)
-            named[parameter.name] = [
+            elements = [
                 sum(part << 32 * n for n, part in enumerate(parts[start : start + size]))
                 for start in range(0, len(parts), size)
             ]
+            is_bytes = BYTES in parameter.qualifiers
+            text = elements[0].to_bytes(parameter.width // 8, "little").hex() if is_bytes else ""
+            named[parameter.name.strip("<>")] = text or elements
         return named
 
 

@@ -79,9 +79,6 @@ class Words:
         by = self._amount(amount)
         return self.shr(a, amount)[: 32 - by] + tuple(self.space.turn(a[31], 31 - lane) for lane in range(32 - by, 32))
 
-    def byte(self, a: Word, index: int) -> Word:
-        return self.cut(self.shr(a, constant(8 * index)), 8)
-
     def cut(self, a: Word, width: int) -> Word:
         return a[:width] + (0,) * (32 - width)
 

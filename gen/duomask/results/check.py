@@ -10,7 +10,6 @@ import numpy as np
 
 from duomask import ir
 from duomask.errors import DuomaskError
-from duomask.machine.isa import InstructionSet
 from duomask.machine.listing import Code
 from duomask.machine.signature import MAX_WORDS, Parameter, Signature
 from duomask.proof.bdd import TooLarge
@@ -76,8 +75,8 @@ def _in_trial(trial: int, number: Number) -> int:
     return int(number if isinstance(number, int) else number[trial])
 
 
-def check_code(code: Code, isa: InstructionSet, source: Interpreter, signature: Signature) -> Result:
-    return _Checker(signature, source, partial(run_instructions, code, isa), code.tables).result()
+def check_code(code: Code, source: Interpreter, signature: Signature) -> Result:
+    return _Checker(signature, source, partial(run_instructions, code), code.tables).result()
 
 
 def check_program(program: ir.Program, source: Interpreter, signature: Signature) -> Result:

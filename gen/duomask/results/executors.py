@@ -1,23 +1,22 @@
 """Runs generated code on numbers: final instructions, or for target `c` the operations that it prints."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from duomask import ir
 from duomask.machine.algebra import ONES, OPERATIONS, Integers
-from duomask.machine.isa import Form, Instruction, InstructionSet
+from duomask.machine.contract.loops import MAX_EXECUTED
 from duomask.machine.listing import Code
+from duomask.machine.listing.processor import ListingProcessor
 from duomask.machine.signature import Signature
-from duomask.proof.loops import MAX_EXECUTED
+from duomask.machine.symbols import Token
+from duomask.machine.trace import Content, Flaw
 from duomask.results.primitives import Number, known
 
 _STACK = range(0xE000_0000, 0xF000_0000)
-_NOT_COMPUTING = frozenset(
-    {Form.LOAD, Form.STORE, Form.PUSH, Form.POP, Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.SYSTEM, Form.NOP}
-)
 _GAP = 1 << 12  # bytes between two regions
-_CALLER = -1  # its return address; the others are the numbers of instructions
 
 
 class Misbehaviour(Exception):
@@ -71,7 +70,7 @@ class Hardware(Integers):
     def store(self, address: int, word: Number) -> None:
         if address not in self._writable and (address % 4 or address not in _STACK):
             raise Misbehaviour("it writes outside its frame and its outputs")
-        self._words[address] = word
+        self._words[address] = _number(word) if isinstance(word, Token) and address not in _STACK else word
         self._written.add(address)
 
     def contents(self, start: int, words: int) -> list[Number]:
@@ -81,92 +80,56 @@ class Hardware(Integers):
 Executor = Callable[[Signature, Hardware, list[int]], None]  # makes one call, with these pointers
 
 
+def _number(word: Number) -> int:
+    if isinstance(word, Token):
+        raise Misbehaviour(f"it takes {word.meaning} for a number")
+    return known(word)
+
+
 def _address(base: Number, offset: int | None) -> int:
-    return known(base) + (offset or 0) & ONES
+    return _number(base) + (offset or 0) & ONES
 
 
-def run_instructions(code: Code, isa: InstructionSet, signature: Signature, on: Hardware, pointers: list[int]) -> None:
-    _Processor(code, isa, on).call(signature.name, pointers)
+def run_instructions(code: Code, signature: Signature, on: Hardware, pointers: list[int]) -> None:
+    processor = _OnNumbers(code, signature.name, on, pointers)
+    deque(processor.run(), maxlen=0)
+    on.executed = len(processor.executed)
+    for reason in processor.complaints.values():
+        raise Misbehaviour(reason)
 
 
-class _Processor:
-    def __init__(self, code: Code, isa: InstructionSet, hardware: Hardware) -> None:
-        self._code, self._isa, self._hardware = code, isa, hardware
-        self._registers = [0 if register == isa.zero else hardware.fresh() for register in range(len(isa.registers))]
-        self._flags = hardware.fresh()
+class _OnNumbers(ListingProcessor):
+    draws_numbers = True
 
-    def call(self, name: str, pointers: list[int]) -> None:
-        isa, registers, stacked = self._isa, self._registers, pointers[len(self._isa.arguments) :]
-        registers[isa.link], registers[isa.stack_pointer] = _CALLER, _STACK.stop - 16 * len(stacked)
-        self._write(isa.arguments[: len(pointers)], pointers[: len(isa.arguments)])
+    def __init__(self, code: Code, function: str, hardware: Hardware, pointers: list[int]) -> None:
+        super().__init__(code, function, level=None)
+        self.on = self._hardware = hardware
+        isa, stacked = self.isa, pointers[len(self.isa.arguments) :]
+        for register in {*range(len(isa.registers)), *isa.result_flags} - {isa.zero, isa.link}:
+            self.registers[register] = hardware.fresh()
+        for register, pointer in zip(isa.arguments, pointers, strict=False):
+            self.registers[register] = pointer
+        self.registers[isa.stack_pointer] = top = _STACK.stop - 16 * len(stacked)
         for number, pointer in enumerate(stacked):
-            self._hardware.store(registers[isa.stack_pointer] + 4 * number, pointer)
-        at = self._code.labels[name]
-        while self._hardware.executed < MAX_EXECUTED:
-            self._hardware.executed += 1
-            if not 0 <= at < len(self._code.instructions):
-                raise Misbehaviour("it jumps out of the file")
-            target = self._execute(self._code.instructions[at], at + 1)
-            if target == _CALLER:
-                return
-            at = at + 1 if target is None else target
-        raise Misbehaviour(f"it runs more than {MAX_EXECUTED} instructions")
+            hardware.store(top + 4 * number, pointer)
 
-    def _write(self, registers: Sequence[int], words: Sequence[Number]) -> None:
-        for register, word in zip(registers, words, strict=True):
-            if register != self._isa.zero:
-                self._registers[register] = word
+    def table(self, name: str, offset: int) -> Content:
+        return self._hardware.tables[name] + offset
 
-    def _execute(self, instruction: Instruction, following: int) -> int | None:
-        """Returns where control goes, if not to the next instruction."""
-        opcode, hardware = instruction.opcode, self._hardware
-        sources = [self._registers[register] for register in instruction.src]
-        match opcode.form:
-            case form if form not in _NOT_COMPUTING:
-                results = self._compute(instruction, sources)
-                self._write(instruction.dst, results)
-                if opcode.operation == "count":
-                    (self._flags,) = results
-            case Form.LOAD:
-                load = hardware.load_byte if opcode.operation == "byte" else hardware.load
-                self._write(instruction.dst, [load(_address(sources[0], instruction.imm))])
-            case Form.STORE:
-                hardware.store(_address(sources[0], instruction.imm), sources[1])
-            case Form.PUSH | Form.POP:
-                return self._transfer(instruction)
-            case Form.RETURN:
-                return known(sources[0])
-            case Form.BRANCH if (known(sources[0] if sources else self._flags) != 0) != (opcode.operation == "differ"):
-                pass
-            case Form.BRANCH | Form.JUMP | Form.CALL:
-                if opcode.form is Form.CALL:
-                    self._write(instruction.dst or [self._isa.link], [following])
-                return self._code.labels.get(instruction.label, len(self._code.instructions))
-            case Form.SYSTEM:  # nothing interrupts this run, so the mask may be anything
-                self._write(instruction.dst, [0] * len(instruction.dst))
-        return None
+    def load(self, base: Number, offset: int, size: int) -> tuple[Number, Sequence[Number]]:
+        return (self._hardware.load_byte if size == 1 else self._hardware.load)(_address(base, offset)), ()
 
-    def _compute(self, instruction: Instruction, sources: list[Number]) -> Sequence[Number]:
-        if instruction.label:  # half an address is the whole, inverted
-            table, _, offset = instruction.label.partition("+")
-            address = self._hardware.tables.get(table, 0) + int(offset or 0)
-            return [address if sources and known(sources[0]) == address ^ ONES else address ^ ONES]
-        if instruction.opcode.form is Form.SHIFT_BY_REGISTER and not instruction.opcode.takes_amount(known(sources[1])):
-            raise Misbehaviour("it shifts by 32 or more")
-        return instruction.compute(self._hardware, sources)
+    def store(self, base: Number, offset: int, size: int, word: Number) -> Sequence[tuple[Number, Number]]:
+        self._hardware.store(_address(base, offset), word)
+        return ()
 
-    def _transfer(self, instruction: Instruction) -> int | None:
-        sp, listed = self._isa.stack_pointer, sorted(instruction.src or instruction.dst)
-        bottom = _address(self._registers[sp], -4 * len(listed) if instruction.src else 0)
-        for number, register in enumerate(listed):
-            if instruction.src:
-                self._hardware.store(bottom + 4 * number, self._registers[register])
-            else:
-                self._registers[register] = self._hardware.load(bottom + 4 * number)
-        if instruction.moves_stack:
-            self._registers[sp] = bottom + 4 * len(instruction.dst)
-        returns = instruction.dst and self._isa.registers[listed[-1]] == "pc"
-        return known(self._registers[listed[-1]]) if returns else None
+    def pin(self, word: Number, flaw: Flaw) -> int:
+        return _number(word)
+
+    def jumped(self, target: int) -> None:
+        if len(self.executed) > MAX_EXECUTED:
+            raise Misbehaviour(f"it runs more than {MAX_EXECUTED} instructions")
+        super().jumped(target)
 
 
 def run_operations(program: ir.Program, signature: Signature, on: Hardware, pointers: list[int]) -> None:

@@ -3,7 +3,7 @@
 `trace` follows one call, and `tvla` replays it on many inputs. docs/tvla.md describes both.
 """
 
-from duomask.machine.arguments import (
+from duomask.machine.call.arguments import (
     Argument,
     Output,
     Public,
@@ -16,9 +16,10 @@ from duomask.machine.arguments import (
     parse_argument,
 )
 from duomask.machine.elf import Firmware
+from duomask.machine.trace import Flaw
 from duomask.sim.call import Call, trace
 from duomask.sim.campaign import tvla
-from duomask.sim.findings import Finding, Flaw
+from duomask.sim.findings import Finding
 from duomask.sim.report import Leak, Report
 
 __all__ = [

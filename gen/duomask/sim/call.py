@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from duomask.errors import DuomaskError
-from duomask.machine.arguments import Argument, Input
+from duomask.machine.call import MAX_INSTRUCTIONS, CallProcessor, Request
+from duomask.machine.call.arguments import Argument, Input
+from duomask.machine.call.caller import Knowledge, Stuck
 from duomask.machine.cores.timing import Executed
 from duomask.machine.elf import Firmware
 from duomask.machine.options import LEVELS, require_one_of
-from duomask.sim.caller import Caller, Stuck
-from duomask.sim.channels import Observer
-from duomask.sim.findings import Check, Finding, Flaw
-from duomask.sim.path import MAX_INSTRUCTIONS, enter, follow
-from duomask.sim.program import Program
+from duomask.machine.trace import Flaw
+from duomask.sim.findings import Check, Finding
+from duomask.sim.program import Replayer
+from duomask.sim.recorder import Recorder
 from duomask.sim.tape import Tape
 from duomask.support.typecheck import checked
 
@@ -39,10 +39,13 @@ class Call:
     stack_bytes: int
     random_bytes: int
     _inputs: dict[Input, range] = field(repr=False)
-    _program: Program = field(repr=False)
+    _program: Replayer = field(repr=False)
     _sites: NDArray[np.int32] = field(repr=False)  # rows of step, channel and sample
+    _channels: tuple[str, ...] = field(repr=False)
     _checks: tuple[Check, ...] = field(repr=False)
-    _texts: dict[int, str] = field(repr=False)
+
+    def _text(self, step: int) -> str:
+        return self.firmware.core.isa.describe(self.executed[step].instruction)
 
     @property
     def cycles(self) -> int:
@@ -72,36 +75,31 @@ def trace(
     for source in stuck:
         require_one_of("source of randomness", source, tuple(Stuck))
     firmware = firmware if isinstance(firmware, Firmware) else Firmware(firmware)
-    named = {firmware.address(place): place for place in reveal}
+    request = Request(firmware, function, arguments, list(reveal), stuck, ports or {}, max_instructions)
+    processor = CallProcessor(request, firmware.core.pipeline.likeliest(), LEVELS[leakage], Knowledge.NOTHING)
     tape = Tape(stuck_hardware=Stuck.HARDWARE in stuck)
-    caller = Caller(tape, firmware, arguments, stuck, ports or {})
-    machine = enter(firmware, function, tape, caller, firmware.reveals | named.keys())
-    entry = machine.pc
-    observer = Observer(machine, firmware.core.pipeline, LEVELS[leakage])
-    executed, texts = follow(firmware, machine, caller, observer.step, max_instructions)
+    recorder = Recorder(processor, tape, stuck_masks=Stuck.MASKS in stuck)
+    for stretch in processor.run():
+        recorder.read(stretch)
 
-    result = caller.result(machine)
-    written = caller.memory.written_bytes()
-    findings = list(machine.findings.values())
-    if not findings:
-        for address, place in named.items():
-            if address not in texts:
-                raise DuomaskError(f"the call runs no instruction at {place}, which is named as revealing")
-        findings += [Finding(Flaw.IDLE, entry, texts[entry], message) for message in caller.omissions(machine)]
+    complaints = [(*where, reason) for where, reason in processor.complaints.items()]
+    if not complaints:
+        processor.require_reveals()
+        complaints = [(processor.entry, Flaw.IDLE, omission) for omission in processor.omissions()]
     return Call(
         firmware,
         function,
         leakage,
         tuple(sorted(stuck)),
-        executed,
-        tuple(findings),
-        caller.outputs(),
-        result,
-        max((caller.stack_top - at for at in written if caller.stack.start <= at < caller.stack_top), default=0),
-        caller.random_bytes,
-        caller.inputs,
-        Program.from_tape(tape, caller.memory.regions, len(machine.checks)),
-        np.asarray(observer.sites, dtype=np.int32).reshape(-1, 3),
-        tuple(machine.checks),
-        texts,
+        processor.executed,
+        tuple(Finding(Flaw(flaw), address, processor.text(address), why) for address, flaw, why in complaints),
+        processor.outputs(),
+        processor.result,
+        processor.stack_bytes,
+        processor.caller.random_bytes,
+        processor.caller.inputs,
+        Replayer.from_tape(tape, processor.memory.regions, len(recorder.checks)),
+        np.asarray(recorder.sites, dtype=np.int32).reshape(-1, 3),
+        recorder.channels,
+        tuple(recorder.checks),
     )

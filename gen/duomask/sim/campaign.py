@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
-from duomask.machine.arguments import Public
+from duomask.machine.call.arguments import Public
 from duomask.machine.options import require_one_of
+from duomask.machine.trace import Flaw
 from duomask.sim.call import Call
-from duomask.sim.channels import CHANNELS
 from duomask.sim.experiments import Against, Experiments, choose_varied
-from duomask.sim.findings import Finding, Flaw
+from duomask.sim.findings import Finding
 from duomask.sim.moments import Floats, Moments, threshold
 from duomask.sim.program import Replay, Stimulus
 from duomask.sim.report import Leak, Report
@@ -26,7 +26,7 @@ _WORK_PER_TASK = 1 << 31  # rows times traces: about a second
 _TASK_GRAIN = 1024
 _RARE = 1 << 16
 
-Progress = Callable[[int, int], None]
+TraceCount = Callable[[int, int], None]
 
 
 class _CheckFailed(Exception):
@@ -37,7 +37,9 @@ class _CheckFailed(Exception):
 class _Runner:
     """Cuts runs into tasks and keeps only a few in flight, so memory does not grow with the number of traces."""
 
-    def __init__(self, call: Call, traces: int, order: int, executor: Executor, jobs: int, progress: Progress) -> None:
+    def __init__(
+        self, call: Call, traces: int, order: int, executor: Executor, jobs: int, progress: TraceCount
+    ) -> None:
         self._program = call._program
         self._traces = traces
         self._order = order
@@ -96,7 +98,7 @@ def tvla(
     seed: int = 0,
     jobs: int = 1,
     executor: Executor | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: TraceCount = lambda done, total: None,
 ) -> Report:
     """Compare two classes of `traces` traces each, at `sweep` fixed inputs.
 
@@ -140,7 +142,7 @@ def _unread(call: Call, experiments: Experiments) -> tuple[Finding, ...]:
     entry = call.executed[0].address
     for argument in experiments.varied:
         if not isinstance(argument, Public) and not call._program.reads(call._inputs[argument]):
-            return (Finding(Flaw.IDLE, entry, call._texts[entry], f"the call never reads '{argument.name}'"),)
+            return (Finding(Flaw.IDLE, entry, call._text(0), f"the call never reads '{argument.name}'"),)
     return ()
 
 
@@ -182,7 +184,7 @@ def _assess(report: Report, experiments: Experiments, runner: _Runner) -> Report
             address, at = call.executed[step].address, (order, sample)
             t_values, inputs = (float(worst[at]), float(again[at])), described[points[at]]
             leaks.append(
-                Leak(address, call._texts[address], CHANNELS[channel], order + 1, *t_values, step, count, inputs)
+                Leak(address, call._text(step), call._channels[channel], order + 1, *t_values, step, count, inputs)
             )
     return replace(
         report,
@@ -198,6 +200,6 @@ def _worst_sites(call: Call, leaking: NDArray[np.bool_], t: Floats) -> list[list
     sites = call._sites[leaking[call._sites[:, 2]]]
     sites = sites[np.argsort(-np.abs(t[sites[:, 2]]), kind="stable")]
     addresses = np.array([step.address for step in call.executed])[sites[:, 0]]
-    _, first, counts = np.unique(addresses * len(CHANNELS) + sites[:, 1], return_index=True, return_counts=True)
+    _, first, counts = np.unique(addresses * len(call._channels) + sites[:, 1], return_index=True, return_counts=True)
     rows: list[list[int]] = np.column_stack([sites[first], counts]).tolist()
     return rows

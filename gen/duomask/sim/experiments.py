@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from duomask.errors import DuomaskError, suggest
-from duomask.machine.arguments import Input, Public
+from duomask.machine.call.arguments import Input, Public
 from duomask.sim.program import Stimulus
 
 

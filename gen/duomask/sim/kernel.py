@@ -1,6 +1,6 @@
 """Replays a program on blocks of traces, in loops that numba vectorises.
 
-numba's cache watches this file only: after changing `operations.py`, touch it.
+numba's cache watches this file only: after changing `operations.py` or the codes of `tape.py`, touch it.
 """
 
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duomask.machine import operations as ops
+from duomask.sim.tape import FRESH, GUARD, HOLD, INPUT, LOOKUP, SAMPLE, STEADY
 from duomask.support import jit
 
 LANES = 256  # traces of each class in a block: the words in use then stay in the first-level cache
@@ -98,7 +99,7 @@ def run(
             if constant:
                 for lane in range(2 * LANES):
                     words[1, lane] = constant
-            if op == ops.SAMPLE:
+            if op == SAMPLE:
                 _sample(words, a, b, count, sums, number)
             # Naming each common operation gives it a loop of its own.
             elif op == ops.XOR:
@@ -121,30 +122,30 @@ def run(
                 _apply(ops.MIRROR, words, d, a, b)
             elif op == ops.GF_MUL:
                 _apply(ops.GF_MUL, words, d, a, b)
-            elif op < ops.FRESH:
+            elif op < FRESH:
                 _apply(op, words, d, a, b)
-            elif op == ops.FRESH:
+            elif op == FRESH:
                 _draw(words, d, key, number, first + done)
-            elif op == ops.INPUT:
+            elif op == INPUT:
                 _draw(words, d, key, number, first + done)
                 for group in range(2):
                     value, varied = inputs[0, group, constant], inputs[1, group, constant]
                     for lane in range(group * LANES, (group + 1) * LANES):
                         words[d, lane] = value ^ words[d, lane] & varied
-            elif op == ops.LOOKUP:
+            elif op == LOOKUP:
                 start, size, offset = tables[constant, 0], tables[constant, 1], tables[constant, 2]
                 for lane in range(2 * LANES):
                     index = words[a, lane] - start
                     inside = 0 <= index < size
                     words[d, lane] = table_bytes[offset + index] if inside else 0
                     failed[number] += not inside
-            elif op == ops.HOLD:
+            elif op == HOLD:
                 held = words[a, 0]
                 for lane in range(2 * LANES):
                     words[d, lane] = held
-            elif op == ops.GUARD:
+            elif op == GUARD:
                 failed[number] += _unequal(words, a, 0, count, constant) + _unequal(words, a, LANES, count, constant)
-            elif op == ops.STEADY:
+            elif op == STEADY:
                 failed[number] += _unequal(words, a, 0, LANES, words[a, 0])
             else:
                 for lane in range(count):

@@ -3,10 +3,9 @@
 import os
 
 import numpy as np
-from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
-from duomask.sim.channels import CHANNELS
+from duomask.sim.call import Call
 from duomask.sim.moments import Floats
 from duomask.support import images
 
@@ -14,15 +13,14 @@ _COLUMNS = 1000  # longer calls show the peak of each stretch
 _CEILING = 1000.0  # t can be infinite
 
 
-def draw(
-    path: str | os.PathLike[str], title: str, t: Floats, sites: NDArray[np.int32], steps: int, threshold: float
-) -> None:
+def draw(path: str | os.PathLike[str], title: str, t: Floats, call: Call, threshold: float) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
     images.check_path(path)
     if not len(t):
         raise DuomaskError("there is no t-test to draw")
+    sites, steps = call._sites, len(call.executed)
     stretch = -(-steps // _COLUMNS)
     figure = Figure(figsize=(11, 1 + 3.5 * len(t)), layout="constrained")
     figure.suptitle(title, parse_math=False)
@@ -33,7 +31,9 @@ def draw(
             peaks = np.full(-(-steps // stretch), np.nan)
             np.fmax.at(peaks, step // stretch, np.minimum(np.abs(values[sample]), _CEILING))
             colour = matplotlib.colormaps["tab20"](2 * channel % 20 + channel // 10)
-            axes.plot(np.arange(len(peaks)) * stretch, peaks, ".", markersize=3, color=colour, label=CHANNELS[channel])
+            axes.plot(
+                np.arange(len(peaks)) * stretch, peaks, ".", markersize=3, color=colour, label=call._channels[channel]
+            )
         axes.axhline(threshold, color="black", linestyle="--", linewidth=1, label=f"threshold {threshold:.2f}")
         axes.set_yscale("symlog", linthresh=10, linscale=2)
         axes.set_ylim(0, max(12, 1.3 * min(np.abs(values).max(initial=0), _CEILING)))

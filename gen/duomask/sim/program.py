@@ -7,36 +7,35 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from duomask.machine import operations as ops
 from duomask.machine.elf import Region
 from duomask.sim.moments import Moments
-from duomask.sim.tape import Node, Tape, Word
+from duomask.sim.tape import INPUT, LOOKUP, RECORD, SAMPLE, Node, Tape, Taped
 
-Words = NDArray[np.uint32]
+WordArray = NDArray[np.uint32]
 
 
 class Stimulus(NamedTuple):
     """The inputs of both classes. A trace's randomness follows from `key` and its number alone, not from batching."""
 
-    values: Words  # the unshared words, by class
-    varied: Words  # and their bits that each trace draws anew
+    values: WordArray  # the unshared words, by class
+    varied: WordArray  # and their bits that each trace draws anew
     key: int
 
 
 class Replay(NamedTuple):
     moments: Moments
     failed: NDArray[np.int64]  # how often each check did
-    recorded: Words  # indexed by word, class and trace
+    recorded: WordArray  # indexed by word, class and trace
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class Replayer:
     """Each row is an operation, the slots of its result and two operands, a constant, and its node's number.
 
     Slot 0 holds zero, and slot 1 the row's constant.
     """
 
-    rows: Words
+    rows: WordArray
     slots: int
     samples: int
     checks: int
@@ -45,15 +44,15 @@ class Program:
     table_bytes: NDArray[np.uint8]
 
     @classmethod
-    def from_tape(cls, tape: Tape, regions: Sequence[Region], checks: int, record: Sequence[Word] = ()) -> Self:
+    def from_tape(cls, tape: Tape, regions: Sequence[Region], checks: int, record: Sequence[Taped] = ()) -> Self:
         """Going backwards drops the words that nothing observes, and frees each slot where its word is made."""
-        nodes = tape.nodes + [Node(ops.RECORD, word, 0, number=number) for number, word in enumerate(record)]
+        nodes = tape.nodes + [Node(RECORD, word, 0, number=number) for number, word in enumerate(record)]
         live: dict[Node, int] = {}
         free: list[int] = []
         rows: list[int] = []
         slots = 2
         for node in reversed(nodes):
-            if node.op < ops.SAMPLE and node not in live:
+            if node.op < SAMPLE and node not in live:
                 continue
             row = [node.op, 0, 0, 0, 0, node.number]
             for column, operand in (2, node.a), (3, node.b):
@@ -64,12 +63,12 @@ class Program:
                 if operand not in live:
                     live[operand] = free.pop() if free else (slots := slots + 1) - 1
                 row[column] = live[operand]
-            if node.op < ops.SAMPLE:
+            if node.op < SAMPLE:
                 row[1] = live.pop(node)
                 free.append(row[1])  # only now: a result that overlaps an operand would defeat vectorisation
             rows += row
         table = np.array(rows, dtype=np.uint32).reshape(-1, 6)[::-1].copy()
-        used = set(table[table[:, 0] == ops.LOOKUP, 4].tolist())
+        used = set(table[table[:, 0] == LOOKUP, 4].tolist())
         contents = [region.data if index in used else b"" for index, region in enumerate(regions)]
         offsets = np.cumsum([0, *map(len, contents)])
         tables = [(region.start, len(data), at) for region, data, at in zip(regions, contents, offsets, strict=False)]
@@ -78,7 +77,7 @@ class Program:
 
     def reads(self, words: range) -> bool:
         """Whether any sample or check depends on these unshared words."""
-        indices = self.rows[self.rows[:, 0] == ops.INPUT, 4]
+        indices = self.rows[self.rows[:, 0] == INPUT, 4]
         return bool(((indices >= words.start) & (indices < words.stop)).any())
 
     def replay(self, stimulus: Stimulus, traces: range, order: int = 1) -> Replay:

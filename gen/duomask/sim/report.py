@@ -66,7 +66,7 @@ class Report:
         title = (
             f"{self.call.function}: simulated, {self.call.firmware.core.model} model, {self.traces:,} traces a class"
         )
-        draw(path, title, self._t, self.call._sites, len(self.call.executed), self.threshold)
+        draw(path, title, self._t, self.call, self.threshold)
 
     def to_json(self) -> dict[str, Any]:
         call, firmware = self.call, self.call.firmware

@@ -55,6 +55,8 @@ def scarv_cycles(trace: Iterable[Executed], *, jump: int = 6, load_delay: int = 
         per_port = 2 if now.opcode.form is Form.MASKED else 1
         if now.opcode.form is Form.NOP:
             ports[0] = ()
+        if now.opcode.form is Form.BRANCH:
+            ports[1] = ()  # `beqz` and `bnez` read the zero register there
         for port in (0, 1):
             ports[port] = now.src[port * per_port : (port + 1) * per_port] or ports[port]
         stall = max([0, *(ready.get(register, 0) - slot for port in ports for register in port)])

@@ -1,13 +1,19 @@
-"""What all instruction sets share: opcodes, instructions, and their text."""
+"""What all instruction sets share: the rows of their tables, instructions, and their text.
+
+The backend picks rows, the reader of assembly finds them by their syntax, and the decoders by their encodings.
+Whichever way it came, an instruction means what its row says.
+"""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, StrEnum, auto
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from duomask.errors import Position
-from duomask.machine.algebra import ONES, OPERATIONS, Algebra, Meaning
+from duomask.machine.algebra import ONES, OPERATIONS, SELECTIVE, AnyWord, Meaning
+from duomask.machine.computations import Computation
 
 
 class Form(IntEnum):
@@ -30,6 +36,10 @@ class Form(IntEnum):
     NOP = auto()
     MASKED = auto()  # the masking extension
     SYSTEM = auto()  # reads or changes the interrupt mask
+
+
+ACCESSES = frozenset({Form.LOAD, Form.STORE, Form.PUSH, Form.POP})
+JUMPS = frozenset({Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN})
 
 
 class Route(StrEnum):
@@ -73,13 +83,26 @@ class Role(Enum):
     CONTROL = "control"
 
 
+class Access(NamedTuple):
+    """How a load or store finds its address: a base, plus a distance that is the constant or the size of the list."""
+
+    size: int = 4
+    signed: bool = False
+    base: int | None = None  # a register, unless the first source is
+    step: int = 0  # the distance for each register of a list
+    index_shift: int | None = None  # if the last source is an index
+    before: bool = True  # the distance counts for the access itself
+    writeback: bool = False  # and is added to the base register
+
+
 @dataclass(frozen=True, eq=False)
 class Opcode:
     """One row of an instruction table.
 
-    In `syntax`, {d} is the destination, {a} and {b} are sources, {list} is a register list, {shift} an optional shift
-    of the last source, {imm} a constant and {label} a symbol. `meaning` gets the sources, then the constant if there is
-    one.
+    In `syntax`, {d} and {e} are destinations, {a} to {c} are sources, {list} is a register list, {shift} an optional
+    shift of the last source, {imm} a constant and {label} a symbol. `meaning` gets what the row `reads`, the sources,
+    and then any constant. It returns the results, and then what the row `writes`; for a branch, whether it is taken. A
+    row that is one of the algebra's `OPERATIONS` needs none.
     """
 
     syntax: str
@@ -88,6 +111,23 @@ class Opcode:
     meaning: Meaning | None = None
     cycles: int = 1
     own_route: Route | None = None  # if it is not that of the form
+    reads: tuple[int, ...] = ()  # flags and other registers that are not among the operands
+    writes: tuple[int, ...] = ()
+    access: Access = field(default_factory=Access)
+    duration: str = ""  # what it is, if its operands decide how long it takes
+    conditions: tuple["Instruction", ...] = ()  # of the instructions after it, as branches that test the same
+    in_it_block: "Opcode | None" = None  # the row that it is under a condition, if that is another
+    unconditional: bool = False  # it cannot be under one
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it does nothing but compute its destinations."""
+        return not (self.writes or self.duration or self.conditions)
+
+    @property
+    def is_custom(self) -> bool:
+        """Whether another vendor may have given its encoding another meaning."""
+        return self.form is Form.MASKED or self.operation == "random"
 
     @cached_property
     def route(self) -> Route:
@@ -96,10 +136,6 @@ class Opcode:
     @cached_property
     def name(self) -> str:
         return self.syntax.split()[0]
-
-    def takes_amount(self, amount: int) -> bool:
-        """The algebras take an amount modulo 32. So do RISC-V and rotations, but Thumb's other shifts do not."""
-        return amount < 32 or self.form is not Form.SHIFT_BY_REGISTER or self.operation == "ror"
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -126,7 +162,7 @@ class Instruction:
     src: tuple[int, ...] = ()  # a load reads (base,), a store (base, data)
     imm: int | None = None
     shift: tuple[str, int] | None = None
-    label: str = ""
+    label: str = ""  # without one, a jump's constant is the distance to its target
     role: Role = Role.CONTROL
     origin: Position | None = None
     reveals: bool = False  # the source made this result public
@@ -142,17 +178,33 @@ class Instruction:
         constant = None if self.imm is None or self.opcode.form is Form.LOAD else self.imm
         return self.opcode, constant, self.shift, self.reveals
 
-    def run(self, on: Algebra, *operands: Any) -> tuple[Any, ...]:
-        return self.compute(on, list(operands))
+    @property
+    def computes(self) -> bool:
+        """Whether it is a data instruction."""
+        return self.computation is not None and self.opcode.form not in (Form.BRANCH, Form.SYSTEM)
 
-    def compute(self, on: Algebra, operands: list[Any]) -> tuple[Any, ...]:
-        """The results of a data instruction, given the contents of `src`."""
-        if self.shift:
-            kind, amount = self.shift
-            operands = [*operands[:-1], *OPERATIONS[kind](on, operands[-1], amount)]
-        if self.imm is not None:
-            operands = [*operands, self.imm & ONES]
-        return (self.opcode.meaning or OPERATIONS[self.opcode.operation])(on, *operands)
+    @property
+    def run(self) -> Meaning | None:
+        """The meaning of its row, with its shift and its constant filled in."""
+        return _filled_in(self.opcode, None if self.opcode.form is Form.BRANCH else self.imm, self.shift)
+
+    @property
+    def computation(self) -> Computation | None:
+        operation, operands = self.opcode.operation, len(self.opcode.reads) + len(self.src)
+        return _computation(self.run, operands, bool(operation) and operation not in SELECTIVE) if self.run else None
+
+
+_computation = cache(Computation)
+
+
+@cache
+def _filled_in(opcode: Opcode, constant: int | None, shift: tuple[str, int] | None) -> Meaning | None:
+    meaning = opcode.meaning or OPERATIONS.get(opcode.operation)
+    if meaning and shift:
+        return lambda on, *words: meaning(on, *words[:-1], *OPERATIONS[shift[0]](on, words[-1], shift[1]))
+    if meaning and constant is not None:
+        return lambda on, *words: meaning(on, *words, constant & ONES)
+    return meaning
 
 
 @dataclass(frozen=True)
@@ -161,6 +213,7 @@ class Label:
 
 
 Line = Instruction | Label
+Halfwords = Callable[[int], int | None]  # reads code; None where there is none
 
 
 def tidy(text: str) -> str:
@@ -174,8 +227,10 @@ class InstructionSet:
 
     name: str
     comment: str  # what starts one, for the assembler
-    registers: tuple[str, ...]
-    opcodes: tuple[Opcode, ...]
+    registers: tuple[str, ...]  # those that generated code may name
+    names: tuple[str, ...]  # the same, and then all other state
+    opcodes: tuple[Opcode, ...]  # the rows that generated code may use; the decoders know more
+    pc: int
     stack_pointer: int
     link: int
     zero: int | None  # a register that always reads zero
@@ -190,6 +245,12 @@ class InstructionSet:
     hooks_change_link: bool = False  # the call of an interrupt hook does not keep the link register
     platform_registers: tuple[int, ...] = ()  # interrupt handlers rely on them at any time
     aliases: dict[str, int] = field(default_factory=dict)
+    pc_ahead: int = 0  # how far past an instruction the program counter reads
+    code_bit: int = 0  # set in every address of code that a register holds
+    flags: tuple[int, ...] = ()
+    result_flags: tuple[int, ...] = ()  # those that depend on an instruction's result alone
+    at_reset: dict[int, int] = field(default_factory=dict)  # the state that is not zero
+    interrupt_bit: int = 0  # of what a hold reads, if that is more than the mask
 
     def register(self, name: str) -> int | None:
         return self.registers.index(name) if name in self.registers else self.aliases.get(name)
@@ -209,17 +270,20 @@ class InstructionSet:
         return {row.name: [opcode for opcode in self.opcodes if opcode.name == row.name] for row in self.opcodes}
 
     def format(self, instruction: Instruction) -> str:
-        fields = dict(zip("ab", (self.registers[r] for r in instruction.src), strict=False))
-        if instruction.dst:
-            fields["d"] = self.registers[instruction.dst[0]]
+        src, dst = ([self.names[r] for r in registers] for registers in (instruction.src, instruction.dst))
+        fields = dict(zip("abc", src, strict=False)) | dict(zip("de", dst, strict=False))
         imm, shift = instruction.imm or 0, instruction.shift
         return instruction.opcode.syntax.format(
             **fields,
             imm=hex(imm) if imm > 4095 else imm,
             shift=f", {SHIFT_NAMES[shift[0]]} #{shift[1]}" if shift else "",
-            label=instruction.label,
-            list="{" + ", ".join(self.registers[r] for r in instruction.src or instruction.dst) + "}",
+            label=instruction.label or f".{imm:+}",
+            list="{" + ", ".join(src or dst) + "}",
         )
+
+    def describe(self, instruction: Instruction) -> str:
+        """For people, where `format` is for assemblers."""
+        return self.format(instruction)
 
     def parse(self, text: str) -> Instruction | None:
         """The inverse of `format`. None if the table has no such instruction."""
@@ -254,6 +318,17 @@ class InstructionSet:
         """Whether assemblers take this use of the opcode, and the table describes what they make of it."""
         imm = instruction.imm
         return imm is None or (-(1 << 31) <= imm < 1 << 32 and self.fits(instruction.opcode, imm))
+
+    def route(self, instruction: Instruction, size: int) -> Route:
+        """That of its row, unless this encoding is a special case."""
+        return instruction.opcode.route
+
+    def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
+        """The instruction at `address`, if the decoders know it, and its size."""
+        raise NotImplementedError
+
+    def holds_interrupts(self, registers: Sequence[AnyWord]) -> bool:
+        raise NotImplementedError
 
     def reach(self, form: Form) -> range:
         """The distances in bytes that a jump can span."""

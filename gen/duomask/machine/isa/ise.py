@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from duomask.machine.algebra import ONES, OPERATIONS, Algebra, AnyWord, Meaning, gf_linear
-from duomask.machine.isa import Form, Opcode, Route
+from duomask.machine.isa import Form, Instruction, Opcode, Route
+
+FIELDS = (7, 15, 20)  # where rd, rs1 and rs2 sit in an instruction word
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class MaskedOpcode(Opcode):
     def mask(self) -> int:
         """The bits of an instruction word that belong to the opcode. A pair leaves its field's lowest bit to it."""
         free = {"P": 0b11110, "R": 0b11111, "i": 0b11111}
-        return ~sum(free[kind] << at for kind, at in zip(self.operands, (7, 15, 20), strict=False)) & 0xFFFF_FFFF
+        return ~sum(free[kind] << at for kind, at in zip(self.operands, FIELDS, strict=False)) & 0xFFFF_FFFF
 
 
 _ROUTES = {"PR": Route.MASK, "RP": Route.UNMASK, "PPP": Route.TWO_PAIRS}
@@ -96,3 +98,19 @@ MEANINGS: dict[str, Meaning] = OPERATIONS | {opcode.name: opcode.meaning for opc
 DRAWING = MASKED_BY_NAME.keys() - {
     f"mask.{name}" for name in ("b.unmask", "b.not", "b.rori", "a.unmask", "a.add", "a.sub")
 }
+
+
+def encode_masked(instruction: Instruction) -> int:
+    assert isinstance(instruction.opcode, MaskedOpcode)
+    fields = [instruction.dst[0], *instruction.src[::2], instruction.imm or 0]
+    return instruction.opcode.match | sum(field << at for field, at in zip(fields, FIELDS, strict=False))
+
+
+def decode_masked(word: int) -> Instruction | None:
+    for opcode in MASKED_OPCODES:
+        if word & opcode.mask == opcode.match:
+            fields = [(word & ~opcode.mask) >> at & 31 for at in FIELDS]
+            groups = [{"P": (n, n + 1), "R": (n,), "i": ()}[k] for k, n in zip(opcode.operands, fields, strict=False)]
+            amount = fields[2] if opcode.operands.endswith("i") else None
+            return Instruction(opcode, groups[0], tuple(r for group in groups[1:] for r in group), amount)
+    return None

@@ -1,8 +1,8 @@
-"""A file of final instructions: what the backend produces, and what the verifier reads."""
+"""A file of final instructions: what the backend produces, and what the verifier reads from text or from firmware."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from duomask.machine.isa import Form, Instruction, Label, Line
+from duomask.machine.isa import JUMPS, Form, Instruction, Label, Line
 from duomask.machine.options import Options
 from duomask.machine.signature import Signature
 
@@ -10,13 +10,14 @@ FORMAT = 1  # of the comments in an assembly file that `duomask verify` reads
 REVEAL = "duo_reveal"  # the label of an instruction whose result the source revealed
 
 
-@dataclass
+@dataclass(eq=False)
 class Function:
     name: str
     lines: list[Line]
     signature: Signature | None = None  # None for an outlined routine
     section: str = ""  # a linker script places by this name
     may_relax: bool = False  # a linker may shorten its sequences
+    layout: list[range] | None = None  # the addresses of each line's bytes, once it is linked
 
 
 @dataclass
@@ -24,45 +25,59 @@ class Listing:
     options: Options
     functions: list[Function]
     tables: dict[str, tuple[int, ...]]
+    table_addresses: dict[str, int] = field(default_factory=dict)  # once they are linked
 
 
 class Code:
-    """A listing's instructions, numbered through. Each function starts on a multiple of four bytes."""
+    """A listing's instructions by address. Until it is linked, its functions follow each other, each word-aligned."""
 
     def __init__(self, listing: Listing) -> None:
-        isa = self._isa = listing.options.profile.isa
-        self.tables = listing.tables
+        self.core, self.tables, self.table_addresses = listing.options.profile, listing.tables, listing.table_addresses
+        isa = self.core.isa
         self.reserved = {*isa.platform_registers, *(isa.register(name.lower()) for name in listing.options.reserve)}
-        self.instructions: list[Instruction] = []
-        self.layout: list[tuple[int, int]] = []  # address and size
-        self.function_at: list[Function] = []
+        self.instructions: dict[int, Instruction] = {}
+        self.next: dict[int, int] = {}  # the address after each
+        self.owners: dict[int, Function] = {}
         self.labels: dict[str, int] = {}  # but for those at the end of a function, where anything may follow
-        self.ends: set[int] = set()
-        self.owners: dict[Instruction, str] = {}
         self.sizes: dict[str, int] = {}
-        self.removable: set[Instruction] = set()  # by a linker that finds a table near the global pointer
+        end = 0
         for function in listing.functions:
-            address, waiting = 0, [function.name]
+            waiting, layout = [function.name], iter(function.layout or ())
+            self.sizes[function.name], end = 0, end + end % 4
             for line in function.lines:
                 if isinstance(line, Label):
                     waiting.append(line.name)
                     continue
+                extent = next(layout) if function.layout else range(end, end + isa.size(line))
                 while waiting:
-                    self.labels[waiting.pop()] = len(self.instructions)
-                self.instructions.append(line)
-                self.layout.append((address, isa.size(line)))
-                self.function_at.append(function)
-                self.owners[line] = function.name
-                address += self.layout[-1][1]
-                if function.may_relax and line.opcode.operation == "address_start":
-                    self.removable.add(line)
-            self.ends.add(len(self.instructions))
-            self.sizes[function.name] = address
-        self.starts = set(self.labels.values())
+                    self.labels[waiting.pop()] = extent.start
+                self.instructions[extent.start], self.owners[extent.start] = line, function
+                self.next[extent.start] = end = extent.stop
+                self.sizes[function.name] += len(extent)
+        self.targets = {at: to for at in self.instructions if (to := self._target(at)) in self.instructions}
+        self.starts = {*self.labels.values(), *self.targets.values()}
 
-    def reaches(self, jump: int, target: int) -> bool:
+    def _target(self, address: int) -> int:
+        """Negative, unless it is a jump to a fixed place."""
+        instruction = self.instructions[address]
+        form = instruction.opcode.form
+        if form not in JUMPS or (instruction.src and form is not Form.BRANCH):
+            return -1
+        return self.labels.get(instruction.label, -1) if instruction.label else address + (instruction.imm or 0)
+
+    def is_last(self, address: int) -> bool:
+        return self.owners.get(self.next[address]) is not self.owners[address]
+
+    def is_removable(self, address: int) -> bool:
+        """By a linker that finds a table near the global pointer."""
+        return self.owners[address].may_relax and self.instructions[address].opcode.operation == "address_start"
+
+    def crosses_sections(self, jump: int) -> bool:
+        return jump in self.targets and self.owners[jump].section != self.owners[self.targets[jump]].section
+
+    def reaches(self, jump: int) -> bool:
         """Whether the jump can be assembled as it stands. Between functions, the linker answers for calls."""
-        form = self.instructions[jump].opcode.form
-        if self.function_at[jump] is not self.function_at[target]:
+        form, target = self.instructions[jump].opcode.form, self.targets[jump]
+        if self.owners[jump] is not self.owners[target]:
             return form is not Form.BRANCH
-        return self.layout[target][0] - self.layout[jump][0] in self._isa.reach(form)
+        return target - jump in self.core.isa.reach(form)

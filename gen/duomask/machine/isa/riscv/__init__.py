@@ -1,10 +1,16 @@
-"""The part of RV32I that generated code uses, with Zbb and with the masking extension. Nothing is compressed."""
+"""RV32IMC with Zbb, the masking extension, and access to mstatus. Generated code is never compressed."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
-from duomask.machine.algebra import SHIFTS, signed
-from duomask.machine.isa import Form, Instruction, InstructionSet, Opcode, tidy
-from duomask.machine.isa.ise import MASKED_OPCODES, MaskedOpcode
+from duomask.machine.algebra import SHIFTS, AnyWord, signed
+from duomask.machine.isa import Form, Halfwords, Instruction, InstructionSet, Opcode, tidy
+from duomask.machine.isa.ise import FIELDS, MASKED_OPCODES, MaskedOpcode, decode_masked, encode_masked
+from duomask.machine.isa.riscv.base import BASE
+from duomask.machine.isa.riscv.compressed import COMPRESSED
+from duomask.machine.isa.riscv.rows import HOLD, MIE, MSTATUS, PC, RESTORE, ROWS
 
 _REGISTERS = (
     *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
@@ -13,12 +19,33 @@ _REGISTERS = (
     *(f"t{n}" for n in range(3, 7)),
 )
 _INSN = re.compile(r"\.insn r 0x5b, ([0-7]), (0x[0-7][0-9a-f]), (\w+), (\w+), (\w+)")
-MIE = 8  # the bit of mstatus that lets interrupts in
 _RA = 1
-_FIELDS = (7, 15, 20)  # where rd, rs1 and rs2 sit in an instruction word
+
+
+@cache
+def decode(word: int) -> Instruction | None:
+    return (BASE if word & 3 == 3 else COMPRESSED).decode(word)
 
 
 class RiscV(InstructionSet):
+    def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
+        low = halfword(address)
+        if low is None or low & 3 != 3:
+            return None if low is None else decode(low), 2
+        high = halfword(address + 2)
+        return None if high is None else decode(high << 16 | low), 4
+
+    def holds_interrupts(self, registers: Sequence[AnyWord]) -> bool:
+        return not registers[MSTATUS] & MIE
+
+    def describe(self, instruction: Instruction) -> str:
+        if not isinstance(instruction.opcode, MaskedOpcode):
+            return self.format(instruction)
+        names, groups = self.registers, (instruction.dst, instruction.src[:2], instruction.src[2:])
+        operands = [f"({names[g[1]]},{names[g[0]]})" if len(g) == 2 else names[g[0]] for g in groups if g]
+        amount = "" if instruction.imm is None else f", {instruction.imm}"
+        return f"{instruction.opcode.name} {', '.join(operands)}{amount}"
+
     def fits(self, opcode: Opcode, constant: int) -> bool:
         if opcode.operation == "upper":
             return 0 <= constant < 1 << 20
@@ -40,7 +67,7 @@ class RiscV(InstructionSet):
         if not isinstance(instruction.opcode, MaskedOpcode):
             return super().format(instruction)
         word = encode_masked(instruction)
-        fields = ", ".join(self.registers[word >> at & 31] for at in _FIELDS)
+        fields = ", ".join(self.registers[word >> at & 31] for at in FIELDS)
         return f".insn r 0x5b, {word >> 12 & 7}, {word >> 25:#04x}, {fields}"
 
     def parse(self, text: str) -> Instruction | None:
@@ -51,59 +78,27 @@ class RiscV(InstructionSet):
         if len(numbers) != 3:
             return None
         word = 0x5B | int(match[1]) << 12 | int(match[2], 16) << 25
-        instruction = decode_masked(word | sum(number << at for number, at in zip(numbers, _FIELDS, strict=True)))
+        instruction = decode_masked(word | sum(number << at for number, at in zip(numbers, FIELDS, strict=True)))
         return instruction if instruction and instruction.opcode in self.opcodes else None
 
 
-def encode_masked(instruction: Instruction) -> int:
-    assert isinstance(instruction.opcode, MaskedOpcode)
-    fields = [instruction.dst[0], *instruction.src[::2], instruction.imm or 0]
-    return instruction.opcode.match | sum(field << at for field, at in zip(fields, _FIELDS, strict=False))
-
-
-def decode_masked(word: int) -> Instruction | None:
-    for opcode in MASKED_OPCODES:
-        if word & opcode.mask == opcode.match:
-            fields = [(word & ~opcode.mask) >> at & 31 for at in _FIELDS]
-            groups = [{"P": (n, n + 1), "R": (n,), "i": ()}[k] for k, n in zip(opcode.operands, fields, strict=False)]
-            amount = fields[2] if opcode.operands.endswith("i") else None
-            return Instruction(opcode, groups[0], tuple(r for group in groups[1:] for r in group), amount)
-    return None
+def _rows(names: str) -> tuple[Opcode, ...]:
+    return tuple(ROWS[name] for name in names.split())
 
 
 _BASE = (
-    *(Opcode(op + " {d}, {a}, {b}", Form.TWO_REGISTER, op) for op in ("xor", "and", "or", "add", "sub")),
-    *(Opcode(op + "i {d}, {a}, {imm}", Form.IMMEDIATE, op) for op in ("xor", "and", "or", "add")),
-    Opcode("sll {d}, {a}, {b}", Form.TWO_REGISTER, "shl"),
-    Opcode("srl {d}, {a}, {b}", Form.TWO_REGISTER, "shr"),
-    Opcode("slli {d}, {a}, {imm}", Form.IMMEDIATE, "shl"),
-    Opcode("srli {d}, {a}, {imm}", Form.IMMEDIATE, "shr"),
-    Opcode("srai {d}, {a}, {imm}", Form.IMMEDIATE, "sar"),
-    Opcode("mv {d}, {a}", Form.MOVE, "move"),
-    Opcode("not {d}, {a}", Form.MOVE, "not"),
-    Opcode("lui {d}, {imm}", Form.CONSTANT, "upper", lambda on, high: (on.shl(high, 12),)),
+    *_rows("xor and or add sub xori andi ori addi sll srl slli srli srai mv not lui"),
     Opcode("lui {d}, %hi({label})", Form.CONSTANT, "address_start"),
     Opcode("addi {d}, {a}, %lo({label})", Form.IMMEDIATE, "address_end"),
-    Opcode("lw {d}, {imm}({a})", Form.LOAD, "word"),
-    Opcode("lbu {d}, {imm}({a})", Form.LOAD, "byte"),
-    Opcode("sw {b}, {imm}({a})", Form.STORE, "word"),
-    Opcode("bnez {a}, {label}", Form.BRANCH, "differ"),
-    Opcode("beqz {a}, {label}", Form.BRANCH, "equal"),
-    Opcode("j {label}", Form.JUMP),
-    Opcode("jal {d}, {label}", Form.CALL),
-    Opcode("jr {a}", Form.RETURN),
-    Opcode("nop", Form.NOP),
-    Opcode(f"csrrci {{d}}, mstatus, {MIE}", Form.SYSTEM, "hold"),
-    Opcode("csrs mstatus, {a}", Form.SYSTEM, "restore_mask"),
+    *_rows("lw lbu sw bnez beqz j jal jr nop"),
+    HOLD,
+    RESTORE,
 )
-_ZBB = (
-    *(Opcode(op + " {d}, {a}, {b}", Form.TWO_REGISTER, op) for op in ("andn", "orn", "xnor", "ror")),
-    Opcode("rori {d}, {a}, {imm}", Form.IMMEDIATE, "ror"),
-)
+_ZBB = _rows("andn orn xnor ror rori")
 # The SCARV core has Zbb's rotations but not the rest, so they are spelled out for assemblers that are not told of Zbb.
 _ROTATIONS = (
-    Opcode(".insn r 0x33, 5, 0x30, {d}, {a}, {b}", Form.TWO_REGISTER, "ror"),
-    Opcode(".insn i 0x13, 5, {d}, {a}, 0x600 + {imm}", Form.IMMEDIATE, "ror"),
+    replace(ROWS["ror"], syntax=".insn r 0x33, 5, 0x30, {d}, {a}, {b}"),
+    replace(ROWS["rori"], syntax=".insn i 0x13, 5, {d}, {a}, 0x600 + {imm}"),
 )
 
 
@@ -112,6 +107,10 @@ def _instruction_set(name: str, opcodes: tuple[Opcode, ...]) -> RiscV:
         name=name,
         comment="#",
         registers=_REGISTERS,
+        names=(*_REGISTERS, "pc", "mstatus"),
+        pc=PC,
+        at_reset={MSTATUS: MIE},
+        interrupt_bit=MIE,
         aliases={"fp": 8} | {f"x{n}": n for n in range(32)},
         opcodes=opcodes,
         stack_pointer=2,

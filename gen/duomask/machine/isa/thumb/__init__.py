@@ -1,13 +1,52 @@
-"""The part of Thumb-2 that generated code uses.
+"""The integer part of Thumb-2 as the Cortex-M3 and M4 have it, and moves through floating-point registers.
 
-Logic is always in the 32-bit forms: the 16-bit ones set the flags, which would then hold bits of a share.
+Generated logic is always in the 32-bit forms: the 16-bit ones set the flags, which would then hold bits of a share.
 """
 
-from duomask.machine.algebra import INTEGERS, ONES, OPERATIONS, SHIFTS
-from duomask.machine.isa import SHIFT_NAMES, Form, Instruction, InstructionSet, Opcode
+from collections.abc import Sequence
+from functools import cache
 
-SP, LR, PC = 13, 14, 15
-_BINARY = {"xor": "eor.w", "and": "and.w", "or": "orr.w", "andn": "bic.w", "orn": "orn", "add": "add.w", "sub": "sub.w"}
+from duomask.machine.algebra import INTEGERS, ONES, SHIFTS, AnyWord
+from duomask.machine.isa import SHIFT_NAMES, Form, Halfwords, Instruction, InstructionSet, Opcode, Route
+from duomask.machine.isa.thumb import data, system, transfers
+from duomask.machine.isa.thumb.dsp import DSP
+from duomask.machine.isa.thumb.narrow import NARROW
+from duomask.machine.isa.thumb.registers import (
+    BASEPRI,
+    CORE_REGISTERS,
+    FAULTMASK,
+    GE,
+    LR,
+    NAMES,
+    PC,
+    PRIMASK,
+    SP,
+    C,
+    N,
+    V,
+    Z,
+)
+from duomask.machine.isa.thumb.system import SYSTEM
+from duomask.machine.isa.thumb.wide import WIDE
+
+_FIRST_WIDE = 0xE800
+_BINARY = ("eor", "and", "orr", "bic", "orn", "add", "sub")
+_TRANSFERS = (  # an example of each
+    *(transfers.single(loads, 0, transfers.offset(0, 0), size) for loads, size in ((True, 4), (True, 1), (False, 4))),
+    transfers.multiple(False, SP, (0,), downwards=True, writeback=True),
+    transfers.multiple(True, SP, (0,), downwards=False, writeback=True),
+    transfers.multiple(True, SP, (0,), downwards=False, writeback=False, suffix=".w"),
+)
+
+
+@cache
+def decode(word: int) -> Instruction | None:
+    """A 32-bit instruction has its first halfword on top."""
+    return NARROW.decode(word) if word < _FIRST_WIDE else WIDE.decode(word) or DSP.decode(word) or SYSTEM.decode(word)
+
+
+def _plain(name: str, form: Form, suffix: str = ".w", sets_flags: bool = False) -> Opcode:
+    return data.operation(name, form, suffix, sets_flags, False, None, False)
 
 
 def _is_modified_immediate(value: int) -> bool:
@@ -28,6 +67,27 @@ def _takes_sp(instruction: Instruction) -> bool:
 
 
 class Thumb(InstructionSet):
+    def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
+        first = halfword(address)
+        if first is None or first < _FIRST_WIDE:
+            return None if first is None else decode(first), 2
+        second = halfword(address + 2)
+        return None if second is None else decode(first << 16 | second), 4
+
+    def route(self, instruction: Instruction, size: int) -> Route:
+        route = instruction.opcode.route
+        if route is Route.LOAD and size == 2:
+            return Route.SHORT_LOAD
+        if size == 4 and len(instruction.dst + instruction.src) == 1:
+            return {Route.PUSH: Route.PUSH_AS_STORE, Route.POP: Route.POP_AS_LOAD}.get(route, route)
+        return route
+
+    def describe(self, instruction: Instruction) -> str:
+        return self.format(instruction).replace(".w ", " ")
+
+    def holds_interrupts(self, registers: Sequence[AnyWord]) -> bool:
+        return bool(registers[PRIMASK] or registers[BASEPRI] or registers[FAULTMASK])
+
     def allows(self, instruction: Instruction) -> bool:
         form, registers = instruction.opcode.form, instruction.dst + instruction.src
         if form in (Form.PUSH, Form.POP):
@@ -68,7 +128,13 @@ class Thumb(InstructionSet):
 THUMB2 = Thumb(
     name="thumb2",
     comment="@",
-    registers=(*(f"r{n}" for n in range(13)), "sp", "lr", "pc"),
+    registers=CORE_REGISTERS,
+    names=NAMES,
+    pc=PC,
+    pc_ahead=4,
+    code_bit=1,
+    flags=(N, Z, C, V, GE),
+    result_flags=(N, Z),
     aliases={"sb": 9, "sl": 10, "fp": 11, "ip": 12, "r13": SP, "r14": LR, "r15": PC},
     stack_pointer=SP,
     link=LR,
@@ -81,42 +147,29 @@ THUMB2 = Thumb(
     modes=(".syntax unified", ".thumb"),
     veneer_registers=(12,),
     opcodes=(
-        *(Opcode(name + " {d}, {a}, {b}{shift}", Form.TWO_REGISTER, op) for op, name in _BINARY.items()),
-        *(Opcode(name + " {d}, {a}, #{imm}", Form.IMMEDIATE, op) for op, name in _BINARY.items()),
-        Opcode("addw {d}, {a}, #{imm}", Form.IMMEDIATE, "add"),
-        Opcode("subw {d}, {a}, #{imm}", Form.IMMEDIATE, "sub"),
-        *(Opcode(name + ".w {d}, {a}, #{imm}", Form.MOVE, op) for op, name in SHIFT_NAMES.items()),
-        *(Opcode(name + ".w {d}, {a}, {b}", Form.SHIFT_BY_REGISTER, op) for op, name in SHIFT_NAMES.items()),
-        Opcode("mov {d}, {a}", Form.MOVE, "move"),
-        Opcode("mvn.w {d}, {a}{shift}", Form.MOVE, "not"),
-        Opcode("mov.w {d}, #{imm}", Form.CONSTANT, "move"),
-        Opcode("mvn.w {d}, #{imm}", Form.CONSTANT, "not"),
-        Opcode("movw {d}, #{imm}", Form.WIDE_CONSTANT, "move"),
-        Opcode(
-            "movt {d}, #{imm}",
-            Form.WIDE_CONSTANT,
-            "insert_high",
-            lambda on, old, high: (on.xor(on.and_(old, 0xFFFF), on.shl(high, 16)),),
-        ),
+        *(_plain(name, Form.TWO_REGISTER) for name in _BINARY),
+        *(_plain(name, Form.IMMEDIATE) for name in _BINARY),
+        *(_plain(name, Form.IMMEDIATE, "w") for name in ("add", "sub")),
+        *map(data.shift_by_constant, SHIFT_NAMES),
+        *(data.shift_row(kind, False, ".w") for kind in SHIFT_NAMES),
+        _plain("mov", Form.MOVE, ""),
+        _plain("mvn", Form.MOVE),
+        _plain("mov", Form.CONSTANT),
+        _plain("mvn", Form.CONSTANT),
+        data.MOVE_LOW,
+        data.MOVE_HIGH,
         Opcode("movw {d}, #:lower16:{label}", Form.WIDE_CONSTANT, "address_start"),
         Opcode("movt {d}, #:upper16:{label}", Form.WIDE_CONSTANT, "address_end"),
-        Opcode("ldr {d}, [{a}, #{imm}]", Form.LOAD, "word"),
-        Opcode("ldrb {d}, [{a}, #{imm}]", Form.LOAD, "byte"),
-        Opcode("str {b}, [{a}, #{imm}]", Form.STORE, "word"),
-        Opcode("push {list}", Form.PUSH),
-        Opcode("pop {list}", Form.POP),
-        Opcode("ldm.w sp, {list}", Form.POP, "peek"),
-        Opcode("subs.w {d}, {a}, #{imm}", Form.IMMEDIATE, "count", OPERATIONS["sub"]),
-        Opcode("bne.w {label}", Form.BRANCH, "differ"),
-        Opcode("beq.w {label}", Form.BRANCH, "equal"),
-        Opcode("bl {label}", Form.CALL),
-        Opcode("bx {a}", Form.RETURN),
-        Opcode("nop", Form.NOP),
-        # The manual gives the first four "1 or 2" cycles. A wait is a bound, so the model takes 2.
-        Opcode("mrs {d}, primask", Form.SYSTEM, "read_mask", cycles=2),
-        Opcode("msr primask, {a}", Form.SYSTEM, "restore_mask", cycles=2),
-        Opcode("cpsid i", Form.SYSTEM, "hold", cycles=2),
-        Opcode("cpsie i", Form.SYSTEM, "enable", cycles=2),  # never generated; the verifier says why
-        Opcode("isb", Form.SYSTEM, "synchronize", cycles=3),
+        *(instruction.opcode for instruction in _TRANSFERS if instruction),
+        _plain("sub", Form.IMMEDIATE, sets_flags=True),
+        *(transfers.conditional(transfers.CONDITIONS.index(name), ".w") for name in ("ne", "eq")),
+        transfers.CALL,
+        transfers.RETURN,
+        transfers.NOP,
+        system.READS[16],
+        system.WRITES[16],
+        system.change_state(1, 1, 0),
+        system.change_state(0, 1, 0),  # never generated; the verifier says why
+        system.BARRIERS[-1],
     ),
 )

@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.algebra import ONES
+from duomask.machine.signature import BYTES, UNMASKED, Parameter
 from duomask.support.typecheck import checked
 
 MAX_BYTES = 1 << 20
@@ -13,6 +15,11 @@ MAX_BYTES = 1 << 20
 def _check_size(what: str, size: int, least: int = 1) -> None:
     if not least <= size <= MAX_BYTES:
         raise DuomaskError(f"{what} would take {size} bytes", hint=f"an argument takes from {least} to {MAX_BYTES}")
+
+
+def _tagged(name: str) -> str:
+    """So that no pointer of it is named like another input's, or like the one to fresh words."""
+    return f"<{name}>"
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,12 @@ class Secret:
     def limbs(self) -> int:
         return -(-self.bits // 32)
 
+    def _parameter(self) -> Parameter:
+        return Parameter(_tagged(self.name), self.bits, (self.count,), frozenset({"independent"}))
+
+    def _bytes(self) -> int:
+        return 8 * self.limbs * self.count
+
     def _pinned(self) -> list[list[int] | None]:
         return [None if value is None else self._words(value) for value in (self.value, self.other)]
 
@@ -54,6 +67,7 @@ class Secret:
 
 @dataclass(frozen=True)
 class _Bytes:
+    _QUALIFIERS: ClassVar[tuple[str, ...]]
     name: str
     size: int
     value: bytes | None = None
@@ -64,6 +78,12 @@ class _Bytes:
         for value in (self.value, self.other):
             if value is not None and len(value) != self.size:
                 raise DuomaskError(f"'{self.name}' takes {self.size} bytes, but its value has {len(value)}")
+
+    def _parameter(self) -> Parameter:
+        return Parameter(_tagged(self.name), 8 * self.size, (), frozenset({BYTES, *self._QUALIFIERS}))
+
+    def _bytes(self) -> int:
+        return self.size
 
     def _pinned(self) -> list[list[int] | None]:
         return [None if value is None else self._words(value) for value in (self.value, self.other)]
@@ -81,13 +101,19 @@ class _Bytes:
 class Split(_Bytes):
     """Two pointers, to the two fresh shares of a secret of `size` bytes. `value` and `other` are as for `Secret`."""
 
+    _QUALIFIERS = ("split", "independent")
+
 
 class Unmasked(_Bytes):
     """A pointer to a secret of `size` bytes, given whole."""
 
+    _QUALIFIERS = ("public", UNMASKED)
+
 
 class Public(_Bytes):
     """A pointer to `size` bytes that an attacker may know."""
+
+    _QUALIFIERS = ("public",)
 
 
 @dataclass(frozen=True)

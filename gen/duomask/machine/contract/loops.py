@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from duomask.machine.cores.timing import Executed
-from duomask.proof.records import Fault
+from duomask.machine.trace import Fault
 
 MAX_EXECUTED = 5_000_000
 _PATIENCE = 16  # turns before a loop is looked at,

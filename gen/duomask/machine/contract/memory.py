@@ -1,34 +1,32 @@
 """The memory of one call: what it holds, and which of it the function may read and write."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
+from duomask.machine.listing import Code
 from duomask.machine.signature import Signature
-from duomask.proof.inputs import Place
-from duomask.proof.records import CALLER, Address, Content, Datum, Fault
+from duomask.machine.symbols import PUBLIC, RANDOM, SECRET, UNKNOWN, Pointer
+from duomask.machine.trace import CALLER, DRAWN, Content, Datum, Fault, Place
 
 STACK = "<stack>"  # its offset 0 is the stack pointer on entry
 MAX_STACK_BYTES = 1 << 23
 
 
-class Memory:
-    def __init__(self, signature: Signature, tables: Mapping[str, Sequence[int]], arguments: Sequence[Address]) -> None:
+class ContractMemory:
+    def __init__(self, signature: Signature, code: Code, arguments: Sequence[Pointer]) -> None:
         """`arguments` are those that the caller passes on the stack."""
         self.stack_bytes = 0
-        self._tables = tables
+        self._tables, self._table_addresses = code.tables, code.table_addresses
         self._parameters = {pointer: p for p in signature.parameters for pointer in p.pointers}
         self._aliases = {pointer: signature.aliases(pointer) for pointer in self._parameters}
         self._sizes = {
             STACK: 4 * len(arguments),
-            "random": 4 * signature.random_words,
+            DRAWN: 4 * signature.random_words,
             **{pointer: parameter.size for pointer, parameter in self._parameters.items()},
-            **{name: 4 * len(words) for name, words in tables.items()},
+            **{name: 4 * len(words) for name, words in code.tables.items()},
         }
         self._words: dict[Place, Content] = {(STACK, 4 * n): pointer for n, pointer in enumerate(arguments)}
         self._written = set(self._words)
         self._stack_pointer = 0
-
-    def __contains__(self, region: str) -> bool:
-        return region in self._sizes
 
     def __getitem__(self, place: Place) -> Content:
         if place not in self._words:
@@ -36,18 +34,20 @@ class Memory:
             if region in self._tables:
                 self._words[place] = self._tables[region][offset // 4]
             elif region == STACK:
-                self._words[place] = Datum(opaque=CALLER)
-            elif region == "random" or self._parameters[region].is_read:
-                self._words[place] = Datum(place)
+                self._words[place] = Datum(UNKNOWN, opaque=CALLER)
+            elif region == DRAWN:
+                self._words[place] = Datum(RANDOM, place=place)
+            elif self._parameters[region].is_read:
+                self._words[place] = Datum(SECRET if self._parameters[region].secret else PUBLIC, place=place)
             else:  # it may be an input's memory
-                self._words[place] = Datum(opaque=f"what '{region}' held")
+                self._words[place] = Datum(UNKNOWN | SECRET, opaque=f"what '{region}' held")
         return self._words[place]
 
     def stack(self) -> Iterator[Content]:
         return (content for (region, _), content in self._words.items() if region == STACK)
 
-    def move_stack(self, pointer: Content) -> None:
-        if not (isinstance(pointer, Address) and pointer.region == STACK and pointer.offset <= 0):
+    def move_stack(self, pointer: Content) -> int:
+        if not (isinstance(pointer, Pointer) and pointer.region == STACK and pointer.offset <= 0):
             raise Fault("address", "the stack pointer leaves the function's part of the stack")
         if pointer.offset % 4:
             raise Fault("address", "the stack pointer is misaligned")
@@ -61,20 +61,27 @@ class Memory:
             self._written = {place for place in self._written if place[0] != STACK or place[1] not in freed}
         self._stack_pointer = pointer.offset
         self.stack_bytes = max(self.stack_bytes, -pointer.offset)
+        return pointer.offset
 
     def _place(self, base: Content, offset: int, size: int) -> Place:
         if isinstance(base, Datum):
             raise Fault("address", "an address depends on data")
-        if not isinstance(base, Address) or base.region not in self._sizes:
+        if isinstance(base, int):
+            base, offset = self._in_table(base + offset), 0
+        if not isinstance(base, Pointer):
             raise Fault("address", "it uses memory that it was not given")
         region, offset = base.region, base.offset + offset
         parameter = self._parameters.get(region)
-        if (size == 1) != (parameter is not None and "unaligned" in parameter.qualifiers):
+        if size != (1 if parameter and "unaligned" in parameter.qualifiers else 4):
             raise Fault("address", "unaligned inputs are read by the byte, and all else by the word")
         if offset % size or not (self._stack_pointer if region == STACK else 0) <= offset < self._sizes[region]:
             name = "its frame" if region == STACK else f"'{region}'"
             raise Fault("address", f"it uses memory outside {name}, or misaligned")
         return region, offset
+
+    def _in_table(self, address: int) -> Content:
+        tables = self._table_addresses.items()
+        return next((Pointer(name, address - at) for name, at in tables if 0 <= address - at < self._sizes[name]), 0)
 
     def load(self, base: Content, offset: int, size: int) -> tuple[Content, int, str]:
         """The limb, which of its bytes is at the address, and the reason if it may really hold something else."""
@@ -92,9 +99,9 @@ class Memory:
             offset, byte = parameter.locate(offset)
         return self[region, offset], byte, doubt
 
-    def store(self, base: Content, offset: int, content: Content) -> Content:
+    def store(self, base: Content, offset: int, size: int, content: Content) -> Content:
         """Returns what it overwrites."""
-        region, offset = place = self._place(base, offset, 4)
+        region, offset = place = self._place(base, offset, size)
         if not (offset < 0 or (region in self._parameters and self._parameters[region].is_written)):
             raise Fault("address", "it writes outside its frame and its outputs")
         old, self._words[place] = self[place], content

@@ -1,19 +1,20 @@
 """Follows the interrupt mask along a trace: whether it is the caller's, and for how long it is not."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from duomask.machine.isa import Form, Instruction, InstructionSet
-from duomask.machine.isa.riscv import MIE
-from duomask.proof.records import Address, Content
+from duomask.machine.isa import Form, InstructionSet
+from duomask.machine.symbols import Token
+from duomask.machine.trace import Content, Fault, Flaw
 
 INTERRUPT, WAIT = "interrupt", "wait"  # channels
 
-# Like every `Address`, these are public, can be moved, and lose their meaning in a computation.
-_MASK = Address("<the caller's interrupt mask>")
-_STATUS = Address("<the caller's mstatus>")  # restoring this would set its other bits too
-_HELD = Address("<the mask of held interrupts>")
+_MASK = Token("the caller's interrupt mask")
+_STATUS = Token("the caller's mstatus")  # restoring this would set its other bits too
+_HELD = Token("the mask of held interrupts")
+_OPERATIONS = ("read_mask", "hold", "restore_mask", "enable", "synchronize")
 
 
 class Wait(NamedTuple):
@@ -21,12 +22,6 @@ class Wait(NamedTuple):
 
     first: int
     last: int
-
-
-def isolates_mask(instruction: Instruction, sources: Sequence[Content]) -> Address | None:
-    """The saved mask, if this instruction cuts it out of the caller's mstatus."""
-    is_cut = instruction.opcode.operation == "and" and instruction.imm == MIE and sources[0] == _STATUS
-    return _MASK if is_cut else None
 
 
 class InterruptWatch:
@@ -41,13 +36,15 @@ class InterruptWatch:
         self._stack_pointer = 0
         self._has_freed = self._has_lent = False  # a part of the stack; and let a handler use it
 
-    def execute(self, operation: str, sources: Sequence[Content], number: int) -> Address:
+    def execute(self, operation: str, sources: Sequence[Content], number: int) -> Token:
         """`number` counts executed instructions. Returns what the instruction reads, if it has a destination."""
+        if operation not in _OPERATIONS:
+            raise Fault(Flaw.UNSUPPORTED, "generated code does not use this special register or barrier")
         if operation == "hold":
             if self.is_held:
                 self._complain("it holds interrupts off twice, without a restore in between")
             self.is_held, self._start = True, number if self._start is None else self._start
-            return _STATUS
+            return replace(_STATUS)  # a word of its own, since its other bits may have changed
         if operation == "restore_mask":
             if self.is_held and self._start is not None:
                 self.waits.append(Wait(self._start, number))
@@ -61,6 +58,11 @@ class InterruptWatch:
         if not self.is_held and (operation == "synchronize" or not self._needs_barrier):
             self._start = None
         return _HELD if self.is_held else _MASK
+
+    @staticmethod
+    def mask_in(word: Content) -> Token | None:
+        """What is left if the interrupt bit is cut out of `word`, if that is the caller's mask."""
+        return _MASK if word == _STATUS else None
 
     def move_stack(self, offset: int) -> None:
         """A handler may leave anything in freed stack, and the model of memory would not know."""

@@ -1,0 +1,383 @@
+"""The one executor. It follows a call along its one path, and writes down a trace.
+
+It knows no instruction set: the rows of `isa` say what each instruction does. A subclass stands for the caller, and
+so says where the code is, what memory holds, and what to make of a branch that depends on data.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from duomask.machine import computations
+from duomask.machine.algebra import INTEGERS, ONES, Algebra
+from duomask.machine.computations import Computation, Folding, Pending
+from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import ACCESSES, JUMPS, Form, Instruction, InstructionSet
+from duomask.machine.latches import Latches, Transition
+from duomask.machine.leakage import FLAGS, OVERWRITE, REGISTER, VALUE, Level, Pipeline, Touch
+from duomask.machine.symbols import PLACE, PUBLIC, RANDOM, SECRET, UNKNOWN, Symbol
+from duomask.machine.trace import CALLER, Content, Datum, Fault, Flaw, Step, Stretch, taint_of
+
+EXIT = -1  # where a call goes when it returns
+_FOLDING = Folding()
+_ANY_PUBLIC_WORD = (0,)
+Handler = Callable[["Fetched", list[Content]], int | None]  # takes the sources; returns the target, if it jumps
+
+
+@dataclass(slots=True)
+class Fetched:
+    """What is the same each time that an instruction runs."""
+
+    instruction: Instruction
+    untaken: Executed
+    execute: Handler
+    computation: Computation | None
+    touches: tuple[Touch, ...]
+    reveals: bool
+    ends_stretch: bool
+
+
+def is_public(word: Content) -> bool:
+    return not taint_of(word) & (RANDOM | SECRET | UNKNOWN)
+
+
+class Processor(ABC):
+    on: Algebra = INTEGERS  # computes with words that are numbers
+    draws_numbers = False  # whether masks from the core's generator are numbers too
+
+    def __init__(self, isa: InstructionSet, pipeline: Pipeline, level: Level | None, entry: int) -> None:
+        """Without a `level` it takes no samples."""
+        self.isa, self.pipeline, self.level, self.pc = isa, pipeline, level, entry
+        self.registers: list[Content] = [isa.at_reset.get(register, 0) for register in range(len(isa.names))]
+        self.latches: Latches[Content] = Latches(pipeline.names, 0, is_public)
+        self.conditions: list[Instruction] = []  # of the instructions that remain of an IT block, as branches
+        self.executed: list[Executed] = []
+        self.complaints: dict[tuple[int, str], str] = {}  # the reasons, by address and channel
+        self.stretch = Stretch()
+        self.shown: list[Transition[Content]] = []  # by the current instruction
+        self.has_transitions, self.has_latches = ((level or 0) >= least for least in (Level.REGISTER, Level.PIPELINE))
+        self.fetched: Callable[[int], Fetched | None] = cache(self.fetch_afresh)
+        self._prepared, self._shadows = cache(self.prepare), cache(self.shadow)
+
+    # What the caller decides.
+
+    @abstractmethod
+    def fetch(self, address: int) -> tuple[Instruction | None, int]:
+        """The instruction at `address`, if it is known, and its size."""
+
+    @abstractmethod
+    def load(self, base: Content, offset: int, size: int) -> tuple[Content, Sequence[Content]]:
+        """The bytes, and the aligned words that carry them over the bus."""
+
+    @abstractmethod
+    def store(self, base: Content, offset: int, size: int, word: Content) -> Sequence[tuple[Content, Content]]:
+        """Each aligned word that it changes, before and after."""
+
+    @abstractmethod
+    def pin(self, word: Content, flaw: Flaw) -> int:
+        """The number of a word that has to be the same for all inputs."""
+
+    def return_address(self, address: int) -> Content:
+        return address | self.isa.code_bit
+
+    def destination(self, word: Content, exchanges: bool) -> int:
+        """Where a jump to the contents of a register goes. If it `exchanges`, bit 0 chooses the instruction set."""
+        address = self.pin(word, Flaw.PATH)
+        if exchanges and self.isa.code_bit & ~address:
+            raise Fault(Flaw.UNSUPPORTED, "it jumps to an even address, which leaves Thumb state")
+        return address & ~1
+
+    def target(self, now: Fetched) -> int:
+        """Where a jump with a fixed target goes."""
+        return self.pc + (now.instruction.imm or 0) & ONES
+
+    def unknown_instruction(self) -> Exception:
+        return Fault(Flaw.UNSUPPORTED, "the machine does not support this instruction")
+
+    def prepare(self, address: int, instruction: Instruction, size: int) -> Fetched:
+        form = instruction.opcode.form
+        execute = self._access if form in ACCESSES else self._jump if form in JUMPS else self.operate
+        touches = self.pipeline.latches.get(self.isa.route(instruction, size), ()) if self.has_latches else ()
+        untaken = Executed(instruction, address, size, taken=False)
+        ends_stretch = form is Form.BRANCH
+        return Fetched(
+            instruction, untaken, execute, instruction.computation, touches, instruction.reveals, ends_stretch
+        )
+
+    # Following the path.
+
+    def run(self) -> Iterator[Stretch]:
+        """Until the call returns, or a fault is added to `complaints`."""
+        try:
+            while self.pc != EXIT:
+                if self.step():
+                    yield self.stretch
+                    self.stretch = Stretch()
+        except Fault as fault:
+            self.complain(fault.channel, str(fault), fault.address)
+            yield self.stretch
+
+    def step(self) -> bool:
+        """Run one instruction. True if that ends a stretch."""
+        now = self.fetched(self.pc)
+        if now is None:
+            raise self.unknown_instruction()
+        self.shown = []
+        if self.level:
+            self.stretch.samples.append((len(self.executed), self.shown))
+        self.executed.append(now.untaken)
+        target = self._conditionally(now) if self.conditions else now.execute(now, self.sources(now))
+        if target is None:
+            self.pc += now.untaken.size
+            return now.ends_stretch
+        self.executed[-1] = now.untaken._replace(taken=True)
+        self.jumped(target)
+        return True
+
+    def jumped(self, target: int) -> None:
+        if self.has_latches:
+            self._cast_shadow(self.pc + self.executed[-1].size)
+        self.pc = target
+
+    def complain(self, channel: str, reason: str, address: int | None = None) -> None:
+        """By default about the current instruction, or the one that returned."""
+        here = self.executed[-1].address if self.pc == EXIT else self.pc
+        self.complaints.setdefault((here if address is None else address, channel), reason)
+
+    def fetch_afresh(self, address: int) -> Fetched | None:
+        instruction, size = self.fetch(address)
+        return self._prepared(address, instruction, size) if instruction else None
+
+    def sources(self, now: Fetched) -> list[Content]:
+        registers = self.registers
+        registers[self.isa.pc] = now.untaken.address + self.isa.pc_ahead
+        return [registers[register] for register in now.instruction.src]
+
+    # Words.
+
+    def compute(self, computation: Computation, operands: list[Content]) -> Sequence[Content]:
+        """Numbers where the results are the same for all inputs, and else the results of a new step."""
+        taint, may_fold = 0, computation.may_fold or (len(operands) == 2 and operands[0] is operands[1])
+        for word in operands:
+            if isinstance(word, Symbol):
+                taint |= word.taint
+            else:
+                may_fold = True
+        if computation.draws and not self.draws_numbers:
+            return self.record(computation, operands, taint | RANDOM)
+        if not taint:
+            return computation.run(self.on, *operands)
+        if not (may_fold or taint & PLACE):
+            return self.record(computation, operands, taint)
+        folded = computation.run(_FOLDING, *operands)
+        if not any(isinstance(word, Pending) for word in folded):
+            return folded
+        recorded = self.record(computation, operands, taint)
+        return [datum if isinstance(word, Pending) else word for word, datum in zip(folded, recorded, strict=True)]
+
+    def record(self, computation: Computation, operands: list[Content], taint: int) -> tuple[Datum, ...]:
+        if taint & (PLACE | UNKNOWN):
+            raise Fault(VALUE, f"it computes with an address, or with {CALLER}")
+        step = Step(len(self.executed) - 1, self.pc, computation, operands)  # type: ignore[arg-type]
+        step.results = tuple([Datum(taint, step) for _ in range(computation.results)])
+        self.stretch.steps.append(step)
+        return step.results
+
+    def reveal(self, word: Content) -> Content:
+        if is_public(word):
+            return word
+        return self.record(computations.REVEAL, [word], PUBLIC | taint_of(word) & (PLACE | UNKNOWN))[0]
+
+    def show(self, channel: str, word: Content) -> None:
+        if isinstance(word, Datum):
+            self.shown.append((channel, 0, word, False))
+
+    def write(self, register: int, word: Content) -> None:
+        if register != self.isa.zero:
+            if self.has_transitions:
+                self.shown.append((REGISTER, self.registers[register], word, False))
+            self.registers[register] = word
+
+    def retire(
+        self, now: Fetched, sources: Sequence[Content], results: Sequence[Content], moved: Sequence[Content] = ()
+    ) -> None:
+        """Show what the instruction handled, and write its results."""
+        dst = now.instruction.dst
+        if now.reveals:
+            results = list(map(self.reveal, results))
+        for word in results:
+            self.show(VALUE, word)
+        if now.touches:
+            replaced = [self.registers[register] for register in dst]
+            self.shown += self.latches.run(now.touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD))
+        for register, word in zip(dst, results, strict=False):  # a comparison has a result and no destination
+            self.write(register, word)
+
+    def set_state(self, now: Fetched, result: Content, words: Sequence[Content]) -> None:
+        """Write the flags or special registers that the instruction's row lists."""
+        registers = now.instruction.opcode.writes
+        if now.reveals:
+            pairs = zip(registers, words, strict=True)
+            words = [self.reveal(word) if register in self.isa.result_flags else word for register, word in pairs]
+        both = [*(self.registers[register] for register in registers), *words]
+        taints = set(map(taint_of, both))
+        if self.has_transitions and any(t & SECRET for t in taints) and not any(t & (PLACE | UNKNOWN) for t in taints):
+            self.show(FLAGS, *self.compute(computations.changed_flags(len(words)), both))
+        for register, word in zip(registers, words, strict=True):
+            self.registers[register] = word if register in self.isa.flags else self.pin(word, Flaw.PATH)
+
+    # The three kinds of instruction.
+
+    def results(self, now: Fetched, sources: list[Content]) -> Sequence[Content]:
+        if now.computation is None:
+            return ()
+        reads = now.instruction.opcode.reads
+        return self.compute(now.computation, [*(self.registers[r] for r in reads), *sources] if reads else sources)
+
+    def operate(self, now: Fetched, sources: list[Content], condition: Content = 1) -> int | None:
+        """Unless the `condition` holds, all that it writes keeps its value."""
+        instruction, opcode = now.instruction, now.instruction.opcode
+        results = self.results(now, sources)
+        if opcode.is_plain and condition == 1:
+            self.retire(now, sources, results)
+            return self._written_target(now)
+        if opcode.duration and any(taint_of(word) & SECRET for word in sources):
+            self.complain(Flaw.TIMING, f"a secret or a share enters {opcode.duration}")
+        if condition != 1:
+            kept = [self.registers[register] for register in instruction.dst + opcode.writes]
+            unwritten = len(results) - len(kept)
+            chosen = zip(results[unwritten:], kept, strict=True)
+            results = [*results[:unwritten], *(self.compute(computations.SELECT, [condition, *c])[0] for c in chosen)]
+        count = len(results) - len(opcode.writes)
+        self.retire(now, sources, results[:count])
+        if opcode.writes:
+            self.set_state(now, results[0], results[count:])
+        self.conditions += opcode.conditions
+        return self._written_target(now)
+
+    def _written_target(self, now: Fetched, exchanges: bool = False) -> int | None:
+        pc = self.isa.pc
+        return self.destination(self.registers[pc], exchanges) if pc in now.instruction.dst else None
+
+    def _access(self, now: Fetched, sources: list[Content]) -> int | None:
+        instruction, access = now.instruction, now.instruction.opcode.access
+        base_register = instruction.src[0] if access.base is None else access.base
+        base = self.registers[base_register]
+        if base_register == self.isa.pc and access.index_shift is None:
+            base = self.pc + self.isa.pc_ahead & ~3
+        distance = (instruction.imm or 0) + access.step * len(instruction.dst or instruction.src)
+        start, offset = base, distance if access.before else 0
+        if access.index_shift is not None:
+            (index,) = self.compute(computations.SHIFT_LEFT, [sources[-1], access.index_shift])
+            (start,) = self.compute(computations.ADD, [base, index])
+        updated = self.compute(computations.ADD, [base, distance & ONES]) if access.writeback else ()
+        if instruction.opcode.form in (Form.STORE, Form.PUSH):
+            for word in updated:  # first, so that a push never writes below the stack pointer
+                self.write(base_register, word)
+            self._store(now, sources, start, offset)
+            return None
+        words = self._load(now, sources, start, offset)
+        for word in updated:
+            self.write(base_register, word)
+        if not instruction.dst:  # a table of distances
+            return self.pc + self.isa.pc_ahead + 2 * self.pin(words[0], Flaw.PATH)
+        return self._written_target(now, exchanges=True)
+
+    def _load(self, now: Fetched, sources: list[Content], start: Content, offset: int) -> list[Content]:
+        access, words, moved = now.instruction.opcode.access, [], list[Content]()
+        for number in range(len(now.instruction.dst) or 1):
+            word, carriers = self.load(start, offset + 4 * number, access.size)
+            if access.signed:
+                (word,) = self.compute(computations.field(0, 8 * access.size, True), [word])
+            words.append(word)
+            moved += carriers
+        self.retire(now, sources, words, moved)
+        return words
+
+    def _store(self, now: Fetched, sources: list[Content], start: Content, offset: int) -> None:
+        opcode, moved = now.instruction.opcode, []
+        for number, word in enumerate(sources if opcode.form is Form.PUSH else sources[1:2]):
+            if opcode.access.size < 4:
+                (word,) = self.compute(computations.field(0, 8 * opcode.access.size), [word])
+            self.show(VALUE, word)
+            for old, new in self.store(start, offset + 4 * number, opcode.access.size, word):
+                moved.append(new)
+                if self.has_latches:
+                    self.shown.append((OVERWRITE, old, new, False))
+        self.retire(now, sources, (), moved)
+
+    def condition(self, branch: Instruction, sources: list[Content]) -> Content:
+        assert branch.computation
+        return self.compute(branch.computation, [*(self.registers[r] for r in branch.opcode.reads), *sources])[0]
+
+    def _jump(self, now: Fetched, sources: list[Content]) -> int | None:
+        instruction, form = now.instruction, now.instruction.opcode.form
+        self.retire(now, sources, ())
+        if form is Form.BRANCH:
+            target = self.target(now)
+            return target if self.pin(self.condition(instruction, sources), Flaw.PATH) else None
+        if sources:
+            (word,) = self.compute(computations.ADD, [sources[0], (instruction.imm or 0) & ONES])
+            target = self.destination(word, exchanges=True)
+        else:
+            target = self.target(now)
+        if form is Form.CALL:
+            link = instruction.dst[0] if instruction.dst else self.isa.link
+            self.write(link, self.return_address(self.pc + now.untaken.size))
+        return target
+
+    # Instructions that may not take effect.
+
+    def _conditionally(self, now: Fetched) -> int | None:
+        holds = self.condition(self.conditions.pop(0), [])
+        instruction, opcode = now.instruction, now.instruction.opcode
+        leaves = (
+            opcode.form in JUMPS or self.isa.pc in instruction.dst or (opcode.form is Form.LOAD and not instruction.dst)
+        )
+        if opcode.unconditional or opcode.form is Form.BRANCH or (leaves and self.conditions):
+            raise Fault(Flaw.UNSUPPORTED, "it is unpredictable at this place in an IT block")
+        if opcode.in_it_block:
+            now = replace(now, instruction=(quiet := replace(instruction, opcode=opcode.in_it_block)))
+            now.computation = quiet.computation
+        # A data instruction takes its cycle either way, so its condition may differ between inputs.
+        if isinstance(holds, Symbol) and instruction.computes and not leaves:
+            return self.operate(now, self.sources(now), holds)
+        if self.pin(holds, Flaw.PATH):
+            return now.execute(now, self.sources(now))
+        self._discard(now, self.sources(now), ())
+        return None
+
+    def shadow(self, address: int) -> list[Fetched]:
+        """The instructions from `address` on that enter the pipeline, although a jump before them is taken."""
+        found = []
+        for _ in range(self.pipeline.shadow):
+            instruction, size = self.fetch(address)
+            found += [self._prepared(address, instruction, size)] if instruction else []
+            address += size
+        return found
+
+    def may_speculate(self, now: Fetched, sources: list[Content]) -> bool:
+        return self.pipeline.shadow_executes and now.instruction.computes
+
+    def _cast_shadow(self, start: int) -> None:
+        self.shown, registers, latches = [], self.registers[:], self.latches.copy()
+        self.stretch.shadow.append((len(self.executed) - 1, self.shown))
+        for now in self._shadows(start):
+            sources = self.sources(now)
+            results = self.results(now, sources) if self.may_speculate(now, sources) else ()
+            self._discard(now, sources, results)
+            for register, word in zip(now.instruction.dst, results, strict=False):
+                self.show(VALUE, word)
+                self.registers[register] = 0 if register == self.isa.zero else word  # forwarded to the next
+        self.registers[:] = registers
+        self.latches.allow(latches)
+
+    def _discard(self, now: Fetched, sources: list[Content], results: Sequence[Content]) -> None:
+        """It may get as far as the early latches, or as all of them if it has computed `results`."""
+        touches = [touch for touch in now.touches if results or touch.latch in self.pipeline.early]
+        if not self.pipeline.is_one_core:
+            touches = [touch._replace(sure=False) for touch in touches]
+        replaced = [self.registers[register] for register in now.instruction.dst]
+        moved = sources if now.instruction.opcode.form is Form.PUSH else ()
+        self.shown += self.latches.run(touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD))

@@ -1,0 +1,86 @@
+"""Takes one trace to the prover, and turns what stays open into objections."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from duomask.machine.cores import Core
+from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import Form, Instruction
+from duomask.machine.leakage import Probe
+from duomask.machine.processor import Processor
+from duomask.machine.signature import Signature
+from duomask.machine.trace import Fault, Stretch
+from duomask.proof.prover import CROSS_PRODUCTS, Prover, Suspect
+from duomask.proof.witness import Examination, Witness
+
+_MAX_WITNESSES = 5  # for one function
+_MAX_FAILED_EXAMINATIONS = 8
+
+
+@dataclass
+class Inquiry:
+    signature: Signature
+    probe: Probe
+    examine: bool = True  # or else a sample that the quick proof leaves open is an objection without more ado
+    reasons: dict[tuple[int, str], tuple[str, Witness | None]] = field(default_factory=dict)  # by address and channel
+    is_complete: bool = True  # the prover has followed every step
+    _witnesses: int = 0
+    _failures: int = 0
+    _has_examined: bool = False
+
+    @property
+    def method(self) -> str:
+        if self.probe is Probe.BIT:
+            return "bit by bit, exactly"
+        return "whole words, by the uniform-mask rule" + " and by exact enumeration" * self._has_examined
+
+    def object(self, address: int, channel: str, reason: str, witness: Witness | None = None) -> None:
+        self.reasons.setdefault((address, channel), (reason, witness))
+
+    def follow(self, processor: Processor, prover: Prover) -> Iterator[Stretch]:
+        """Each stretch, once the prover knows its words."""
+        suspects: list[Suspect] = []
+        prover.start_trace()
+        try:
+            for stretch in processor.run():
+                suspects += prover.suspects(stretch)
+                yield stretch
+        except Fault as fault:
+            processor.complain(fault.channel, str(fault), fault.address)
+            self.is_complete = False
+        for suspect in suspects:
+            self._settle(processor.executed[suspect.number].address, suspect)
+
+    def check_hazards(self, core: Core, executed: Sequence[Executed]) -> None:
+        slots = core.hazard.slots
+        for number, now in enumerate(executed if slots else ()):
+            if now.instruction.opcode.form is Form.MASKED:
+                before = [step.instruction for step in executed[max(0, number - slots) : number]]
+                if core.hazard.may_spoil(now.instruction, before):
+                    reason = f"the core may compute this wrongly within {slots} slots of a load or store"
+                    self.object(now.address, "hazard", reason)
+
+    def _settle(self, address: int, suspect: Suspect) -> None:
+        _, channel, data, mirrored = suspect
+        if (address, channel) in self.reasons:
+            return
+        if opaque := next((datum.opaque for datum in data if datum.opaque), ""):
+            self.object(address, channel, f"a share meets {opaque}, which may be related to it")
+        elif channel == CROSS_PRODUCTS:
+            self.object(address, channel, "the operands' masks are not independent")
+        elif not self.examine or self._witnesses >= _MAX_WITNESSES or self._failures >= _MAX_FAILED_EXAMINATIONS:
+            self.object(address, channel, "not proved, and not examined further")
+        else:
+            self._has_examined = True
+            outcome = Examination(self.signature, self.probe, data, mirrored).settle()
+            if isinstance(outcome, Witness):
+                self._witnesses += 1
+                self.object(address, channel, "its distribution depends on a secret", outcome)
+            elif not outcome:
+                self._failures += 1
+                self.object(address, channel, "no proof was found within the size limits, and no witness")
+
+
+def count_roles(instructions: Iterable[Instruction]) -> Counter[str]:
+    return Counter({role.value: count for role, count in Counter(now.role for now in instructions).items()})
