@@ -70,7 +70,12 @@ class Enumeration:
         self.thumb = "target:  cortex" in text
         self.samples = []
         self._code, self._labels = [], {}
-        for line in re.sub(r"/\*.*?\*/|#ifndef.*#endif", "", text, flags=re.DOTALL).split("\n"):
+        for line in re.sub(
+            r"/\*.*?\*/|#ifndef.*?#endif\n#endif|\.macro duo_record.*?\.endm|duo_record [^\n]*",
+            "",
+            text,
+            flags=re.DOTALL,
+        ).split("\n"):
             if line.strip().endswith(":"):
                 self._labels[line.strip()[:-1]] = len(self._code)
             elif line.strip() and not line.strip().startswith("."):
