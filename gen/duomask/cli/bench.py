@@ -3,7 +3,7 @@
 import argparse
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from duomask.cli.common import (
     add_variant_option,
     add_work_options,
     assembly_options_of,
+    refuse,
     table,
     work_of,
 )
@@ -85,8 +86,8 @@ def _run(options: argparse.Namespace) -> int:
             raise DuomaskError("--plot needs message lengths", hint="add --lengths 16,64,256")
     suffix = options.file.suffix.lower()
     is_kernel = suffix in (".duo", ".s")
-    _refuse(options, _FOR_SOURCE * (suffix != ".duo"), "a .duo file")
-    _refuse(options, _FOR_ELF * is_kernel, "an ELF file")
+    refuse(options, _FOR_SOURCE * (suffix != ".duo"), "a .duo file")
+    refuse(options, _FOR_ELF * is_kernel, "an ELF file")
     if is_kernel:
         code = _compile(options) if suffix == ".duo" else options.file
         measurements = bench.measure_kernels(code, options.words, lengths=options.lengths, core=options.core)
@@ -98,12 +99,6 @@ def _run(options: argparse.Namespace) -> int:
         json.dumps(bench.to_json(measurements), indent=2) if options.json else describe(measurements, options.profile)
     )
     return 0
-
-
-def _refuse(options: argparse.Namespace, names: Iterable[str], kind: str) -> None:
-    for name in names:
-        if getattr(options, name) not in (None, []):
-            raise DuomaskError(f"--{name.replace('_', '-')} applies only to {kind}")
 
 
 def _compile(options: argparse.Namespace) -> api.Generated:

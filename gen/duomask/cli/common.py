@@ -78,6 +78,13 @@ def options_of(arguments: argparse.Namespace) -> Options:
     return Options(arguments.target, reserve=tuple(arguments.reserve), **given)
 
 
+def refuse(arguments: argparse.Namespace, names: Iterable[str], kind: str) -> None:
+    """Those options that apply only to another `kind` of input."""
+    for name in names:
+        if getattr(arguments, name) not in (None, []):
+            raise DuomaskError(f"--{name.replace('_', '-')} applies only to {kind}")
+
+
 def assembly_options_of(arguments: argparse.Namespace, why: str) -> Options:
     """For a command that needs instructions. `why` says why portable C will not do."""
     if not (arguments.target and (options := options_of(arguments)).has_core):

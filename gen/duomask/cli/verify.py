@@ -5,52 +5,83 @@ import json
 from pathlib import Path
 from typing import Any
 
+import duomask
 from duomask.cli.common import (
     add_define_option,
     add_model_options,
     add_variant_option,
     add_work_options,
     assembly_options_of,
+    refuse,
     work_of,
 )
+from duomask.cli.tvla import ARGUMENTS, add_call_options, call_of
 from duomask.driver import api
 from duomask.emit.report import Report
 from duomask.errors import DuomaskError, InternalError
 
+_EXAMPLES = """
+examples:
+  duomask verify cipher.S --against cipher.duo
+  duomask verify firmware.elf
+  duomask verify firmware.elf add32 out:8 secret:x:u32 secret:y:u32 random:2
+"""
+
 
 def register(commands: Any) -> None:
-    parser = commands.add_parser("verify", help="prove final instructions free of leaks, or find a witness")
-    parser.add_argument("file", type=Path, help="a generated .S file, or a .duo file to compile first")
-    parser.add_argument(
-        "--against", metavar="SOURCE", type=Path, help="also check a .S file's results against its source"
+    summary = "prove final instructions free of leaks, or find a witness"
+    parser = commands.add_parser(
+        "verify",
+        help=summary,
+        description=summary.capitalize() + ".",
+        epilog=ARGUMENTS + _EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.set_defaults(run=_run)
+    add = parser.add_argument
+    add("file", type=Path, help="a generated .S file, a linked ELF file, or a .duo file to compile first")
+    # With nargs="?", no option could stand between the file and the function.
+    add("function", metavar="[function]", help="in an ELF file (default: every generated one)").required = False
+    add("arguments", nargs="*", default=[], metavar="argument", help="see below")
+    add("--against", metavar="SOURCE", type=Path, help="also check a .S file's results against its source")
     add_model_options(parser, target_required=False)
     add_define_option(parser)
     add_variant_option(parser)
     add_work_options(parser, cached=False)
-    parser.set_defaults(run=_run)
+    add_call_options(parser)
+
+
+def _is_firmware(path: Path) -> bool:
+    """By its first bytes too, since a program may have any name. A pipe cannot be looked into."""
+    if (is_named_so := path.suffix.lower() == ".elf") or not path.is_file():
+        return is_named_so
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
 
 
 def _report(arguments: argparse.Namespace, **work: Any) -> Report:
-    if arguments.file.suffix.lower() != ".duo":
-        if arguments.target or arguments.reserve or arguments.variant or arguments.interrupts is not None:
-            raise DuomaskError(
-                "--interrupts, --target, --reserve and --variant apply only to a .duo file",
-                hint="assembly names its own target",
-            )
-        given = {name: getattr(arguments, name) for name in ("leakage", "probe", "core", "against")}
-        return api.verify_assembly(arguments.file, defines=dict(arguments.define), **given, **work)
+    path, function = arguments.file, arguments.function
+    is_firmware = _is_firmware(path)
+    is_source = path.suffix.lower() == ".duo" and not is_firmware
+    if function is None:
+        refuse(arguments, ("reveal", "port", "max_instructions"), "a named function of an ELF file")
+    elif path.suffix.lower() in (".duo", ".s") and not is_firmware:
+        raise DuomaskError("a function can be named only in an ELF file", hint=f"leave out '{function}'")
+    if not is_source:
+        refuse(arguments, ("target", "reserve", "variant", "interrupts"), "a .duo file")
+    model = {name: getattr(arguments, name) for name in ("leakage", "probe", "core")}
+    if is_firmware or function is not None:
+        refuse(arguments, ("against",), "assembly")
+        refuse(arguments, ("define",), "a source, not to an ELF file")
+        return duomask.verify_firmware(path, function, **call_of(arguments), **model, **work)
+    defines = dict(arguments.define)
+    if not is_source:
+        return api.verify_assembly(path, against=arguments.against, defines=defines, **model, **work)
     if arguments.against:
         raise DuomaskError("--against applies only to assembly", hint="a .duo file is checked against itself")
-    report = api.compile_file(
-        arguments.file,
-        assembly_options_of(arguments, "a proof is about the instructions for one core"),
-        defines=dict(arguments.define),
-        variant=arguments.variant,
-        allow_leaks=True,
-        cache=False,
-        **work,
-    ).report
+    options = assembly_options_of(arguments, "a proof is about the instructions for one core")
+    given = {"defines": defines, "variant": arguments.variant, "allow_leaks": True, "cache": False}
+    report = api.compile_file(path, options, **given, **work).report
     assert report
     return report
 
