@@ -3,6 +3,7 @@ project(duomask VERSION 0.1.0 DESCRIPTION "First-order masked ciphers for Cortex
 
 include(cmake/Core.cmake)
 include(cmake/Generate.cmake)
+include(cmake/Verify.cmake)
 include(cmake/Options.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")

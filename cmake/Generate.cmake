@@ -17,7 +17,7 @@ function(_duomask_require_generator purpose)
   endif()
   if(NOT _duomask_program)
     message(FATAL_ERROR
-      "Generating ${purpose} needs the duomask command, which was not found (DUOMASK_GENERATOR=${DUOMASK_GENERATOR}).\n"
+      "${purpose} needs the duomask command, which was not found (DUOMASK_GENERATOR=${DUOMASK_GENERATOR}).\n"
       "Install it with `pip install <duomask checkout>`, then put it on the PATH or set DUOMASK_GENERATOR to it.")
   endif()
 endfunction()
@@ -82,7 +82,7 @@ function(_duomask_generate target scope name source)
   elseif(TARGET ${target}.${name})
     message(FATAL_ERROR "\"${target}\" already has generated code called ${name}: give another NAME.")
   endif()
-  _duomask_require_generator(${name})
+  _duomask_require_generator("Generating ${name}")
 
   _duomask_locate_core(arg_CORE "${CMAKE_CURRENT_SOURCE_DIR}")
   set(arguments ${ARGN} --name ${name})

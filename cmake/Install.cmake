@@ -13,7 +13,7 @@ install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/duomask")
 # Without ARCH_INDEPENDENT, a 32-bit library would be turned down as a wrong version, and not with our own message.
 write_basic_package_version_file(duomaskConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(EXPORT duomask NAMESPACE duomask:: FILE duomaskTargets.cmake DESTINATION "${package_dir}")
-install(FILES cmake/duomaskConfig.cmake cmake/Core.cmake cmake/core_probe.c cmake/Generate.cmake
+install(FILES cmake/duomaskConfig.cmake cmake/Core.cmake cmake/core_probe.c cmake/Generate.cmake cmake/Verify.cmake
               cmake/Targets.cmake cmake/targets.json "${PROJECT_BINARY_DIR}/duomaskConfigVersion.cmake"
         DESTINATION "${package_dir}")
 

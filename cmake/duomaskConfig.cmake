@@ -10,6 +10,7 @@ cmake_policy(VERSION 3.21)
 include("${CMAKE_CURRENT_LIST_DIR}/duomaskTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Core.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Generate.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Verify.cmake")
 
 # The installed kernels are assembled already, so a project's wish for other handling of interrupts would go unheard.
 get_target_property(_duomask_interrupts duomask::duomask DUOMASK_INTERRUPTS)
