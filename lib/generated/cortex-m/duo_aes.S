@@ -10,6 +10,27 @@
     .syntax unified
     .thumb
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -152,6 +173,7 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
+    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
@@ -713,6 +735,7 @@ duo_sub_bytes.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sub_bytes.1, . - duo_sub_bytes.1
+    duo_record duo_sub_bytes.1, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
@@ -829,6 +852,7 @@ duo_sub_word.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sub_word.2, . - duo_sub_word.2
+    duo_record duo_sub_word.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
@@ -951,6 +975,7 @@ duo_transpose.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.3, . - duo_transpose.3
+    duo_record duo_transpose.3, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 5
     .balign 4
@@ -1127,6 +1152,7 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_store.4, . - duo_store.4
+    duo_record duo_store.4, "routine"
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1190,7 +1216,7 @@ duo_aes128_expand:
     add.w r1, sp, #280                  /* control */
     movw r3, #:lower16:duo_table.0      /* control */
     movt r3, #:upper16:duo_table.0      /* control */
-.Lduo_aes128_expand_3:
+.Lduo_aes128_expand_2:
     orr.w r4, lr, lr                    /* clear schedule.duo:37 */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #24]                   /* memory */
@@ -1223,7 +1249,7 @@ duo_aes128_expand:
     ldr r5, [sp, #268]                  /* spill */
     ldr r6, [sp, #260]                  /* spill */
     ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes128_expand_4:
+.Lduo_aes128_expand_3:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -1237,7 +1263,7 @@ duo_aes128_expand:
     str r1, [r3, #36]                   /* memory */
     add.w r3, r3, #8                    /* control schedule.duo:24 */
     subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_aes128_expand_4         /* control */
+    bne.w .Lduo_aes128_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r1, r4, #32                   /* control schedule.duo:35 */
@@ -1257,13 +1283,13 @@ duo_aes128_expand:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
-    bne.w .Lduo_aes128_expand_3         /* control */
+    bne.w .Lduo_aes128_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #11                       /* control */
     mov.w r1, #0                        /* control */
     add.w r3, sp, #280                  /* control */
-.Lduo_aes128_expand_5:
+.Lduo_aes128_expand_4:
     str lr, [sp, #260]                  /* spill */
     str r2, [sp, #264]                  /* spill */
     str r3, [sp, #268]                  /* spill */
@@ -1287,7 +1313,7 @@ duo_aes128_expand:
     add.w r2, r2, #32                   /* control */
     ldr lr, [sp, #260]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_expand_5         /* control */
+    bne.w .Lduo_aes128_expand_4         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:16 */
@@ -1330,6 +1356,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
@@ -1387,6 +1414,7 @@ duo_transpose.6:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.6, . - duo_transpose.6
+    duo_record duo_transpose.6, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
     .balign 4
@@ -1508,6 +1536,7 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
@@ -1785,6 +1814,7 @@ duo_round.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
     .balign 4
@@ -1990,6 +2020,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
@@ -2250,6 +2281,7 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
@@ -2387,6 +2419,7 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
@@ -2499,6 +2532,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.12, . - duo_finish.12
+    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2639,6 +2673,7 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
@@ -2750,6 +2785,7 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.14, . - duo_start.14
+    duo_record duo_start.14, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
@@ -2895,6 +2931,7 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.15, . - duo_finish.15
+    duo_record duo_finish.15, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3033,6 +3070,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
@@ -3152,6 +3190,7 @@ duo_start.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.17, . - duo_start.17
+    duo_record duo_start.17, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
@@ -3703,6 +3742,7 @@ duo_inverse_sub_bytes.18:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
+    duo_record duo_inverse_sub_bytes.18, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
@@ -4139,6 +4179,7 @@ duo_inverse_round.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.19, . - duo_inverse_round.19
+    duo_record duo_inverse_round.19, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
@@ -4434,6 +4475,7 @@ duo_inverse_round.20:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
@@ -4527,6 +4569,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.21, . - duo_finish.21
+    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4667,6 +4710,7 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
@@ -4817,6 +4861,7 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.23, . - duo_start.23
+    duo_record duo_start.23, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
@@ -4920,6 +4965,7 @@ duo_finish.24:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.24, . - duo_finish.24
+    duo_record duo_finish.24, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5058,6 +5104,7 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5135,7 +5182,7 @@ duo_aes192_expand:
     ldr r4, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_aes192_expand_3:
+.Lduo_aes192_expand_2:
     ldr r4, [r1, #40]                   /* memory schedule.duo:37 */
     ror.w r4, r4, #8
     ldr r12, [sp, #0]                   /* clear */
@@ -5164,7 +5211,7 @@ duo_aes192_expand:
     ldr r5, [sp, #268]                  /* spill */
     ldr r6, [sp, #260]                  /* spill */
     ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes192_expand_4:
+.Lduo_aes192_expand_3:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -5178,7 +5225,7 @@ duo_aes192_expand:
     str r1, [r3, #52]                   /* memory */
     add.w r3, r3, #8                    /* control schedule.duo:24 */
     subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_aes192_expand_4         /* control */
+    bne.w .Lduo_aes192_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r1, r4, #48                   /* control schedule.duo:35 */
@@ -5198,13 +5245,13 @@ duo_aes192_expand:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
-    bne.w .Lduo_aes192_expand_3         /* control */
+    bne.w .Lduo_aes192_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #13                       /* control */
     mov.w r1, #0                        /* control */
     add.w r3, sp, #280                  /* control */
-.Lduo_aes192_expand_5:
+.Lduo_aes192_expand_4:
     str lr, [sp, #260]                  /* spill */
     str r2, [sp, #264]                  /* spill */
     str r3, [sp, #268]                  /* spill */
@@ -5228,7 +5275,7 @@ duo_aes192_expand:
     add.w r2, r2, #32                   /* control */
     ldr lr, [sp, #260]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_expand_5         /* control */
+    bne.w .Lduo_aes192_expand_4         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:38 */
@@ -5273,6 +5320,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
     .balign 4
@@ -5369,6 +5417,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.27, . - duo_finish.27
+    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5521,6 +5570,7 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
@@ -5627,6 +5677,7 @@ duo_finish.29:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5777,6 +5828,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5917,6 +5969,7 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6055,6 +6108,7 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6130,7 +6184,7 @@ duo_aes256_expand:
     ldr r4, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_aes256_expand_4:
+.Lduo_aes256_expand_2:
     ldr r4, [r1, #56]                   /* memory schedule.duo:37 */
     ror.w r4, r4, #8
     ldr r12, [sp, #0]                   /* clear */
@@ -6159,7 +6213,7 @@ duo_aes256_expand:
     ldr r5, [sp, #268]                  /* spill */
     ldr r6, [sp, #260]                  /* spill */
     ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes256_expand_5:
+.Lduo_aes256_expand_3:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -6173,7 +6227,7 @@ duo_aes256_expand:
     str r1, [r3, #68]                   /* memory */
     add.w r3, r3, #8                    /* control schedule.duo:24 */
     subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_aes256_expand_5         /* control */
+    bne.w .Lduo_aes256_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov r9, lr                          /* clear */
@@ -6211,7 +6265,7 @@ duo_aes256_expand:
     ldr r5, [sp, #268]                  /* spill */
     ldr r6, [sp, #260]                  /* spill */
     ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes256_expand_6:
+.Lduo_aes256_expand_4:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r2, #32]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -6225,7 +6279,7 @@ duo_aes256_expand:
     str r1, [r2, #100]                  /* memory */
     add.w r2, r2, #8                    /* control schedule.duo:24 */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes256_expand_6         /* control */
+    bne.w .Lduo_aes256_expand_4         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r1, r3, #64                   /* control schedule.duo:35 */
@@ -6245,13 +6299,13 @@ duo_aes256_expand:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
-    bne.w .Lduo_aes256_expand_4         /* control */
+    bne.w .Lduo_aes256_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #15                       /* control */
     mov.w r1, #0                        /* control */
     add.w r3, sp, #280                  /* control */
-.Lduo_aes256_expand_7:
+.Lduo_aes256_expand_5:
     str lr, [sp, #260]                  /* spill */
     str r2, [sp, #264]                  /* spill */
     str r3, [sp, #268]                  /* spill */
@@ -6275,7 +6329,7 @@ duo_aes256_expand:
     add.w r2, r2, #32                   /* control */
     ldr lr, [sp, #260]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes256_expand_7         /* control */
+    bne.w .Lduo_aes256_expand_5         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:60 */
@@ -6321,6 +6375,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6461,6 +6516,7 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6599,6 +6655,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6739,6 +6796,7 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6877,6 +6935,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -6885,6 +6944,7 @@ duo_table.0:
     .word 0x00000001, 0x00000002, 0x00000004, 0x00000008, 0x00000010, 0x00000020, 0x00000040, 0x00000080
     .word 0x0000001b, 0x00000036
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -6893,6 +6953,7 @@ duo_table.1:
     .word 0x00000000, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .word 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
     .section .rodata.duo_table.2, "a", %progbits
     .balign 4
@@ -6900,3 +6961,6 @@ duo_table.1:
 duo_table.2:
     .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
     .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
+
+    .purgem duo_record

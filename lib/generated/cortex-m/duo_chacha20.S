@@ -10,6 +10,27 @@
     .syntax unified
     .thumb
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -154,6 +175,7 @@ duo_chacha20_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_remask, . - duo_chacha20_remask
+    duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
@@ -212,6 +234,7 @@ duo_transpose.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.1, . - duo_transpose.1
+    duo_record duo_transpose.1, "routine"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
     .balign 4
@@ -422,6 +445,7 @@ duo_step.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.2, . - duo_step.2
+    duo_record duo_step.2, "routine"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
     .balign 4
@@ -497,6 +521,7 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_mix.3, . - duo_mix.3
+    duo_record duo_mix.3, "routine"
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1111,6 +1136,7 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1193,6 +1219,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
+    duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
@@ -1306,6 +1333,7 @@ duo_transpose_in_place.6:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
+    duo_record duo_transpose_in_place.6, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
     .balign 4
@@ -1372,6 +1400,7 @@ duo_gather.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_gather.7, . - duo_gather.7
+    duo_record duo_gather.7, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -1551,6 +1580,7 @@ duo_spread.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_spread.8, . - duo_spread.8
+    duo_record duo_spread.8, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
     .balign 4
@@ -1586,6 +1616,7 @@ duo_mask_row.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_mask_row.9, . - duo_mask_row.9
+    duo_record duo_mask_row.9, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
     .balign 4
@@ -1612,7 +1643,6 @@ duo_refresh_row.10:
     ldr r12, [r1, #0]                   /* memory */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [r0, #4]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #8]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #4]                    /* memory */
@@ -1649,6 +1679,7 @@ duo_refresh_row.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_refresh_row.10, . - duo_refresh_row.10
+    duo_record duo_refresh_row.10, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
     .balign 4
@@ -2443,6 +2474,7 @@ duo_step.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.11, . - duo_step.11
+    duo_record duo_step.11, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
     .balign 4
@@ -3229,6 +3261,7 @@ duo_step.12:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.12, . - duo_step.12
+    duo_record duo_step.12, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
     .balign 4
@@ -3330,6 +3363,7 @@ duo_add.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_add.13, . - duo_add.13
+    duo_record duo_add.13, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
     .balign 4
@@ -3562,12 +3596,13 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
+    duo_record duo_transpose_in_place.14, "routine"
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 89012 modelled cycles, 1776 stack bytes, 9986 code bytes
+ * 88948 modelled cycles, 1776 stack bytes, 9982 code bytes
  * interrupts wait for at most 908 modelled cycles
- * 81407 instructions run: 41920 logic, 30227 memory, 4284 control, 3441 clear, 1535 spill
+ * 81375 instructions run: 41920 logic, 30227 memory, 4284 control, 3409 clear, 1535 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -3709,12 +3744,12 @@ duo_chacha20_xor_batch:
     mov.w r1, #1                        /* control */
     str r1, [sp, #60]                   /* spill */
     mov.w lr, #10                       /* control */
-.Lduo_chacha20_xor_batch_5:
+.Lduo_chacha20_xor_batch_3:
     str lr, [sp, #64]                   /* spill */
     mov.w lr, #4                        /* control */
     movw r0, #:lower16:duo_table.0      /* control */
     movt r0, #:upper16:duo_table.0      /* control */
-.Lduo_chacha20_xor_batch_6:
+.Lduo_chacha20_xor_batch_4:
     add.w r1, sp, #76                   /* control bitsliced.duo:73 */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [sp, #52]                   /* spill */
@@ -3747,13 +3782,13 @@ duo_chacha20_xor_batch:
     str r3, [sp, #72]                   /* spill */
     str r2, [sp, #60]                   /* spill */
     str r3, [sp, #56]                   /* spill */
-    bne.w .Lduo_chacha20_xor_batch_6    /* control */
+    bne.w .Lduo_chacha20_xor_batch_4    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
     movw r0, #:lower16:duo_table.0      /* control */
     movt r0, #:upper16:duo_table.0      /* control */
-.Lduo_chacha20_xor_batch_7:
+.Lduo_chacha20_xor_batch_5:
     add.w r1, sp, #76                   /* control bitsliced.duo:73 */
     ldr r4, [sp, #52]                   /* spill */
     ldr r5, [sp, #56]                   /* spill */
@@ -3795,12 +3830,12 @@ duo_chacha20_xor_batch:
     str r3, [sp, #72]                   /* spill */
     str r2, [sp, #60]                   /* spill */
     str r3, [sp, #56]                   /* spill */
-    bne.w .Lduo_chacha20_xor_batch_7    /* control */
+    bne.w .Lduo_chacha20_xor_batch_5    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #64]                   /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_5    /* control */
+    bne.w .Lduo_chacha20_xor_batch_3    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r0, [sp, #1780]                 /* control */
@@ -3817,7 +3852,7 @@ duo_chacha20_xor_batch:
     movw r2, #:lower16:duo_table.1      /* control */
     movt r2, #:upper16:duo_table.1      /* control */
     mov.w r3, #0                        /* control */
-.Lduo_chacha20_xor_batch_8:
+.Lduo_chacha20_xor_batch_6:
     add.w r4, r1, #896                  /* control bitsliced.duo:82 */
     str r0, [sp, #48]                   /* spill */
     str lr, [sp, #52]                   /* spill */
@@ -3872,7 +3907,7 @@ duo_chacha20_xor_batch:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_8    /* control */
+    bne.w .Lduo_chacha20_xor_batch_6    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r0, [sp, #1780]                 /* control */
@@ -3913,7 +3948,7 @@ duo_chacha20_xor_batch:
     orr.w r3, lr, lr                    /* clear */
     movw r3, #:lower16:duo_table.1      /* control */
     movt r3, #:upper16:duo_table.1      /* control */
-.Lduo_chacha20_xor_batch_10:
+.Lduo_chacha20_xor_batch_7:
     and.w r4, r2, #1                    /* control bitsliced.duo:88 */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r3, #0]                    /* memory */
@@ -3953,7 +3988,7 @@ duo_chacha20_xor_batch:
     ldr r3, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_chacha20_xor_batch_11:
+.Lduo_chacha20_xor_batch_8:
     add.w r3, sp, #76                   /* control bitsliced.duo:92 */
     ldr r4, [sp, #64]                   /* spill */
     ldr r5, [sp, #60]                   /* spill */
@@ -3998,7 +4033,7 @@ duo_reveal.7:
     add.w r0, r0, #64                   /* control */
     add.w r1, r1, #64                   /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_11   /* control */
+    bne.w .Lduo_chacha20_xor_batch_8    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #56]                   /* spill bitsliced.duo:87 */
@@ -4011,7 +4046,7 @@ duo_reveal.7:
     add.w r1, lr, #16                   /* control */
     ldr lr, [sp, #40]                   /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_10   /* control */
+    bne.w .Lduo_chacha20_xor_batch_7    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_chacha20.duo:30 */
@@ -4055,6 +4090,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4094,6 +4130,7 @@ duo_reveal.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
+    duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words", duo_reveal.8
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4135,6 +4172,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
+    duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words", duo_reveal.9
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4176,6 +4214,7 @@ duo_reveal.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
+    duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words", duo_reveal.10
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4213,6 +4252,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
+    duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words", duo_reveal.11
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -4220,6 +4260,7 @@ duo_reveal.11:
 duo_table.0:
     .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -4227,3 +4268,6 @@ duo_table.0:
 duo_table.1:
     .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
+
+    .purgem duo_record

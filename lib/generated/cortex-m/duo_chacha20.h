@@ -58,9 +58,9 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 89012 modelled cycles, 1776 stack bytes, 9986 code bytes
+ * 88948 modelled cycles, 1776 stack bytes, 9982 code bytes
  * interrupts wait for at most 908 modelled cycles
- * 81407 instructions run: 41920 logic, 30227 memory, 4284 control, 3441 clear, 1535 spill
+ * 81375 instructions run: 41920 logic, 30227 memory, 4284 control, 3409 clear, 1535 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);

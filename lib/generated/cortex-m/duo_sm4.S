@@ -10,6 +10,27 @@
     .syntax unified
     .thumb
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -58,329 +79,353 @@
     .balign 4
     .type duo_sliced.0, %function
 duo_sliced.0:
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r3, r0, #0x40404040
     orr.w lr, lr, lr                    /* clear */
-    and.w r4, r0, #0x4040404
-    orr.w lr, lr, lr                    /* clear sbox.duo:22 */
-    eor.w r4, r3, r4, ror #28
-    and.w r5, r0, #0x2020202            /* circuits.duo:20 */
-    eor.w r5, r5, r4, ror #5            /* sbox.duo:22 */
-    and.w r6, r0, #0x1010101            /* circuits.duo:20 */
-    eor.w r6, r6, r5, ror #1            /* sbox.duo:22 */
-    orr.w r7, lr, lr                    /* clear circuits.duo:8 */
-    and.w r7, r6, r4, ror #6
-    and.w r8, r0, #0x8080808            /* circuits.duo:20 */
+    str r0, [sp, #8]                    /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str r1, [sp, #12]                   /* spill */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    and.w r9, r1, #0x40404040
-    and.w r10, r1, #0x4040404
-    eor.w r10, r9, r10, ror #28         /* sbox.duo:22 */
-    and.w r11, r1, #0x2020202           /* circuits.duo:20 */
-    eor.w r11, r11, r10, ror #5         /* sbox.duo:22 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:20 */
-    and.w r12, r1, #0x1010101
-    eor.w r12, r12, r11, ror #1         /* sbox.duo:22 */
-    eor.w r7, r7, r8, ror #3            /* circuits.duo:8 */
-    str r2, [sp, #16]                   /* spill */
-    and.w r2, r6, r10, ror #6
-    eor.w r2, r7, r2
-    and.w r7, r12, r10, ror #6
-    eor.w r2, r2, r7
-    eor.w r7, r10, r9                   /* sbox.duo:23 */
-    and.w r9, r12, r4, ror #6           /* circuits.duo:8 */
-    eor.w r2, r2, r9
-    eor.w r3, r4, r3                    /* sbox.duo:23 */
-    str r4, [sp, #20]                   /* spill */
-    eor.w r4, r4, r5, ror #27
-    str r2, [sp, #28]                   /* spill sbox.duo:24 */
-    str r10, [sp, #24]                  /* spill circuits.duo:20 */
-    and.w r2, r0, #0x20202020
-    str r6, [sp, #32]                   /* spill */
-    eor.w r6, r6, r2, ror #5            /* sbox.duo:24 */
-    eor.w r9, r10, r11, ror #27         /* sbox.duo:23 */
-    and.w r10, r1, #0x20202020          /* circuits.duo:20 */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
+    and.w r2, r0, #0x40404040           /* circuits.duo:20 */
+    and.w r3, r0, #0x4040404
+    eor.w r3, r2, r3, ror #28           /* sbox.duo:22 */
+    and.w r4, r0, #0x2020202            /* circuits.duo:20 */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r1, #0x40404040
+    and.w r6, r1, #0x4040404
+    and.w r7, r1, #0x2020202
+    eor.w r6, r5, r6, ror #28           /* sbox.duo:22 */
+    eor.w r4, r4, r3, ror #5
+    and.w r8, r0, #0x1010101            /* circuits.duo:20 */
+    eor.w r8, r8, r4, ror #1            /* sbox.duo:22 */
+    eor.w r7, r7, r6, ror #5
+    and.w r9, r1, #0x1010101            /* circuits.duo:20 */
+    eor.w r9, r9, r7, ror #1            /* sbox.duo:22 */
+    eor.w r2, r3, r2                    /* sbox.duo:23 */
+    and.w r10, r8, r3, ror #6           /* circuits.duo:8 */
+    and.w r11, r0, #0x8080808           /* circuits.duo:20 */
+    eor.w r10, r10, r11, ror #3         /* circuits.duo:8 */
+    and.w r12, r8, r6, ror #6
+    eor.w r10, r12, r10
+    str lr, [sp, #0]                    /* clear sbox.duo:23 */
+    str r3, [sp, #16]                   /* spill */
+    eor.w r5, r6, r5
+    str r8, [sp, #28]                   /* spill circuits.duo:20 */
+    str r6, [sp, #20]                   /* spill */
+    str r2, [sp, #40]                   /* spill sbox.duo:24 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r9, r6, ror #6
+    eor.w r10, r10, r12
+    eor.w r6, r6, r7, ror #27           /* sbox.duo:23 */
+    str r6, [sp, #32]                   /* spill sbox.duo:24 */
+    and.w r6, r9, r3, ror #6            /* circuits.duo:8 */
+    eor.w r6, r10, r6
+    eor.w r3, r3, r4, ror #27           /* sbox.duo:23 */
+    and.w r10, r0, #0x20202020          /* circuits.duo:20 */
+    eor.w r8, r8, r10, ror #5           /* sbox.duo:24 */
+    eor.w r2, r2, r10, ror #31
+    str r6, [sp, #24]                   /* spill */
+    and.w r6, r1, #0x20202020           /* circuits.duo:20 */
     str r9, [sp, #36]                   /* spill sbox.duo:24 */
-    str r7, [sp, #48]                   /* spill circuits.duo:8 */
-    eor.w r7, r7, r10, ror #31          /* sbox.duo:24 */
-    eor.w r9, r12, r10, ror #5
-    str r12, [sp, #40]                  /* spill */
-    str r3, [sp, #44]                   /* spill */
-    str r11, [sp, #56]                  /* spill circuits.duo:20 */
-    str r7, [sp, #52]                   /* spill circuits.duo:8 */
+    str r5, [sp, #44]                   /* spill circuits.duo:8 */
+    str r7, [sp, #52]                   /* spill circuits.duo:20 */
     orr.w lr, lr, lr                    /* clear sbox.duo:24 */
-    eor.w r3, r3, r2, ror #31
-    and.w r7, r5, r0, ror #4            /* circuits.duo:8 */
-    eor.w r7, r3, r7, ror #27
-    and.w r12, r11, r0, ror #4
-    str r5, [sp, #60]                   /* spill circuits.duo:20 */
-    eor.w r8, r6, r8, ror #3            /* sbox.duo:25 */
-    eor.w r7, r7, r12, ror #27          /* circuits.duo:8 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r11, r1, ror #4
-    eor.w r7, r7, r11, ror #27
-    and.w r5, r5, r1, ror #4
-    and.w r11, r0, #0x10101010          /* circuits.duo:20 */
-    and.w r12, r0, #0x80808080
+    eor.w r9, r9, r6, ror #5
+    eor.w r5, r5, r6, ror #31
+    eor.w r11, r8, r11, ror #3          /* sbox.duo:25 */
+    and.w r12, r4, r0, ror #4           /* circuits.duo:8 */
+    eor.w r12, r2, r12, ror #27
+    str r5, [sp, #48]                   /* spill */
+    and.w r5, r7, r0, ror #4
+    str r0, [sp, #60]                   /* spill circuits.duo:20 */
     orr.w lr, lr, lr                    /* clear circuits.duo:8 */
-    eor.w r5, r7, r5, ror #27
-    eor.w r7, r11, r12, ror #3          /* sbox.duo:25 */
-    str r0, [sp, #64]                   /* spill circuits.duo:20 */
-    eor.w r0, r7, r2, ror #1            /* sbox.duo:25 */
-    eor.w r2, r4, r11, ror #30          /* sbox.duo:26 */
-    and.w r7, r1, #0x10101010           /* circuits.duo:20 */
-    and.w r11, r1, #0x80808080
-    eor.w r11, r7, r11, ror #3          /* sbox.duo:25 */
-    str r5, [sp, #72]                   /* spill sbox.duo:26 */
-    eor.w r5, r11, r10, ror #1          /* sbox.duo:25 */
-    ldr r10, [sp, #36]                  /* spill sbox.duo:26 */
-    str r1, [sp, #68]                   /* spill */
-    and.w r1, r1, #0x8080808            /* circuits.duo:20 */
-    eor.w r11, r9, r1, ror #3           /* sbox.duo:25 */
-    eor.w r8, r8, r0, ror #4            /* sbox.duo:26 */
-    eor.w r7, r10, r7, ror #30
-    eor.w r11, r11, r5, ror #4
-    str r1, [sp, #76]                   /* spill */
-    eor.w r1, r5, r10, ror #2
-    str r3, [sp, #84]                   /* spill sbox.duo:27 */
-    str r1, [sp, #80]                   /* spill */
-    eor.w r1, r3, r2
-    eor.w r3, r0, r4, ror #2            /* sbox.duo:26 */
-    ldr r12, [sp, #52]                  /* spill sbox.duo:27 */
-    str r2, [sp, #88]                   /* spill */
-    eor.w r2, r7, r12
-    str r5, [sp, #96]                   /* spill circuits.duo:8 */
-    str r7, [sp, #92]                   /* spill */
+    and.w r7, r7, r1, ror #4
     orr.w lr, lr, lr                    /* clear */
-    and.w r7, r1, r0, ror #30
-    eor.w r7, r3, r7, ror #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r1, r5, ror #30
-    eor.w r7, r7, r12, ror #2
-    and.w r5, r2, r5, ror #30
-    eor.w r5, r7, r5, ror #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r7, r2, r0, ror #30
-    eor.w r5, r5, r7, ror #2
-    and.w r7, r6, r4, ror #6
-    eor.w r7, r7, r5, ror #4
-    and.w r12, r6, r10, ror #6
-    str r6, [sp, #100]                  /* spill */
-    eor.w r6, r6, r1, ror #6            /* sbox.duo:28 */
-    eor.w r7, r7, r12                   /* circuits.duo:8 */
-    and.w r10, r9, r10, ror #6
-    ldr r12, [sp, #44]                  /* spill */
-    str r1, [sp, #116]                  /* spill */
-    eor.w r1, r10, r7
-    ldr r7, [sp, #28]                   /* spill */
-    str r4, [sp, #108]                  /* spill */
-    and.w r4, r9, r4, ror #6
-    eor.w r1, r1, r4
-    and.w r4, r8, r12, ror #6
-    eor.w r4, r4, r5, ror #4
-    eor.w r5, r9, r2, ror #6            /* sbox.duo:28 */
-    ldr r10, [sp, #48]                  /* spill circuits.duo:8 */
-    str r2, [sp, #112]                  /* spill */
-    str r9, [sp, #104]                  /* spill */
-    and.w r2, r11, r12, ror #6
-    eor.w r2, r2, r4
-    and.w r4, r11, r10, ror #6
-    eor.w r2, r2, r4
-    and.w r9, r8, r10, ror #6
-    and.w r4, r6, r3, ror #4
-    eor.w r4, r7, r4
-    and.w r7, r5, r3, ror #4
-    eor.w r4, r4, r7
-    eor.w r2, r2, r9
-    ldr r9, [sp, #80]                   /* spill */
-    str r5, [sp, #124]                  /* spill sbox.duo:29 */
-    eor.w r7, r5, r10, ror #6
-    and.w r5, r5, r9, ror #4            /* circuits.duo:8 */
-    eor.w r4, r4, r5
-    and.w r10, r6, r9, ror #4
-    ldr r5, [sp, #20]                   /* spill sbox.duo:30 */
-    str r11, [sp, #132]                 /* spill circuits.duo:8 */
-    eor.w r4, r10, r4
-    eor.w r10, r11, r9, ror #4          /* sbox.duo:29 */
-    eor.w r11, r6, r12, ror #6
-    str r6, [sp, #120]                  /* spill */
-    eor.w r6, r8, r3, ror #4
-    str r8, [sp, #128]                  /* spill */
-    and.w r8, r6, r11                   /* circuits.duo:8 */
-    eor.w r8, r8, r3, ror #4
-    str r3, [sp, #136]                  /* spill */
-    and.w r3, r6, r7
-    eor.w r3, r8, r3
-    and.w r8, r10, r7
-    eor.w r3, r3, r8
-    str r0, [sp, #140]                  /* spill sbox.duo:30 */
-    and.w r0, r11, r10                  /* circuits.duo:8 */
-    eor.w r0, r3, r0
-    eor.w r3, r6, r5, ror #6            /* sbox.duo:30 */
-    eor.w r2, r6, r2
-    str r6, [sp, #144]                  /* spill */
-    eor.w r0, r0, r2
-    eor.w r5, r10, r9, ror #4
-    eor.w r2, r4, r2                    /* sbox.duo:31 */
-    ldr r6, [sp, #76]                   /* spill */
-    ldr r4, [sp, #24]                   /* spill sbox.duo:30 */
-    str r11, [sp, #152]                 /* spill sbox.duo:31 */
-    eor.w r4, r10, r4, ror #6           /* sbox.duo:30 */
-    str r10, [sp, #148]                 /* spill */
-    eor.w r8, r5, r9, ror #4
-    eor.w r10, r0, r11                  /* sbox.duo:31 */
-    eor.w r5, r5, r6, ror #3
-    eor.w r11, r8, r7
-    eor.w r12, r2, r12, ror #6          /* sbox.duo:32 */
-    eor.w r1, r1, r2                    /* sbox.duo:31 */
-    ldr r2, [sp, #48]                   /* spill sbox.duo:32 */
-    str r7, [sp, #156]                  /* spill sbox.duo:31 */
-    eor.w r2, r5, r2, ror #6            /* sbox.duo:32 */
-    eor.w r5, r5, r9, ror #4            /* sbox.duo:31 */
-    ldr r7, [sp, #72]                   /* spill sbox.duo:32 */
-    ldr r9, [sp, #28]                   /* spill sbox.duo:33 */
-    str r3, [sp, #28]                   /* spill */
-    eor.w r0, r0, r7, ror #6            /* sbox.duo:32 */
-    eor.w r0, r0, r12
-    eor.w r7, r12, r9                   /* sbox.duo:33 */
-    ldr r9, [sp, #88]                   /* spill circuits.duo:8 */
-    ldr r12, [sp, #52]                  /* spill sbox.duo:32 */
-    eor.w r8, r8, r12, ror #6
-    eor.w r8, r8, r2
-    eor.w r2, r2, r6, ror #3            /* sbox.duo:33 */
-    and.w r6, r3, r9, ror #6            /* circuits.duo:8 */
-    eor.w r6, r7, r6
-    and.w r7, r4, r9, ror #6
-    eor.w r6, r6, r7
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #92]                   /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r4, r7, ror #6
-    eor.w r6, r6, r9
-    and.w r7, r3, r7, ror #6
-    ldr r9, [sp, #140]                  /* spill sbox.duo:33 */
-    eor.w r3, r3, r9, ror #4
-    eor.w r6, r6, r7                    /* circuits.duo:8 */
-    ldr r7, [sp, #0]                    /* clear sbox.duo:33 */
-    ldr r7, [sp, #96]                   /* spill */
-    eor.w r7, r4, r7, ror #4
-    eor.w r0, r0, r3                    /* sbox.duo:34 */
-    ldr r9, [sp, #84]                   /* spill circuits.duo:8 */
-    str r3, [sp, #76]                   /* spill */
+    eor.w r5, r12, r5, ror #27
+    and.w r12, r0, #0x10101010          /* circuits.duo:20 */
+    and.w r0, r0, #0x80808080
+    eor.w r0, r12, r0, ror #3           /* sbox.duo:25 */
+    str r4, [sp, #56]                   /* spill circuits.duo:20 */
+    eor.w r0, r0, r10, ror #1           /* sbox.duo:25 */
+    eor.w r10, r3, r12, ror #30         /* sbox.duo:26 */
+    and.w r12, r1, #0x8080808           /* circuits.duo:20 */
+    eor.w r5, r5, r7, ror #27           /* circuits.duo:8 */
+    and.w r4, r4, r1, ror #4
+    str r12, [sp, #76]                  /* spill sbox.duo:26 */
+    eor.w r7, r9, r12, ror #3           /* sbox.duo:25 */
+    and.w r12, r1, #0x10101010          /* circuits.duo:20 */
+    str r1, [sp, #68]                   /* spill sbox.duo:26 */
+    and.w r1, r1, #0x80808080           /* circuits.duo:20 */
+    eor.w r1, r12, r1, ror #3           /* sbox.duo:25 */
+    eor.w r4, r5, r4, ror #27           /* circuits.duo:8 */
+    eor.w r1, r1, r6, ror #1            /* sbox.duo:25 */
+    ldr r5, [sp, #32]                   /* spill sbox.duo:26 */
+    str r6, [sp, #64]                   /* spill sbox.duo:25 */
+    eor.w r6, r11, r0, ror #4           /* sbox.duo:26 */
+    eor.w r11, r5, r12, ror #30
+    eor.w r7, r7, r1, ror #4
     str r4, [sp, #72]                   /* spill */
-    and.w r4, r3, r9, ror #6
-    eor.w r8, r8, r7                    /* sbox.duo:34 */
-    and.w r9, r7, r9, ror #6            /* circuits.duo:8 */
+    eor.w r4, r1, r5, ror #2
+    str r4, [sp, #80]                   /* spill sbox.duo:27 */
+    eor.w r4, r2, r10
+    str r2, [sp, #84]                   /* spill */
+    str r10, [sp, #88]                  /* spill */
+    eor.w r2, r0, r3, ror #2            /* sbox.duo:26 */
+    ldr r10, [sp, #48]                  /* spill sbox.duo:27 */
+    str r1, [sp, #96]                   /* spill circuits.duo:8 */
+    eor.w r10, r11, r10                 /* sbox.duo:27 */
+    str r11, [sp, #92]                  /* spill circuits.duo:8 */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r4, r0, ror #30
+    eor.w r11, r2, r11, ror #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r4, r1, ror #30
+    eor.w r11, r11, r12, ror #2
+    and.w r1, r10, r1, ror #30
+    eor.w r1, r11, r1, ror #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r10, r0, ror #30
+    eor.w r1, r1, r11, ror #2
+    and.w r11, r8, r3, ror #6
+    eor.w r11, r11, r1, ror #4
+    and.w r12, r8, r5, ror #6
+    eor.w r11, r11, r12
+    and.w r5, r9, r5, ror #6
+    eor.w r5, r5, r11
+    and.w r11, r9, r3, ror #6
+    str r8, [sp, #100]                  /* spill */
+    eor.w r5, r11, r5
+    ldr r11, [sp, #40]                  /* spill */
+    str r10, [sp, #112]                 /* spill */
+    eor.w r10, r9, r10, ror #6          /* sbox.duo:28 */
+    str r9, [sp, #104]                  /* spill circuits.duo:8 */
+    and.w r9, r6, r11, ror #6
+    eor.w r1, r9, r1, ror #4
+    eor.w r8, r8, r4, ror #6            /* sbox.duo:28 */
+    and.w r12, r7, r11, ror #6          /* circuits.duo:8 */
+    ldr r9, [sp, #24]                   /* spill */
+    str r3, [sp, #108]                  /* spill */
+    eor.w r1, r12, r1
+    ldr r3, [sp, #44]                   /* spill */
+    str r4, [sp, #116]                  /* spill */
+    and.w r4, r7, r3, ror #6
+    and.w r12, r8, r2, ror #4
+    eor.w r9, r9, r12
+    eor.w r1, r1, r4
+    and.w r12, r6, r3, ror #6
+    and.w r4, r10, r2, ror #4
+    eor.w r4, r9, r4
+    ldr r9, [sp, #80]                   /* spill */
+    str r10, [sp, #124]                 /* spill sbox.duo:29 */
+    eor.w r1, r1, r12                   /* circuits.duo:8 */
+    eor.w r3, r10, r3, ror #6           /* sbox.duo:29 */
+    and.w r10, r10, r9, ror #4          /* circuits.duo:8 */
+    eor.w r4, r4, r10
+    and.w r12, r8, r9, ror #4
+    eor.w r4, r4, r12
+    ldr r12, [sp, #16]                  /* spill sbox.duo:30 */
+    str r7, [sp, #132]                  /* spill circuits.duo:8 */
+    eor.w r7, r7, r9, ror #4            /* sbox.duo:29 */
+    eor.w r10, r8, r11, ror #6
+    str r8, [sp, #120]                  /* spill */
+    eor.w r8, r6, r2, ror #4
+    str r6, [sp, #128]                  /* spill */
+    and.w r6, r8, r10                   /* circuits.duo:8 */
+    eor.w r6, r6, r2, ror #4
+    str r2, [sp, #136]                  /* spill */
+    and.w r2, r8, r3
+    eor.w r2, r6, r2
+    and.w r6, r7, r3
+    eor.w r2, r2, r6
+    str r0, [sp, #140]                  /* spill sbox.duo:30 */
+    and.w r0, r10, r7                   /* circuits.duo:8 */
+    eor.w r0, r2, r0
+    eor.w r2, r8, r12, ror #6           /* sbox.duo:30 */
+    eor.w r1, r8, r1
+    str r8, [sp, #144]                  /* spill */
+    eor.w r0, r0, r1
+    eor.w r6, r7, r9, ror #4
+    eor.w r1, r4, r1                    /* sbox.duo:31 */
+    ldr r8, [sp, #76]                   /* spill */
+    ldr r4, [sp, #20]                   /* spill sbox.duo:30 */
+    str r10, [sp, #152]                 /* spill sbox.duo:31 */
+    eor.w r4, r7, r4, ror #6            /* sbox.duo:30 */
+    str r7, [sp, #148]                  /* spill */
+    eor.w r7, r6, r9, ror #4
+    eor.w r10, r0, r10                  /* sbox.duo:31 */
+    eor.w r6, r6, r8, ror #3
+    eor.w r12, r7, r3
+    eor.w r11, r1, r11, ror #6          /* sbox.duo:32 */
+    eor.w r1, r5, r1                    /* sbox.duo:31 */
+    ldr r5, [sp, #44]                   /* spill sbox.duo:32 */
+    str r3, [sp, #156]                  /* spill sbox.duo:31 */
+    eor.w r3, r6, r5, ror #6            /* sbox.duo:32 */
+    eor.w r5, r6, r9, ror #4            /* sbox.duo:31 */
+    ldr r6, [sp, #72]                   /* spill sbox.duo:32 */
+    ldr r9, [sp, #24]                   /* spill sbox.duo:33 */
+    str r2, [sp, #24]                   /* spill */
+    eor.w r0, r0, r6, ror #6            /* sbox.duo:32 */
+    eor.w r0, r0, r11
+    eor.w r6, r11, r9                   /* sbox.duo:33 */
+    ldr r9, [sp, #88]                   /* spill circuits.duo:8 */
+    ldr r11, [sp, #48]                  /* spill sbox.duo:32 */
+    eor.w r7, r7, r11, ror #6
+    eor.w r7, r7, r3
+    eor.w r3, r3, r8, ror #3            /* sbox.duo:33 */
+    and.w r8, r2, r9, ror #6            /* circuits.duo:8 */
+    eor.w r6, r6, r8
+    and.w r9, r4, r9, ror #6
+    eor.w r6, r6, r9
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #92]                   /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r4, r8, ror #6
+    eor.w r6, r6, r9
+    and.w r8, r2, r8, ror #6
+    ldr r9, [sp, #140]                  /* spill sbox.duo:33 */
+    eor.w r2, r2, r9, ror #4
+    eor.w r6, r6, r8                    /* circuits.duo:8 */
+    ldr r8, [sp, #0]                    /* clear sbox.duo:33 */
+    ldr r8, [sp, #96]                   /* spill */
+    eor.w r8, r4, r8, ror #4
+    eor.w r0, r0, r2                    /* sbox.duo:34 */
+    ldr r9, [sp, #84]                   /* spill circuits.duo:8 */
+    str r2, [sp, #76]                   /* spill */
+    str r4, [sp, #72]                   /* spill */
+    and.w r4, r2, r9, ror #6
+    eor.w r7, r7, r8                    /* sbox.duo:34 */
+    and.w r9, r8, r9, ror #6            /* circuits.duo:8 */
     eor.w r4, r10, r4
     eor.w r4, r9, r4
-    and.w r10, r7, r12, ror #6
+    and.w r10, r8, r11, ror #6
     eor.w r4, r4, r10
-    and.w r3, r3, r12, ror #6
-    eor.w r3, r4, r3
+    and.w r2, r2, r11, ror #6
+    eor.w r2, r4, r2
     and.w r4, r6, r1
-    eor.w r4, r7, r4
+    eor.w r4, r8, r4
     and.w r9, r5, r6
     eor.w r4, r4, r9
-    and.w r10, r2, r5
+    and.w r10, r3, r5
     eor.w r4, r4, r10
-    and.w r12, r1, r2
-    eor.w r4, r4, r12
-    eor.w r9, r4, r3                    /* sbox.duo:35 */
-    eor.w r6, r3, r6
-    eor.w r10, r7, r11
-    eor.w r2, r2, r11
-    and.w r12, r9, r0                   /* circuits.duo:8 */
-    eor.w r12, r4, r12
-    and.w r9, r8, r9
-    eor.w r9, r12, r9
-    and.w r12, r10, r8
-    eor.w r9, r9, r12
+    and.w r11, r1, r3
+    eor.w r4, r4, r11
+    eor.w r9, r4, r2                    /* sbox.duo:35 */
+    eor.w r6, r2, r6
+    eor.w r10, r8, r12
+    eor.w r3, r3, r12
+    and.w r11, r9, r0                   /* circuits.duo:8 */
+    eor.w r11, r4, r11
+    and.w r9, r7, r9
+    eor.w r9, r11, r9
+    and.w r11, r10, r7
+    eor.w r9, r9, r11
     and.w r10, r0, r10
     eor.w r9, r9, r10
     eor.w r10, r0, r1                   /* sbox.duo:36 */
-    str r11, [sp, #160]                 /* spill circuits.duo:8 */
+    str r12, [sp, #160]                 /* spill circuits.duo:8 */
     and.w r11, r10, r9
     eor.w r1, r1, r11
-    and.w r12, r7, r10
+    and.w r12, r8, r10
     eor.w r1, r1, r12
-    eor.w r11, r7, r8                   /* sbox.duo:36 */
-    eor.w r8, r8, r5
+    eor.w r11, r8, r7                   /* sbox.duo:36 */
+    eor.w r7, r7, r5
     eor.w r0, r4, r0
     eor.w r4, r10, r4                   /* sbox.duo:37 */
     and.w r10, r6, r4                   /* circuits.duo:8 */
-    eor.w r3, r3, r10
+    eor.w r2, r2, r10
     eor.w r10, r9, r4                   /* sbox.duo:38 */
     orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r8, r7
+    and.w r12, r7, r8
     eor.w r1, r1, r12
-    and.w r9, r9, r8
+    and.w r9, r9, r7
     eor.w r1, r1, r9
-    eor.w r8, r7, r8                    /* sbox.duo:37 */
-    and.w r12, r8, r6                   /* circuits.duo:8 */
-    eor.w r3, r3, r12
+    eor.w r7, r8, r7                    /* sbox.duo:37 */
+    and.w r12, r7, r6                   /* circuits.duo:8 */
+    eor.w r2, r2, r12
     eor.w r0, r0, r1                    /* sbox.duo:37 */
-    eor.w r9, r7, r8                    /* sbox.duo:38 */
-    and.w r8, r2, r8                    /* circuits.duo:8 */
-    eor.w r3, r3, r8
-    and.w r4, r4, r2
-    eor.w r3, r3, r4
-    eor.w r8, r11, r5                   /* sbox.duo:37 */
+    eor.w r9, r8, r7                    /* sbox.duo:38 */
+    and.w r7, r3, r7                    /* circuits.duo:8 */
+    eor.w r2, r2, r7
+    and.w r4, r4, r3
+    eor.w r2, r2, r4
+    eor.w r7, r11, r5                   /* sbox.duo:37 */
     ldr r11, [sp, #68]                  /* spill circuits.duo:8 */
     ldr r4, [sp, #160]                  /* spill */
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r0, r3
+    and.w r12, r0, r2
     eor.w r6, r6, r12
     and.w r0, r4, r0
     eor.w r0, r6, r0
-    and.w r6, r8, r4
+    and.w r6, r7, r4
     eor.w r0, r0, r6
-    and.w r8, r3, r8
-    eor.w r0, r0, r8
+    and.w r7, r2, r7
+    eor.w r0, r0, r7
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #64]                   /* spill */
-    and.w r8, r3, r6, ror #5
-    eor.w r8, r2, r8
+    ldr r6, [sp, #60]                   /* spill */
+    and.w r7, r2, r6, ror #5
+    eor.w r7, r3, r7
     and.w r6, r4, r6, ror #5
-    eor.w r6, r8, r6
-    and.w r8, r4, r11, ror #5
-    eor.w r6, r6, r8
-    and.w r11, r3, r11, ror #5
-    eor.w r8, r0, r3                    /* sbox.duo:39 */
+    eor.w r6, r7, r6
+    and.w r7, r4, r11, ror #5
+    eor.w r6, r6, r7
+    and.w r11, r2, r11, ror #5
+    eor.w r7, r0, r2                    /* sbox.duo:39 */
     orr.w lr, lr, lr                    /* clear circuits.duo:8 */
     eor.w r6, r6, r11
-    eor.w r11, r4, r2                   /* sbox.duo:39 */
+    eor.w r11, r4, r3                   /* sbox.duo:39 */
     ldr r12, [sp, #76]                  /* spill circuits.duo:8 */
-    str r8, [sp, #164]                  /* spill */
-    and.w r8, r12, r10
-    eor.w r8, r11, r8
+    str r7, [sp, #164]                  /* spill */
+    and.w r7, r12, r10
+    eor.w r7, r11, r7
     and.w r12, r9, r12
-    eor.w r8, r8, r12
+    eor.w r7, r7, r12
     str r6, [sp, #168]                  /* spill */
-    and.w r6, r7, r9
-    eor.w r6, r8, r6
-    and.w r7, r10, r7
+    and.w r6, r8, r9
+    eor.w r6, r7, r6
+    and.w r7, r10, r8
     eor.w r6, r6, r7
-    ldr r7, [sp, #56]                   /* spill */
+    ldr r7, [sp, #52]                   /* spill */
     ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #60]                   /* spill */
-    and.w r12, r3, r8, ror #1
+    ldr r8, [sp, #56]                   /* spill */
+    and.w r12, r2, r8, ror #1
     eor.w r12, r12, r6
     str r6, [sp, #76]                   /* spill */
-    and.w r6, r3, r7, ror #1
+    and.w r6, r2, r7, ror #1
     eor.w r6, r12, r6
     and.w r7, r4, r7, ror #1
     eor.w r6, r7, r6
     and.w r8, r4, r8, ror #1
-    eor.w r3, r10, r3                   /* sbox.duo:40 */
+    eor.w r2, r10, r2                   /* sbox.duo:40 */
     eor.w r6, r8, r6                    /* circuits.duo:8 */
     eor.w r4, r4, r9                    /* sbox.duo:40 */
-    ldr r12, [sp, #40]                  /* spill circuits.duo:8 */
+    ldr r12, [sp, #36]                  /* spill circuits.duo:8 */
     ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #32]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
     and.w r8, r0, r7
     eor.w r8, r4, r8
-    and.w r7, r2, r7
+    and.w r7, r3, r7
     eor.w r7, r8, r7
-    and.w r8, r12, r2
+    and.w r8, r12, r3
     eor.w r7, r7, r8
     and.w r12, r0, r12
     eor.w r7, r7, r12
@@ -391,55 +436,55 @@ duo_sliced.0:
     eor.w r8, r8, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #52]                  /* spill */
-    str r7, [sp, #32]                   /* spill */
+    ldr r12, [sp, #48]                  /* spill */
+    str r7, [sp, #28]                   /* spill */
     and.w r7, r9, r12, ror #6
     eor.w r7, r8, r7
     and.w r8, r10, r12, ror #6
     eor.w r9, r5, r9                    /* sbox.duo:41 */
     eor.w r7, r8, r7                    /* circuits.duo:8 */
     eor.w r8, r1, r10                   /* sbox.duo:41 */
-    ldr r10, [sp, #28]                  /* spill circuits.duo:8 */
+    ldr r10, [sp, #24]                  /* spill circuits.duo:8 */
     and.w r12, r10, r8
     eor.w r12, r6, r12
     and.w r10, r9, r10
     eor.w r10, r12, r10
     ldr r12, [sp, #0]                   /* clear */
     ldr r12, [sp, #72]                  /* spill */
-    str r6, [sp, #28]                   /* spill */
+    str r6, [sp, #24]                   /* spill */
     and.w r6, r12, r9
     eor.w r6, r10, r6
     and.w r10, r8, r12
     eor.w r6, r6, r10
-    ldr r10, [sp, #20]                  /* spill */
+    ldr r10, [sp, #16]                  /* spill */
     and.w r12, r0, r10, ror #6
     eor.w r12, r6, r12
-    and.w r10, r2, r10, ror #6
+    and.w r10, r3, r10, ror #6
     eor.w r10, r10, r12
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #24]                  /* spill */
-    str r3, [sp, #20]                   /* spill */
-    and.w r3, r2, r12, ror #6
-    eor.w r3, r10, r3
+    ldr r12, [sp, #20]                  /* spill */
+    str r2, [sp, #16]                   /* spill */
+    and.w r2, r3, r12, ror #6
+    eor.w r2, r10, r2
     and.w r0, r0, r12, ror #6
-    eor.w r0, r3, r0
-    ldr r3, [sp, #88]                   /* spill */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #88]                   /* spill */
     ldr r10, [sp, #0]                   /* clear */
     ldr r10, [sp, #92]                  /* spill */
-    and.w r12, r8, r3, ror #6
+    and.w r12, r8, r2, ror #6
     eor.w r12, r12, r0
     and.w r8, r8, r10, ror #6
     eor.w r8, r12, r8
     and.w r10, r9, r10, ror #6
     eor.w r8, r10, r8
-    and.w r3, r9, r3, ror #6
-    eor.w r3, r3, r8
+    and.w r2, r9, r2, ror #6
+    eor.w r2, r2, r8
     ldr r8, [sp, #140]                  /* spill */
     ldr r9, [sp, #80]                   /* spill */
     ldr r10, [sp, #96]                  /* spill */
     and.w r12, r1, r8, ror #4
     eor.w r12, r12, r9, ror #4
-    eor.w r7, r7, r3                    /* sbox.duo:42 */
+    eor.w r7, r7, r2                    /* sbox.duo:42 */
     and.w r8, r5, r8, ror #4            /* circuits.duo:8 */
     eor.w r8, r8, r12
     and.w r12, r5, r10, ror #4
@@ -447,42 +492,42 @@ duo_sliced.0:
     and.w r10, r1, r10, ror #4
     eor.w r8, r8, r10
     ldr r10, [sp, #168]                 /* spill sbox.duo:43 */
-    str r8, [sp, #52]                   /* spill circuits.duo:8 */
+    str r8, [sp, #48]                   /* spill circuits.duo:8 */
     eor.w r7, r7, r10                   /* sbox.duo:43 */
     ldr r8, [sp, #164]                  /* spill */
-    str r7, [sp, #56]                   /* spill circuits.duo:8 */
+    str r7, [sp, #52]                   /* spill circuits.duo:8 */
     eor.w r7, r1, r8                    /* sbox.duo:43 */
     eor.w r8, r11, r4                   /* sbox.duo:42 */
     ldr r12, [sp, #136]                 /* spill circuits.duo:8 */
-    str r0, [sp, #40]                   /* spill sbox.duo:43 */
+    str r0, [sp, #36]                   /* spill sbox.duo:43 */
     and.w r0, r7, r12, ror #4           /* circuits.duo:8 */
     eor.w r0, r0, r6
     and.w r6, r7, r9, ror #4
     eor.w r0, r0, r6
-    eor.w r6, r8, r2                    /* sbox.duo:43 */
+    eor.w r6, r8, r3                    /* sbox.duo:43 */
     eor.w r8, r11, r5
     and.w r9, r8, r9, ror #4            /* circuits.duo:8 */
     eor.w r0, r9, r0
     and.w r12, r8, r12, ror #4
     eor.w r0, r12, r0
     ldr r9, [sp, #116]                  /* spill */
-    str r6, [sp, #24]                   /* spill sbox.duo:43 */
+    str r6, [sp, #20]                   /* spill sbox.duo:43 */
     and.w r6, r1, r9, ror #6            /* circuits.duo:8 */
-    eor.w r3, r3, r6
+    eor.w r2, r2, r6
     and.w r9, r5, r9, ror #6
     ldr r6, [sp, #120]                  /* spill */
     ldr r12, [sp, #112]                 /* spill */
-    str r0, [sp, #60]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     and.w r0, r7, r6
     and.w r1, r1, r12, ror #6
-    eor.w r1, r3, r1
-    and.w r3, r5, r12, ror #6
-    eor.w r1, r1, r3
-    ldr r3, [sp, #48]                   /* spill */
+    eor.w r1, r2, r1
+    and.w r2, r5, r12, ror #6
+    eor.w r1, r1, r2
+    ldr r2, [sp, #44]                   /* spill */
     ldr r5, [sp, #124]                  /* spill */
     ldr r12, [sp, #152]                 /* spill */
     eor.w r1, r9, r1
-    eor.w r0, r0, r3, ror #6
+    eor.w r0, r0, r2, ror #6
     and.w r6, r6, r8
     eor.w r0, r0, r6
     and.w r9, r5, r8
@@ -490,7 +535,7 @@ duo_sliced.0:
     and.w r5, r7, r5
     eor.w r6, r4, r8                    /* sbox.duo:45 */
     eor.w r0, r5, r0                    /* circuits.duo:8 */
-    ldr r8, [sp, #20]                   /* spill sbox.duo:45 */
+    ldr r8, [sp, #16]                   /* spill sbox.duo:45 */
     ldr r9, [sp, #156]                  /* spill circuits.duo:8 */
     eor.w r5, r7, r8                    /* sbox.duo:45 */
     and.w r7, r5, r12                   /* circuits.duo:8 */
@@ -500,135 +545,139 @@ duo_sliced.0:
     and.w r9, r6, r9
     eor.w r7, r7, r9
     and.w r12, r12, r6
-    ldr r9, [sp, #44]                   /* spill */
+    ldr r9, [sp, #40]                   /* spill */
     and.w r10, r8, r9, ror #6
     eor.w r10, r6, r10
     and.w r9, r4, r9, ror #6
     eor.w r9, r10, r9
     eor.w r7, r7, r12
-    and.w r10, r4, r3, ror #6
+    and.w r10, r4, r2, ror #6
     eor.w r9, r9, r10
-    and.w r12, r8, r3, ror #6
+    and.w r12, r8, r2, ror #6
     eor.w r9, r9, r12
     eor.w r10, r0, r9                   /* sbox.duo:46 */
     eor.w r1, r10, r1
-    eor.w r12, r6, r3, ror #6
+    eor.w r12, r6, r2, ror #6
     eor.w r0, r0, r7                    /* sbox.duo:47 */
     eor.w r10, r12, r11                 /* sbox.duo:46 */
-    eor.w r3, r2, r3, ror #6            /* sbox.duo:47 */
-    eor.w r3, r3, r4
+    eor.w r2, r3, r2, ror #6            /* sbox.duo:47 */
+    eor.w r2, r2, r4
     eor.w r7, r7, r9                    /* sbox.duo:48 */
-    ldr r9, [sp, #32]                   /* spill sbox.duo:47 */
+    ldr r9, [sp, #28]                   /* spill sbox.duo:47 */
     ldr r12, [sp, #128]                 /* spill circuits.duo:8 */
-    str r3, [sp, #32]                   /* spill */
-    and.w r3, r8, r12
+    str r2, [sp, #28]                   /* spill */
+    and.w r2, r8, r12
     eor.w r0, r0, r9                    /* sbox.duo:47 */
-    ldr r9, [sp, #56]                   /* spill circuits.duo:8 */
+    ldr r9, [sp, #52]                   /* spill circuits.duo:8 */
     str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #44]                   /* spill */
+    str r0, [sp, #40]                   /* spill */
     and.w r0, r4, r12
-    eor.w r3, r9, r3
+    eor.w r2, r9, r2
     ldr r9, [sp, #132]                  /* spill */
     ldr r12, [sp, #144]                 /* spill */
     and.w r8, r9, r8
-    eor.w r3, r3, r8
+    eor.w r2, r2, r8
     and.w r4, r4, r9
-    eor.w r3, r3, r4
-    eor.w r0, r0, r3
-    ldr r3, [sp, #76]                   /* spill */
+    eor.w r2, r2, r4
+    eor.w r0, r0, r2
+    ldr r2, [sp, #76]                   /* spill */
     ldr r4, [sp, #148]                  /* spill */
     ldr r9, [sp, #164]                  /* spill */
-    eor.w r2, r2, r6                    /* sbox.duo:48 */
+    eor.w r3, r3, r6                    /* sbox.duo:48 */
     and.w r8, r5, r12                   /* circuits.duo:8 */
-    eor.w r3, r8, r3
-    and.w r5, r5, r4
-    eor.w r3, r3, r5
+    eor.w r2, r2, r8
+    and.w r5, r4, r5
+    eor.w r2, r2, r5
     and.w r4, r6, r4
-    eor.w r3, r4, r3
+    eor.w r2, r4, r2
     and.w r6, r6, r12
-    ldr r8, [sp, #108]                  /* spill */
+    ldr r8, [sp, #32]                   /* spill */
     ldr r12, [sp, #104]                 /* spill */
-    and.w r4, r9, r8, ror #6
-    eor.w r4, r12, r4
+    eor.w r2, r6, r2
+    ldr r4, [sp, #108]                  /* spill */
+    eor.w r3, r12, r3                   /* sbox.duo:49 */
+    and.w r5, r9, r4, ror #6            /* circuits.duo:8 */
+    eor.w r5, r12, r5
+    and.w r4, r11, r4, ror #6
+    eor.w r4, r4, r5
     and.w r5, r11, r8, ror #6
     eor.w r4, r4, r5
-    eor.w r3, r3, r6
-    ldr r6, [sp, #36]                   /* spill */
-    ldr r5, [sp, #100]                  /* spill */
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r11, r6, ror #6
-    eor.w r4, r4, r8
-    and.w r6, r9, r6, ror #6
-    eor.w r4, r6, r4
-    eor.w r2, r12, r2                   /* sbox.duo:49 */
-    and.w r6, r9, r5                    /* circuits.duo:8 */
-    eor.w r6, r0, r6
-    and.w r5, r11, r5
-    eor.w r5, r6, r5
-    and.w r6, r12, r11
-    eor.w r5, r5, r6
+    and.w r6, r9, r8, ror #6
+    eor.w r4, r4, r6
+    eor.w r5, r4, r7                    /* sbox.duo:49 */
+    ldr r6, [sp, #100]                  /* spill circuits.duo:8 */
+    ldr r7, [sp, #48]                   /* spill sbox.duo:50 */
+    str r10, [sp, #16]                  /* spill sbox.duo:51 */
+    and.w r8, r9, r6                    /* circuits.duo:8 */
+    eor.w r8, r0, r8
+    and.w r6, r11, r6
+    eor.w r6, r8, r6
+    and.w r8, r12, r11
+    eor.w r6, r6, r8
     and.w r9, r9, r12
-    eor.w r5, r5, r9
-    eor.w r6, r4, r7                    /* sbox.duo:49 */
-    ldr r8, [sp, #52]                   /* spill sbox.duo:50 */
-    ldr r7, [sp, #40]                   /* spill */
-    eor.w r4, r4, r8
-    eor.w r7, r8, r7
+    eor.w r4, r4, r7                    /* sbox.duo:50 */
+    eor.w r6, r6, r9                    /* circuits.duo:8 */
+    ldr r10, [sp, #36]                  /* spill sbox.duo:50 */
+    ldr r9, [sp, #80]                   /* spill */
+    eor.w r8, r12, r9, ror #4
+    eor.w r7, r7, r10
     eor.w r0, r7, r0
-    ldr r7, [sp, #80]                   /* spill */
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r8, [sp, #60]                   /* spill sbox.duo:51 */
-    eor.w r3, r3, r0
-    eor.w r12, r12, r7, ror #4          /* sbox.duo:50 */
-    eor.w r7, r11, r7, ror #4
-    eor.w r7, r7, r9
-    eor.w r7, r11, r7                   /* sbox.duo:51 */
-    eor.w r4, r3, r4
-    eor.w r0, r8, r0
-    eor.w r12, r7, r12
-    eor.w r5, r8, r5                    /* sbox.duo:52 */
-    eor.w r5, r5, r6
-    eor.w r6, r11, r9
-    eor.w r2, r6, r2
-    ldr r8, [sp, #56]                   /* spill */
-    ldr r6, [sp, #28]                   /* spill sbox.duo:53 */
-    eor.w r8, r5, r8                    /* sbox.duo:52 */
+    eor.w r9, r11, r9, ror #4
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r12, [sp, #56]                  /* spill sbox.duo:51 */
+    eor.w r9, r9, r7                    /* sbox.duo:50 */
+    eor.w r2, r2, r0                    /* sbox.duo:51 */
+    eor.w r4, r2, r4
+    eor.w r9, r11, r9
+    eor.w r8, r9, r8
+    eor.w r0, r12, r0
+    eor.w r6, r12, r6                   /* sbox.duo:52 */
+    eor.w r5, r6, r5
+    eor.w r12, r11, r7
+    eor.w r3, r12, r3
+    eor.w r6, r3, r7
     eor.w r4, r4, r0                    /* sbox.duo:53 */
-    eor.w r9, r2, r9                    /* sbox.duo:52 */
-    eor.w r12, r12, r7                  /* sbox.duo:53 */
-    eor.w r0, r0, r6
-    eor.w r0, r8, r0, lsl #1            /* circuits.duo:25 */
-    eor.w r0, r0, r5, lsl #2
-    ldr r5, [sp, #44]                   /* spill */
-    ldr r6, [sp, #16]                   /* spill */
-    ldr r8, [r6, #0]                    /* memory */
+    ldr r12, [sp, #52]                  /* spill sbox.duo:52 */
+    ldr r7, [sp, #24]                   /* spill sbox.duo:53 */
+    str lr, [sp, #0]                    /* clear sbox.duo:58 */
+    str r1, [sp, #20]                   /* spill */
+    eor.w r1, r12, r5                   /* sbox.duo:52 */
+    eor.w r8, r8, r9                    /* sbox.duo:53 */
+    eor.w r0, r0, r7
+    eor.w r0, r1, r0, lsl #1            /* circuits.duo:25 */
+    ldr r1, [sp, #64]                   /* spill sbox.duo:58 */
+    ldr r12, [sp, #20]                  /* spill circuits.duo:25 */
+    eor.w r7, r9, r11                   /* sbox.duo:53 */
+    eor.w r10, r10, r1, ror #5          /* sbox.duo:58 */
+    eor.w r6, r6, r7, lsl #1            /* circuits.duo:25 */
+    eor.w r3, r6, r3, lsl #2
+    eor.w r1, r11, r1, ror #5           /* sbox.duo:58 */
+    eor.w r0, r0, r5, lsl #2            /* circuits.duo:25 */
     eor.w r0, r0, r4, lsl #3
-    eor.w r4, r7, r11                   /* sbox.duo:53 */
-    eor.w r4, r9, r4, lsl #1            /* circuits.duo:25 */
-    eor.w r2, r4, r2, lsl #2
-    ldr r4, [sp, #32]                   /* spill */
-    ldr r6, [sp, #40]                   /* spill */
-    eor.w r2, r2, r12, lsl #3
-    eor.w r2, r2, r7, lsl #4
-    eor.w r2, r2, r10, lsl #5
-    eor.w r6, r8, r6, lsl #7
-    eor.w r0, r0, r3, lsl #4
-    eor.w r0, r0, r1, lsl #5
-    eor.w r0, r0, r5, lsl #6
-    eor.w r0, r6, r0
-    eor.w r1, r2, r4, lsl #6
-    eor.w r2, r8, r11, lsl #7
-    eor.w r1, r1, r2
+    ldr r4, [sp, #40]                   /* spill */
+    ldr r5, [sp, #16]                   /* spill */
+    ldr r6, [sp, #28]                   /* spill */
+    eor.w r0, r0, r2, lsl #4
+    eor.w r0, r0, r12, lsl #5
+    eor.w r0, r0, r4, lsl #6
+    eor.w r0, r0, r10, lsl #7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r3, r8, lsl #3
+    eor.w r2, r2, r9, lsl #4
+    eor.w r2, r2, r5, lsl #5
+    eor.w r2, r2, r6, lsl #6
+    eor.w r1, r2, r1, lsl #7
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sliced.0, . - duo_sliced.0
+    duo_record duo_sliced.0, "routine"
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 23637 modelled cycles, 260 stack bytes, 2954 code bytes
- * interrupts wait for at most 777 modelled cycles
- * 21529 instructions run: 13540 logic, 5190 spill, 2042 clear, 557 control, 200 memory
+ * 23864 modelled cycles, 260 stack bytes, 2972 code bytes
+ * interrupts wait for at most 734 modelled cycles
+ * 21721 instructions run: 13540 logic, 5286 spill, 2170 clear, 557 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -780,7 +829,7 @@ duo_sm4_expand:
     ldr r0, [r3, #0]                    /* memory schedule.duo:29 */
     ldr r2, [sp, #208]                  /* spill */
     ldr r3, [sp, #212]                  /* spill */
-    ldr r4, [r2, #4]                    /* memory */
+    ldr r4, [r2, #0]                    /* memory */
     add.w r5, lr, #1                    /* control schedule.duo:26 */
     eor.w r6, r4, r9                    /* stored.duo:11 */
     eor.w r0, r1, r0                    /* schedule.duo:29 */
@@ -793,31 +842,10 @@ duo_sm4_expand:
     str lr, [r3, #0]                    /* clear schedule.duo:29 */
     str r0, [r3, #0]                    /* memory */
     add.w lr, r3, #8                    /* control schedule.duo:26 */
-    add.w r2, r2, #8                    /* control */
+    add.w r2, r2, #4                    /* control */
     subs.w r3, r7, #1                   /* control */
     ldr r0, [sp, #172]                  /* spill */
     str r0, [sp, #188]                  /* spill */
-    str r1, [sp, #8]                    /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r9, [sp, #12]                   /* spill */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r1, [sp, #8]                    /* spill */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #12]                   /* spill */
     ldr r7, [sp, #176]                  /* spill */
     str r7, [sp, #172]                  /* spill */
     ldr r8, [sp, #180]                  /* spill */
@@ -878,20 +906,20 @@ duo_sm4_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words"
 
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
-    orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #172]                  /* spill */
     str r4, [sp, #180]                  /* spill */
-    str r7, [sp, #188]                  /* spill */
+    str r6, [sp, #188]                  /* spill */
     str lr, [sp, #196]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #176]                  /* spill */
     str r5, [sp, #184]                  /* spill */
-    str r8, [sp, #192]                  /* spill */
+    str r7, [sp, #192]                  /* spill */
     mov.w lr, #8                        /* control */
 .Lduo_rounds.2_1:
     orr.w r0, lr, lr                    /* clear single.duo:21 */
@@ -900,130 +928,77 @@ duo_rounds.2:
     ldr r4, [r12, #0]                   /* memory single.duo:17 */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [sp, #176]                  /* spill */
-    ldr r7, [r12, #4]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r12, #8]                   /* memory */
-    ldr r9, [r12, #16]                  /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r12, #12]                 /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r12, #20]                 /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r12, #4]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r12, #8]                   /* memory */
+    ldr r8, [r12, #16]                  /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r12, #12]                  /* memory */
+    ldr r10, [r12, #20]                 /* memory */
+    ldr r11, [r12, #24]                 /* memory */
     eor.w r4, r2, r4                    /* single.duo:21 */
     eor.w r0, r5, r3
-    eor.w r7, r0, r7
-    eor.w r2, r8, r2
-    ldr r8, [sp, #180]                  /* spill single.duo:22 */
-    eor.w r4, r4, r8
-    eor.w r0, r0, r10                   /* single.duo:21 */
-    ldr r10, [sp, #0]                   /* clear single.duo:22 */
-    ldr r10, [sp, #184]                 /* spill */
-    eor.w r7, r7, r10
-    ldr r5, [r12, #24]                  /* memory single.duo:17 */
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [r12, #28]                 /* memory */
+    eor.w r2, r2, r7
+    eor.w r6, r6, r0
+    ldr r7, [sp, #180]                  /* spill single.duo:22 */
+    eor.w r4, r4, r7
+    eor.w r0, r0, r9                    /* single.duo:21 */
+    ldr r9, [sp, #0]                    /* clear single.duo:22 */
+    ldr r9, [sp, #184]                  /* spill */
+    eor.w r6, r6, r9
+    ldr r5, [r12, #28]                  /* memory single.duo:17 */
     str lr, [sp, #200]                  /* spill */
-    str r6, [sp, #204]                  /* spill */
-    str r12, [sp, #208]                 /* spill */
-    str r3, [sp, #212]                  /* spill */
+    str r12, [sp, #204]                 /* spill */
+    str r3, [sp, #208]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #216]                  /* spill */
-    str r10, [sp, #220]                 /* spill */
+    str r1, [sp, #212]                  /* spill */
+    str r5, [sp, #216]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [sp, #224]                  /* spill */
-    str r11, [sp, #228]                 /* spill */
+    str r11, [sp, #220]                 /* spill */
+    str r10, [sp, #224]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r9, [sp, #232]                  /* spill */
-    str r0, [sp, #236]                  /* spill */
+    str r8, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #240]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     mov r0, r4                          /* spill */
-    mov r2, r6                          /* spill */
-    str r0, [sp, #8]                    /* spill */
-    orr.w r0, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r7, [sp, #12]                   /* spill */
-    mov r5, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #12]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r7                          /* spill */
+    mov r1, r6                          /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #204]                  /* spill single.duo:23 */
-    add.w r3, lr, #4                    /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
     ldr r2, [sp, #188]                  /* spill single.duo:22 */
     eor.w r0, r2, r0
-    ldr r2, [sp, #240]                  /* spill single.duo:23 */
+    ldr r2, [sp, #236]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
-    eor.w r1, r4, r1, ror #30
-    ldr r4, [sp, #192]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
-    ldr r4, [sp, #236]                  /* spill single.duo:23 */
-    eor.w r4, r4, r1
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    eor.w r1, r3, r1, ror #30
+    ldr r3, [sp, #192]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
+    ldr r3, [sp, #232]                  /* spill single.duo:23 */
+    eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #188]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #192]                  /* spill */
     mov r0, r2                          /* spill */
-    mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r4                          /* spill */
-    str r1, [sp, #12]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
+    mov r1, r3                          /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
@@ -1031,137 +1006,82 @@ duo_rounds.2:
     eor.w r0, r2, r0
     ldr r2, [sp, #188]                  /* spill single.duo:21 */
     eor.w r3, r2, r0
-    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    orr.w r4, lr, lr                    /* clear single.duo:10 */
+    eor.w r4, r1, r1, ror #8
     eor.w r1, r1, r4, ror #16           /* single.duo:11 */
     eor.w r1, r4, r1, ror #30
     ldr r4, [sp, #184]                  /* spill single.duo:23 */
     eor.w r1, r4, r1
-    ldr r4, [sp, #232]                  /* spill single.duo:21 */
+    ldr r4, [sp, #228]                  /* spill single.duo:21 */
     eor.w r4, r3, r4
     ldr r5, [sp, #192]                  /* spill */
     eor.w r6, r5, r1
-    ldr r7, [sp, #224]                  /* spill */
+    ldr r7, [sp, #220]                  /* spill */
     eor.w r3, r3, r7
-    ldr r7, [sp, #228]                  /* spill */
+    ldr r7, [sp, #224]                  /* spill */
     eor.w r7, r7, r6
-    ldr r8, [sp, #216]                  /* spill single.duo:22 */
+    ldr r8, [sp, #212]                  /* spill single.duo:22 */
     eor.w r4, r4, r8
-    ldr r9, [sp, #220]                  /* spill single.duo:21 */
+    ldr r9, [sp, #216]                  /* spill single.duo:21 */
     eor.w r6, r6, r9
-    ldr r9, [sp, #212]                  /* spill single.duo:22 */
+    ldr r9, [sp, #208]                  /* spill single.duo:22 */
     eor.w r7, r7, r9
-    ldr lr, [sp, #204]                  /* spill */
-    add.w r10, lr, #8                   /* control */
     str r0, [sp, #180]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #184]                  /* spill */
-    str r6, [sp, #220]                  /* spill */
+    str r6, [sp, #216]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r3, [sp, #224]                  /* spill */
+    str r3, [sp, #220]                  /* spill */
     mov r0, r4                          /* spill */
-    mov r2, r10                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r7                          /* spill */
-    str r1, [sp, #12]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #204]                  /* spill single.duo:23 */
-    add.w r3, lr, #12                   /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
     ldr r2, [sp, #172]                  /* spill single.duo:22 */
     eor.w r0, r2, r0
-    ldr r2, [sp, #224]                  /* spill single.duo:23 */
+    ldr r2, [sp, #220]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
-    eor.w r1, r4, r1, ror #30
-    ldr r4, [sp, #176]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
-    ldr r4, [sp, #220]                  /* spill single.duo:23 */
-    eor.w r4, r4, r1
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    eor.w r1, r3, r1, ror #30
+    ldr r3, [sp, #176]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
+    ldr r3, [sp, #216]                  /* spill single.duo:23 */
+    eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #172]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #176]                  /* spill */
     mov r0, r2                          /* spill */
-    mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r4                          /* spill */
-    str r1, [sp, #12]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
+    mov r1, r3                          /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #208]                  /* spill single.duo:15 */
+    ldr lr, [sp, #204]                  /* spill single.duo:15 */
     add.w r12, lr, #32                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
-    add.w r6, lr, #16                   /* control */
     ldr lr, [sp, #200]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #216]                  /* spill single.duo:23 */
+    ldr r2, [sp, #212]                  /* spill single.duo:23 */
     eor.w r0, r2, r0
     orr.w lr, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r1, r1, ror #8
     eor.w r1, r1, r2, ror #16           /* single.duo:11 */
     eor.w r1, r2, r1, ror #30
     ldr r2, [sp, #0]                    /* clear single.duo:23 */
-    ldr r2, [sp, #212]                  /* spill */
+    ldr r2, [sp, #208]                  /* spill */
     eor.w r3, r2, r1
     orr.w lr, lr, lr                    /* clear */
     mov r1, r0                          /* spill */
@@ -1173,12 +1093,13 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.2, . - duo_rounds.2
+    duo_record duo_rounds.2, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
+ * 22260 modelled cycles, 280 stack bytes, 3262 code bytes
+ * interrupts wait for at most 718 modelled cycles
+ * 20411 instructions run: 13476 logic, 4672 spill, 1961 clear, 226 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -1187,9 +1108,9 @@ duo_rounds.2:
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:14 */
-    sub.w sp, sp, #232                  /* control */
+    sub.w sp, sp, #228                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
+    add.w r12, sp, #4                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_sm4_encrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
@@ -1218,9 +1139,9 @@ duo_sm4_encrypt_block:
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r7, [r3, #0]                    /* memory boundary.duo:5 */
     ldr r1, [r3, #4]                    /* memory */
-    and.w r7, r12, #0xff00ff            /* words.duo:4 */
+    and.w r8, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
     and.w r11, r6, #0xff00ff
@@ -1228,25 +1149,25 @@ duo_sm4_encrypt_block:
     and.w r4, r4, #0xff00ff00
     and.w r5, r5, #0xff00ff00
     and.w r6, r6, #0xff00ff00
-    eor.w r7, r7, r12, ror #16
+    eor.w r8, r8, r12, ror #16
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
+    eor.w r8, r7, r8, ror #8            /* boundary.duo:5 */
     eor.w r4, r1, r4, ror #8
     ldr r9, [r3, #8]                    /* memory */
     ldr r10, [r3, #12]                  /* memory */
-    eor.w r5, r9, r5, ror #8
-    eor.w r6, r10, r6, ror #8
-    add.w r3, r3, #16                   /* control */
-    str r0, [sp, #244]                  /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r6                          /* spill */
+    eor.w r3, r9, r5, ror #8
+    eor.w r5, r10, r6, ror #8
+    str r0, [sp, #240]                  /* spill */
+    mov r6, r8                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r10                         /* spill */
     mov r12, r2                         /* spill */
     mov r2, r9                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r10                         /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, r8                          /* spill */
     bl duo_rounds.2                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1278,7 +1199,7 @@ duo_reveal.3:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:15 */
+    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:15 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
@@ -1303,8 +1224,7 @@ duo_reveal.3:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
+    add.w r12, sp, #52                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_sm4_encrypt_block_leave:
     str lr, [r12, #0]                   /* clear */
@@ -1324,25 +1244,25 @@ duo_reveal.3:
     bne.w .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #248                  /* control */
+    add.w sp, sp, #244                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
-    orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #172]                  /* spill */
     str r4, [sp, #180]                  /* spill */
-    str r7, [sp, #188]                  /* spill */
+    str r6, [sp, #188]                  /* spill */
     str lr, [sp, #196]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #176]                  /* spill */
     str r5, [sp, #184]                  /* spill */
-    str r8, [sp, #192]                  /* spill */
+    str r7, [sp, #192]                  /* spill */
     mov.w lr, #8                        /* control */
 .Lduo_rounds.4_1:
     orr.w r0, lr, lr                    /* clear single.duo:21 */
@@ -1351,130 +1271,77 @@ duo_rounds.4:
     ldr r4, [r12, #248]                 /* memory single.duo:17 */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [sp, #176]                  /* spill */
-    ldr r7, [r12, #252]                 /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r12, #240]                 /* memory */
-    ldr r9, [r12, #224]                 /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r12, #244]                /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r12, #228]                /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r12, #252]                 /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r12, #240]                 /* memory */
+    ldr r8, [r12, #224]                 /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r12, #244]                 /* memory */
+    ldr r10, [r12, #228]                /* memory */
+    ldr r11, [r12, #232]                /* memory */
     eor.w r4, r2, r4                    /* single.duo:21 */
     eor.w r0, r5, r3
-    eor.w r7, r0, r7
-    eor.w r2, r8, r2
-    ldr r8, [sp, #180]                  /* spill single.duo:22 */
-    eor.w r4, r4, r8
-    eor.w r0, r0, r10                   /* single.duo:21 */
-    ldr r10, [sp, #0]                   /* clear single.duo:22 */
-    ldr r10, [sp, #184]                 /* spill */
-    eor.w r7, r7, r10
-    ldr r5, [r12, #232]                 /* memory single.duo:17 */
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [r12, #236]                /* memory */
+    eor.w r2, r2, r7
+    eor.w r6, r6, r0
+    ldr r7, [sp, #180]                  /* spill single.duo:22 */
+    eor.w r4, r4, r7
+    eor.w r0, r0, r9                    /* single.duo:21 */
+    ldr r9, [sp, #0]                    /* clear single.duo:22 */
+    ldr r9, [sp, #184]                  /* spill */
+    eor.w r6, r6, r9
+    ldr r5, [r12, #236]                 /* memory single.duo:17 */
     str lr, [sp, #200]                  /* spill */
-    str r6, [sp, #204]                  /* spill */
-    str r12, [sp, #208]                 /* spill */
-    str r3, [sp, #212]                  /* spill */
+    str r12, [sp, #204]                 /* spill */
+    str r3, [sp, #208]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #216]                  /* spill */
-    str r11, [sp, #220]                 /* spill */
+    str r1, [sp, #212]                  /* spill */
+    str r10, [sp, #216]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r9, [sp, #224]                  /* spill */
-    str r10, [sp, #228]                 /* spill */
+    str r8, [sp, #220]                  /* spill */
+    str r5, [sp, #224]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [sp, #232]                  /* spill */
-    str r0, [sp, #236]                  /* spill */
+    str r11, [sp, #228]                 /* spill */
+    str r0, [sp, #232]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #240]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     mov r0, r4                          /* spill */
-    mov r2, r6                          /* spill */
-    str r0, [sp, #8]                    /* spill */
-    orr.w r0, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r7, [sp, #12]                   /* spill */
-    mov r5, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #12]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r7                          /* spill */
+    mov r1, r6                          /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #204]                  /* spill single.duo:23 */
-    add.w r3, lr, #4                    /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
     ldr r2, [sp, #188]                  /* spill single.duo:22 */
     eor.w r0, r2, r0
-    ldr r2, [sp, #240]                  /* spill single.duo:23 */
+    ldr r2, [sp, #236]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
-    eor.w r1, r4, r1, ror #30
-    ldr r4, [sp, #192]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
-    ldr r4, [sp, #236]                  /* spill single.duo:23 */
-    eor.w r4, r4, r1
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    eor.w r1, r3, r1, ror #30
+    ldr r3, [sp, #192]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
+    ldr r3, [sp, #232]                  /* spill single.duo:23 */
+    eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #188]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #192]                  /* spill */
     mov r0, r2                          /* spill */
-    mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r4                          /* spill */
-    str r1, [sp, #12]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
+    mov r1, r3                          /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
@@ -1482,137 +1349,82 @@ duo_rounds.4:
     eor.w r0, r2, r0
     ldr r2, [sp, #188]                  /* spill single.duo:21 */
     eor.w r3, r2, r0
-    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
+    orr.w r4, lr, lr                    /* clear single.duo:10 */
+    eor.w r4, r1, r1, ror #8
     eor.w r1, r1, r4, ror #16           /* single.duo:11 */
     eor.w r1, r4, r1, ror #30
     ldr r4, [sp, #184]                  /* spill single.duo:23 */
     eor.w r1, r4, r1
-    ldr r4, [sp, #232]                  /* spill single.duo:21 */
+    ldr r4, [sp, #228]                  /* spill single.duo:21 */
     eor.w r4, r3, r4
     ldr r5, [sp, #192]                  /* spill */
     eor.w r6, r5, r1
-    ldr r7, [sp, #224]                  /* spill */
+    ldr r7, [sp, #220]                  /* spill */
     eor.w r3, r3, r7
-    ldr r7, [sp, #228]                  /* spill */
+    ldr r7, [sp, #224]                  /* spill */
     eor.w r7, r7, r6
-    ldr r8, [sp, #216]                  /* spill single.duo:22 */
+    ldr r8, [sp, #212]                  /* spill single.duo:22 */
     eor.w r4, r4, r8
-    ldr r9, [sp, #220]                  /* spill single.duo:21 */
+    ldr r9, [sp, #216]                  /* spill single.duo:21 */
     eor.w r6, r6, r9
-    ldr r9, [sp, #212]                  /* spill single.duo:22 */
+    ldr r9, [sp, #208]                  /* spill single.duo:22 */
     eor.w r7, r7, r9
-    ldr lr, [sp, #204]                  /* spill */
-    add.w r10, lr, #8                   /* control */
     str r0, [sp, #180]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #184]                  /* spill */
-    str r6, [sp, #220]                  /* spill */
+    str r6, [sp, #216]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r3, [sp, #224]                  /* spill */
+    str r3, [sp, #220]                  /* spill */
     mov r0, r4                          /* spill */
-    mov r2, r10                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r7                          /* spill */
-    str r1, [sp, #12]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #204]                  /* spill single.duo:23 */
-    add.w r3, lr, #12                   /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
     ldr r2, [sp, #172]                  /* spill single.duo:22 */
     eor.w r0, r2, r0
-    ldr r2, [sp, #224]                  /* spill single.duo:23 */
+    ldr r2, [sp, #220]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    eor.w r4, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
-    eor.w r1, r4, r1, ror #30
-    ldr r4, [sp, #176]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
-    ldr r4, [sp, #220]                  /* spill single.duo:23 */
-    eor.w r4, r4, r1
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    eor.w r1, r3, r1, ror #30
+    ldr r3, [sp, #176]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
+    ldr r3, [sp, #216]                  /* spill single.duo:23 */
+    eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #172]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #176]                  /* spill */
     mov r0, r2                          /* spill */
-    mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r4                          /* spill */
-    str r1, [sp, #12]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
+    mov r1, r3                          /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
+    orr.w r2, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #208]                  /* spill single.duo:15 */
+    ldr lr, [sp, #204]                  /* spill single.duo:15 */
     sub.w r12, lr, #32                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
-    add.w r6, lr, #16                   /* control */
     ldr lr, [sp, #200]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     eor.w r0, r0, r2, ror #16           /* single.duo:11 */
     eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #216]                  /* spill single.duo:23 */
+    ldr r2, [sp, #212]                  /* spill single.duo:23 */
     eor.w r0, r2, r0
     orr.w lr, lr, lr                    /* clear single.duo:10 */
     eor.w r2, r1, r1, ror #8
     eor.w r1, r1, r2, ror #16           /* single.duo:11 */
     eor.w r1, r2, r1, ror #30
     ldr r2, [sp, #0]                    /* clear single.duo:23 */
-    ldr r2, [sp, #212]                  /* spill */
+    ldr r2, [sp, #208]                  /* spill */
     eor.w r3, r2, r1
     orr.w lr, lr, lr                    /* clear */
     mov r1, r0                          /* spill */
@@ -1624,12 +1436,13 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.4, . - duo_rounds.4
+    duo_record duo_rounds.4, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
+ * 22260 modelled cycles, 280 stack bytes, 3262 code bytes
+ * interrupts wait for at most 718 modelled cycles
+ * 20411 instructions run: 13476 logic, 4672 spill, 1961 clear, 226 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -1638,9 +1451,9 @@ duo_rounds.4:
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:18 */
-    sub.w sp, sp, #232                  /* control */
+    sub.w sp, sp, #228                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
+    add.w r12, sp, #4                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_sm4_decrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
@@ -1669,9 +1482,9 @@ duo_sm4_decrypt_block:
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r7, [r3, #0]                    /* memory boundary.duo:5 */
     ldr r1, [r3, #4]                    /* memory */
-    and.w r7, r12, #0xff00ff            /* words.duo:4 */
+    and.w r8, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
     and.w r11, r6, #0xff00ff
@@ -1679,25 +1492,25 @@ duo_sm4_decrypt_block:
     and.w r4, r4, #0xff00ff00
     and.w r5, r5, #0xff00ff00
     and.w r6, r6, #0xff00ff00
-    eor.w r7, r7, r12, ror #16
+    eor.w r8, r8, r12, ror #16
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
+    eor.w r8, r7, r8, ror #8            /* boundary.duo:5 */
     eor.w r4, r1, r4, ror #8
     ldr r9, [r3, #8]                    /* memory */
     ldr r10, [r3, #12]                  /* memory */
-    eor.w r5, r9, r5, ror #8
-    eor.w r6, r10, r6, ror #8
-    add.w r3, r3, #16                   /* control */
-    str r0, [sp, #244]                  /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r6                          /* spill */
+    eor.w r3, r9, r5, ror #8
+    eor.w r5, r10, r6, ror #8
+    str r0, [sp, #240]                  /* spill */
+    mov r6, r8                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r10                         /* spill */
     mov r12, r2                         /* spill */
     mov r2, r9                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r10                         /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, r8                          /* spill */
     bl duo_rounds.4                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1729,7 +1542,7 @@ duo_reveal.7:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:19 */
+    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:19 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
@@ -1754,8 +1567,7 @@ duo_reveal.7:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
+    add.w r12, sp, #52                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_sm4_decrypt_block_leave:
     str lr, [r12, #0]                   /* clear */
@@ -1775,17 +1587,18 @@ duo_reveal.7:
     bne.w .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #248                  /* control */
+    add.w sp, sp, #244                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
- * interrupts wait for at most 740 modelled cycles
- * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
+ * 22305 modelled cycles, 280 stack bytes, 3396 code bytes
+ * interrupts wait for at most 734 modelled cycles
+ * 20442 instructions run: 13504 logic, 4671 spill, 1961 clear, 226 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -1794,9 +1607,9 @@ duo_reveal.7:
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:22 */
-    sub.w sp, sp, #236                  /* control */
+    sub.w sp, sp, #232                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
+    add.w r12, sp, #4                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_sm4_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -1821,56 +1634,57 @@ duo_sm4_encrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [r0, #0]                    /* memory words.duo:4 */
-    ldr r12, [r0, #8]                   /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    and.w r6, r3, #0xff00ff
+    ldr r2, [r0, #0]                    /* memory words.duo:4 */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    and.w r5, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r5, r2, ror #16
+    ror.w r6, r2, #8
+    and.w r2, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r6, r3, ror #16
-    ror.w r7, r3, #8
+    eor.w r2, r2, r3, ror #16
     and.w r3, r12, #0xff00ff
-    and.w r6, r12, #0xff00ff00
-    eor.w r3, r3, r6, ror #16
-    and.w r6, r4, #0xff00ff
+    and.w r5, r12, #0xff00ff00
+    eor.w r3, r3, r5, ror #16
+    ror.w r7, r3, #8
+    ror.w r2, r2, #8
+    and.w r3, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r4, r6, r4, ror #16
-    ror.w r8, r4, #8
-    ror.w r4, r3, #8
-    and.w r6, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    ldr r3, [r0, #16]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
     ldr r12, [r0, #24]                  /* memory */
-    ldr r9, [r0, #20]                   /* memory */
-    and.w r10, r3, #0xff00ff
-    and.w r3, r3, #0xff00ff00
-    eor.w r3, r10, r3, ror #16
-    eor.w r5, r6, r5, ror #16
-    ror.w r5, r5, #8
+    ldr r8, [r0, #20]                   /* memory */
+    and.w r9, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r9, r5, ror #16
+    eor.w r3, r3, r4, ror #16
     ror.w r3, r3, #8
-    and.w r6, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    and.w r10, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r10, r10, r12, ror #16
-    eor.w r6, r6, r9, ror #16
-    ror.w r6, r6, #8
-    ror.w r9, r10, #8
-    ldr r11, [r0, #28]                  /* memory */
-    and.w r12, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
+    ror.w r4, r5, #8
+    and.w r10, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    and.w r5, r12, #0xff00ff
+    and.w r9, r12, #0xff00ff00
+    eor.w r5, r5, r9, ror #16
+    eor.w r8, r10, r8, ror #16
+    ror.w r8, r8, #8
+    ror.w r5, r5, #8
+    ldr r10, [r0, #28]                  /* memory */
+    and.w r9, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r12, r11, ror #16
-    ror.w r11, r11, #8
-    str r0, [sp, #244]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r11                         /* spill */
+    eor.w r9, r9, r10, ror #16
+    ror.w r9, r9, #8
+    str r0, [sp, #240]                  /* spill */
+    mov r0, r4                          /* spill */
+    mov r4, r2                          /* spill */
     mov r12, r1                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r9                          /* spill */
-    mov r9, r2                          /* spill */
-    mov r2, r6                          /* spill */
-    mov r6, r9                          /* spill */
+    mov r2, r8                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r9                          /* spill */
     bl duo_rounds.2                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1880,7 +1694,7 @@ duo_sm4_encrypt_shares:
     ldr r1, [sp, #172]                  /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:23 */
+    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:23 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
@@ -1936,8 +1750,7 @@ duo_sm4_encrypt_shares:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
+    add.w r12, sp, #52                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_sm4_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -1957,17 +1770,18 @@ duo_sm4_encrypt_shares:
     bne.w .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #248                  /* control */
+    add.w sp, sp, #244                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
- * interrupts wait for at most 740 modelled cycles
- * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
+ * 22305 modelled cycles, 280 stack bytes, 3396 code bytes
+ * interrupts wait for at most 734 modelled cycles
+ * 20442 instructions run: 13504 logic, 4671 spill, 1961 clear, 226 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -1976,9 +1790,9 @@ duo_sm4_encrypt_shares:
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:26 */
-    sub.w sp, sp, #236                  /* control */
+    sub.w sp, sp, #232                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
+    add.w r12, sp, #4                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_sm4_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -2003,56 +1817,57 @@ duo_sm4_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [r0, #0]                    /* memory words.duo:4 */
-    ldr r12, [r0, #8]                   /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    and.w r6, r3, #0xff00ff
+    ldr r2, [r0, #0]                    /* memory words.duo:4 */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    and.w r5, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r5, r2, ror #16
+    ror.w r6, r2, #8
+    and.w r2, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r6, r3, ror #16
-    ror.w r7, r3, #8
+    eor.w r2, r2, r3, ror #16
     and.w r3, r12, #0xff00ff
-    and.w r6, r12, #0xff00ff00
-    eor.w r3, r3, r6, ror #16
-    and.w r6, r4, #0xff00ff
+    and.w r5, r12, #0xff00ff00
+    eor.w r3, r3, r5, ror #16
+    ror.w r7, r3, #8
+    ror.w r2, r2, #8
+    and.w r3, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r4, r6, r4, ror #16
-    ror.w r8, r4, #8
-    ror.w r4, r3, #8
-    and.w r6, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    ldr r3, [r0, #16]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
     ldr r12, [r0, #24]                  /* memory */
-    ldr r9, [r0, #20]                   /* memory */
-    and.w r10, r3, #0xff00ff
-    and.w r3, r3, #0xff00ff00
-    eor.w r3, r10, r3, ror #16
-    eor.w r5, r6, r5, ror #16
-    ror.w r5, r5, #8
+    ldr r8, [r0, #20]                   /* memory */
+    and.w r9, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r9, r5, ror #16
+    eor.w r3, r3, r4, ror #16
     ror.w r3, r3, #8
-    and.w r6, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    and.w r10, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r10, r10, r12, ror #16
-    eor.w r6, r6, r9, ror #16
-    ror.w r6, r6, #8
-    ror.w r9, r10, #8
-    ldr r11, [r0, #28]                  /* memory */
-    and.w r12, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
+    ror.w r4, r5, #8
+    and.w r10, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    and.w r5, r12, #0xff00ff
+    and.w r9, r12, #0xff00ff00
+    eor.w r5, r5, r9, ror #16
+    eor.w r8, r10, r8, ror #16
+    ror.w r8, r8, #8
+    ror.w r5, r5, #8
+    ldr r10, [r0, #28]                  /* memory */
+    and.w r9, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r12, r11, ror #16
-    ror.w r11, r11, #8
-    str r0, [sp, #244]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r11                         /* spill */
+    eor.w r9, r9, r10, ror #16
+    ror.w r9, r9, #8
+    str r0, [sp, #240]                  /* spill */
+    mov r0, r4                          /* spill */
+    mov r4, r2                          /* spill */
     mov r12, r1                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r9                          /* spill */
-    mov r9, r2                          /* spill */
-    mov r2, r6                          /* spill */
-    mov r6, r9                          /* spill */
+    mov r2, r8                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r9                          /* spill */
     bl duo_rounds.4                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2062,7 +1877,7 @@ duo_sm4_decrypt_shares:
     ldr r1, [sp, #172]                  /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #244]                  /* spill duo_sm4.duo:27 */
+    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:27 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
@@ -2118,8 +1933,7 @@ duo_sm4_decrypt_shares:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
+    add.w r12, sp, #52                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_sm4_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -2139,11 +1953,12 @@ duo_sm4_decrypt_shares:
     bne.w .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #248                  /* control */
+    add.w sp, sp, #244                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -2201,6 +2016,7 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
@@ -3003,6 +2819,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3351,6 +3168,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3699,6 +3517,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
@@ -3822,6 +3641,7 @@ duo_transpose.12:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.12, . - duo_transpose.12
+    duo_record duo_transpose.12, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4296,6 +4116,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+    duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words"
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4770,6 +4591,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
+    duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -4780,6 +4602,7 @@ duo_table.0:
     .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
     .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -4787,3 +4610,6 @@ duo_table.0:
 duo_table.1:
     .word 0x75757575, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x75757575
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
+
+    .purgem duo_record

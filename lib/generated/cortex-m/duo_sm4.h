@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A3237323F52F10E5_H
-#define DUO_GENERATED_A3237323F52F10E5_H
+#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
+#define DUO_GENERATED_C2DA19345D6AB5F5_H
 
 #include <stdint.h>
 
@@ -17,65 +17,65 @@
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 23637 modelled cycles, 260 stack bytes, 2954 code bytes
- * interrupts wait for at most 777 modelled cycles
- * 21529 instructions run: 13540 logic, 5190 spill, 2042 clear, 557 control, 200 memory
+ * 23864 modelled cycles, 260 stack bytes, 2972 code bytes
+ * interrupts wait for at most 734 modelled cycles
+ * 21721 instructions run: 13540 logic, 5286 spill, 2170 clear, 557 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 64
+#define DUO_SM4_EXPAND_RANDOM_WORDS 32
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
+ * 22260 modelled cycles, 280 stack bytes, 3262 code bytes
+ * interrupts wait for at most 718 modelled cycles
+ * 20411 instructions run: 13476 logic, 4672 spill, 1961 clear, 226 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 36
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22327 modelled cycles, 284 stack bytes, 3498 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20413 instructions run: 13476 logic, 4647 spill, 1923 clear, 259 control, 108 memory
+ * 22260 modelled cycles, 280 stack bytes, 3262 code bytes
+ * interrupts wait for at most 718 modelled cycles
+ * 20411 instructions run: 13476 logic, 4672 spill, 1961 clear, 226 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 36
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
- * interrupts wait for at most 740 modelled cycles
- * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
+ * 22305 modelled cycles, 280 stack bytes, 3396 code bytes
+ * interrupts wait for at most 734 modelled cycles
+ * 20442 instructions run: 13504 logic, 4671 spill, 1961 clear, 226 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 284 stack bytes, 3624 code bytes
- * interrupts wait for at most 740 modelled cycles
- * 20443 instructions run: 13504 logic, 4647 spill, 1922 clear, 258 control, 112 memory
+ * 22305 modelled cycles, 280 stack bytes, 3396 code bytes
+ * interrupts wait for at most 734 modelled cycles
+ * 20442 instructions run: 13504 logic, 4671 spill, 1961 clear, 226 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 

@@ -10,6 +10,27 @@
     .syntax unified
     .thumb
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -259,6 +280,7 @@ duo_remask.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_remask.0, . - duo_remask.0
+    duo_record duo_remask.0, "routine"
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -301,6 +323,7 @@ duo_speck64_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_remask, . - duo_speck64_remask
+    duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words"
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -513,6 +536,7 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
+    duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 4
     .balign 4
@@ -554,8 +578,7 @@ duo_rounds.3:
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.3_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r0, r1, r0, ror #8
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     orr.w r5, lr, lr                    /* clear */
     and.w r5, r1, r0
     orr.w r6, lr, lr                    /* clear */
@@ -735,12 +758,13 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2702 modelled cycles, 80 stack bytes, 1648 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 2520 instructions run: 1852 logic, 370 clear, 193 memory, 78 control, 27 spill
+ * 2689 modelled cycles, 80 stack bytes, 1644 code bytes
+ * interrupts wait for at most 922 modelled cycles
+ * 2507 instructions run: 1852 logic, 357 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -809,6 +833,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
+    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.0, duo_reveal.1
 
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
     .balign 4
@@ -850,8 +875,7 @@ duo_rounds.5:
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.5_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r0, r1, r0, ror #8
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     orr.w r5, lr, lr                    /* clear */
     and.w r5, r1, r0
     orr.w r6, lr, lr                    /* clear */
@@ -1031,12 +1055,13 @@ duo_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.5, . - duo_rounds.5
+    duo_record duo_rounds.5, "routine"
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2457 modelled cycles, 68 stack bytes, 940 code bytes
- * interrupts wait for at most 923 modelled cycles
- * 2308 instructions run: 1798 logic, 353 clear, 76 control, 58 memory, 23 spill
+ * 2444 modelled cycles, 68 stack bytes, 936 code bytes
+ * interrupts wait for at most 918 modelled cycles
+ * 2295 instructions run: 1798 logic, 340 clear, 76 control, 58 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -1091,12 +1116,13 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
+    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.2, duo_reveal.3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2459 modelled cycles, 68 stack bytes, 952 code bytes
- * interrupts wait for at most 925 modelled cycles
- * 2311 instructions run: 1794 logic, 358 clear, 76 control, 60 memory, 23 spill
+ * 2446 modelled cycles, 68 stack bytes, 948 code bytes
+ * interrupts wait for at most 920 modelled cycles
+ * 2298 instructions run: 1794 logic, 345 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1152,6 +1178,7 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
+    duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -1265,17 +1292,18 @@ duo_transpose_in_place.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
+    duo_record duo_transpose_in_place.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
     mov.w r3, #2                        /* control */
-.Lduo_enter.9_3:
+.Lduo_enter.9_1:
     mov.w r12, #8                       /* control */
     mov r4, r0                          /* spill */
     add.w r5, sp, #56                   /* control */
-.Lduo_enter.9_4:
+.Lduo_enter.9_2:
     ldr r6, [r0, #0]                    /* memory batch.duo:33 */
     str r6, [r5, #0]                    /* memory */
     subs.w r12, r12, #1                 /* control */
@@ -1287,7 +1315,7 @@ duo_enter.9:
     str r6, [r5, #12]                   /* memory */
     add.w r0, r0, #32                   /* control */
     add.w r5, r5, #16                   /* control */
-    bne.w .Lduo_enter.9_4               /* control */
+    bne.w .Lduo_enter.9_2               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w r9, lr, lr                    /* clear */
@@ -1328,7 +1356,7 @@ duo_enter.9:
     ldr r8, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_enter.9_5:
+.Lduo_enter.9_3:
     ldr r8, [r7, #0]                    /* memory batch.duo:35 */
     ldr r12, [r0, #0]                   /* memory */
     str r12, [r1, #4]                   /* memory */
@@ -1353,7 +1381,7 @@ duo_enter.9:
     str r8, [r1, #24]                   /* memory */
     add.w r1, r1, #32                   /* control */
     add.w r0, r0, #16                   /* control */
-    bne.w .Lduo_enter.9_5               /* control */
+    bne.w .Lduo_enter.9_3               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r0, r2, #4                    /* control batch.duo:27 */
@@ -1361,13 +1389,14 @@ duo_enter.9:
     add.w r1, r4, #128                  /* control */
     subs.w r3, r5, #1                   /* control */
     mov lr, r6                          /* spill */
-    bne.w .Lduo_enter.9_3               /* control */
+    bne.w .Lduo_enter.9_1               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx r6                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_enter.9, . - duo_enter.9
+    duo_record duo_enter.9, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
@@ -2302,17 +2331,18 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
     mov.w r2, #2                        /* control */
-.Lduo_leave.11_3:
+.Lduo_leave.11_1:
     mov.w r3, #8                        /* control */
     mov r12, r0                         /* spill */
     add.w r4, sp, #52                   /* control */
-.Lduo_leave.11_4:
+.Lduo_leave.11_2:
     ldr r5, [r0, #0]                    /* memory batch.duo:47 */
     ldr r6, [r0, #8]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
@@ -2338,7 +2368,7 @@ duo_reveal.7:
     str r5, [r4, #12]                   /* memory */
     add.w r0, r0, #32                   /* control */
     add.w r4, r4, #16                   /* control */
-    bne.w .Lduo_leave.11_4              /* control */
+    bne.w .Lduo_leave.11_2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov r8, lr                          /* clear */
@@ -2384,7 +2414,7 @@ duo_reveal.7:
     ldr r6, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_leave.11_5:
+.Lduo_leave.11_3:
     ldr r6, [r5, #0]                    /* memory batch.duo:50 */
     str r6, [r0, #0]                    /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -2396,20 +2426,21 @@ duo_reveal.7:
     str r6, [r0, #24]                   /* memory */
     add.w r5, r5, #16                   /* control batch.duo:49 */
     add.w r0, r0, #32                   /* control */
-    bne.w .Lduo_leave.11_5              /* control */
+    bne.w .Lduo_leave.11_3              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r0, r1, #256                  /* control batch.duo:41 */
     add.w r1, r2, #4                    /* control */
     subs.w r2, r3, #1                   /* control */
     mov lr, r4                          /* spill */
-    bne.w .Lduo_leave.11_3              /* control */
+    bne.w .Lduo_leave.11_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx r4                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2559,6 +2590,7 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
@@ -2781,6 +2813,7 @@ duo_transpose_in_place.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
+    duo_record duo_transpose_in_place.13, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
     .balign 4
@@ -2797,12 +2830,12 @@ duo_enter.14:
     orr.w lr, lr, lr                    /* clear */
     str lr, [sp, #40]                   /* spill */
     mov.w lr, #2                        /* control */
-.Lduo_enter.14_2:
+.Lduo_enter.14_1:
     mov.w r2, #16                       /* control */
     mov r3, r1                          /* spill */
     mov r12, r0                         /* spill */
     ldr r4, [sp, #40]                   /* spill */
-.Lduo_enter.14_3:
+.Lduo_enter.14_2:
     ldr r5, [r0, #0]                    /* memory batch.duo:29 */
     str r5, [r1, #0]                    /* memory */
     subs.w r2, r2, #1                   /* control */
@@ -2816,7 +2849,7 @@ duo_enter.14:
     str r5, [r1, #8]                    /* memory */
     add.w r0, r0, #32                   /* control */
     add.w r1, r1, #16                   /* control */
-    bne.w .Lduo_enter.14_3              /* control */
+    bne.w .Lduo_enter.14_2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str r4, [sp, #40]                   /* spill */
@@ -2847,7 +2880,7 @@ duo_enter.14:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_enter.14_2              /* control */
+    bne.w .Lduo_enter.14_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r4, [sp, #40]                   /* spill */
@@ -2855,13 +2888,14 @@ duo_enter.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_enter.14, . - duo_enter.14
+    duo_record duo_enter.14, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .type duo_leave.15, %function
 duo_leave.15:
     mov.w r2, #2                        /* control */
-.Lduo_leave.15_2:
+.Lduo_leave.15_1:
     str lr, [sp, #40]                   /* spill */
     str r2, [sp, #44]                   /* spill */
     str r1, [sp, #48]                   /* spill */
@@ -2890,7 +2924,7 @@ duo_leave.15:
     ldr r6, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_leave.15_3:
+.Lduo_leave.15_2:
     ldr r6, [r0, #0]                    /* memory batch.duo:44 */
     str r6, [r1, #0]                    /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -2904,20 +2938,21 @@ duo_leave.15:
     str r6, [r1, #16]                   /* memory */
     add.w r0, r0, #16                   /* control */
     add.w r1, r1, #32                   /* control */
-    bne.w .Lduo_leave.15_3              /* control */
+    bne.w .Lduo_leave.15_2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r0, r2, #256                  /* control batch.duo:41 */
     add.w r1, r3, #8                    /* control */
     subs.w r2, r4, #1                   /* control */
     mov lr, r5                          /* spill */
-    bne.w .Lduo_leave.15_2              /* control */
+    bne.w .Lduo_leave.15_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx r5                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_leave.15, . - duo_leave.15
+    duo_record duo_leave.15, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3059,6 +3094,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
     .balign 4
@@ -3297,6 +3333,7 @@ duo_rounds.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.17, . - duo_rounds.17
+    duo_record duo_rounds.17, "routine"
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3372,6 +3409,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.8, duo_reveal.9
 
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
     .balign 4
@@ -3414,8 +3452,7 @@ duo_rounds.19:
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
 .Lduo_rounds.19_1:
-    orr.w r5, lr, lr                    /* clear speck.duo:13 */
-    ldr r5, [r0, #200]                  /* memory */
+    ldr r5, [r0, #200]                  /* memory speck.duo:13 */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #204]                  /* memory */
@@ -3611,12 +3648,13 @@ duo_rounds.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.19, . - duo_rounds.19
+    duo_record duo_rounds.19, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2716 modelled cycles, 68 stack bytes, 1016 code bytes
- * interrupts wait for at most 817 modelled cycles
- * 2553 instructions run: 1928 logic, 452 clear, 84 control, 58 memory, 31 spill
+ * 2700 modelled cycles, 68 stack bytes, 1012 code bytes
+ * interrupts wait for at most 812 modelled cycles
+ * 2540 instructions run: 1928 logic, 439 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -3672,12 +3710,13 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.10, duo_reveal.11
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2718 modelled cycles, 68 stack bytes, 1024 code bytes
- * interrupts wait for at most 820 modelled cycles
- * 2555 instructions run: 1924 logic, 456 clear, 84 control, 60 memory, 31 spill
+ * 2702 modelled cycles, 68 stack bytes, 1020 code bytes
+ * interrupts wait for at most 815 modelled cycles
+ * 2542 instructions run: 1924 logic, 443 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
@@ -3733,6 +3772,7 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
+    duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
     .balign 4
@@ -4690,6 +4730,7 @@ duo_inverse_round.22:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.22, . - duo_inverse_round.22
+    duo_record duo_inverse_round.22, "routine"
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4840,6 +4881,7 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4982,6 +5024,7 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
+    duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5227,6 +5270,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
+    duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
     .balign 4
@@ -5524,6 +5568,7 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.26, . - duo_rounds.26
+    duo_record duo_rounds.26, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5598,6 +5643,7 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.12, duo_reveal.13
 
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
     .balign 4
@@ -5639,8 +5685,7 @@ duo_rounds.28:
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.28_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r0, r1, r0, ror #8
+    eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     and.w r5, r1, r0
     and.w r6, r0, r3, lsl #1
     eor.w r7, r0, r2, ror #8
@@ -5900,12 +5945,13 @@ duo_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.28, . - duo_rounds.28
+    duo_record duo_rounds.28, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2490 modelled cycles, 68 stack bytes, 1258 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2356 instructions run: 1867 logic, 342 clear, 64 control, 60 memory, 23 spill
+ * 2481 modelled cycles, 68 stack bytes, 1254 code bytes
+ * interrupts wait for at most 827 modelled cycles
+ * 2347 instructions run: 1867 logic, 333 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -5960,12 +6006,13 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2492 modelled cycles, 68 stack bytes, 1270 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2359 instructions run: 1863 logic, 347 clear, 64 control, 62 memory, 23 spill
+ * 2483 modelled cycles, 68 stack bytes, 1266 code bytes
+ * interrupts wait for at most 827 modelled cycles
+ * 2350 instructions run: 1863 logic, 338 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
@@ -6021,6 +6068,7 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
+    duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6170,6 +6218,7 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6311,6 +6360,7 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
+    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
     .balign 4
@@ -6634,6 +6684,7 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6709,6 +6760,7 @@ duo_reveal.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.16, duo_reveal.17
 
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
     .balign 4
@@ -6751,8 +6803,7 @@ duo_rounds.35:
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
 .Lduo_rounds.35_1:
-    orr.w r5, lr, lr                    /* clear speck.duo:13 */
-    ldr r5, [r0, #208]                  /* memory */
+    ldr r5, [r0, #208]                  /* memory speck.duo:13 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #212]                  /* memory */
     eor.w r5, r1, r5
@@ -7037,12 +7088,13 @@ duo_rounds.35:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.35, . - duo_rounds.35
+    duo_record duo_rounds.35, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2723 modelled cycles, 68 stack bytes, 1372 code bytes
- * interrupts wait for at most 908 modelled cycles
- * 2584 instructions run: 1993 logic, 444 clear, 64 control, 60 memory, 23 spill
+ * 2712 modelled cycles, 68 stack bytes, 1368 code bytes
+ * interrupts wait for at most 905 modelled cycles
+ * 2575 instructions run: 1993 logic, 435 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -7098,12 +7150,13 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2725 modelled cycles, 68 stack bytes, 1380 code bytes
- * interrupts wait for at most 907 modelled cycles
- * 2586 instructions run: 1989 logic, 448 clear, 64 control, 62 memory, 23 spill
+ * 2714 modelled cycles, 68 stack bytes, 1376 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 2577 instructions run: 1989 logic, 439 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
@@ -7159,6 +7212,7 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+    duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7309,6 +7363,7 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7451,3 +7506,6 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
+    duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
+
+    .purgem duo_record

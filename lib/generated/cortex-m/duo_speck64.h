@@ -44,9 +44,9 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2702 modelled cycles, 80 stack bytes, 1648 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 2520 instructions run: 1852 logic, 370 clear, 193 memory, 78 control, 27 spill
+ * 2689 modelled cycles, 80 stack bytes, 1644 code bytes
+ * interrupts wait for at most 922 modelled cycles
+ * 2507 instructions run: 1852 logic, 357 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -57,9 +57,9 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2457 modelled cycles, 68 stack bytes, 940 code bytes
- * interrupts wait for at most 923 modelled cycles
- * 2308 instructions run: 1798 logic, 353 clear, 76 control, 58 memory, 23 spill
+ * 2444 modelled cycles, 68 stack bytes, 936 code bytes
+ * interrupts wait for at most 918 modelled cycles
+ * 2295 instructions run: 1798 logic, 340 clear, 76 control, 58 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -70,9 +70,9 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2459 modelled cycles, 68 stack bytes, 952 code bytes
- * interrupts wait for at most 925 modelled cycles
- * 2311 instructions run: 1794 logic, 358 clear, 76 control, 60 memory, 23 spill
+ * 2446 modelled cycles, 68 stack bytes, 948 code bytes
+ * interrupts wait for at most 920 modelled cycles
+ * 2298 instructions run: 1794 logic, 345 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +120,9 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2716 modelled cycles, 68 stack bytes, 1016 code bytes
- * interrupts wait for at most 817 modelled cycles
- * 2553 instructions run: 1928 logic, 452 clear, 84 control, 58 memory, 31 spill
+ * 2700 modelled cycles, 68 stack bytes, 1012 code bytes
+ * interrupts wait for at most 812 modelled cycles
+ * 2540 instructions run: 1928 logic, 439 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -133,9 +133,9 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2718 modelled cycles, 68 stack bytes, 1024 code bytes
- * interrupts wait for at most 820 modelled cycles
- * 2555 instructions run: 1924 logic, 456 clear, 84 control, 60 memory, 31 spill
+ * 2702 modelled cycles, 68 stack bytes, 1020 code bytes
+ * interrupts wait for at most 815 modelled cycles
+ * 2542 instructions run: 1924 logic, 443 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -195,9 +195,9 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2490 modelled cycles, 68 stack bytes, 1258 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2356 instructions run: 1867 logic, 342 clear, 64 control, 60 memory, 23 spill
+ * 2481 modelled cycles, 68 stack bytes, 1254 code bytes
+ * interrupts wait for at most 827 modelled cycles
+ * 2347 instructions run: 1867 logic, 333 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -208,9 +208,9 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2492 modelled cycles, 68 stack bytes, 1270 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2359 instructions run: 1863 logic, 347 clear, 64 control, 62 memory, 23 spill
+ * 2483 modelled cycles, 68 stack bytes, 1266 code bytes
+ * interrupts wait for at most 827 modelled cycles
+ * 2350 instructions run: 1863 logic, 338 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -258,9 +258,9 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2723 modelled cycles, 68 stack bytes, 1372 code bytes
- * interrupts wait for at most 908 modelled cycles
- * 2584 instructions run: 1993 logic, 444 clear, 64 control, 60 memory, 23 spill
+ * 2712 modelled cycles, 68 stack bytes, 1368 code bytes
+ * interrupts wait for at most 905 modelled cycles
+ * 2575 instructions run: 1993 logic, 435 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -271,9 +271,9 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2725 modelled cycles, 68 stack bytes, 1380 code bytes
- * interrupts wait for at most 907 modelled cycles
- * 2586 instructions run: 1989 logic, 448 clear, 64 control, 62 memory, 23 spill
+ * 2714 modelled cycles, 68 stack bytes, 1376 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 2577 instructions run: 1989 logic, 439 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
