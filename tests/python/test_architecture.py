@@ -11,7 +11,10 @@ from duomask.machine.targets import ASSEMBLY_TARGETS
 PACKAGE = Path(duomask.__file__).parent
 SOURCES = {file.relative_to(PACKAGE): ast.parse(file.read_text()) for file in sorted(PACKAGE.rglob("*.py"))}
 # Each may import only from those before it.
-STAGES = "errors support machine ir lang proof results masking backend emit driver sim bench search cli".split()
+STAGES = (
+    *("errors", "support", "machine", "ir", "lang", "proof", "results", "masking", "backend", "emit"),
+    *("driver", "sim", "bench", "search", "cli"),
+)
 
 
 def imported(tree):

@@ -21,7 +21,7 @@ from duomask.machine.contract import Contract
 from duomask.machine.listing import Code
 from duomask.machine.listing.reader import read_listing
 from duomask.proof import cone
-from duomask.proof.evaluate import Evaluation, history
+from duomask.proof.evaluate import Unfolding, history
 from duomask.proof.inputs import Inputs
 
 ALGORITHMS = Path(__file__).resolve().parents[2] / "examples/printed/algorithms"
@@ -120,7 +120,7 @@ class Outcomes:
 
     def __init__(self, trace, numbers):
         inputs = Inputs(trace.signature, lambda place: numbers[place[0]])
-        self._space, self._words = inputs.space, Evaluation(inputs, trace.steps, concrete=True)
+        self._space, self._words = inputs.space, Unfolding(inputs, trace.steps, concrete=True)
 
     def _chance(self, bit):
         return abs((bit & 1) - cone.probability(self._space.cone(bit, plain=True)[0]))

@@ -11,7 +11,7 @@ from duomask.bench.kernels import listing_of
 from duomask.bench.measurement import Measurement, Site, generated_site
 from duomask.driver.api import Generated
 from duomask.errors import DuomaskError
-from duomask.machine.call import CallProcessor, Request
+from duomask.machine.call import CallProcessor, Invocation
 from duomask.machine.call.arguments import Argument, Output, Scratch, Secret
 from duomask.machine.call.caller import Knowledge, value_of
 from duomask.machine.cores.timing import Executed
@@ -44,7 +44,7 @@ def measure_function(
         raise DuomaskError("a message has at least one byte")
     firmware = firmware if isinstance(firmware, Firmware) else Firmware(firmware)
     sites = _Sites(firmware, assembly)
-    watch = _Watch(Request(firmware, function, arguments, ports=ports or {}, max_instructions=max_instructions))
+    watch = _Watch(Invocation(firmware, function, arguments, ports=ports or {}, max_instructions=max_instructions))
     drawn = 0 if within else watch.caller.random_bytes  # words drawn beforehand count for the whole call
     meters = watch.meters = [_Meter(name, firmware.address(name), drawn) for name in within or [function]]
     deque(watch.run(), maxlen=0)
@@ -106,7 +106,7 @@ class _Meter:
 class _Watch(CallProcessor):
     """Notes when each metered function is entered and left, and when interrupts wait."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Invocation) -> None:
         super().__init__(request, request.firmware.core.pipeline, None, Knowledge.EVERYTHING)
         self.meters: list[_Meter] = []
         self._waits: list[int | None] = []  # for each instruction in a wait, where that wait started

@@ -7,7 +7,7 @@ from dataclasses import replace
 from duomask.driver.inspection import Inspector, Linked
 from duomask.emit.report import Report
 from duomask.errors import DuomaskError, Position
-from duomask.machine.call import MAX_INSTRUCTIONS, Request
+from duomask.machine.call import MAX_INSTRUCTIONS, Invocation
 from duomask.machine.call.arguments import Argument
 from duomask.machine.cores import CoreChoice
 from duomask.machine.elf import Firmware
@@ -51,7 +51,7 @@ def verify_firmware(
         options = Options(target, leakage or "pipeline", probe or "word", interrupts=OPEN, core=firmware.core.file)
         if progress:
             progress("proving", function)
-        request = Request(firmware, function, arguments, reveal, (), ports or {}, max_instructions)
+        request = Invocation(firmware, function, arguments, reveal, (), ports or {}, max_instructions)
         report = verify_call(request, LEVELS[options.leakage], Probe(options.probe))
         return Report(options, (_located(firmware, report),))
 

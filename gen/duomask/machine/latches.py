@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from duomask.machine.leakage import Pipeline, Tap, Touch
 
 T = TypeVar("T")
-Holding = tuple[tuple[T, bool], ...]  # all that one latch may hold, and whether each word is bit-reversed
+Candidates = tuple[tuple[T, bool], ...]  # all that one latch may hold, and whether each word is bit-reversed
 Handled = tuple[Sequence[T], Sequence[T], Sequence[T], Sequence[T], Sequence[T]]  # an instruction's words, by `Tap`
 Transition = tuple[str, T, T, bool]  # a channel, its old and new word, and whether just one of them is bit-reversed
 _MEMORY = Tap.MEMORY
@@ -17,7 +17,7 @@ _MEMORY = Tap.MEMORY
 
 class Latches(Generic[T]):
     def __init__(self, names: Iterable[str], content: T, is_public: Callable[[T], bool]) -> None:
-        self.held: dict[str, Holding[T]] = dict.fromkeys(names, ((content, False),))
+        self.held: dict[str, Candidates[T]] = dict.fromkeys(names, ((content, False),))
         self._is_public = is_public
 
     def copy(self) -> "Latches[T]":
@@ -45,7 +45,7 @@ class Latches(Generic[T]):
             for word, mirrored in words if words is not self.held[latch] else ():
                 self.held[latch] = self._either(self.held[latch], word, mirrored)
 
-    def _either(self, held: Holding[T], new: T, mirrored: bool) -> Holding[T]:
+    def _either(self, held: Candidates[T], new: T, mirrored: bool) -> Candidates[T]:
         """One public word stands for any other, so only the latest is kept."""
         if self._is_public(new):
             held = tuple([entry for entry in held if not self._is_public(entry[0])])

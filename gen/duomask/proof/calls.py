@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from duomask.errors import DuomaskError
-from duomask.machine.call import CallProcessor, Request
+from duomask.machine.call import CallProcessor, Invocation
 from duomask.machine.call.caller import Knowledge
 from duomask.machine.leakage import Level, Probe
 from duomask.machine.signature import Signature
@@ -30,7 +30,7 @@ _Forced = dict[_Occasion, int]
 class _Path(CallProcessor):
     """The call, with some of the revealed words `forced` to values of our choice."""
 
-    def __init__(self, request: Request, level: Level, forced: _Forced) -> None:
+    def __init__(self, request: Invocation, level: Level, forced: _Forced) -> None:
         super().__init__(request, request.firmware.core.pipeline, level, Knowledge.GIVEN)
         self.forced = forced
         self.occasions: dict[Content, _Occasion] = {}
@@ -45,13 +45,13 @@ class _Path(CallProcessor):
         return self.forced.get(self._latest, public)
 
 
-def verify_call(request: Request, level: Level, probe: Probe, library: Library | None = None) -> FunctionReport:
+def verify_call(request: Invocation, level: Level, probe: Probe, library: Library | None = None) -> FunctionReport:
     """A `library` that has served other calls of the same kernels saves proving them again."""
     return _CallProof(request, level, probe, library or Library()).report()
 
 
 class _CallProof:
-    def __init__(self, request: Request, level: Level, probe: Probe, library: Library) -> None:
+    def __init__(self, request: Invocation, level: Level, probe: Probe, library: Library) -> None:
         self._request, self._level = request, level
         self._first = _Path(request, level, {})
         parameters = tuple(self._first.caller.parameters)
@@ -135,7 +135,7 @@ class _CallProof:
                 yield f"the call never reads '{parameter.name.strip('<>')}'"
 
     def _assumptions(self) -> Iterator[str]:
-        yield "these arguments, nothing secret in the core or on the stack before the call, and no interrupt during it"
+        yield "these arguments, a core and a stack that hold zeros before the call, and no interrupt during it"
         if self._paths > 1:
             yield f"revealed bits may be known: they choose among {self._paths} paths, and each of those is checked"
         if 0 < self._chance < 1:

@@ -28,7 +28,7 @@ def history(data: Iterable[Datum], past_reveals: bool = True) -> list[Step]:
     return list(done)
 
 
-class Evaluation:
+class Unfolding:
     """Runs steps straight from the inputs, without cuts. If they are `concrete`, so is what is revealed."""
 
     def __init__(self, inputs: Inputs, steps: list[Step], concrete: bool) -> None:

@@ -13,7 +13,7 @@ from duomask.machine.signature import BYTES, Signature
 from duomask.machine.trace import Datum, Place
 from duomask.proof import bdd, cone
 from duomask.proof.decide import Judge
-from duomask.proof.evaluate import Evaluation, history
+from duomask.proof.evaluate import Unfolding, history
 from duomask.proof.inputs import Inputs
 from duomask.proof.space import Bit, BitForm, Space
 from duomask.proof.spelled import SpelledOut
@@ -54,7 +54,7 @@ class Examination:
         return False
 
     def _sample(self, inputs: Inputs, concrete: bool) -> tuple[Word, list[Word]]:
-        replay = Evaluation(inputs, self._steps, concrete)
+        replay = Unfolding(inputs, self._steps, concrete)
         words = [replay[datum] for datum in self._data]
         if self._mirrored:
             words[-1] = replay.algebra.mirror(words[-1])

@@ -70,11 +70,12 @@ class Hardware(Integers):
     def store(self, address: int, word: Number) -> None:
         if address not in self._writable and (address % 4 or address not in _STACK):
             raise Misbehaviour("it writes outside its frame and its outputs")
-        self._words[address] = _number(word) if isinstance(word, Token) and address not in _STACK else word
+        self._words[address] = word
         self._written.add(address)
 
     def contents(self, start: int, words: int) -> list[Number]:
-        return [_as_type(self._words[start + 4 * index], object) for index in range(words)]
+        found = [self._words[start + 4 * index] for index in range(words)]
+        return [_number(word) if isinstance(word, Token) else _as_type(word, object) for word in found]
 
 
 Executor = Callable[[Signature, Hardware, list[int]], None]  # makes one call, with these pointers

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from duomask.machine.call import MAX_INSTRUCTIONS, CallProcessor, Request
+from duomask.machine.call import MAX_INSTRUCTIONS, CallProcessor, Invocation
 from duomask.machine.call.arguments import Argument, Input
 from duomask.machine.call.caller import Knowledge, Stuck
 from duomask.machine.cores.timing import Executed
@@ -75,7 +75,7 @@ def trace(
     for source in stuck:
         require_one_of("source of randomness", source, tuple(Stuck))
     firmware = firmware if isinstance(firmware, Firmware) else Firmware(firmware)
-    request = Request(firmware, function, arguments, list(reveal), stuck, ports or {}, max_instructions)
+    request = Invocation(firmware, function, arguments, list(reveal), stuck, ports or {}, max_instructions)
     processor = CallProcessor(request, firmware.core.pipeline.likeliest(), LEVELS[leakage], Knowledge.NOTHING)
     tape = Tape(stuck_hardware=Stuck.HARDWARE in stuck)
     recorder = Recorder(processor, tape, stuck_masks=Stuck.MASKS in stuck)

@@ -25,7 +25,7 @@ _SUBJECTS = {Flaw.PATH: "the path", Flaw.ADDRESS: "an address"}
 
 
 @dataclass(frozen=True)
-class Request:
+class Invocation:
     """A call, as the user describes it."""
 
     firmware: Firmware
@@ -43,7 +43,7 @@ class _StuckGenerator(Integers):
 
 
 class CallProcessor(Processor):
-    def __init__(self, request: Request, pipeline: Pipeline, level: Level | None, knowledge: Knowledge) -> None:
+    def __init__(self, request: Invocation, pipeline: Pipeline, level: Level | None, knowledge: Knowledge) -> None:
         firmware, function = request.firmware, request.function
         self.firmware, self.entry, self._limit = firmware, firmware.address(function), request.max_instructions
         if not any(region.start <= self.entry < region.end for region in firmware.regions):
