@@ -146,14 +146,20 @@ class Firmware:
         data = b"".join(section.data() for section in elf.iter_sections() if section.name == SECTION)
         records = list(read_records(data, str(self.path), core))
         for record in records:
-            if not any(r.start <= record.address <= r.start + len(r.data) - record.size for r in self.regions):
+            if len(self.read(record.address, record.size)) < record.size:
                 raise damaged_record(str(self.path), f"of {record.name}")
         return records
 
     def read(self, address: int, size: int) -> bytes:
-        """Bytes of the file that a record names."""
-        region = next(r for r in self.regions if r.start <= address <= r.start + len(r.data) - size)
-        return region.data[address - region.start : address - region.start + size]
+        """Bytes that the file stores. They stop short at the end of a section."""
+        region = next((r for r in self.regions if r.start <= address < r.end), None)
+        return region.data[address - region.start : address - region.start + size] if region else b""
+
+    def instruction_at(self, address: int) -> tuple[Instruction | None, int]:
+        def halfword(at: int) -> int | None:
+            return int.from_bytes(two, "little") if len(two := self.read(at, 2)) == 2 else None
+
+        return self.fetch(halfword, address)
 
     def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
         """As `InstructionSet.fetch`, but for opcodes that another vendor's extension may have taken."""

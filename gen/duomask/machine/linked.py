@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from duomask.errors import DuomaskError
 from duomask.machine.elf import Firmware
+from duomask.machine.hooks import HOOKS, hook_call
 from duomask.machine.listing import Function, Listing
 from duomask.machine.options import OPEN, Options
 from duomask.machine.records import SECTION, PreludeForm, RoutineRecord
@@ -22,35 +23,33 @@ def linked_listings(firmware: Firmware, leakage: str | None = None, probe: str |
         for name, table in addresses.items()
     }
     namesakes = Counter(routine.name for routine in firmware.routines)
-    functions: defaultdict[Options, list[Function]] = defaultdict(list)
+    functions: defaultdict[tuple[Options, PreludeForm], list[Function]] = defaultdict(list)
     for routine in firmware.routines:
         options = routine.options
-        options = replace(options, leakage=leakage or options.leakage, probe=probe or options.probe)
-        name = routine.name if namesakes[routine.name] == 1 else f"{routine.name}@{routine.address:#x}"
-        functions[replace(options, interrupts=OPEN) if routine.prelude is PreludeForm.OPEN else options].append(
-            _decoded(firmware, routine, name)
+        interrupts = OPEN if routine.prelude is PreludeForm.OPEN else options.interrupts
+        options = replace(
+            options, leakage=leakage or options.leakage, probe=probe or options.probe, interrupts=interrupts
         )
+        name = routine.name if namesakes[routine.name] == 1 else f"{routine.name}@{routine.address:#x}"
+        functions[options, routine.prelude].append(_decoded(firmware, routine, name))
     places = {name: table.address for name, table in addresses.items()}
-    return [Listing(options, some, tables, places) for options, some in functions.items()]
+    return [Listing(options, some, tables, places) for (options, _), some in functions.items()]
 
 
 def _decoded(firmware: Firmware, routine: RoutineRecord, name: str) -> Function:
     """Bytes that are no known instruction leave a gap, which no proof can cross."""
-    start, code = routine.address, firmware.read(routine.address, routine.size)
-
-    def halfword(address: int) -> int | None:
-        two = code[address - start : address - start + 2]
-        return int.from_bytes(two, "little") if len(two) == 2 else None
-
     function, layout = Function(name, [], routine.signature and replace(routine.signature, name=name)), []
-    address = start
-    while address < start + routine.size:
-        instruction, size = firmware.fetch(halfword, address)
-        if instruction:
+    address, end = routine.address, routine.address + routine.size
+    while address < end:
+        instruction, size = firmware.instruction_at(address)
+        if routine.prelude is PreludeForm.HOOKS:
+            is_plain_form = instruction and instruction.opcode.operation in HOOKS  # it would not pair with a hook
+            instruction, size = hook_call(firmware, routine, address) or (None if is_plain_form else instruction, size)
+        if instruction and address + size <= end:
             function.lines.append(replace(instruction, reveals=address in routine.reveals))
             layout.append(range(address, address + size))
-        elif address == start:
-            raise DuomaskError(f"{name} in {firmware.path} does not start with a known instruction")
         address += size
+    if not layout or layout[0].start != routine.address:
+        raise DuomaskError(f"{name} in {firmware.path} does not start with a known instruction")
     function.layout = layout
     return function

@@ -50,7 +50,7 @@ class InterruptWatch:
                 self.waits.append(Wait(self._start, number))
             else:
                 self._complain("it restores the interrupt mask without having held interrupts off")
-            if sources[0] != _MASK:
+            if sources and sources[0] != _MASK:  # the call of a hook has no source
                 self._complain("what it puts back is not the caller's interrupt mask")
             self.is_held, self._has_lent = False, self._has_freed
         if operation == "enable":

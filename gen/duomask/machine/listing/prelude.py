@@ -109,7 +109,12 @@ duo_call.leave:
 _FORMS: dict[type[InstructionSet], str] = {Thumb: _THUMB, RiscV: _RISC_V}
 
 
+def saved_for_hooks(isa: InstructionSet, reserve: Collection[str]) -> list[int]:
+    """What RISC-V's trampoline saves after the first argument register, which it needs first."""
+    untouched = {isa.arguments[0], *(isa.register(name.lower()) for name in reserve)}
+    return [register for register in (isa.link, *isa.scratch) if register not in untouched]
+
+
 def prelude(isa: InstructionSet, reserve: Collection[str]) -> str:
-    untouched = {isa.register(name.lower()) for name in ("a0", *reserve)}  # a0 is saved by itself
-    saved = [isa.registers[register] for register in (isa.link, *isa.scratch) if register not in untouched]
-    return _FRAME.format(_FORMS[type(isa)].replace("{saved}", ", ".join(saved)))
+    saved = ", ".join(isa.registers[register] for register in saved_for_hooks(isa, reserve))
+    return _FRAME.format(_FORMS[type(isa)].replace("{saved}", saved))
