@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from duomask.cli import main
+from duomask.cli.common import table
 
 LEAKY = "gadget open(a) { return shares(a.0 ^ a.1, 0) }\nexport fn f(x: u8) -> u8 { return open(x) }\n"
 GOOD = "export fn f(x: u8, y: u8) -> u8 { return x & y }\n"
@@ -89,6 +90,8 @@ def test_depfile_names_the_imports(source, tmp_path):
         ("adder --width 4097 --target c", "widths run from 1 to 4096"),
         ("adder --width 8 --target cortex-m5", "did you mean 'cortex-m"),
         ("adder --width 8 --target c --roled", "did you mean '--rolled'?"),
+        ("adder --width 8 --targ=c", "did you mean '--target'?"),
+        ("adder --width 8 --target c --probe words", "choose from"),
         ("ader --width 8 --target c", "did you mean 'adder'?"),
         ("adder --width 8 --target c --name a-b", "not a C identifier"),
         ("adder --width 8 --target c --name loop", "keyword"),
@@ -104,6 +107,14 @@ def test_bad_arguments(tmp_path, capsys, arguments, message):
     assert duomask(*arguments.split(), "-o", tmp_path) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_table_keeps_its_cells_whole(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    name = "x[i] [red] :key: " + "long " * 60 + "end"
+    lines = table(["name", "n"], [[name, 12345], ["b", "-"]]).split("\n")
+    assert lines == [f"{a:{len(name)}}  {b:>6}" for a, b in [("name", "n"), (name, "12,345"), ("b", "-")]]
 
 
 def test_a_reader_that_has_gone_is_no_traceback(tmp_path):

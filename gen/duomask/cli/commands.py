@@ -1,36 +1,27 @@
 """Parses the command line, and runs the command that it names."""
 
 import argparse
+import io
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import redirect_stdout
 from importlib.metadata import version
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from duomask.cli import bench, cores, export, generate, search, tvla, verify
 from duomask.errors import DuomaskError, suggest
 
 
 class _Parser(argparse.ArgumentParser):
-    """Suggests the nearest command, option or choice."""
-
     def error(self, message: str) -> NoReturn:
-        hint = f"see '{self.prog} --help'"
-        if choice := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
-            hint = suggest(choice[1], re.findall(r"[\w-]+", choice[2]), hint)
-        raise DuomaskError(message, hint=hint)
+        raise DuomaskError(message, hint=f"see '{self.prog} --help'")
 
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        known = self._option_string_actions
-        for word in args or () if not self._subparsers else ():
-            if word.startswith("--") and word != "--" and (option := word.partition("=")[0]) not in known:
-                hint = suggest(option, known, f"see '{self.prog} --help'")
-                raise DuomaskError(f"unknown option {option}", hint=hint)
-        return super().parse_known_args(args, namespace)
 
-    def _print_message(self, message: str, file: Any = None) -> None:
-        """argparse would hide that the help could not be written."""
-        print(message, end="", file=file or sys.stdout, flush=True)
+def _require_known(what: str, word: str, known: Collection[str], parser: argparse.ArgumentParser) -> None:
+    """argparse would not suggest the nearest, and would take an abbreviation."""
+    if word not in known:
+        raise DuomaskError(f"unknown {what} {word}", hint=suggest(word, known, f"see '{parser.prog} --help'"))
 
 
 def run(arguments: Sequence[str] | None) -> int:
@@ -39,5 +30,16 @@ def run(arguments: Sequence[str] | None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (generate, export, verify, tvla, bench, search, cores):
         module.register(commands)
-    parsed = parser.parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    if words and not words[0].startswith("-"):
+        _require_known("command", words[0], commands.choices, parser)
+        command = commands.choices[words[0]]
+        options = re.findall(r"--[\w-]+", command.format_help())
+        for word in (word for word in words if word.startswith("--") and word != "--"):
+            _require_known("option", word.partition("=")[0], options, command)
+    try:
+        with redirect_stdout(io.StringIO()) as printed:  # argparse would hide that its text could not be written
+            parsed = parser.parse_args(words)
+    finally:
+        print(printed.getvalue(), end="", flush=True)
     return int(parsed.run(parsed))

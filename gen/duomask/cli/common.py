@@ -1,6 +1,7 @@
 """The options and tables that several commands share."""
 
 import argparse
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,12 +9,14 @@ from typing import Any
 from duomask.cli.progress import shown_progress
 from duomask.errors import DuomaskError
 from duomask.lang.variants import VARIANTS
-from duomask.machine.options import LEVELS, PROBES, Options
+from duomask.machine.options import LEVELS, PROBES, Options, require_one_of
 from duomask.machine.targets import TARGETS
+
+_NEVER_WRAPS = 1 << 20  # columns
 
 
 def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:
-    parser.add_argument("--target", choices=TARGETS, required=target_required)
+    parser.add_argument("--target", choices=TARGETS, type=_known_target, required=target_required)
     add_core_option(parser)
     parser.add_argument("--leakage", choices=LEVELS, help="what is kept apart (default: pipeline)")
     parser.add_argument("--probe", choices=PROBES, help=f"what one probe sees (default: {Options.probe})")
@@ -57,6 +60,11 @@ def work_of(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
         yield given | {"progress": progress}
 
 
+def _known_target(name: str) -> str:
+    require_one_of("target", name, tuple(TARGETS))
+    return name
+
+
 def _cycles_or_word(text: str) -> int | str:
     try:
         return int(text)
@@ -93,6 +101,13 @@ def assembly_options_of(arguments: argparse.Namespace, why: str) -> Options:
 
 
 def table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in (heading, *rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells)
+    from rich.console import Console  # here, since most commands print no table
+    from rich.table import Column, Table
+
+    titles, *cells = ([f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in (heading, *rows))
+    grid = Table(titles[0], *(Column(title, justify="right") for title in titles[1:]), box=None, pad_edge=False)
+    for row in cells:
+        grid.add_row(*row)
+    console = Console(file=(text := io.StringIO()), width=_NEVER_WRAPS, color_system=None, markup=False, emoji=False)
+    console.print(grid)
+    return text.getvalue().removesuffix("\n")
