@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from duomask import ir
-from duomask.ir import Block, Invocation, Loop, Op, Routine, Value
+from duomask.ir import Block, Loop, Op, Routine, RoutineCall, Value
 from duomask.machine.algebra import signed
 from duomask.machine.signature import Signature
 
@@ -125,7 +125,7 @@ class CWriter:
             self._lines.append(f"{inner}if ({self._read(loop.condition)} == 0) break;")
         self._lines.append(indent + "}")
 
-    def _call(self, call: Invocation, indent: str) -> None:
+    def _call(self, call: RoutineCall, indent: str) -> None:
         self._addresses.update(
             p for p, arg in zip(call.routine.parameters, call.args, strict=True) if self._is_address(arg)
         )

@@ -15,7 +15,7 @@ from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import BlockTask
 from duomask.backend.slots import cycles, filled
-from duomask.ir import Block, Invocation, Loop, Routine, Value
+from duomask.ir import Block, Loop, Routine, RoutineCall, Value
 from duomask.machine.isa import Form, Instruction, Label, Line
 
 
@@ -137,10 +137,10 @@ class RoutineWriter:
 
     def _hint_arguments(self, block: Block, body: list[ir.Statement]) -> None:
         following = body[body.index(block) + 1 :][:1]
-        for call in (statement for statement in following if isinstance(statement, Invocation)):
+        for call in (statement for statement in following if isinstance(statement, RoutineCall)):
             self._allocator.hints.update(zip(call.args, self._callees[call.routine].parameters, strict=True))
 
-    def _call(self, call: Invocation, live: Distances) -> None:
+    def _call(self, call: RoutineCall, live: Distances) -> None:
         allocator, code, callee = self._allocator, self._allocator.code, self._callees[call.routine]
         allocator.hints = {
             v: home for v, home in allocator.hints.items() if not home.is_slot or home.number >= allocator.first_slot

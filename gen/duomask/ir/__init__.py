@@ -93,13 +93,13 @@ class Loop:
 
 
 @dataclass(eq=False)
-class Invocation:
+class RoutineCall:
     routine: "Routine"
     args: list[Value]
     results: list[Value]
 
 
-Statement = Block | Loop | Invocation
+Statement = Block | Loop | RoutineCall
 
 
 @dataclass(eq=False)
@@ -116,7 +116,7 @@ class Routine:
 
     @property
     def callees(self) -> "list[Routine]":
-        return [statement.routine for statement in statements(self.body) if isinstance(statement, Invocation)]
+        return [statement.routine for statement in statements(self.body) if isinstance(statement, RoutineCall)]
 
 
 @dataclass

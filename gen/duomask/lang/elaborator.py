@@ -214,5 +214,5 @@ class Elaborator(Runtime):
         code = self._code
         pointers = [code.compute("add", *place) for x in arguments if isinstance(x, Stored) for place in _pointed_at(x)]
         results = [code.fresh(limb.possible, limb.secret) for limb in routine.results]
-        code.add_statement(ir.Invocation(routine, all_limbs(arguments) + pointers, results))
+        code.add_statement(ir.RoutineCall(routine, all_limbs(arguments) + pointers, results))
         return rewire(outcome, results)

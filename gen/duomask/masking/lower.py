@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from duomask import ir
 from duomask.errors import Position, blame
-from duomask.ir import Block, Invocation, Loop, Op, Routine, Value
+from duomask.ir import Block, Loop, Op, Routine, RoutineCall, Value
 from duomask.ir.builder import Builder
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.masking.liveness import Usage
@@ -106,14 +106,14 @@ class Lowering:
         self._pool, self._drawn = outer
         return count * loop.count
 
-    def _call(self, call: Invocation) -> int:
+    def _call(self, call: RoutineCall) -> int:
         routine, count = self._lowered[call.routine]
         args = self._read(call.args) + ([self._next_random()] if count else [])
         results = {word: Value(possible=word.possible, control=word.control) for word in routine.results}
         words = (results.get(word, word) for word in self._result_words[call.routine])
         for value in call.results:
             self._define(value, [next(words) for _ in range(1 + value.secret)])
-        self._code.add_statement(Invocation(routine, args, list(results.values())))
+        self._code.add_statement(RoutineCall(routine, args, list(results.values())))
         return count
 
     def _block(self, block: Block) -> None:
