@@ -52,8 +52,11 @@ class RiscV(InstructionSet):
         return 0 <= constant < 32 if opcode.operation in SHIFTS else -2048 <= signed(constant) < 2048
 
     def allows(self, instruction: Instruction) -> bool:
-        if instruction.opcode.operation == "hold":
-            return instruction.dst == (_RA,)  # the call of a hook in its place writes no other register
+        opcode, dst = instruction.opcode, instruction.dst
+        if opcode.operation == "hold":
+            return dst == (_RA,)  # the call of a hook in its place writes no other register
+        if dst == (0,) and (opcode.name == "jal" or (opcode.name in ("addi", "mv") and instruction.src == (0,))):
+            return False  # these are the words of j and nop, which take other routes
         return super().allows(instruction) and (instruction.imm or 0) < 1 << 31  # a negative one needs its sign
 
     def reach(self, form: Form) -> range:

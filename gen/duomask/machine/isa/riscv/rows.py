@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from duomask.machine.algebra import ONES, Algebra, AnyWord, Meaning
-from duomask.machine.isa import Access, Form, Instruction, Opcode, arithmetic
+from duomask.machine.isa import Access, Form, Instruction, Opcode, Route, arithmetic
 
 PC, MSTATUS = 32, 33  # they count as registers
 MIE = 8  # the bit of mstatus that lets interrupts in
@@ -110,8 +110,8 @@ _ROWS = (
         for name in ("xor", "and", "or", "add", "sll", "srl", "sra", "ror", "slt", "sltu")
     ),
     *(Opcode(name + " {d}, {a}", Form.MOVE, meaning=_single(result)) for name, result in _UNARY.items()),
-    Opcode("mv {d}, {a}", Form.MOVE, "move"),
-    Opcode("not {d}, {a}", Form.MOVE, "not"),
+    Opcode("mv {d}, {a}", Form.MOVE, "move", own_route=Route.IMMEDIATE),  # a core sees an addi
+    Opcode("not {d}, {a}", Form.MOVE, "not", own_route=Route.IMMEDIATE),  # and an xori
     Opcode("lui {d}, {imm}", Form.CONSTANT, "upper", lambda on, high: (on.shl(high, 12),)),
     Opcode("auipc {d}, {imm}", Form.CONSTANT, "", lambda on, pc, high: (on.add(pc, on.shl(high, 12)),), reads=(PC,)),
     Opcode("xc.rngsamp {d}", Form.CONSTANT, "random", lambda on: (on.fresh(),)),
