@@ -5,7 +5,7 @@ import re
 import pytest
 from simulation import CPUS, libraries, run
 
-from duomask.sim import rv32, thumb
+from duomask.machine.isa import riscv, thumb
 
 LISTING = re.compile(r"^ *[0-9a-f]+:\t([0-9a-f ]+?) *\t([a-z][\w.]*)", re.MULTILINE)
 
@@ -19,7 +19,7 @@ LISTING = re.compile(r"^ *[0-9a-f]+:\t([0-9a-f ]+?) *\t([a-z][\w.]*)", re.MULTIL
             thumb.decode,
             r"bkpt|udf|svc|mrs|msr|(ld|st)rex.*|(ld|st)c2?l?|(ld|st)f[pe]|f(ld|st)miax|v(ld|st)mia",
         ),
-        ("rv32imac", rv32.decode, r"ebreak|ecall|unimp|(lr|sc|amo\w+)\.w.*"),
+        ("rv32imac", riscv.decode, r"ebreak|ecall|unimp|(lr|sc|amo\w+)\.w.*"),
     ],
 )
 def test_libraries_decode(cpu, decode, system):

@@ -1,12 +1,20 @@
 """Whatever the decoders accept, LLVM reads as the same instruction, also on the newest cores."""
 
-import random
 import re
 import subprocess
+from functools import cache
 
 import pytest
+from stepping import encodings
 
-from duomask.sim import rv32, thumb
+from duomask.machine.isa.riscv import RV32I_ISE
+from duomask.machine.isa.riscv.base import BASE
+from duomask.machine.isa.riscv.compressed import COMPRESSED
+from duomask.machine.isa.thumb import THUMB2, decode
+from duomask.machine.isa.thumb.dsp import DSP
+from duomask.machine.isa.thumb.narrow import NARROW
+from duomask.machine.isa.thumb.system import SYSTEM
+from duomask.machine.isa.thumb.wide import WIDE
 
 ARMV7 = ["-triple=thumbv7em", "-mattr=+vfp4d16"]
 ARMV81 = ["-triple=thumbv8.1m.main", "-mattr=+dsp,+mve.fp,+fp-armv8d16,+lob,+pacbti,+8msecext,+ras,+cdecp0"]
@@ -32,32 +40,27 @@ SAME = [
     "str strt",
     "strb strbt",
     "strh strht",
-    "addi nop c.nop c.addi c.li c.addi4spn c.addi16sp",
+    "addi mv nop c.nop c.addi c.li c.addi4spn c.addi16sp",
+    "xori not",
+    "csrrs csrs",
     "add c.mv",
     "lw c.lwsp",
     "sw c.swsp",
-    "jal c.j",
-    "jalr c.jr",
-    "beq c.beqz",
-    "bne c.bnez",
+    "jal j c.j",
+    "jalr jr c.jr",
+    "beq beqz c.beqz",
+    "bne bnez c.bnez",
     "slli c.slli64",
     "srli c.srli64",
     "srai c.srai64",
 ]
 
 
-def words(table, count):
-    """Each field is often all zeros, all ones or sp: that is where encodings are reused."""
-    generator = random.Random(7)
-    for pattern in table.patterns:
-        for _ in range(count):
-            bits = pattern
-            for mark in sorted(set(pattern) - {"0", "1"}):
-                size = pattern.count(mark)
-                value = generator.choice([0, -1, 13, *[generator.getrandbits(size)] * 5]) % (1 << size)
-                for bit in f"{value:0{size}b}":
-                    bits = bits.replace(mark, bit, 1)
-            yield int(bits, 2)
+@cache
+def texts(isa, *tables):
+    found = [example for table, count in tables for example in encodings(isa, table, count)]
+    assert {pattern for pattern, _, _ in found} == {pattern for table, _ in tables for pattern in table.patterns}
+    return [(code, isa.describe(instruction)) for _, code, instruction in found]
 
 
 def disassemble(options, codes, filler):
@@ -89,15 +92,9 @@ def disagreements(options, cases, filler):
 
 @pytest.mark.parametrize("options", [ARMV7, ARMV81], ids=["v7", "v8.1"])
 def test_thumb(options):
-    narrow = [(word.to_bytes(2, "little"), thumb.decode(word)) for word in set(words(thumb.NARROW, 150))]
-    wide = [
-        ((word >> 16 | word % 65536 << 16).to_bytes(4, "little"), thumb.decode(word))
-        for word in {*words(thumb.WIDE, 600), *words(thumb.DSP, 300), *words(thumb.SYSTEM, 3000)}
-    ]
+    found = texts(THUMB2, (NARROW, 150), (WIDE, 600), (DSP, 300), (SYSTEM, 600))
     # Left to Unicorn: `it` changes how what follows is printed, and LLVM 14 wrongly doubts a pair that moves sp.
-    cases = [
-        (code, now.text) for code, now in narrow + wide if now and not re.match(r"it|(ldr|str)d .*\[sp.*!", now.text)
-    ]
+    cases = [(code, text) for code, text in found if not re.match(r"it|(ldr|str)d .*\[sp.*!", text)]
     assert len(cases) > 5000
     assert disagreements(options, cases, b"\x00\xbe") == []
 
@@ -105,15 +102,11 @@ def test_thumb(options):
 def test_the_judge_sees_a_misreading():
     long_shift = bytes.fromhex("52ea0d41")
     assert disagreements(ARMV81, [(long_shift, "orrs r1, r2, sp, lsl #16")], b"\x00\xbe")
-    assert thumb.decode(0xEA52410D) is None
+    assert decode(0xEA52410D) is None
 
 
 def test_riscv():
-    found = [(word, rv32.decode(word)) for word in {*words(rv32.BASE, 600), *words(rv32.COMPRESSED, 200)}]
-    cases = [
-        (word.to_bytes(4 if word & 3 == 3 else 2, "little"), now.text)
-        for word, now in found
-        if now and not now.text.startswith(("mask.", "xc."))
-    ]
+    found = texts(RV32I_ISE, (BASE, 600), (COMPRESSED, 200))
+    cases = [(code, text) for code, text in found if not text.startswith(("mask.", "xc."))]
     assert len(cases) > 3000
     assert disagreements(RV32, cases, b"\x02\x90") == []
