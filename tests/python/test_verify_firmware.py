@@ -78,7 +78,19 @@ def test_the_bytes_get_the_verdicts_and_cycles_of_the_text(generated, target, as
     assert report.verdict == "proved" and figures(report) == figures(generated(target).report)
 
 
-# The lowest bit of a field of the first such instruction of `f`, as a bit of a little-endian word.
+def test_files_may_differ_in_their_models_and_share_local_names(generated, tmp_path):
+    renamed = SOURCE.replace("fn f(", "fn g(").replace("alone", "apart")
+    other = generated(M4, renamed, leakage="value", interrupts="open")
+    (tmp_path / "g.S").write_text(other.code)
+    run(*gnu_command(M4), "-c", tmp_path / "g.S", "-o", tmp_path / "g.o")
+    path = link(generated(M4).code, M4, tmp_path, tmp_path / "g.o")
+    report = duomask.verify_firmware(path)
+    assert figures(report) == figures(generated(M4).report) | figures(other.report)
+    assert (report.verdict, report.options.leakage, report.options.interrupts) == ("proved", "value", "open")
+    assert figures(duomask.verify_firmware(path, leakage="pipeline"))["g"][0] != "proved"
+
+
+# The first such instruction of `f`, and a bit of that field in its little-endian word.
 FIELDS = {
     "a register": {M4: (r"eor \w+, \w+, \w+$", 16), RV: ("xor ", 20)},
     "an immediate": {M4: (r"sub sp, sp, #", 19), RV: (r"addi sp, sp, -", 24)},

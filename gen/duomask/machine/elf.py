@@ -5,8 +5,8 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from elftools.elf.sections import SymbolTableSection
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.cores import CoreChoice, core_for, read_core
 from duomask.machine.cores.timing import Executed
-from duomask.machine.isa import Halfwords, Instruction
+from duomask.machine.isa import ACCESSES, JUMPS, Halfwords, Instruction, Role
 from duomask.machine.records import SECTION, RoutineRecord, TableRecord, damaged_record, read_records
 from duomask.machine.targets import ELF_TARGETS, Target
 from duomask.support.typecheck import require
@@ -164,7 +164,9 @@ class Firmware:
     def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
         """As `InstructionSet.fetch`, but for opcodes that another vendor's extension may have taken."""
         instruction, size = self.core.isa.fetch(halfword, address)
-        return None if instruction and instruction.opcode.is_custom and self._has_foreign_opcodes else instruction, size
+        if not instruction or (instruction.opcode.is_custom and self._has_foreign_opcodes):
+            return None, size
+        return _with_role(instruction, self.core.isa.stack_pointer), size
 
     def code_bytes(self, executed: Iterable[Executed]) -> int:
         """Whole functions, where their symbols have a size; elsewhere, the instructions that ran."""
@@ -233,6 +235,16 @@ class Firmware:
         except Exception:  # a report is still useful without source lines
             return []
         return sorted(rows, key=lambda row: (row[0], bool(row[1])))
+
+
+@cache
+def _with_role(instruction: Instruction, stack_pointer: int) -> Instruction:
+    """All that the bytes tell. A clear looks like any other instruction."""
+    form = instruction.opcode.form
+    if form in ACCESSES:
+        on_stack = stack_pointer in instruction.src[:1] or instruction.opcode.name.startswith(("push", "pop"))
+        return replace(instruction, role=Role.SPILL if on_stack else Role.MEMORY)
+    return replace(instruction, role=Role.CONTROL if form in JUMPS else Role.LOGIC)
 
 
 def _modes(elf: ELFFile) -> list[tuple[int, bool]]:
