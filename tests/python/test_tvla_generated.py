@@ -82,5 +82,5 @@ def test_reveal_marks_survive_linking(tmp_path, target):
     assert tvla(trace(elf, "f", arguments, stuck=["random", "hardware"]), sweep=8).leaks
 
     unmarked = tmp_path / "unmarked.S"
-    unmarked.write_text((tmp_path / "f.S").read_text().replace("duo_reveal", "other"))
+    unmarked.write_text(re.sub(r"(, )?duo_reveal\.\d+:?", "", (tmp_path / "f.S").read_text()))
     assert tvla(trace(link(tmp_path / "unmarked.elf", target, [unmarked]), "f", arguments)).leaks
