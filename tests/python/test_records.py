@@ -157,14 +157,7 @@ def test_no_damage_gives_a_traceback(generated, tmp_path):
 
 
 EDITS = [
-    ("/* alone(inout s: u32)", "/* alone(inout independent s: u32)"),
-    ('"alone(inout s: u32)', '"alone(inout s: u31)'),
-    ("leakage: pipeline", "leakage: value"),
-    ("probe=word", "probe=bit"),
-    (", duo_reveal.0", ""),
-    ("duo_reveal.0:", ""),
     ("duo_record alone", "duo_record f"),
-    ('"table"', '"routine"'),
     ('"routine"', '"routine"; nop'),
     ('"alone(inout s', '"alone(inout/*"; nop; .ascii "*/s'),
     ('"target=', '"/*"; .popsection; nop; .ascii "*/target='),
@@ -173,12 +166,11 @@ EDITS = [
     ("    duo_record alone", "    .text\n    duo_record alone"),
     ("    duo_record alone", "    .purgem duo_record\n    duo_record alone"),
     ("    .size alone", "#else\n    .size alone"),
-    ("    .size alone", '    duo_record alone, "x"\n    .size alone'),
 ]
 
 
 @pytest.mark.parametrize("target", [M4, RV])
-def test_records_must_be_as_duomask_writes_them(generated, target):
+def test_no_code_can_hide_in_a_record(generated, target):
     text = generated(target).code
     for old, new in EDITS:
         assert old in text
@@ -192,12 +184,13 @@ def test_the_name_of_a_core_cannot_hide_code(generated):
         return read_listing(text.replace("interrupts=1000", f"interrupts=1000 core={name}"), "f.S", core="scarv")
 
     assert read("mine.toml")
-    with pytest.raises(duomask.DuomaskError, match="not the name of a core"):
+    with pytest.raises(duomask.DuomaskError, match="duo_record"):
         read('a";.popsection;nop;.pushsection".a')
 
 
-def test_edits_that_keep_the_records_true_are_read(generated):
+def test_the_text_is_judged_by_its_comments_and_labels(generated):
     text = generated(M4).code
     assert len(read_listing(without_records(text), "f.S").functions) == 3
     assert read_listing(text.replace("s: u32", "t: u32"), "f.S").functions[-1].signature.pointers[0] == "t"
-    assert read_listing(text, "f.S", leakage="value").options.leakage == "value"
+    assert read_listing(text.replace("leakage: pipeline", "leakage: value"), "f.S").options.leakage == "value"
+    assert read_listing(text.replace("duo_reveal.0:", ""), "f.S")

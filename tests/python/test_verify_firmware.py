@@ -108,6 +108,37 @@ def test_a_change_after_linking_is_caught(generated, target, field, tmp_path):
 
 
 @each_target
+@pytest.mark.parametrize("place", ["a shift", "a table"])
+def test_a_change_that_leaks_nothing_gives_wrong_answers(generated, target, place, tmp_path):
+    path = link(generated(target).code, target, tmp_path)
+    assert {result.verdict for result in duomask.verify_firmware(path).results.values()} == {"tested"}
+    if place == "a table":
+        patch(path, Firmware(path).tables[0].address, lambda word: word ^ 1)
+    else:  # of both shares, from 3 to 2
+        text = generated(target).code
+        edits = {M4: [("ror #3", "ror #2")], RV: [(r"(srli .*), 3\b", r"\1, 2"), (r"(slli .*), 29\b", r"\1, 30")]}
+        for old, new in edits[target]:
+            text = re.sub(old, new, text)
+        path = link(text, target, tmp_path)
+    report = duomask.verify_firmware(path)
+    assert [function.verdict for function in report.functions] == ["proved", "proved"]
+    assert (report.verdict, report.results["f"].verdict, report.results["alone"].verdict) == (
+        "wrong",
+        "wrong",
+        "tested",
+    )
+
+
+def test_a_function_without_a_fingerprint_has_no_result(generated, tmp_path):
+    report = duomask.verify_firmware(link(re.sub(r", answers \w+", "", generated(M4).code), M4, tmp_path))
+    assert (report.verdict, report.results["f"].verdict) == ("proved", "not checked")
+
+
+def test_the_trials_behind_stored_fingerprints_never_change(generated):
+    assert re.findall(r"answers (\w+)", generated(M4).code) == ["9e3e224543a940b6", "2217182128026a43"]
+
+
+@each_target
 def test_text_and_bytes_agree_on_changed_registers(generated, target, tmp_path):
     text, choose = generated(target).code, random.Random(0).choice
     names = {M4: ["r2", "r3", "r4", "r5", "r12"], RV: ["a1", "a2", "a3", "t1", "t2"]}[target]

@@ -16,6 +16,7 @@ from duomask.machine.linked import linked_listings
 from duomask.machine.options import LEVELS, OPEN, PROBES, Options
 from duomask.proof.calls import verify_call
 from duomask.proof.verdicts import FunctionReport, Objection
+from duomask.results.check import Result
 from duomask.support.recursion import deep_recursion
 from duomask.support.team import Progress, Team
 from duomask.support.typecheck import checked
@@ -60,14 +61,17 @@ def _every_function(
     firmware: Firmware, leakage: str | None, probe: str | None, jobs: int, progress: Progress | None
 ) -> Report:
     reports: list[FunctionReport] = []
+    results: dict[str, Result] = {}
     models: dict[str, Options] = {}
     for number, listing in enumerate(linked_listings(firmware, leakage, probe)):
         with Team(jobs, progress) as team:
             linked = Linked(firmware.path, firmware.core.file, leakage, probe, number)
-            found = team.start(Inspector).verify(team, linked)
+            inspector = team.start(Inspector)
+            found = inspector.verify(team, linked)
+            results |= inspector.check(team, linked, None, [report for report in found if not report.findings])
         reports += [_located(firmware, report) for report in found]
         models |= {report.signature.name: listing.options for report in found}
-    return Report(_weakest(list(models.values())), tuple(reports), models=models)
+    return Report(_weakest(list(models.values())), tuple(reports), results, models)
 
 
 def _weakest(models: list[Options]) -> Options:

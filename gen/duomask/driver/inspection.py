@@ -16,7 +16,7 @@ from duomask.machine.listing.reader import read_listing
 from duomask.machine.signature import Signature
 from duomask.proof.verdicts import FunctionReport
 from duomask.proof.verifier import Verifier
-from duomask.results.check import Result, check_code
+from duomask.results.check import NOT_CHECKED, Result, check_code, check_fingerprint
 from duomask.results.interpreter import Interpreter
 from duomask.support.team import Task, Team
 
@@ -80,7 +80,10 @@ class Inspector:
         reports = team.run("proving", tasks)
         return [reports[name] for name in exports]
 
-    def check(self, team: Team, assembly: Assembly, source: Source, reports: list[FunctionReport]) -> dict[str, Result]:
+    def check(
+        self, team: Team, assembly: Assembly | Linked, source: Source | None, reports: list[FunctionReport]
+    ) -> dict[str, Result]:
+        """Without a source, by the fingerprints of linked functions."""
         longest_first = sorted(reports, key=lambda report: -report.cycles)
         tasks = [Task(r.signature.name, partial(self._result, assembly, source, r.signature)) for r in longest_first]
         results = team.run("checking results", tasks)
@@ -90,9 +93,12 @@ class Inspector:
         listing, code = self.read(assembly)
         return self._verifiers[group].report(listing.options, code, signature, examine)
 
-    def _result(self, assembly: Assembly, source: Source, signature: Signature) -> Result:
+    def _result(self, assembly: Assembly | Linked, source: Source | None, signature: Signature) -> Result:
         _, code = self.read(assembly)
-        return check_code(code, source(), signature)
+        if source:
+            return check_code(code, source(), signature)
+        recorded = code.owners[code.labels[signature.name]].fingerprint
+        return check_fingerprint(code, signature, recorded) if recorded else NOT_CHECKED
 
 
 def _groups(listing: Listing, code: Code) -> list[list[str]]:

@@ -13,11 +13,12 @@ from duomask.backend.sections import section_names
 from duomask.errors import STANDARD_PREFIX, Position
 from duomask.machine.isa import Form, InstructionSet, Label, Role
 from duomask.machine.listing import FORMAT, REVEAL, Function, Listing
+from duomask.machine.listing.facts import model_of
 from duomask.machine.listing.prelude import prelude
 from duomask.machine.records import MACRO_END, ROUTINE, TABLE, record_line, record_macro
 from duomask.machine.signature import Signature
 from duomask.proof.verdicts import FunctionReport
-from duomask.results.check import Result
+from duomask.results.check import NOT_CHECKED, Result
 
 
 def c_parameters(signature: Signature, names: Sequence[str] | None = None) -> str:
@@ -58,7 +59,7 @@ def _place(position: Position) -> str:
     return f"{STANDARD_PREFIX * position.file.startswith(STANDARD_PREFIX)}{name}:{position.line}"
 
 
-def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int]) -> Iterator[str]:
+def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int], result: Result) -> Iterator[str]:
     place, marks = "", []
     for line in function.lines:
         if isinstance(line, Label):
@@ -75,7 +76,7 @@ def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int]) -> I
         text = "    " + isa.format(line)
         yield f"{text:39} /* {' '.join(notes)} */" if notes else text
     yield f"    .size {function.name}, . - {function.name}"
-    yield "    " + record_line(function.name, function.signature or ROUTINE, marks)
+    yield "    " + record_line(function.name, function.signature or ROUTINE, marks, result.fingerprint)
 
 
 def _holds_interrupts(function: Function) -> bool:
@@ -84,14 +85,17 @@ def _holds_interrupts(function: Function) -> bool:
 
 def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: Mapping[str, Result]) -> str:
     core, reveals = listing.options.profile, count()
-    functions = [(function, list(_lines(function, core.isa, reveals))) for function in listing.functions]
+    functions = [
+        (function, list(_lines(function, core.isa, reveals, results.get(function.name, NOT_CHECKED))))
+        for function in listing.functions
+    ]
     return render(
         "assembly.S",
         format=FORMAT,
         options=listing.options,
         core=core,
         prelude=prelude(core.isa, listing.options.reserve) if any(map(_holds_interrupts, listing.functions)) else "",
-        record_macro=record_macro(listing.options, str(listing.options.core or "")),
+        record_macro=record_macro(model_of(listing.options, str(listing.options.core or ""))),
         record_end=MACRO_END,
         functions=functions,
         sections=section_names(listing),

@@ -1,7 +1,7 @@
 """Verdicts, for people and as JSON."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from duomask.machine.options import Options
@@ -108,7 +108,7 @@ def _function_json(function: FunctionReport, verdict: str, result: Result) -> di
         "name": function.signature.name,
         "verdict": verdict,
         "method": function.method,
-        "result": asdict(result),
+        "result": {"verdict": result.verdict, "method": result.method},
         "cycles": function.cycles,
         "longest_wait": function.longest_wait,
         "stack_bytes": function.stack_bytes,

@@ -51,5 +51,5 @@ def _decoded(firmware: Firmware, routine: RoutineRecord, name: str) -> Function:
         address += size
     if not layout or layout[0].start != routine.address:
         raise DuomaskError(f"{name} in {firmware.path} does not start with a known instruction")
-    function.layout = layout
+    function.layout, function.fingerprint = layout, routine.fingerprint
     return function

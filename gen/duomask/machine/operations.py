@@ -48,7 +48,7 @@ def evaluate(op: int, a: int, b: int) -> int:
     if op == MUL_HIGH:
         return a * b >> 32 & ONES
     if op == DIVIDE:
-        return a // b if b else 0
+        return a // (b + (b == 0)) * (b != 0)
     a -= a >> 1 & 0x5555_5555  # WEIGHT
     a = (a & 0x3333_3333) + (a >> 2 & 0x3333_3333)
     return ((a + (a >> 4)) & 0x0F0F_0F0F) * 0x0101_0101 >> 24 & 0xFF

@@ -13,7 +13,7 @@ from enum import StrEnum, auto
 
 from duomask.errors import DuomaskError
 from duomask.machine.cores import CoreChoice
-from duomask.machine.listing.facts import model_of, options_from, read_signature, signatures_in
+from duomask.machine.listing.facts import options_from, read_signature, signatures_in
 from duomask.machine.options import Options
 from duomask.machine.signature import Signature
 
@@ -21,6 +21,7 @@ SECTION = ".duomask"
 TABLE, ROUTINE = "table", "routine"  # the descriptions of what has no signature
 MACRO_START, MACRO_END = ".macro duo_record name, about, reveals:vararg", ".purgem duo_record"
 _VERSION = 1
+_ANSWERS = ", answers "  # between a signature and its fingerprint
 _RECORD = re.compile(rb"([ -~]+)\0" * 4 + rb"((?:.{4}){2,}?)\xff{4}", re.DOTALL)
 
 
@@ -48,10 +49,11 @@ class RoutineRecord:
     signature: Signature | None  # None for an outlined routine
     reveals: tuple[int, ...]
     prelude: PreludeForm
+    fingerprint: str  # of its source's answers to the trial inputs; empty if it has none
 
 
-def record_macro(options: Options, core: str) -> str:
-    """Defines `duo_record`, which goes right after what it describes. `core` is what the header names, if anything."""
+def record_macro(model: str) -> str:
+    """Defines `duo_record`, which goes right after what it describes."""
     return rf"""    {MACRO_START}
 1:
     .pushsection {SECTION}, "o", %progbits, \name
@@ -63,7 +65,7 @@ def record_macro(options: Options, core: str) -> str:
 #else
     .asciz "{PreludeForm.PLAIN}"
 #endif
-    .asciz "{model_of(options, core)}", "\name", "\about"
+    .asciz "{model}", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -72,10 +74,10 @@ def record_macro(options: Options, core: str) -> str:
 """
 
 
-def record_line(name: str, about: Signature | str, reveals: Iterable[str] = ()) -> str:
+def record_line(name: str, about: Signature | str, reveals: Iterable[str] = (), fingerprint: str = "") -> str:
     if isinstance(about, Signature):
         about = f"{about}, {about.random_words} random word{'s' * (about.random_words != 1)}"
-    return ", ".join([f"duo_record {name}", f'"{about}"', *reveals])
+    return ", ".join([f"duo_record {name}", f'"{about}{_ANSWERS * bool(fingerprint)}{fingerprint}"', *reveals])
 
 
 def read_records(data: bytes, file: str, core: CoreChoice | None = None) -> Iterator[RoutineRecord | TableRecord]:
@@ -93,6 +95,7 @@ def read_records(data: bytes, file: str, core: CoreChoice | None = None) -> Iter
             yield TableRecord(name, address, size)
             continue
         address &= ~1
+        about, _, fingerprint = about.partition(_ANSWERS)
         described = [found[1:] for found in signatures_in(about) if found[0] == name]
         is_described = bool(described) or about == ROUTINE
         if form not in list(PreludeForm) or not is_described or any(not 0 <= a - address <= size for a in reveals):
@@ -103,7 +106,7 @@ def read_records(data: bytes, file: str, core: CoreChoice | None = None) -> Iter
             signature = read_signature(name, *described[0]) if described else None
         except DuomaskError as error:
             raise DuomaskError(f"cannot use the record of {name} in {file}: {error.message}", hint=error.hint) from None
-        yield RoutineRecord(name, address, size, options, signature, tuple(reveals), PreludeForm(form))
+        yield RoutineRecord(name, address, size, options, signature, tuple(reveals), PreludeForm(form), fingerprint)
 
 
 def damaged_record(file: str, which: str) -> DuomaskError:

@@ -19,15 +19,14 @@ from duomask.results.executors import Executor, Hardware, Misbehaviour, run_inst
 from duomask.results.interpreter import Interpreter
 from duomask.results.layout import Image, Overlap
 from duomask.results.primitives import DependsOnInput, Number
+from duomask.results.trials import TRIALS, Elements, fingerprint, trial_inputs
 
-TRIALS = 64
 # A proof is cheap if it stays within these.
 _PROOF_NODES = 30_000_000  # visited: a second or two
 _PROOF_INSTRUCTIONS = 3_000
 _PROOF_PRODUCTS = 32  # in GF(2^8); a second layer of S-boxes is beyond a BDD
 _PROOF_WORDS = 1_024  # of parameters and masks
 _MAX_SHOWN = 8  # elements of one input
-Elements = dict[str, list[Number]]  # of each parameter
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Result:
 
     verdict: Literal["proved", "tested", "wrong", "not checked"]
     method: str  # for a wrong result, what is wrong
+    fingerprint: str = ""  # of the source's answers in the trials, if those can run together
 
     def __str__(self) -> str:
         return f"{self.verdict} ({self.method})"
@@ -62,15 +62,6 @@ class _Comparison(NamedTuple):
         return f"{self.what} is {number(self.got):#x} and should be {number(self.expected):#x}{conditions}"
 
 
-def _trial_values(rng: random.Random, width: int, position: int) -> list[int]:
-    """One element of the parameter at `position`, in each trial: pairs of extremes, other edges, and then any."""
-    ones, top = (1 << width) - 1, 1 << width - 1
-    extremes = [(0, ones, 1, top)[trial >> position % 2 * 2 & 3] for trial in range(16)]
-    edges = [0, ones, 1, top, top - 1, ones // 3, ones - ones // 3]
-    edges += [bits << rng.randrange(width) & ones for bits in (1, ones)]
-    return [*extremes, *rng.choices(edges, k=16), *(rng.getrandbits(width) for _ in range(TRIALS - 32))]
-
-
 def _in_trial(trial: int, number: Number) -> int:
     return int(number if isinstance(number, int) else number[trial])
 
@@ -83,6 +74,25 @@ def check_program(program: ir.Program, source: Interpreter, signature: Signature
     return _Checker(signature, source, partial(run_operations, program), program.tables).result()
 
 
+def check_fingerprint(code: Code, signature: Signature, recorded: str) -> Result:
+    """Without the source: whether linked code still gives the answers that it gave when it was generated."""
+    noise = _noise()
+    image, hardware = (
+        _image(signature, trial_inputs(signature), noise),
+        Hardware(noise, code.tables, code.table_addresses),
+    )
+    try:
+        image = _call(partial(run_instructions, code), signature, image, {}, hardware)
+    except Misbehaviour as misbehaviour:
+        return Result("wrong", str(misbehaviour))
+    answers = {p.name: layout.decode(p, image) for p in signature.parameters if p.is_written}
+    if fingerprint(signature, answers) != recorded:
+        return Result(
+            "wrong", "its answers are not those of its source, so the code was changed after it was generated"
+        )
+    return Result("tested", f"against the recorded answers of its source, on {TRIALS} edge and random inputs")
+
+
 class _Checker:
     """For one exported function."""
 
@@ -92,6 +102,7 @@ class _Checker:
         self._signature, self._source, self._executor, self._tables = signature, source, executor, tables
         self._read = [parameter for parameter in signature.parameters if parameter.is_read]
         self._rng = random.Random(0)
+        self._fingerprint = ""
         self._is_short = True  # enough for a proof to be worth trying
         self._telling: list[Overlap] = [{}]  # under the other overlaps, no load can see that there is one
 
@@ -99,13 +110,13 @@ class _Checker:
         try:
             difference = self._test() or self._prove()
         except (TooLarge, DependsOnInput):
-            return Result("tested", f"against the interpreter, on {TRIALS} edge and random inputs")
+            return Result("tested", f"against the interpreter, on {TRIALS} edge and random inputs", self._fingerprint)
         except Misbehaviour as misbehaviour:
             return Result("wrong", str(misbehaviour))
         if difference:
             self._require_one_meaning()
             return Result("wrong", difference)
-        return Result("proved", "for all inputs and masks, by BDDs")
+        return Result("proved", "for all inputs and masks, by BDDs", self._fingerprint)
 
     def _require_one_meaning(self) -> None:
         """The interpreter draws other masks in each run."""
@@ -117,19 +128,18 @@ class _Checker:
                 raise DuomaskError(f"the result of '{signature.name}' depends on masks", hint=hint)
 
     def _test(self) -> str | None:
-        rng, generator = self._rng, np.random.default_rng(0)
-        inputs = {
-            p.name: [np.array(_trial_values(rng, p.width, position), object) for _ in range(layout.count(p))]
-            for position, p in enumerate(self._read)
-        }
+        rng, inputs = self._rng, trial_inputs(self._signature)
         try:
-            return self._differ(inputs, lambda: generator.integers(1 << 32, size=TRIALS).astype(object))
+            answers = self._source.run(self._signature, inputs)
+            self._fingerprint = fingerprint(self._signature, answers)
+            return self._differ(inputs, _noise(), answers)
         except DependsOnInput:
             cases = ({name: [x[trial] for x in row] for name, row in inputs.items()} for trial in range(TRIALS))
             return next(filter(None, (self._differ(case, lambda: rng.getrandbits(32)) for case in cases)), None)
 
-    def _differ(self, inputs: Elements, noise: Callable[[], Number]) -> str | None:
-        for comparison in self._comparisons(inputs, noise, noise, layout.overlaps(self._signature)):
+    def _differ(self, inputs: Elements, noise: Callable[[], Number], answers: Elements | None = None) -> str | None:
+        answers = answers or self._source.run(self._signature, inputs)
+        for comparison in self._comparisons(inputs, answers, noise, noise, layout.overlaps(self._signature)):
             if failed := np.flatnonzero(comparison.got != comparison.expected).tolist():
                 return comparison.describe(partial(_in_trial, failed[0]))
         return None
@@ -144,27 +154,34 @@ class _Checker:
         formulas = Formulas(sorted(positions, key=positions.__getitem__, reverse=True), _PROOF_NODES)
         inputs = {p.name: [formulas.variables(row) for row in _variables(p)] for p in self._read}
         masks = (formulas.variables(f"noise{word}_{bit}" for bit in range(32)) for word in range(words))
-        for comparison in self._comparisons(inputs, masks.__next__, formulas.word, list(self._telling)):
+        answers = self._source.run(self._signature, inputs)
+        for comparison in self._comparisons(inputs, answers, masks.__next__, formulas.word, list(self._telling)):
             difference = formulas.variables([]) ^ comparison.got ^ comparison.expected
             if (example := difference.example()) is not None:
                 return comparison.describe(partial(value_at, example))
         return None
 
     def _comparisons(
-        self, inputs: Elements, masks: Callable[[], Number], garbage: Callable[[], Number], overlaps: Iterable[Overlap]
+        self,
+        inputs: Elements,
+        usual: Elements,
+        masks: Callable[[], Number],
+        garbage: Callable[[], Number],
+        overlaps: Iterable[Overlap],
     ) -> Iterator[_Comparison]:
         signature = self._signature
-        usual = self._source.run(signature, inputs)
-        apart: Image = {"random": [masks() for _ in range(signature.random_words)]}
-        for parameter in signature.parameters:
-            apart |= layout.encode(parameter, inputs.get(parameter.name, []), masks)
+        apart = _image(signature, inputs, masks)
         for overlap in overlaps:
             image = apart | {written: apart[read] for read, written in overlap.items()}
             given, expected = inputs, usual
             if any(p.pointers[0] in overlap.values() for p in self._read):  # an `inout` now holds the other input
                 given = {p.name: layout.decode(p, image) for p in self._read}
                 expected = self._source.run(signature, given)
-            image = self._call(image, overlap, Hardware(garbage, self._tables))
+            hardware = Hardware(garbage, self._tables)
+            image = _call(self._executor, signature, image, overlap, hardware)
+            self._is_short = hardware.executed <= _PROOF_INSTRUCTIONS and hardware.products <= _PROOF_PRODUCTS
+            if hardware.rereads_outputs and overlap not in self._telling:
+                self._telling.append(overlap)
             for p in (p for p in signature.parameters if p.is_written):
                 for index, pair in enumerate(zip(layout.decode(p, image), expected[p.name], strict=True)):
                     what = p.name + "".join(f"[{i}]" for i in np.unravel_index(index, p.lengths))
@@ -172,15 +189,25 @@ class _Checker:
                 for bits in layout.excess(p, image):
                     yield _Comparison(f"what lies above the width of {p.name}", bits, 0, given, overlap)
 
-    def _call(self, image: Image, overlap: Overlap, hardware: Hardware) -> Image:
-        """Returns what the outputs hold afterwards."""
-        outputs = [pointer for p in self._signature.parameters if p.is_written for pointer in p.pointers]
-        addresses = {name: hardware.allocate(words, writable=name in outputs) for name, words in image.items()}
-        self._executor(self._signature, hardware, [addresses[overlap.get(p, p)] for p in self._signature.pointers])
-        self._is_short = hardware.executed <= _PROOF_INSTRUCTIONS and hardware.products <= _PROOF_PRODUCTS
-        if hardware.rereads_outputs and overlap not in self._telling:
-            self._telling.append(overlap)
-        return {name: hardware.contents(addresses[name], len(image[name])) for name in outputs}
+
+def _noise() -> Callable[[], Number]:
+    generator = np.random.default_rng(0)
+    return lambda: generator.integers(1 << 32, size=TRIALS).astype(object)
+
+
+def _image(signature: Signature, inputs: Elements, masks: Callable[[], Number]) -> Image:
+    image: Image = {"random": [masks() for _ in range(signature.random_words)]}
+    for parameter in signature.parameters:
+        image |= layout.encode(parameter, inputs.get(parameter.name, []), masks)
+    return image
+
+
+def _call(executor: Executor, signature: Signature, image: Image, overlap: Overlap, hardware: Hardware) -> Image:
+    """Returns what the outputs hold afterwards."""
+    outputs = [pointer for p in signature.parameters if p.is_written for pointer in p.pointers]
+    addresses = {name: hardware.allocate(words, writable=name in outputs) for name, words in image.items()}
+    executor(signature, hardware, [addresses[overlap.get(p, p)] for p in signature.pointers])
+    return {name: hardware.contents(addresses[name], len(image[name])) for name in outputs}
 
 
 def _variables(parameter: Parameter) -> list[dict[str, tuple[int, int]]]:

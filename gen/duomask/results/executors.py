@@ -31,7 +31,10 @@ def _as_type(word: Number, kind: type) -> Number:
 class Hardware(Integers):
     """Memory, and a generator of masks. Whatever has not been written holds `noise`."""
 
-    def __init__(self, noise: Callable[[], Number], tables: Mapping[str, Sequence[int]]) -> None:
+    def __init__(
+        self, noise: Callable[[], Number], tables: Mapping[str, Sequence[int]], linked: Mapping[str, int] = {}
+    ) -> None:
+        """`linked` has the addresses of the tables, if those are fixed."""
         self._noise: Callable[[], Number] = lambda: _as_type(noise(), np.uint64)
         self._words: dict[int, Number] = {}
         self._writable: set[int] = set()
@@ -40,7 +43,10 @@ class Hardware(Integers):
         self.executed = 0  # instructions or operations
         self.products = 0  # in GF(2^8)
         self.rereads_outputs = False
-        self.tables = {name: self.allocate(words, writable=False) for name, words in tables.items()}
+        self.tables: dict[str, int] = {}
+        for name in sorted(tables, key=lambda name: linked.get(name, 0)):
+            self._end = linked.get(name, self._end)
+            self.tables[name] = self.allocate(tables[name], writable=False)
 
     def fresh(self) -> Number:
         return self._noise()

@@ -18,6 +18,7 @@ class Function:
     section: str = ""  # a linker script places by this name
     may_relax: bool = False  # a linker may shorten its sequences
     layout: list[range] | None = None  # the addresses of each line's bytes, once it is linked
+    fingerprint: str = ""  # of the answers that it should give, if it is linked
 
 
 @dataclass

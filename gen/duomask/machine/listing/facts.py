@@ -31,8 +31,6 @@ def read_header(text: str, file: str) -> dict[str, list[str]]:
         raise DuomaskError(f"{file} has headers that differ", hint="keep one")
     if (version := first["format"][0]) != str(FORMAT):
         raise DuomaskError(f"{file} has format {version}, and this duomask reads {FORMAT}", hint="upgrade duomask")
-    if not re.fullmatch(r"[\w.+-]*", core := first.get("core", [""])[0], re.ASCII):  # records repeat it in a string
-        raise DuomaskError(f"{file} is for '{core}', which is not the name of a core", hint=REGENERATE)
     return first
 
 

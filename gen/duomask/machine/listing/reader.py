@@ -15,7 +15,7 @@ from duomask.machine.listing.facts import REGENERATE, options_from, read_header,
 from duomask.machine.listing.prelude import PRELUDE_START, prelude
 from duomask.machine.listing.statements import AssemblyLine, statements
 from duomask.machine.options import Options
-from duomask.machine.records import MACRO_END, MACRO_START, ROUTINE, TABLE, record_line, record_macro
+from duomask.machine.records import MACRO_END, MACRO_START, record_macro
 
 _NAME = r"(?!_[_A-Z])(?:[A-Za-z_]|\.\w)[\w.]*"  # the preprocessor has macros among the reserved names
 _LABEL = re.compile(rf"({_NAME}) ?: ?", re.ASCII)
@@ -27,6 +27,9 @@ _GLOBAL = re.compile(rf"\.globa?l ({_NAME})", re.ASCII)
 _WITHOUT_EFFECT = re.compile(
     rf"\.type (?:duo_table\.\d+, %object|(?!duo_table\.){_NAME}, %function)|\.size ({_NAME}), \. ?- ?\1", re.ASCII
 )
+# Records say nothing to this reader. It only makes sure that no code can hide in them.
+_RECORD = re.compile(rf'duo_record ({_NAME}), "[\w ,;:()\[\]]+"(?:, {REVEAL}\.\d+)*', re.ASCII)
+_RECORDED_MODEL = re.compile(r'"(target=[\w =./+-]*)"', re.ASCII)
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
 
@@ -35,13 +38,12 @@ def read_listing(
 ) -> Listing:
     """`leakage`, `probe` and `core` replace what the file's header says."""
     text = re.sub(r"\r\n?", "\n", text)
-    header = read_header(text, file)
-    options, named_core = options_from(header, file, core), header.get("core", [""])[0]
+    options, model = options_from(read_header(text, file), file, core), _RECORDED_MODEL.search(text)
     isa = options.profile.isa
     reader = _Reader(replace(options, leakage=leakage or options.leakage, probe=probe or options.probe))
     blocks = {
         "the interrupt prelude is not as duomask wrote it": prelude(isa, options.reserve),
-        "the macro duo_record is not as duomask writes it for this file's header": record_macro(options, named_core),
+        "the macro duo_record is not as duomask wrote it": record_macro(model[1] if model else ""),
     }
     fixed = {problem: [tidy(line) for line in block.splitlines()] for problem, block in blocks.items()}
     lines = statements(text, file, isa.comment, set(chain(*fixed.values())))
@@ -91,8 +93,6 @@ class _Reader:
         self._modes: list[frozenset[str]] = [frozenset()]  # the directives in force, after each `.option push`
         self._reveals = self._has_prelude = self._has_macro = False
         self._latest = ""  # the function or table that a record here would describe
-        self._marks: defaultdict[str, list[str]] = defaultdict(list)  # the reveal labels of each function
-        self._records: dict[str, tuple[str, Position]] = {}
         self._origin: Position | None = None
 
     def read(self, statement: AssemblyLine) -> None:
@@ -113,10 +113,10 @@ class _Reader:
         if isinstance(self._filling, list) and (words := _WORDS.fullmatch(text)):
             self._filling += (int(word, 16) for word in words[1].split(", "))
         else:
-            self._directive(text, statement.position)
+            self._directive(text)
             self._filling, self._reveals = None, False  # what follows a directive may be placed elsewhere
 
-    def _directive(self, text: str, position: Position) -> None:
+    def _directive(self, text: str) -> None:
         modes = self._isa.modes
         if match := _SECTION.fullmatch(text):
             self._section, self._is_aligned, self._latest = match[1] or match[3], False, ""
@@ -129,8 +129,8 @@ class _Reader:
             self._accept_prelude()
         elif text == (MACRO_END if self._has_macro else MACRO_START):
             self._has_macro = not self._has_macro
-        elif text.startswith("duo_record ") and self._has_macro and self._latest:
-            self._records[self._latest], self._latest = (tidy(text), position), ""
+        elif self._has_macro and (match := _RECORD.fullmatch(text)) and match[1] == self._latest:
+            self._latest = ""
         elif text == ".balign 4":
             self._is_aligned = True
         elif text in modes:
@@ -154,7 +154,6 @@ class _Reader:
         self._labels.add(name)
         if name.startswith(REVEAL + "."):
             self._reveals = True
-            self._marks[self._latest].append(name)
         elif name.startswith("duo_table."):
             if "a" not in self._flags or "w" in self._flags or not self._is_aligned:
                 hint = "put it in a section with the flags \"a\", after '.balign 4'"
@@ -203,14 +202,4 @@ class _Reader:
         if missing := self._exported - described if self._exported else ["a function"]:
             raise DuomaskError(f"{file} lacks the signature or the code of {min(missing)}", hint=REGENERATE)
         self._listing.tables = {name: tuple(words) for name, words in self._tables.items()}
-        self._check_records()
         return self._listing
-
-    def _check_records(self) -> None:
-        """A record must be the very line that duomask would write, so nothing else can hide in it."""
-        about = {function.name: function.signature or ROUTINE for function in self._listing.functions}
-        for name, (text, position) in self._records.items():
-            expected = record_line(name, about.get(name, TABLE), self._marks[name])
-            if text != expected:
-                problem = f"this record disagrees with the comment or the labels of {name}"
-                raise DuomaskError(problem, position, f"write '{expected}'")
