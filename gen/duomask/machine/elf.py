@@ -208,14 +208,15 @@ class Firmware:
         return bool(index) and not self._modes[index - 1][1]
 
     def place(self, address: int) -> str:
-        """The inverse of `address`."""
+        """The inverse of `address`. Assembly often has routines that are only labels, outside any sized function."""
         symbol = self.owner(address)
+        if not symbol or address >= symbol.address + symbol.size:
+            symbol = _nearest(self._labels, address)
         return f"{symbol.name}+{address - symbol.address:#x}" if symbol else hex(address)
 
     def owner(self, address: int) -> ElfSymbol | None:
         """The nearest function at or before `address`."""
-        index = bisect_right(self._landmarks, address, key=lambda symbol: symbol.address)
-        return self._landmarks[index - 1] if index else None
+        return _nearest(self._landmarks, address)
 
     def source_line(self, address: int) -> str | None:
         """`file:line`, if there is debugging information."""
@@ -223,9 +224,13 @@ class Firmware:
         return (self._lines[index - 1][1] or None) if index else None
 
     @cached_property
+    def _labels(self) -> list[ElfSymbol]:
+        named = (s for s in self._symbols if s.in_code and not s.name.startswith(_REVEAL_PREFIX))
+        return sorted(named, key=lambda symbol: (symbol.address, symbol.is_function, not symbol.is_local))
+
+    @cached_property
     def _landmarks(self) -> list[ElfSymbol]:
-        named = (s for s in self._symbols if s.in_code and (s.is_function or not s.is_local))
-        return sorted(named, key=lambda symbol: (symbol.address, symbol.is_function))
+        return [symbol for symbol in self._labels if symbol.is_function or not symbol.is_local]
 
     @cached_property
     def _lines(self) -> list[tuple[int, str]]:
@@ -245,6 +250,11 @@ def _with_role(instruction: Instruction, stack_pointer: int) -> Instruction:
         on_stack = stack_pointer in instruction.src[:1] or instruction.opcode.name.startswith(("push", "pop"))
         return replace(instruction, role=Role.SPILL if on_stack else Role.MEMORY)
     return replace(instruction, role=Role.CONTROL if form in JUMPS else Role.LOGIC)
+
+
+def _nearest(symbols: list[ElfSymbol], address: int) -> ElfSymbol | None:
+    index = bisect_right(symbols, address, key=lambda symbol: symbol.address)
+    return symbols[index - 1] if index else None
 
 
 def _modes(elf: ELFFile) -> list[tuple[int, bool]]:
