@@ -1,7 +1,8 @@
 """Verdicts, for people and as JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Literal
 
 from duomask.machine.options import Options
@@ -63,7 +64,7 @@ class Report:
             )
             usual = [f"  result: {self._result(function)}", f"  interrupts: {_interrupts_text(function)}"]
             lines += [f"  assumes: {assumption}" for assumption in function.assumptions] or usual
-            findings = sorted(function.findings, key=lambda finding: finding.witness is None)
+            findings = _with_channels_joined(sorted(function.findings, key=lambda finding: finding.witness is None))
             lines += [line for finding in findings[:_MAX_SHOWN] for line in _finding_text(finding)]
             if len(findings) > _MAX_SHOWN:
                 lines.append(f"  and {len(findings) - _MAX_SHOWN} more; --json lists them all")
@@ -83,6 +84,12 @@ def _interrupts_text(function: FunctionReport) -> str:
 
 def _source(finding: Objection) -> str | None:
     return f"{finding.source.file}:{finding.source.line}" if finding.source else None
+
+
+def _with_channels_joined(findings: list[Objection]) -> list[Objection]:
+    """The same two words often meet on several channels."""
+    groups = groupby(findings, lambda finding: replace(finding, channel=""))
+    return [replace(common, channel="', '".join(finding.channel for finding in group)) for common, group in groups]
 
 
 def _finding_text(finding: Objection) -> list[str]:
