@@ -16,6 +16,8 @@ from operator import and_, ne, or_, xor
 from oxidd.bdd import BDDFunction, BDDManager
 from oxidd.util import BooleanOperator, DDMemoryError
 
+from duomask.proof.effort import spend
+
 Diagram = BDDFunction  # has &, |, ^ and ~
 Assignment = Set[int]  # the variables that are 1
 TooLarge = DDMemoryError  # a BDD outgrew `MAX_NODES`, or the whole store
@@ -25,6 +27,7 @@ _MAX_CASES = 64  # different probabilities
 _STORE_NODES = 1 << 22
 _MAX_PAIRS_UNCOUNTED = 1 << 28  # the product of two operands' sizes
 _MAX_STEPS = 4 * MAX_NODES  # in one operation on larger ones
+_STEPS_IN_PYTHON = 50  # that the library takes while Python takes one
 # These two only say when garbage is collected and what is remembered, so no result depends on them.
 _GARBAGE_NODES = 1 << 18
 _CACHE_ENTRIES = 1 << 20
@@ -74,7 +77,8 @@ def variable(number: int) -> Diagram:
 
 def size(function: Diagram) -> int:
     _store().tidy()
-    return function.node_count()
+    spend(count := function.node_count())
+    return count
 
 
 def combine(operator: Callable[[Diagram, Diagram], Diagram], left: Diagram, right: Diagram) -> Diagram:
@@ -97,6 +101,7 @@ def _combine_counting(operator: Callable[[Diagram, Diagram], Diagram], left: Dia
         if (result := memo.get((a, b))) is None:
             if len(memo) > _MAX_STEPS:
                 raise TooLarge
+            spend(_STEPS_IN_PYTHON)
             top = min(first, second)
             a1, a0 = (first == top and a.cofactors()) or (a, a)
             b1, b0 = (second == top and b.cofactors()) or (b, b)

@@ -14,6 +14,7 @@ from duomask.machine.call.caller import Knowledge
 from duomask.machine.leakage import Level, Probe
 from duomask.machine.signature import Signature
 from duomask.machine.trace import Content, Datum, Flaw, Guard
+from duomask.proof.effort import Effort
 from duomask.proof.guards import causes_of
 from duomask.proof.inputs import Inputs
 from duomask.proof.inquiry import Inquiry, count_roles
@@ -22,6 +23,7 @@ from duomask.proof.runs import Library
 from duomask.proof.verdicts import FunctionReport, Objection
 
 MAX_PATHS = 16
+MAX_STEPS = 100_000_000  # of the proof; a call of the library takes a tenth of that at most
 _NEGLIGIBLE = Fraction(1, 1 << 30)  # for one test of random words; a comparison of two of them has 2^-32
 _Occasion = tuple[int, int]  # of a revealed word: instructions executed before it, and words revealed by the same one
 _Forced = dict[_Occasion, int]
@@ -59,7 +61,7 @@ class _CallProof:
             raise DuomaskError("the call has no secret input", hint="pass one as secret:, split: or unmasked:")
         self._signature = Signature(request.function, parameters)
         self._prover = Prover(Inputs(self._signature), probe, library)
-        self._inquiry = Inquiry(self._signature, probe)
+        self._inquiry = Inquiry(self._signature, probe, gives_up=True, effort=Effort(MAX_STEPS))
         self._texts: dict[int, str] = {}  # of the instructions that are objected to
         self._paths, self._chance, self._has_worked = 1, Fraction(0), False
 

@@ -1,6 +1,6 @@
 """Takes one trace to the prover, and turns what stays open into objections."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -11,10 +11,11 @@ from duomask.machine.leakage import Probe
 from duomask.machine.processor import Processor
 from duomask.machine.signature import Signature
 from duomask.machine.trace import Fault, Stretch
+from duomask.proof.effort import LIMIT, Effort
 from duomask.proof.prover import CROSS_PRODUCTS, Prover, Suspect
 from duomask.proof.witness import Examination, Witness
 
-_MAX_WITNESSES = 5  # for one function
+_MAX_LEAKS = 5  # instructions of one function
 _MAX_FAILED_EXAMINATIONS = 8
 
 
@@ -23,9 +24,11 @@ class Inquiry:
     signature: Signature
     probe: Probe
     examine: bool = True  # or else a sample that the quick proof leaves open is an objection without more ado
+    gives_up: bool = False  # the proof stops where it could only list samples without examining them
+    effort: Effort = field(default_factory=Effort)
     reasons: dict[tuple[int, str], tuple[str, Witness | None]] = field(default_factory=dict)  # by address and channel
     is_complete: bool = True  # the prover has followed every step
-    _witnesses: int = 0
+    _leaking: set[int] = field(default_factory=set)  # the addresses that have a witness
     _failures: int = 0
     _has_examined: bool = False
 
@@ -39,18 +42,19 @@ class Inquiry:
         self.reasons.setdefault((address, channel), (reason, witness))
 
     def follow(self, processor: Processor, prover: Prover) -> Iterator[Stretch]:
-        """Each stretch, once the prover knows its words."""
-        suspects: list[Suspect] = []
+        """Each stretch, once the prover knows its words. If the proof has to stop, the trace still runs to its end."""
         prover.start_trace()
+        stretches = processor.run()
         try:
-            for stretch in processor.run():
-                suspects += prover.suspects(stretch)
+            for stretch in stretches:
+                with self.effort.counting():
+                    for suspect in prover.suspects(stretch):
+                        self._settle(processor.executed[suspect.number].address, suspect)
                 yield stretch
         except Fault as fault:
             processor.complain(fault.channel, str(fault), fault.address)
             self.is_complete = False
-        for suspect in suspects:
-            self._settle(processor.executed[suspect.number].address, suspect)
+            deque(stretches, maxlen=0)
 
     def check_hazards(self, core: Core, executed: Sequence[Executed]) -> None:
         slots = core.hazard.slots
@@ -69,13 +73,15 @@ class Inquiry:
             self.object(address, channel, f"a share meets {opaque}, which may be related to it")
         elif channel == CROSS_PRODUCTS:
             self.object(address, channel, "the operands' masks are not independent")
-        elif not self.examine or self._witnesses >= _MAX_WITNESSES or self._failures >= _MAX_FAILED_EXAMINATIONS:
+        elif not self.examine or len(self._leaking) >= _MAX_LEAKS or self._failures >= _MAX_FAILED_EXAMINATIONS:
+            if self.gives_up:
+                raise Fault(LIMIT, "the proof stops here, because of the findings before it", address)
             self.object(address, channel, "not proved, and not examined further")
         else:
             self._has_examined = True
             outcome = Examination(self.signature, self.probe, data, mirrored).settle()
             if isinstance(outcome, Witness):
-                self._witnesses += 1
+                self._leaking.add(address)
                 self.object(address, channel, "its distribution depends on a secret", outcome)
             elif not outcome:
                 self._failures += 1

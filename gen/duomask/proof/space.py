@@ -10,6 +10,7 @@ from operator import or_, xor
 from typing import Any
 
 from duomask.proof import cone
+from duomask.proof.effort import spend
 from duomask.proof.forms import SECRET, Bit, BitForm, BitInLane, turn_mask, turned
 from duomask.proof.linear import Basis, ones_of
 
@@ -18,6 +19,7 @@ __all__ = ["Bit", "BitForm", "BitInLane", "LowLanes", "Space"]
 LowLanes = tuple[Bit, ...]  # the lowest lanes of a word: a number modulo 2 ** len
 _NOTHING: frozenset[int] = frozenset()
 _MAX_DATA_TERMS = 12
+_STEPS_FOR_A_NODE = 50  # to make or visit one takes so much longer than in a BDD
 
 
 class Space:
@@ -90,6 +92,7 @@ class Space:
         key = (mask, data, products)
         bit = self._index.get(key)
         if bit is None:
+            spend(_STEPS_FOR_A_NODE * (1 + len(products)))
             inner, secret = 0, bool(data) and bool(reduce(or_, data) & SECRET)
             for factors in products:
                 for factor in factors:
@@ -206,7 +209,9 @@ class Space:
 
     def factors(self, bits: Iterable[Bit]) -> list[Bit]:
         """Everything inside the products of `bits`, not inverted, each after what it contains."""
-        return self.factors_from([factor for bit in bits for factor in self.operands(bit)], set())
+        found = self.factors_from([factor for bit in bits for factor in self.operands(bit)], set())
+        spend(_STEPS_FOR_A_NODE * len(found))
+        return found
 
     def factors_from(self, factors: Iterable[Bit], seen: set[Bit]) -> list[Bit]:
         """The same for `factors` themselves, less those already `seen`, which it adds to."""
