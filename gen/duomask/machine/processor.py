@@ -5,7 +5,7 @@ so says where the code is, what memory holds, and what to make of a branch that 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -36,6 +36,7 @@ class Fetched:
     touches: tuple[Touch, ...]
     reveals: bool
     ends_stretch: bool
+    dead_end: Fault | None = None  # if nothing may follow it
 
 
 def is_public(word: Content) -> bool:
@@ -129,6 +130,8 @@ class Processor(ABC):
         self.executed.append(now.untaken)
         target = self._conditionally(now) if self.conditions else now.execute(now, self.sources(now))
         if target is None:
+            if now.dead_end:
+                raise now.dead_end
             self.pc += now.untaken.size
             return now.ends_stretch
         self.executed[-1] = now.untaken._replace(taken=True)
@@ -246,9 +249,8 @@ class Processor(ABC):
             self.complain(Flaw.TIMING, f"a secret or a share enters {opcode.duration}")
         if condition != 1:
             kept = [self.registers[register] for register in instruction.dst + opcode.writes]
-            unwritten = len(results) - len(kept)
-            chosen = zip(results[unwritten:], kept, strict=True)
-            results = [*results[:unwritten], *(self.compute(computations.SELECT, [condition, *c])[0] for c in chosen)]
+            pairs = zip(results, [0] * (len(results) - len(kept)) + kept, strict=True)  # a comparison keeps nothing
+            results = [self.compute(computations.SELECT, [condition, *pair])[0] for pair in pairs]
         count = len(results) - len(opcode.writes)
         self.retire(now, sources, results[:count])
         if opcode.writes:
@@ -342,11 +344,16 @@ class Processor(ABC):
             now.computation = quiet.computation
         # A data instruction takes its cycle either way, so its condition may differ between inputs.
         if isinstance(holds, Symbol) and instruction.computes and not leaves:
-            return self.operate(now, self.sources(now), holds)
+            return self.operate(replace(now, touches=self._doubted(now.touches)), self.sources(now), holds)
         if self.pin(holds, Flaw.PATH):
             return now.execute(now, self.sources(now))
-        self._discard(now, self.sources(now), ())
+        # As above, what its destinations keep may pass for its results.
+        kept = [self.registers[register] for register in instruction.dst if instruction.computes]
+        self._discard(now, self.sources(now), kept)
         return None
+
+    def _doubted(self, touches: Iterable[Touch]) -> tuple[Touch, ...]:
+        return tuple(touch if self.pipeline.is_one_core else touch._replace(sure=False) for touch in touches)
 
     def shadow(self, address: int) -> list[Fetched]:
         """The instructions from `address` on that enter the pipeline, although a jump before them is taken."""
@@ -375,9 +382,7 @@ class Processor(ABC):
 
     def _discard(self, now: Fetched, sources: list[Content], results: Sequence[Content]) -> None:
         """It may get as far as the early latches, or as all of them if it has computed `results`."""
-        touches = [touch for touch in now.touches if results or touch.latch in self.pipeline.early]
-        if not self.pipeline.is_one_core:
-            touches = [touch._replace(sure=False) for touch in touches]
+        touches = self._doubted(touch for touch in now.touches if results or touch.latch in self.pipeline.early)
         replaced = [self.registers[register] for register in now.instruction.dst]
         moved = sources if now.instruction.opcode.form is Form.PUSH else ()
         self.shown += self.latches.run(touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD))

@@ -1,7 +1,6 @@
 """Runs the functions of a listing, wherever a linker may put them. So no address of code is a number here."""
 
 from abc import abstractmethod
-from functools import partial
 
 from duomask.machine.isa import Instruction
 from duomask.machine.leakage import Level
@@ -12,6 +11,7 @@ from duomask.machine.trace import Content, Datum, Fault
 
 CONTROL = "control"  # the channel of a path that cannot be followed
 _RETURN = "a return address"
+_PAST_THE_END = "it runs past the end of the function, or into bytes that are no known instruction"
 
 
 class ListingProcessor(Processor):
@@ -32,7 +32,7 @@ class ListingProcessor(Processor):
         now.ends_stretch |= address + size in self.code.starts
         now.execute = self.handler(instruction) or now.execute
         if self.code.is_last(address):
-            now.execute = partial(_leave_function, now.execute)
+            now.dead_end = Fault(CONTROL, _PAST_THE_END)
         return now
 
     def handler(self, instruction: Instruction) -> Handler | None:
@@ -66,10 +66,3 @@ class ListingProcessor(Processor):
         if not (isinstance(word, Token) and word.meaning == _RETURN):
             raise Fault(CONTROL, "it jumps to something other than the instruction after a call")
         return word.address
-
-
-def _leave_function(execute: Handler, now: Fetched, sources: list[Content]) -> int:
-    target = execute(now, sources)
-    if target is None:
-        raise Fault(CONTROL, "it runs past the end of the function, or into bytes that are no known instruction")
-    return target
