@@ -13,7 +13,7 @@ from duomask.machine.call import CallProcessor, Invocation
 from duomask.machine.call.caller import Knowledge
 from duomask.machine.leakage import Level, Probe
 from duomask.machine.signature import Signature
-from duomask.machine.trace import Content, Datum, Flaw, Guard
+from duomask.machine.trace import Content, Datum, Fault, Flaw, Guard
 from duomask.proof.effort import Effort
 from duomask.proof.guards import causes_of
 from duomask.proof.inputs import Inputs
@@ -25,6 +25,7 @@ from duomask.proof.verdicts import FunctionReport, Objection
 MAX_PATHS = 16
 MAX_STEPS = 100_000_000  # of the proof; a call of the library takes a tenth of that at most
 _NEGLIGIBLE = Fraction(1, 1 << 30)  # for one test of random words; a comparison of two of them has 2^-32
+_ON_ONE_PATH = ", on a path that revealed words choose, which the inputs of the witness need not take"
 _Occasion = tuple[int, int]  # of a revealed word: instructions executed before it, and words revealed by the same one
 _Forced = dict[_Occasion, int]
 
@@ -45,6 +46,11 @@ class _Path(CallProcessor):
         number = len(self.executed)
         self._latest = self.occasions[public] = number, self._latest[1] + 1 if self._latest[0] == number else 0
         return self.forced.get(self._latest, public)
+
+    def pin(self, word: Content, flaw: Flaw) -> int:
+        if flaw is Flaw.PATH and (reason := self.complaints.get((self.pc, flaw))):
+            raise Fault(flaw, reason)  # a loop on data may have 2^32 turns
+        return super().pin(word, flaw)
 
 
 def verify_call(request: Invocation, level: Level, probe: Probe, library: Library | None = None) -> FunctionReport:
@@ -93,13 +99,16 @@ class _CallProof:
         """Returns what to force for the paths that branch off this one."""
         inquiry, chance = self._inquiry, Fraction(0)
         deciding: dict[Datum, Guard] = {}  # the revealed words that the path depends on, in order
+        tests: set[tuple[int, frozenset[Datum]]] = set()  # one that recurs is a loop that waits for its rare case
         for stretch in inquiry.follow(path, self._prover):
-            for guard in stretch.guards:
+            # In a loop the word has a longer history in each turn, and one complaint is enough.
+            for guard in (guard for guard in stretch.guards if (guard.address, guard.flaw) not in path.complaints):
                 causes = causes_of(guard.datum)
                 deciding |= {word: guard for word in causes.revealed if word not in deciding}
                 chance += causes.chance
-                if causes.chance > _NEGLIGIBLE:
+                if causes.chance > _NEGLIGIBLE or (causes.chance and (guard.address, causes.inputs) in tests):
                     path.complain(guard.flaw, guard.message, guard.address)
+                tests.add((guard.address, causes.inputs))
         others, forced = [], dict(path.forced)
         for word, guard in deciding.items():
             values = self._other_values(word)
@@ -110,6 +119,9 @@ class _CallProof:
                 break
             others += [forced | {path.occasions[word]: value} for value in values]
             forced[path.occasions[word]] = word.value
+        for key, (reason, witness) in inquiry.reasons.items() if forced else ():
+            if witness:
+                inquiry.reasons[key] = reason + _ON_ONE_PATH, witness
         for (address, channel), reason in path.complaints.items():
             inquiry.object(address, channel, reason)
         inquiry.check_hazards(self._request.firmware.core, path.executed)

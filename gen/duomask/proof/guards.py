@@ -17,6 +17,7 @@ _MAX_STEPS = 200
 
 class Causes(NamedTuple):
     revealed: list[Datum]
+    inputs: frozenset[Datum]  # with the words from the core's generator
     chance: Fraction  # that the word has another value, although those have not; 1 if a public input can change it
 
 
@@ -34,8 +35,9 @@ def causes_of(word: Datum) -> Causes:
     operands = [word, *(x for step in computing for x in step.operands)]
     inputs = {x: x.place[0] for x in operands if isinstance(x, Datum) and x.place}
     if set(inputs.values()) - {DRAWN} or len(computing) > _MAX_STEPS:
-        return Causes(revealed, Fraction(1))
-    return Causes(revealed, _chance(word, list(inputs), computing))
+        return Causes(revealed, frozenset(inputs), Fraction(1))
+    generated = (step.results[0] for step in computing if step.computation.draws)
+    return Causes(revealed, frozenset(inputs).union(generated), _chance(word, list(inputs), computing))
 
 
 def _chance(word: Datum, drawn: list[Datum], steps: list[Step]) -> Fraction:
