@@ -1,6 +1,7 @@
 """Each channel catches a leak that only it can see, and passes the repaired code."""
 
 import pytest
+from replay import refuse_proof
 from simulation import assemble
 
 from duomask.machine.isa.ise import MASKED_BY_NAME
@@ -14,6 +15,8 @@ def channels(folder, cpu, body, sweep=2, **options):
     call = trace(assemble(folder, cpu, body), "f", ARGUMENTS, **options)
     report = tvla(call, traces=10_000, sweep=sweep, vary=["x"])
     assert not report.findings
+    if report.leaks and not call.stuck:
+        refuse_proof(call, ARGUMENTS)
     return {leak.channel for leak in report.leaks}
 
 

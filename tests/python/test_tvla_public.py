@@ -1,6 +1,7 @@
 """Public inputs and revealed values are exempt, and nothing else is."""
 
 import pytest
+from replay import refuse_proof
 from simulation import assemble
 
 from duomask.errors import DuomaskError
@@ -16,7 +17,10 @@ BIASED = f"{CLEAR}; lsl.w r9, r7, #16; {CLEAR};"  # harmless, but half of it is 
 
 def assess(folder, body, reveal=(), **options):
     call = trace(assemble(folder, "cortex-m4", LOAD + body), "f", ARGUMENTS, reveal=reveal)
-    return tvla(call, traces=1000, sweep=3, vary=["x", "p"], **options)
+    report = tvla(call, traces=1000, sweep=3, vary=["x", "p"], **options)
+    if not report.passed:
+        refuse_proof(call, ARGUMENTS, reveal)
+    return report
 
 
 def leaks(report):
@@ -56,6 +60,7 @@ def test_a_secret_shows_through_a_public_word(tmp_path, vary, against):
     report = tvla(call, traces=1000, vary=vary, against=against)
     assert leaks(report) == {("mov r10, r5", "register"), ("and r11, r7, #3", "register")}
     assert bool(report.public_only) == ("p" in vary)
+    refuse_proof(call, ARGUMENTS)
 
 
 def test_users_can_name_the_instruction(tmp_path):
@@ -96,3 +101,4 @@ def test_a_discarded_instruction_reveals_nothing(tmp_path):
     body = "lw a4, 0(a0); lw t0, 0(sp); lw a5, 4(a0); nop; j 1f; duo_reveal.0: xor t0, a4, a5; nop; nop; 1: nop"
     report = tvla(trace(assemble(tmp_path, "rv32i", body), "f", ARGUMENTS), traces=1000)
     assert {leak.channel for leak in report.leaks} == {"branch shadow"}
+    refuse_proof(report.call, ARGUMENTS)
