@@ -22,7 +22,7 @@ from duomask.machine.targets import TARGETS
 from duomask.machine.trace import Datum
 from duomask.proof.space import Space
 from duomask.proof.symbolic import run_meaning
-from duomask.proof.words import Words
+from duomask.proof.words import Words, constant
 from duomask.sim.program import Replayer, Stimulus
 from duomask.sim.tape import Tape
 
@@ -65,16 +65,20 @@ def words(pattern, generator, count):
         yield int(bits, 2)
 
 
+def patterns(table):
+    return [pattern for pattern, *_ in table.rules]
+
+
 def encodings(isa, table, count):
     """Of `count` words of each pattern, those that decode: the pattern that decides, the bytes and the instruction."""
     generator = random.Random(7)
-    for pattern in (*table.patterns, *(rare.replace(" ", "") for rare in RARE.get(table, ()))):
+    for pattern in (*patterns(table), *(rare.replace(" ", "") for rare in RARE.get(table, ()))):
         for word in dict.fromkeys(words(pattern, generator, count)):
             halves = (word,) if len(pattern) == 16 else divmod(word, 1 << 16)[:: 1 if isa is THUMB2 else -1]
             instruction, size = isa.fetch(dict(zip((0, 2), halves, strict=False)).get, 0)
             if instruction:
                 assert size == 2 * len(halves)
-                deciding = next(pattern for pattern, mask, match, _ in table._rules if word & mask == match)
+                deciding = next(pattern for pattern, mask, match, _ in table.rules if word & mask == match)
                 yield deciding, b"".join(half.to_bytes(2, "little") for half in halves), instruction
 
 
@@ -139,12 +143,12 @@ def on_tape(machines):
     return replay(tape, taped, Stimulus(np.array([values] * 2, dtype=np.uint32), masks, key=5))
 
 
-def in_symbols(machine, seed=0):
-    """The number of every word of data, as the prover sees it if each input is a share that has its value."""
+def in_symbols(machine, masked=True):
+    """The number of every word of data, as the prover sees it if each input is a share, or else a bare secret."""
     on = Words(Space())
-    world, inputs = World(on.space, seed), {}
+    world, inputs = World(on.space, 0), {}
     for datum in machine.inputs:
-        secret, mask = on.data(secret=True), on.fresh()
+        secret, mask = on.data(secret=True), on.fresh() if masked else constant(0)
         (variable,) = on.space.nodes[secret[0] >> 1].data
         world.data[variable >> 5] = datum.value ^ world.value(mask)
         inputs[datum] = on.xor(secret, mask)

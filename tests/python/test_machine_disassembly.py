@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 
 import pytest
-from stepping import encodings
+from stepping import encodings, patterns
 
 from duomask.machine.isa.riscv import RV32I_ISE
 from duomask.machine.isa.riscv.base import BASE
@@ -59,7 +59,7 @@ SAME = [
 @cache
 def texts(isa, *tables):
     found = [example for table, count in tables for example in encodings(isa, table, count)]
-    assert {pattern for pattern, _, _ in found} == {pattern for table, _ in tables for pattern in table.patterns}
+    assert {pattern for pattern, _, _ in found} == {pattern for table, _ in tables for pattern in patterns(table)}
     return [(code, isa.describe(instruction)) for _, code, instruction in found]
 
 

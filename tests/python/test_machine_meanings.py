@@ -3,18 +3,21 @@
 import random
 import re
 import struct
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import pytest
 import unicorn
 from simulation import run
-from stepping import EDGES, Machine, Unicorn, encodings, in_symbols, on_tape, state
+from stepping import EDGES, Machine, Unicorn, encodings, in_symbols, on_tape, patterns, state
 
 from duomask.machine import operations
-from duomask.machine.algebra import ONES, Algebra
+from duomask.machine.algebra import INTEGERS, ONES, Algebra
+from duomask.machine.call.caller import value_of
 from duomask.machine.computations import Folding
 from duomask.machine.elf import Region
 from duomask.machine.isa import ACCESSES, JUMPS, Form
@@ -27,6 +30,7 @@ from duomask.machine.isa.thumb.dsp import DSP
 from duomask.machine.isa.thumb.narrow import NARROW
 from duomask.machine.isa.thumb.registers import GE, SP
 from duomask.machine.isa.thumb.wide import WIDE
+from duomask.machine.symbols import Pointer, Token
 from duomask.machine.trace import Fault
 from duomask.proof.words import Undecidable, Words
 from duomask.sim.tape import Tape
@@ -34,6 +38,9 @@ from duomask.sim.tape import Tape
 RAM, CODE, SIZE = 0, 0x10_0000, 0x8_0000
 TABLES = {"narrow": NARROW, "wide": WIDE, "dsp": DSP, "base": BASE, "compressed": COMPRESSED}
 ZBB = "andn orn xnor min minu max maxu rol ror rori clz ctz cpop sext.b sext.h zext.h orc.b rev8"
+# The prover has no exact model of products, quotients and counts of data, nor of shifts by data.
+INEXACT = re.compile(r".*(mul|ml[as]|mu[as]d|maal|div|rem).*|c[lt]z|cpop")
+BY_REGISTER = re.compile(r"(ls[lr]|asr|ro[rl]|s[lr]l|sra)s?(\.w)?")
 
 
 def isa_of(table):
@@ -79,11 +86,11 @@ def examples(table, conditional):
 def chosen(table, count, conditional=False):
     """At least `count` of each shape, and ten times as many of each pattern."""
     generator, found = random.Random(2), examples(table, conditional)
-    patterns = [pattern for pattern, _ in found]
+    shapes = Counter(pattern for pattern, _ in found)
     return [
         example
         for (pattern, _), some in found.items()
-        for example in generator.choices(some, k=max(count, 10 * count // patterns.count(pattern)))
+        for example in generator.choices(some, k=max(count, 10 * count // shapes[pattern]))
     ]
 
 
@@ -231,14 +238,30 @@ def against_qemu(folder, cases):
     ]
 
 
-def against_integers(cases):
-    """The disagreements of the prover's words with values that an emulator has checked, and the cases it refuses."""
-    wrong, refused = [], []
-    for case in cases:
+def against_integers(isa, instructions):
+    """Where the prover's words differ from integers, which an emulator has checked; and the rows that it refuses.
+
+    The operands are shares, then bare secrets, and then all but the last are shares.
+    """
+    generator, wrong, refused = random.Random(6), [], set()
+    for instruction, (masked, ends_in_constant) in product(instructions, [(True, False), (False, False), (True, True)]):
+        machine, operands = Machine(isa, [], 0), []
+        for register in instruction.opcode.reads + instruction.src:
+            value = generator.choice([generator.getrandbits(32), generator.choice(EDGES)])
+            operands.append(machine.input(value & 1 if register in isa.flags else value))
+        if ends_in_constant and len(instruction.src) < 2:
+            continue
+        if ends_in_constant:
+            operands[-1] = generator.choice([1, 5, 31, 32, 0x8000_0108])  # few bits, since it may be a factor
+        if not masked and INEXACT.fullmatch(instruction.opcode.name):
+            continue  # the result is just another secret
+        machine.compute(instruction.computation, operands)
         try:
-            wrong += [("symbols", case.name)] * any(w.value != n for w, n in in_symbols(case.machine).items())
+            if any(word.value != number for word, number in in_symbols(machine, masked).items()):
+                wrong.append((isa.describe(instruction), list(map(value_of, operands))))
         except Undecidable:
-            refused.append(case)
+            is_shifted_by_data = BY_REGISTER.fullmatch(instruction.opcode.name) and len(instruction.src) == 2
+            refused |= set() if is_shifted_by_data and not ends_in_constant else {instruction.opcode.name}
     return wrong, refused
 
 
@@ -274,25 +297,73 @@ def test_zbb_against_qemu(tmp_path):
     assert against_qemu(tmp_path, executed_zbb()) == []
 
 
+def computing(table, key):
+    """One instruction that has a meaning for each value of `key`."""
+    found = {key(instruction): instruction for some in examples(table, False).values() for _, instruction in some[:1]}
+    return [instruction for instruction in found.values() if instruction.run]
+
+
+def name_and_flags(instruction):
+    """Rows that generated code may use each count for themselves."""
+    opcode = instruction.opcode
+    return opcode if opcode.operation else (opcode.name, opcode.reads, opcode.writes)
+
+
 @pytest.mark.parametrize(
-    "table", ["narrow", "wide", "base", "compressed", "zbb", pytest.param("dsp", marks=pytest.mark.slow)]
+    ("table", "key"),
+    [
+        *((table, name_and_flags) for table in ("narrow", "wide", "base")),
+        *(pytest.param(table, shape, marks=pytest.mark.slow) for table in ("wide", "dsp")),
+    ],
 )
-def test_the_provers_words_against_integers(table):
-    """One case of each shape: that in which most operands are shares."""
-    cases = executed_zbb() if table == "zbb" else executed(table)[1]
-    cases = sorted((case for case in cases if case.machine.stretch.steps), key=lambda c: len(c.machine.inputs))
-    shapes = {shape(case.machine.executed[0].instruction): case for case in cases}
-    wrong, refused = against_integers(shapes.values())
+def test_the_provers_words_against_integers(table, key):
+    wrong, refused = against_integers(isa_of(table), computing(table, key))
     assert wrong == []
-    # It has no exact model of products, quotients and counts of shares, nor of shifts by them.
-    inexact = r".*(mul|ml[as]|mu[as]d|maal|div|rem).*|c[lt]z|cpop"
-    shifts = r"(ls[lr]|asr|ro[rl]|s[lr]l|sra)s?(\.w)?"
-    assert {row.name for row in rows_of(refused) if not re.fullmatch(f"{inexact}|{shifts}", row.name)} == set()
+    assert [name for name in refused if not INEXACT.fullmatch(name)] == []
+
+
+def test_the_provers_words_for_conditions_and_parts_of_words():
+    cases = [case for case in executed("narrow", conditional=True)[1] if case.machine.stretch.steps]
+    for case in {case.name.split()[0]: case for case in cases}.values():
+        if not (INEXACT.fullmatch(name := case.name.split()[0]) or BY_REGISTER.fullmatch(name)):
+            assert all(word.value == number for word, number in in_symbols(case.machine).items()), case.name
+
+
+def misfolded(isa, instructions):
+    """Operands from which most can be folded: 0, 1, all ones, one word twice, and pointers. Integers are the judge."""
+    generator, machine, checks, base = random.Random(5), Machine(isa, [], 0), [], 0x2000_1000
+    for instruction in instructions:
+        data, other = (machine.input(generator.getrandbits(32)) for _ in range(2))
+        bit, computation = machine.input(generator.getrandbits(1)), instruction.computation
+        constants = [0, 1, ONES, generator.getrandbits(32)]
+        for words in ([*constants, data, other], [*constants, Pointer("a", 8)]):
+            flags = [0, 1, bit] if data in words else [0, 1]
+            pools = [flags if r in isa.flags else words for r in instruction.opcode.reads + instruction.src]
+            choices = list(product(*pools))
+            for operands in generator.sample(choices, min(len(choices), 36)):
+                with suppress(Fault):  # it refuses to compute with an address
+                    checks.append((instruction, operands, machine.compute(computation, list(operands))))
+    taped = on_tape([machine])[0]
+
+    def number(word):
+        return base + word.offset & ONES if isinstance(word, Pointer) else taped.get(word, word)
+
+    return [
+        (isa.describe(instruction), operands)
+        for instruction, operands, results in checks
+        for ours, right in zip(results, instruction.run(INTEGERS, *map(number, operands)), strict=True)
+        if not isinstance(ours, Token) and number(ours) != right
+    ]
+
+
+@pytest.mark.parametrize("table", ["wide", "dsp", "base"])
+def test_whatever_is_folded_is_right(table):
+    assert misfolded(isa_of(table), computing(table, name_and_flags)) == []
 
 
 def test_every_pattern_and_row_is_reached():
-    left = {p for name, table in TABLES.items() for p in {*table.patterns} - {p for p, _ in examples(name, False)}}
-    assert left == set(BASE.patterns[-3:])  # mstatus and the custom opcodes
+    left = {p for name, table in TABLES.items() for p in {*patterns(table)} - {p for p, _ in examples(name, False)}}
+    assert left == set(patterns(BASE)[-3:])  # mstatus and the custom opcodes
     reached = rows_of(executed_zbb()).union(*(rows_of(executed(table)[1]) for table in TABLES))
     left = {*THUMB2.opcodes, *RV32I_ZBB.opcodes, *ROWS.values()} - reached
     # test_machine_encodings.py shows that the halves of an address are assembled to other rows.
@@ -337,9 +408,16 @@ def test_qemu_catches_a_wrong_row(tmp_path):
     assert "integers" in algebras(against_qemu(tmp_path, cases))
 
 
-def test_unicorn_catches_a_wrong_fold(monkeypatch):
-    monkeypatch.setattr(Folding, "sub", lambda on, a, b: b if a == 0 else Algebra.sub(on, a, b))
-    assert against_unicorn(RV32I_ZBB, *execute(RV32I_ZBB, named("base", "sub", 200)))
+@pytest.mark.parametrize(
+    "sub",
+    [
+        lambda on, a, b: b if a == 0 else Algebra.sub(on, a, b),
+        lambda on, a, b: on.add(a, b) if isinstance(a, Pointer) else Algebra.sub(on, a, b),
+    ],
+)
+def test_the_integers_catch_a_wrong_fold(monkeypatch, sub):
+    monkeypatch.setattr(Folding, "sub", sub)
+    assert misfolded(RV32I_ZBB, [RV32I_ZBB.parse("sub a0, a1, a2")])
 
 
 def test_unicorn_catches_a_wrong_tape(monkeypatch):
@@ -349,4 +427,4 @@ def test_unicorn_catches_a_wrong_tape(monkeypatch):
 
 def test_the_integers_catch_wrong_symbols(monkeypatch):
     monkeypatch.setattr(Words, "sar", Words.shr)
-    assert against_integers(execute(RV32I_ZBB, named("base", "srai"))[1])[0]
+    assert against_integers(RV32I_ZBB, [instruction for _, instruction in named("base", "srai")])[0]

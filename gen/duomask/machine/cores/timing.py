@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from duomask.machine.isa import Form, Instruction
+from duomask.machine.isa import ACCESSES, Form, Instruction
 
 
 class Executed(NamedTuple):
@@ -11,9 +11,6 @@ class Executed(NamedTuple):
     address: int
     size: int
     taken: bool  # control went elsewhere
-
-
-_TRANSFERS = (Form.LOAD, Form.STORE, Form.PUSH, Form.POP)
 
 
 def cortex_m_cycles(trace: Iterable[Executed], *, refill: int = 2) -> Iterator[int]:
@@ -27,7 +24,7 @@ def cortex_m_cycles(trace: Iterable[Executed], *, refill: int = 2) -> Iterator[i
         if form in (load, store):
             new_base = now.src[0] in written
             paired = before is load and not new_base
-            cycles = (2 if form is load else 1) - paired + (new_base and before not in _TRANSFERS)
+            cycles = (2 if form is load else 1) - paired + (new_base and before not in ACCESSES)
         elif form in (push, pop):
             cycles = 1 + len(now.src or now.dst)
         else:

@@ -169,11 +169,11 @@ class Instruction:
 
     @property
     def moves_stack(self) -> bool:
-        """A push or a pop does. `ldm` is a pop that does not."""
+        """A push or a pop does. The other transfers of several words have their forms, but do not."""
         return self.opcode.form in (Form.PUSH, Form.POP) and self.opcode.operation != "peek"
 
     @property
-    def meaning(self) -> tuple[object, ...]:
+    def fingerprint(self) -> tuple[object, ...]:
         """Equal for instructions that compute the same, whatever their registers."""
         constant = None if self.imm is None or self.opcode.form is Form.LOAD else self.imm
         return self.opcode, constant, self.shift, self.reveals
@@ -190,8 +190,8 @@ class Instruction:
 
     @property
     def computation(self) -> Computation | None:
-        operation, operands = self.opcode.operation, len(self.opcode.reads) + len(self.src)
-        return _computation(self.run, operands, bool(operation) and operation not in SELECTIVE) if self.run else None
+        takes_any_constant = self.opcode.operation != "" and self.opcode.operation not in SELECTIVE
+        return self.run and _computation(self.run, len(self.opcode.reads) + len(self.src), takes_any_constant)
 
 
 _computation = cache(Computation)

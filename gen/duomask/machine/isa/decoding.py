@@ -14,11 +14,7 @@ class Decoder:
     """
 
     def __init__(self) -> None:
-        self._rules: list[tuple[str, int, int, Rule]] = []
-
-    @property
-    def patterns(self) -> list[str]:
-        return [pattern for pattern, *_ in self._rules]
+        self.rules: list[tuple[str, int, int, Rule]] = []  # each pattern, the bits that it fixes, and their values
 
     def rule(self, pattern: str) -> Callable[[Rule], Rule]:
         pattern = pattern.replace(" ", "")
@@ -26,13 +22,13 @@ class Decoder:
         match = int("".join("1" if mark == "1" else "0" for mark in pattern), 2)
 
         def register(rule: Rule) -> Rule:
-            self._rules.append((pattern, mask, match, rule))
+            self.rules.append((pattern, mask, match, rule))
             return rule
 
         return register
 
     def decode(self, word: int) -> Instruction | None:
-        for pattern, mask, match, rule in self._rules:
+        for pattern, mask, match, rule in self.rules:
             if word & mask == match:
                 fields: dict[str, int] = {}
                 for mark, bit in zip(pattern, f"{word:0{len(pattern)}b}", strict=True):

@@ -4,9 +4,7 @@ A secret lives in a register pair: share 0 in the even register, share 1 in the 
 independent and uniform, so every refreshing instruction yields (value ^ t, t) whatever the hardware's own split.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from duomask.machine.algebra import ONES, OPERATIONS, Algebra, AnyWord, Meaning, gf_linear
 from duomask.machine.isa import Form, Instruction, Opcode, Route
@@ -41,8 +39,8 @@ def _arithmetic(on: Algebra, value: AnyWord) -> tuple[AnyWord, AnyWord]:
     return on.add(value, mask), mask
 
 
-def _refreshed(operation: Callable[..., Any]) -> Meaning:
-    return lambda on, x0, x1, y0, y1: _boolean(on, operation(on, on.xor(x0, x1), on.xor(y0, y1)))
+def _refreshed(operation: str) -> Meaning:
+    return lambda on, x0, x1, y0, y1: _boolean(on, *OPERATIONS[operation](on, on.xor(x0, x1), on.xor(y0, y1)))
 
 
 def _shift(kind: str) -> Meaning:
@@ -75,11 +73,11 @@ MASKED_OPCODES = (
     _row("b.unmask", "RP", 0x0030005B, OPERATIONS["xor"]),
     _row("b.remask", "PP", 0x0030805B, lambda on, x0, x1: _boolean(on, on.xor(x0, x1))),
     _row("b.not", "PP", 0x8000205B, lambda on, x0, x1: (x0, on.not_(x1))),
-    _row("b.and", "PPP", 0x8000705B, _refreshed(lambda on, x, y: on.and_(x, y))),
-    _row("b.ior", "PPP", 0x8000605B, _refreshed(lambda on, x, y: on.or_(x, y))),
-    _row("b.xor", "PPP", 0x8000405B, _refreshed(lambda on, x, y: on.xor(x, y))),
-    _row("b.add", "PPP", 0x8000005B, _refreshed(lambda on, x, y: on.add(x, y)), cycles=6),
-    _row("b.sub", "PPP", 0x8000105B, _refreshed(lambda on, x, y: on.sub(x, y)), cycles=6),
+    _row("b.and", "PPP", 0x8000705B, _refreshed("and")),
+    _row("b.ior", "PPP", 0x8000605B, _refreshed("or")),
+    _row("b.xor", "PPP", 0x8000405B, _refreshed("xor")),
+    _row("b.add", "PPP", 0x8000005B, _refreshed("add"), cycles=6),
+    _row("b.sub", "PPP", 0x8000105B, _refreshed("sub"), cycles=6),
     _row("b.slli", "PPi", 0xC000005B, _shift("shl")),
     _row("b.srli", "PPi", 0xC000105B, _shift("shr")),
     _row("b.rori", "PPi", 0xC000205B, lambda on, x0, x1, amount: (on.ror(x0, amount), on.ror(x1, amount))),
@@ -94,10 +92,6 @@ MASKED_OPCODES = (
 )
 MASKED_BY_NAME = {opcode.name: opcode for opcode in MASKED_OPCODES}
 MEANINGS: dict[str, Meaning] = OPERATIONS | {opcode.name: opcode.meaning for opcode in MASKED_OPCODES if opcode.meaning}
-
-DRAWING = MASKED_BY_NAME.keys() - {
-    f"mask.{name}" for name in ("b.unmask", "b.not", "b.rori", "a.unmask", "a.add", "a.sub")
-}
 
 
 def encode_masked(instruction: Instruction) -> int:

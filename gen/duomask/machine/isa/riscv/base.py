@@ -26,19 +26,19 @@ _UNARY = {
 
 @BASE.rule("0000100 00000 aaaaa 100 ddddd 0110011")
 def _zero_extend(a: int, d: int) -> Instruction:
-    return rows.unary("zext.h", d, a)
+    return rows.of_registers("zext.h", d, a)
 
 
 @BASE.rule("ggggggg bbbbb aaaaa fff ddddd 0110011")
 def _register(g: int, b: int, a: int, f: int, d: int) -> Instruction | None:
     name = _REGISTER.get(g, {}).get(f)
-    return rows.binary(name, d, a, b) if name else None
+    return rows.of_registers(name, d, a, b) if name else None
 
 
 @BASE.rule("iiiiiiiiiiii aaaaa r01 ddddd 0010011")
 def _shift_or_unary(i: int, a: int, r: int, d: int) -> Instruction | None:
     if (i, r) in _UNARY:
-        return rows.unary(_UNARY[i, r], d, a)
+        return rows.of_registers(_UNARY[i, r], d, a)
     name = _SHIFTS.get((i >> 5, r))
     return rows.immediate(name, d, a, i & 31) if name else None
 
@@ -87,7 +87,7 @@ def _fence() -> Instruction:
 
 @BASE.rule("000000000101 00000 000 ddddd 1110011")
 def _random_word(d: int) -> Instruction:
-    return Instruction(rows.ROWS["xc.rngsamp"], (d,))
+    return rows.of_registers("xc.rngsamp", d)
 
 
 @BASE.rule("001100000000 aaaaa ikk ddddd 1110011")

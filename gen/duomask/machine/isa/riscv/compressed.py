@@ -56,7 +56,7 @@ def _and(i: int, d: int) -> Instruction:
 
 @COMPRESSED.rule("100 0 11 ddd ff bbb 01")
 def _register(d: int, f: int, b: int) -> Instruction:
-    return rows.binary(("sub", "xor", "or", "and")[f], d + 8, d + 8, b + 8)
+    return rows.of_registers(("sub", "xor", "or", "and")[f], d + 8, d + 8, b + 8)
 
 
 @COMPRESSED.rule("11n iii aaa iiiii 01")
@@ -86,4 +86,4 @@ def _jump_to_register(k: int, a: int) -> Instruction | None:
 
 @COMPRESSED.rule("100 k ddddd bbbbb 10")
 def _move_or_add(k: int, d: int, b: int) -> Instruction:
-    return rows.binary("add", d, d if k else 0, b)
+    return rows.of_registers("add", d, d if k else 0, b)

@@ -16,10 +16,6 @@ def _divide(on: Algebra, a: AnyWord, b: AnyWord, signed: bool) -> AnyWord:
     return on.select(on.is_zero(b), ONES, arithmetic.quotient(on, a, b, signed))
 
 
-def _remainder(on: Algebra, a: AnyWord, b: AnyWord, signed: bool) -> AnyWord:
-    return on.sub(a, on.mul(b, arithmetic.quotient(on, a, b, signed)))
-
-
 def _fill_nonzero_bytes(on: Algebra, a: AnyWord) -> AnyWord:
     tops = on.and_(on.or_(on.add(on.and_(a, 0x7F7F_7F7F), 0x7F7F_7F7F), a), 0x8080_8080)
     return on.mul(on.shr(tops, 7), 0xFF)
@@ -36,8 +32,8 @@ _BINARY: dict[str, Callable[..., AnyWord]] = {
     "mulhu": arithmetic.high_product,
     "div": lambda on, a, b: _divide(on, a, b, True),
     "divu": lambda on, a, b: _divide(on, a, b, False),
-    "rem": lambda on, a, b: _remainder(on, a, b, True),
-    "remu": lambda on, a, b: _remainder(on, a, b, False),
+    "rem": lambda on, a, b: on.sub(a, on.mul(b, _divide(on, a, b, True))),
+    "remu": lambda on, a, b: on.sub(a, on.mul(b, _divide(on, a, b, False))),
     "min": lambda on, a, b: on.select(on.less(a, b), a, b),
     "minu": lambda on, a, b: on.select(on.below(a, b), a, b),
     "max": lambda on, a, b: on.select(on.less(a, b), b, a),
@@ -130,19 +126,15 @@ ROWS = {row.name: row for row in _ROWS}
 _FAR_RETURN = Opcode("jalr zero, {imm}({a})", Form.RETURN)
 
 
-def binary(name: str, d: int, a: int, b: int) -> Instruction:
-    return Instruction(ROWS[name], (d,), (a, b))
-
-
-def unary(name: str, d: int, a: int) -> Instruction:
-    return Instruction(ROWS[name], (d,), (a,))
+def of_registers(name: str, d: int, *sources: int) -> Instruction:
+    return Instruction(ROWS[name], (d,), sources)
 
 
 def immediate(name: str, d: int, a: int, constant: int) -> Instruction:
     if (name, d, a, constant) == ("add", 0, 0, 0):
         return Instruction(ROWS["nop"])
     if alias := {("add", 0): "mv", ("xor", -1): "not"}.get((name, constant)):
-        return unary(alias, d, a)
+        return of_registers(alias, d, a)
     return Instruction(ROWS[_with_constant(name)], (d,), (a,), constant)
 
 

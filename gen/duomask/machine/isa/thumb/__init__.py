@@ -9,23 +9,10 @@ from functools import cache
 from duomask.machine.algebra import INTEGERS, ONES, SHIFTS, AnyWord
 from duomask.machine.isa import SHIFT_NAMES, Form, Halfwords, Instruction, InstructionSet, Opcode, Route
 from duomask.machine.isa.thumb import data, system, transfers
+from duomask.machine.isa.thumb.data import DataRow, opcode_of
 from duomask.machine.isa.thumb.dsp import DSP
 from duomask.machine.isa.thumb.narrow import NARROW
-from duomask.machine.isa.thumb.registers import (
-    BASEPRI,
-    CORE_REGISTERS,
-    FAULTMASK,
-    GE,
-    LR,
-    NAMES,
-    PC,
-    PRIMASK,
-    SP,
-    C,
-    N,
-    V,
-    Z,
-)
+from duomask.machine.isa.thumb.registers import CORE_REGISTERS, GE, INTERRUPT_MASKS, LR, NAMES, PC, SP, C, N, V, Z
 from duomask.machine.isa.thumb.system import SYSTEM
 from duomask.machine.isa.thumb.wide import WIDE
 
@@ -43,10 +30,6 @@ _TRANSFERS = (  # an example of each
 def decode(word: int) -> Instruction | None:
     """A 32-bit instruction has its first halfword on top."""
     return NARROW.decode(word) if word < _FIRST_WIDE else WIDE.decode(word) or DSP.decode(word) or SYSTEM.decode(word)
-
-
-def _plain(name: str, form: Form, suffix: str = ".w", sets_flags: bool = False) -> Opcode:
-    return data.operation(name, form, suffix, sets_flags, False, None, False)
 
 
 def _is_modified_immediate(value: int) -> bool:
@@ -86,7 +69,7 @@ class Thumb(InstructionSet):
         return self.format(instruction).replace(".w ", " ")
 
     def holds_interrupts(self, registers: Sequence[AnyWord]) -> bool:
-        return bool(registers[PRIMASK] or registers[BASEPRI] or registers[FAULTMASK])
+        return any(registers[mask] for mask in INTERRUPT_MASKS)
 
     def allows(self, instruction: Instruction) -> bool:
         form, registers = instruction.opcode.form, instruction.dst + instruction.src
@@ -147,29 +130,27 @@ THUMB2 = Thumb(
     modes=(".syntax unified", ".thumb"),
     veneer_registers=(12,),
     opcodes=(
-        *(_plain(name, Form.TWO_REGISTER) for name in _BINARY),
-        *(_plain(name, Form.IMMEDIATE) for name in _BINARY),
-        *(_plain(name, Form.IMMEDIATE, "w") for name in ("add", "sub")),
+        *(opcode_of(DataRow(name, form, ".w")) for form in (Form.TWO_REGISTER, Form.IMMEDIATE) for name in _BINARY),
+        *(opcode_of(DataRow(name, Form.IMMEDIATE, "w")) for name in ("add", "sub")),
         *map(data.shift_by_constant, SHIFT_NAMES),
         *(data.shift_row(kind, False, ".w") for kind in SHIFT_NAMES),
-        _plain("mov", Form.MOVE, ""),
-        _plain("mvn", Form.MOVE),
-        _plain("mov", Form.CONSTANT),
-        _plain("mvn", Form.CONSTANT),
+        opcode_of(DataRow("mov", Form.MOVE)),
+        opcode_of(DataRow("mvn", Form.MOVE, ".w")),
+        *(opcode_of(DataRow(name, Form.CONSTANT, ".w")) for name in ("mov", "mvn")),
         data.MOVE_LOW,
         data.MOVE_HIGH,
         Opcode("movw {d}, #:lower16:{label}", Form.WIDE_CONSTANT, "address_start"),
         Opcode("movt {d}, #:upper16:{label}", Form.WIDE_CONSTANT, "address_end"),
         *(instruction.opcode for instruction in _TRANSFERS if instruction),
-        _plain("sub", Form.IMMEDIATE, sets_flags=True),
+        opcode_of(data.COUNT),
         *(transfers.conditional(transfers.CONDITIONS.index(name), ".w") for name in ("ne", "eq")),
         transfers.CALL,
         transfers.RETURN,
         transfers.NOP,
-        system.READS[16],
+        system.READS[16],  # of primask
         system.WRITES[16],
-        system.change_state(1, 1, 0),
-        system.change_state(0, 1, 0),  # never generated; the verifier says why
-        system.BARRIERS[-1],
+        system.change_state(1, 1, 0),  # cpsid i
+        system.change_state(0, 1, 0),  # cpsie i, which is never generated; the verifier says why
+        system.BARRIERS[-1],  # isb
     ),
 )

@@ -14,6 +14,7 @@ SHIFT_KINDS = tuple(SHIFT_NAMES)  # in the order of their codes
 _RRX = ("ror", 0)
 _PLAIN = {"eor": "xor", "and": "and", "orr": "or", "bic": "andn", "orn": "orn", "mov": "move", "mvn": "not"}
 _PLAIN |= {"add": "add", "sub": "sub"}
+# Each of these is a sum of two words and a carry, from which its flags follow.
 _ADDENDS: dict[str, Callable[..., tuple[AnyWord, AnyWord, AnyWord]]] = {
     "add": lambda on, carry, a, b: (a, b, 0),
     "adc": lambda on, carry, a, b: (a, b, carry),
@@ -21,6 +22,7 @@ _ADDENDS: dict[str, Callable[..., tuple[AnyWord, AnyWord, AnyWord]]] = {
     "sbc": lambda on, carry, a, b: (a, on.not_(b), carry),
     "rsb": lambda on, carry, a, b: (on.not_(a), b, 1),
 }
+_OPERANDS = {Form.TWO_REGISTER: "{a}, {b}", Form.IMMEDIATE: "{a}, #{imm}", Form.MOVE: "{a}", Form.CONSTANT: "#{imm}"}
 COMPARISONS = {"and": "tst", "eor": "teq", "add": "cmn", "sub": "cmp"}
 
 
@@ -81,51 +83,74 @@ def _shifter(on: Algebra, shift: tuple[str, int] | None, word: AnyWord, carry: A
     return word, on.shr(word, 31)
 
 
-def with_flags(on: Algebra, result: AnyWord, *others: AnyWord) -> tuple[AnyWord, ...]:
+def _with_flags(on: Algebra, result: AnyWord, *others: AnyWord) -> tuple[AnyWord, ...]:
     return result, on.shr(result, 31), on.is_zero(result), *others
 
 
-def _setting(row: Callable[[bool], Opcode], flags: Flags) -> Opcode:
-    return row(bool(flags.value)) if flags is not Flags.SET_OUTSIDE_IT else _outside_it(row(True), row(False))
+def _carry_and_overflow(on: Algebra, a: AnyWord, b: AnyWord, total: AnyWord) -> tuple[AnyWord, AnyWord]:
+    carries = on.or_(on.and_(a, b), on.and_(on.xor(a, b), on.not_(total)))
+    return on.shr(carries, 31), on.shr(on.and_(on.xor(a, total), on.xor(b, total)), 31)
+
+
+class DataRow(NamedTuple):
+    """What tells one row of logic or addition from another."""
+
+    name: str
+    form: Form
+    suffix: str = ""  # names a 32-bit encoding
+    sets_flags: bool = False
+    compares: bool = False  # it has no destination
+    shift: tuple[str, int] | None = None  # that the row does itself, since it uses or sets the carry or shifts by 32
+    is_rotated: bool = False  # its constant sets the carry
+
+    @property
+    def syntax(self) -> str:
+        name, operands = self.name, _OPERANDS[self.form]
+        if self.shift:
+            operands += ", rrx" if self.shift == _RRX else f", {SHIFT_NAMES[self.shift[0]]} #{self.shift[1]}"
+        elif self.suffix and "{imm}" not in operands:
+            operands += "{shift}"
+        if self.compares:
+            return f"{COMPARISONS[name]}{self.suffix} {operands}"
+        return f"{name}{'s' * self.sets_flags}{'' if name == 'orn' else self.suffix} {{d}}, {operands}"
+
+    @property
+    def reads(self) -> tuple[int, ...]:
+        return (C,) if self.name in ("adc", "sbc") or self.shift == _RRX else ()
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        flags = (N, Z, C, V) if self.name in _ADDENDS else (N, Z, C) if self.shift or self.is_rotated else (N, Z)
+        return flags if self.sets_flags else ()
+
+    def meaning(self, on: Algebra, *words: AnyWord) -> tuple[AnyWord, ...]:
+        carry, *first, last = words if self.reads else (0, *words)  # a move has no first operand
+        last, shifted_out = _shifter(on, self.shift, last, carry)
+        if self.name in _ADDENDS:
+            a, b, carry = _ADDENDS[self.name](on, carry, *first, last)
+            total = on.sub(a, last) if self.name == "sub" else on.add(on.add(a, b), carry)  # a pointer survives a sub
+            return _with_flags(on, total, *_carry_and_overflow(on, a, b, total)) if self.sets_flags else (total,)
+        (result,) = OPERATIONS[_PLAIN[self.name]](on, *first, last)
+        return _with_flags(on, result, shifted_out)[: 1 + len(self.writes)] if self.sets_flags else (result,)
+
+
+COUNT = DataRow("sub", Form.IMMEDIATE, ".w", sets_flags=True)  # how a generated loop counts
 
 
 @cache
-def _outside_it(setting: Opcode, keeping: Opcode) -> Opcode:
-    return replace(setting, in_it_block=keeping)
+def opcode_of(row: DataRow) -> Opcode:
+    if row.name in _PLAIN and not (row.sets_flags or row.shift):
+        return Opcode(row.syntax, row.form, _PLAIN[row.name])
+    return Opcode(
+        row.syntax, row.form, "count" if row == COUNT else "", row.meaning, reads=row.reads, writes=row.writes
+    )
 
 
 @cache
-def operation(
-    name: str, form: Form, suffix: str, sets: bool, compares: bool, shift: tuple[str, int] | None, is_rotated: bool
-) -> Opcode:
-    """`shift` is one that the row has to do itself, since it uses or sets the carry or shifts by 32."""
-    operands = {Form.TWO_REGISTER: "{a}, {b}", Form.IMMEDIATE: "{a}, #{imm}", Form.MOVE: "{a}", Form.CONSTANT: "#{imm}"}
-    syntax = f"{COMPARISONS[name]}{suffix} " if compares else f"{name}{'s' * sets}{suffix * (name != 'orn')} {{d}}, "
-    syntax += operands[form]
-    if shift:
-        syntax += ", rrx" if shift == _RRX else f", {SHIFT_NAMES[shift[0]]} #{shift[1]}"
-    elif suffix and "imm" not in syntax:
-        syntax += "{shift}"
-    if name in _PLAIN and not (sets or shift):
-        return Opcode(syntax, form, _PLAIN[name])
-    reads = (C,) * (name in ("adc", "sbc") or shift == _RRX)
-    writes = (N, Z, C, V)[: 4 if name in _ADDENDS else 2 + bool(shift or is_rotated)] * sets
-
-    def meaning(on: Algebra, *words: AnyWord) -> tuple[AnyWord, ...]:
-        carry, *first, last = words if reads else (0, *words)
-        last, shifted_out = _shifter(on, shift, last, carry)
-        if name not in _ADDENDS:
-            (result,) = OPERATIONS[_PLAIN[name]](on, *first, last)
-            return with_flags(on, result, shifted_out)[: 1 + len(writes)] if sets else (result,)
-        a, b, carry = _ADDENDS[name](on, carry, *first, last)
-        total = on.sub(first[0], last) if name == "sub" else on.add(on.add(a, b), carry)
-        if not sets:
-            return (total,)
-        carries = on.or_(on.and_(a, b), on.and_(on.xor(a, b), on.not_(total)))
-        return with_flags(on, total, on.shr(carries, 31), on.shr(on.and_(on.xor(a, total), on.xor(b, total)), 31))
-
-    counts = (name, form, suffix, compares) == ("sub", Form.IMMEDIATE, ".w", False)
-    return Opcode(syntax, form, "count" * counts, meaning, reads=reads, writes=writes)
+def _choose(flags: Flags, keeping: Opcode, setting: Opcode) -> Opcode:
+    if flags is Flags.SET_OUTSIDE_IT:
+        return replace(setting, in_it_block=keeping)
+    return setting if flags is Flags.SET else keeping
 
 
 @cache
@@ -140,11 +165,12 @@ def operate(
     dst, first = () if d is None else (d,), () if n is None else (n,)
     form = ((Form.IMMEDIATE, Form.TWO_REGISTER) if first else (Form.CONSTANT, Form.MOVE))[len(last.registers)]
     sets_carry = flags is not Flags.KEEP and name not in _ADDENDS
-    own = last.shift if last.shift and (sets_carry or last.shift[1] % 32 == 0) else None
-    if name == "mov" and last.shift and not own:
+    own_shift = last.shift if last.shift and (sets_carry or last.shift[1] % 32 == 0) else None
+    if name == "mov" and last.shift and not own_shift:
         return Instruction(shift_by_constant(last.shift[0]), dst, last.registers, last.shift[1])
-    row = _setting(lambda s: operation(name, form, suffix, s, not dst, own, sets_carry and last.is_rotated), flags)
-    return Instruction(row, dst, first + last.registers, last.constant, None if own else last.shift)
+    row = DataRow(name, form, suffix, compares=not dst, shift=own_shift, is_rotated=sets_carry and last.is_rotated)
+    opcode = _choose(flags, opcode_of(row), opcode_of(row._replace(sets_flags=True)))
+    return Instruction(opcode, dst, first + last.registers, last.constant, None if own_shift else last.shift)
 
 
 @cache
@@ -154,21 +180,21 @@ def shift_row(kind: str, sets: bool, suffix: str) -> Opcode:
         result = shifted(on, kind, word, amount)
         if not sets:
             return (result,)
-        return with_flags(on, result, on.select(on.is_zero(amount), words[0], _shifted_out(on, kind, word, amount)))
+        return _with_flags(on, result, on.select(on.is_zero(amount), words[0], _shifted_out(on, kind, word, amount)))
 
     syntax = f"{SHIFT_NAMES[kind]}{'s' * sets}{suffix} {{d}}, {{a}}, {{b}}"
     return Opcode(syntax, Form.SHIFT_BY_REGISTER, kind, meaning, reads=(C,) * sets, writes=(N, Z, C) * sets)
 
 
 def shift_by_register(kind: str, d: int, n: int, m: int, flags: Flags, suffix: str = "") -> Instruction:
-    return Instruction(_setting(lambda sets: shift_row(kind, sets, suffix), flags), (d,), (n, m))
+    return Instruction(_choose(flags, shift_row(kind, False, suffix), shift_row(kind, True, suffix)), (d,), (n, m))
 
 
 MULTIPLY = Opcode("mul {d}, {a}, {b}", Form.TWO_REGISTER, meaning=lambda on, a, b: (on.mul(a, b),))
 SHORT_MULTIPLY = Opcode(
     "muls {d}, {a}, {b}",
     Form.TWO_REGISTER,
-    meaning=lambda on, a, b: with_flags(on, on.mul(a, b)),
+    meaning=lambda on, a, b: _with_flags(on, on.mul(a, b)),
     writes=(N, Z),
     in_it_block=MULTIPLY,
 )

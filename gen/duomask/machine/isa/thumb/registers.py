@@ -9,6 +9,7 @@ SP, LR, PC = 13, 14, 15
 FIRST_FLOAT = len(CORE_REGISTERS)
 # A flag holds 0 or 1, and GE holds its four bits as a mask of bytes.
 N, Z, C, V, GE, PRIMASK, BASEPRI, FAULTMASK = map(NAMES.index, STATE)
+INTERRUPT_MASKS = (PRIMASK, BASEPRI, FAULTMASK)
 
 
 def is_special(*registers: int) -> bool:

@@ -1,4 +1,8 @@
-"""The 32-bit encodings of data instructions, transfers and branches."""
+"""The 32-bit encodings of data instructions, transfers and branches.
+
+As in Arm's manual, d, n, m and t are registers, and i is a constant. In a transfer, p says that the distance counts
+for the access itself, u that it is added, w that the base is written back, and k that it loads.
+"""
 
 from duomask.machine.algebra import signed
 from duomask.machine.isa import Form, Instruction, Opcode, arithmetic
@@ -43,9 +47,9 @@ def _modified_immediate(i: int, k: int, s: int, n: int, d: int) -> Instruction |
 def _plain_immediate(i: int, s: int, n: int, d: int) -> Instruction | None:
     if s in (1, 2) or d == PC or d == SP != n:
         return None
-    return (
-        data.address_of(d, -i if s else i) if n == PC else operate("sub" if s else "add", d, n, constant(i), suffix="w")
-    )
+    if n == PC:
+        return data.address_of(d, -i if s else i)
+    return operate("sub" if s else "add", d, n, constant(i), suffix="w")
 
 
 @WIDE.rule("11110 i 10 t100 hhhh 0 iii dddd iiiiiiii")
@@ -87,15 +91,16 @@ def _leading_zeros(n: int, d: int, m: int) -> Instruction | None:
 # Loads and stores.
 
 
-def _single(s: int, z: int, k: int, t: int, address: Address) -> Instruction | None:
-    if z == 3 or (s and (z == 2 or not k)) or (not k and PC in (t, *address.registers)):
+def _single(is_signed: int, size_code: int, loads: int, t: int, address: Address) -> Instruction | None:
+    size = 1 << size_code
+    if size == 8 or (is_signed and (size == 4 or not loads)) or (not loads and PC in (t, *address.registers)):
         return None
-    if t == SP and z < 2:
+    if size == 4 or not is_special(t):
+        return transfers.single(bool(loads), t, address, size, bool(is_signed))
+    if t == SP or size == 2 or address.access.writeback:
         return None
-    if t == PC and z < 2:
-        hint = Opcode(f"pld {address.syntax('{a}', '{b}')}", Form.NOP)
-        return None if z or address.access.writeback else Instruction(hint, (), address.registers, address.distance)
-    return transfers.single(bool(k), t, address, 1 << z, bool(s))
+    hint = Opcode(f"pld {address.syntax('{a}', '{b}')}", Form.NOP)  # what would load a byte into pc
+    return Instruction(hint, (), address.registers, address.distance)
 
 
 @WIDE.rule("1111100 s u zz k 1111 tttt iiiiiiiiiiii")
