@@ -108,5 +108,5 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_the_report(elf):
 
 
 def test_other_commands_do_not_load_the_simulator():
-    probe = "import sys, duomask.cli.tvla; sys.exit(bool({'numba', 'matplotlib', 'duomask.sim'} & set(sys.modules)))"
+    probe = "import sys, duomask.cli.verify; sys.exit(bool({'numba', 'matplotlib', 'duomask.sim'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", probe], check=False).returncode == 0

@@ -1,29 +1,18 @@
-"""`duomask bench`. The simulator loads only when it runs, so that other commands start fast."""
+"""`duomask bench`."""
 
 import argparse
 import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from duomask.cli.common import (
-    add_define_option,
-    add_model_options,
-    add_variant_option,
-    add_work_options,
-    assembly_options_of,
-    refuse,
-    table,
-    work_of,
-)
-from duomask.cli.tvla import ARGUMENTS, port
+from duomask import bench, sim
+from duomask.bench import KINDS, Measurement
+from duomask.cli import common
+from duomask.cli.common import given, refuse, table
 from duomask.driver import api
 from duomask.errors import DuomaskError
 from duomask.support import images
-
-if TYPE_CHECKING:
-    from duomask.bench import Measurement
 
 _ROWS = 25
 _LENGTH = re.compile(r"(?<![^:x])N(?:/([1-9]\d{0,6}))?$")
@@ -38,16 +27,8 @@ _FOR_SOURCE = ("target", "leakage", "probe", "reserve", "interrupts", "define", 
 _FOR_ELF = ("within", "assembly", "port", "max_instructions")
 
 
-def register(commands: Any) -> None:
-    summary = "report modelled cycles, sizes and randomness"
-    parser = commands.add_parser(
-        "bench",
-        help=summary,
-        description=summary.capitalize() + ".",
-        epilog=ARGUMENTS + _EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.set_defaults(run=_run)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = common.ARGUMENTS + _EXAMPLES
     parser.add_argument("file", type=Path, help="a .duo file, a generated .S file, or a linked ELF file")
     parser.add_argument(
         "words",
@@ -55,10 +36,9 @@ def register(commands: Any) -> None:
         metavar="FUNCTION",
         help="the kernels to measure (default: all); for an ELF file, one function and its arguments",
     )
-    add_model_options(parser, target_required=False)
-    add_define_option(parser)
-    add_variant_option(parser)
-    add_work_options(parser)
+    common.add_build_options(parser, target_required=False)
+    common.add_define_option(parser)
+    common.add_variant_option(parser)
     add = parser.add_argument
     add("--lengths", type=_lengths, default=[], metavar="N,N", help="measure messages of these numbers of bytes")
     add("--profile", choices=("line", "function"), help="also list where the cycles go")
@@ -67,7 +47,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument_group("for an ELF file").add_argument
     add("--within", action="append", default=[], metavar="FUNCTION", help="count only the calls to this; repeatable")
     add("--assembly", action="append", default=[], metavar="FILE", help="a generated .S file in it, for the profile")
-    add("--port", action="append", default=[], type=port, metavar="ADDRESS=WORD", help="as for tvla")
+    add("--port", action="append", default=[], type=common.port, metavar="ADDRESS=WORD", help="as for tvla")
     add("--max-instructions", type=int, metavar="N", help="in one call (default: 10000000)")
 
 
@@ -77,9 +57,7 @@ def _lengths(text: str) -> list[int]:
     return list(map(int, text.split(",")))
 
 
-def _run(options: argparse.Namespace) -> int:
-    from duomask import bench
-
+def run(options: argparse.Namespace) -> int:
     if options.plot:
         images.check_path(options.plot, [options.file, *options.assembly])
         if not options.lengths:
@@ -102,16 +80,13 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _compile(options: argparse.Namespace) -> api.Generated:
-    model = assembly_options_of(options, "cycles are modelled for one core")
-    given = {"defines": dict(options.define), "variant": options.variant, "allow_leaks": True}
-    with work_of(options) as work:
-        return api.compile_file(options.file, model, **given, **work)
+    model = common.assembly_options_of(options, "cycles are modelled for one core")
+    how = {"defines": dict(options.define), "variant": options.variant, "allow_leaks": True}
+    with common.work_of(options) as work:
+        return api.compile_file(options.file, model, **how, **work)
 
 
-def _measure_function(options: argparse.Namespace) -> list["Measurement"]:
-    from duomask import sim
-    from duomask.bench.functions import MAX_INSTRUCTIONS, measure_function
-
+def _measure_function(options: argparse.Namespace) -> list[Measurement]:
     firmware = sim.Firmware(options.file, options.core)
     if not options.words:
         raise DuomaskError("name the function to measure, and give its arguments", hint="see 'duomask bench --help'")
@@ -121,15 +96,13 @@ def _measure_function(options: argparse.Namespace) -> list["Measurement"]:
     return [
         measurement
         for length in options.lengths or [None]
-        for measurement in measure_function(
+        for measurement in bench.measure_function(
             firmware,
             function,
             [sim.parse_argument(_at_length(text, length)) for text in arguments],
-            within=options.within,
-            assembly=options.assembly,
             message_bytes=length,
             ports=dict(options.port),
-            max_instructions=options.max_instructions or MAX_INSTRUCTIONS,
+            **given(options, "within", "assembly", "max_instructions"),
         )
     ]
 
@@ -143,9 +116,7 @@ def _at_length(text: str, length: int | None) -> str:
     return text[: found.start()] + str(count)
 
 
-def describe(measurements: Sequence["Measurement"], grouping: str | None) -> str:
-    from duomask.bench import KINDS
-
+def describe(measurements: Sequence[Measurement], grouping: str | None) -> str:
     heading = ["function", "message", "cycles", "per byte", *KINDS, "wait", "code", "stack", "context", "random"]
     rows = [
         [

@@ -9,13 +9,27 @@ from typing import Any
 from duomask.cli.progress import shown_progress
 from duomask.errors import DuomaskError
 from duomask.lang.variants import VARIANTS
+from duomask.machine.call.arguments import parse_argument
 from duomask.machine.options import LEVELS, PROBES, Options, require_one_of
 from duomask.machine.targets import TARGETS
 
 _NEVER_WRAPS = 1 << 20  # columns
+ARGUMENTS = """\
+arguments of the function, in order:
+  secret:NAME:u32x4   a pointer to shares, as generated functions take them
+  split:NAME:16       two pointers, to the two shares of 16 secret bytes
+  unmasked:NAME:16    a pointer to 16 secret bytes, given whole
+  public:NAME:16      a pointer to 16 public bytes
+  random:3            a pointer to 3 fresh words
+  out:16              a pointer to 16 bytes that the call must write
+  scratch:16          a pointer to 16 bytes that it may use
+  rng                 a duo_rng, by value
+  64                  an integer
+End an input with =VALUE to pin it: secret:x:u32x2=1,0xff or public:nonce:2=00ff.
+"""
 
 
-def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:
+def add_build_options(parser: argparse.ArgumentParser, target_required: bool = True, cached: bool = True) -> None:
     parser.add_argument("--target", choices=TARGETS, type=_known_target, required=target_required)
     add_core_option(parser)
     parser.add_argument("--leakage", choices=LEVELS, help="what is kept apart (default: pipeline)")
@@ -30,6 +44,9 @@ def add_model_options(parser: argparse.ArgumentParser, target_required: bool = T
         help="the longest that interrupts are held off (default: 1000); 'open' lets them see shares",
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="cores to use (default: 1)")
+    if cached:
+        parser.add_argument("--no-cache", dest="cache", action="store_false", help="neither read nor write the cache")
 
 
 def add_core_option(parser: argparse.ArgumentParser) -> None:
@@ -46,18 +63,38 @@ def add_define_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_work_options(parser: argparse.ArgumentParser, cached: bool = True) -> None:
-    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="cores to use (default: 1)")
-    if cached:
-        parser.add_argument("--no-cache", dest="cache", action="store_false", help="neither read nor write the cache")
+def add_call_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the call").add_argument
+    add("--reveal", action="append", default=[], metavar="PLACE", help="an instruction whose result is public: f+0x1c")
+    about_port = "a device register; WORD may be 'random'"
+    add("--port", action="append", default=[], type=port, metavar="ADDRESS=WORD", help=about_port)
+    add("--max-instructions", type=int, metavar="N", help="in one call (default: 1000000)")
+
+
+def call_of(options: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments that describe the call."""
+    arguments = [parse_argument(text) for text in options.arguments]
+    return {"arguments": arguments, "ports": dict(options.port), **given(options, "reveal", "max_instructions")}
+
+
+def port(text: str) -> tuple[int, int | None]:
+    address, _, word = text.partition("=")
+    try:
+        return int(address, 0), None if word == "random" else int(word, 0)
+    except ValueError:
+        raise argparse.ArgumentTypeError("write 0x50060804=1 or 0x50060808=random") from None
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Options as keyword arguments. Those without a value are left to the defaults of the function that takes them."""
+    return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
 
 
 @contextmanager
 def work_of(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """The keyword arguments that say how to work. Progress is shown until the block ends."""
-    given = {name: getattr(arguments, name) for name in ("cache", "jobs") if name in arguments}
     with shown_progress(quiet=arguments.json) as progress:
-        yield given | {"progress": progress}
+        yield given(arguments, "cache", "jobs") | {"progress": progress}
 
 
 def _known_target(name: str) -> str:
@@ -81,9 +118,7 @@ def _definition(text: str) -> tuple[str, int]:
 
 
 def options_of(arguments: argparse.Namespace) -> Options:
-    names = ("leakage", "probe", "interrupts", "core")
-    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    return Options(arguments.target, reserve=tuple(arguments.reserve), **given)
+    return Options(**given(arguments, "target", "leakage", "probe", "reserve", "interrupts", "core"))
 
 
 def refuse(arguments: argparse.Namespace, names: Iterable[str], kind: str) -> None:

@@ -1,20 +1,17 @@
 """`duomask cores`."""
 
 import argparse
-from typing import Any
 
 from duomask.cli.common import table
 from duomask.machine.cores import BUILT_IN, read_core
 from duomask.machine.targets import TARGETS
 
 
-def register(commands: Any) -> None:
-    parser = commands.add_parser("cores", help="list the cores that --core takes, or print one as TOML")
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME|FILE.toml", help="a file is checked first")
-    parser.set_defaults(run=_run)
 
 
-def _run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> int:
     if arguments.name is not None:
         print(read_core(arguments.name).text, end="")
         return 0

@@ -11,27 +11,20 @@ _PATIENCE = 1.0  # seconds
 
 
 class _Line:
-    def __init__(self) -> None:
-        self._text = "starting"
+    _text = "starting"
 
     def update(self, stage: str, function: str) -> None:
         self._text = f"{stage}: {function}" if function else stage
 
+    def __rich__(self) -> str:
+        return self._text
+
     def show(self, until: ExitStack) -> None:
         with suppress(ImportError, MemoryError, OSError, RuntimeError):  # no command fails for want of this
             from rich.console import Console
-            from rich.live import Live
-            from rich.spinner import Spinner
-            from rich.text import Text
 
-            console, spinner = Console(stderr=True), Spinner("line")
-
-            def current() -> Spinner:
-                spinner.update(text=Text(self._text))
-                return spinner
-
-            if console.is_interactive:
-                until.enter_context(Live(console=console, get_renderable=current, transient=True))
+            if (console := Console(stderr=True, markup=False, emoji=False, highlight=False)).is_interactive:
+                until.enter_context(console.status(self, spinner="line"))
 
 
 @contextmanager

@@ -1,50 +1,29 @@
-"""`duomask tvla`. The simulator loads only when it runs, so that other commands start fast."""
+"""`duomask tvla`."""
 
 import argparse
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from duomask.cli.common import add_core_option
-from duomask.machine.call.arguments import parse_argument
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Column, Table
+
+from duomask import sim
+from duomask.cli.common import ARGUMENTS, add_call_options, add_core_option, call_of, given
 from duomask.machine.options import LEVELS
 from duomask.support import images
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from duomask.sim import Report
-
 _ROWS = 25
-ARGUMENTS = """\
-arguments of the function, in order:
-  secret:NAME:u32x4   a pointer to shares, as generated functions take them
-  split:NAME:16       two pointers, to the two shares of 16 secret bytes
-  unmasked:NAME:16    a pointer to 16 secret bytes, given whole
-  public:NAME:16      a pointer to 16 public bytes
-  random:3            a pointer to 3 fresh words
-  out:16              a pointer to 16 bytes that the call must write
-  scratch:16          a pointer to 16 bytes that it may use
-  rng                 a duo_rng, by value
-  64                  an integer
-End an input with =VALUE to pin it: secret:x:u32x2=1,0xff or public:nonce:2=00ff.
-"""
 _EXAMPLE = """
 example:
   duomask tvla firmware.elf add32 out:8 secret:x:u32 secret:y:u32 random:2
 """
 
 
-def register(commands: "argparse._SubParsersAction[Any]") -> None:
-    parser = commands.add_parser(
-        "tvla",
-        help="run t-tests on simulated traces of a function in a linked ELF file",
-        description="Run t-tests on simulated traces of a function in a linked ELF file.",
-        epilog=ARGUMENTS + _EXAMPLE,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.set_defaults(run=_run)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = ARGUMENTS + _EXAMPLE
     parser.add_argument("elf", type=Path, help="a Thumb-2 or RV32 executable")
     parser.add_argument("function", help="a symbol or an address")
     parser.add_argument("arguments", nargs="*", metavar="argument", help="see below")
@@ -69,32 +48,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("--json", action="store_true", help="print the report as JSON")
 
 
-def add_call_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the call").add_argument
-    add("--reveal", action="append", default=[], metavar="PLACE", help="an instruction whose result is public: f+0x1c")
-    about_port = "a device register; WORD may be 'random'"
-    add("--port", action="append", default=[], type=port, metavar="ADDRESS=WORD", help=about_port)
-    add("--max-instructions", type=int, metavar="N", help="in one call (default: 1000000)")
-
-
-def call_of(options: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments that describe the call."""
-    arguments = [parse_argument(text) for text in options.arguments]
-    limit = {} if options.max_instructions is None else {"max_instructions": options.max_instructions}
-    return {"arguments": arguments, "reveal": options.reveal, "ports": dict(options.port), **limit}
-
-
-def port(text: str) -> tuple[int, int | None]:
-    address, _, word = text.partition("=")
-    try:
-        return int(address, 0), None if word == "random" else int(word, 0)
-    except ValueError:
-        raise argparse.ArgumentTypeError("write 0x50060804=1 or 0x50060808=random") from None
-
-
-def _run(options: argparse.Namespace) -> int:
-    from rich.console import Console
-
+def run(options: argparse.Namespace) -> int:
     if options.plot:  # refuse now, rather than after a long campaign
         images.check_path(options.plot, [options.elf])
     report = _assess(options)
@@ -111,12 +65,7 @@ def _run(options: argparse.Namespace) -> int:
     return 0 if report.passed else 1
 
 
-def _assess(options: argparse.Namespace) -> "Report":
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from duomask import sim
-
+def _assess(options: argparse.Namespace) -> sim.Report:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("following the call", total=None)
@@ -124,18 +73,12 @@ def _assess(options: argparse.Namespace) -> "Report":
         call = sim.trace(firmware, options.function, leakage=options.leakage, stuck=options.stuck, **call_of(options))
         return sim.tvla(
             call,
-            traces=options.traces,
-            sweep=options.sweep,
-            vary=options.vary,
-            against=options.against,
-            second_moment=options.second_moment,
-            seed=options.seed,
-            jobs=options.jobs,
+            **given(options, "traces", "sweep", "vary", "against", "second_moment", "seed", "jobs"),
             progress=lambda done, total: bar.update(task, description="simulating", completed=done, total=total),
         )
 
 
-def _show(console: "Console", report: "Report") -> None:
+def _show(console: Console, report: sim.Report) -> None:
     call, firmware = report.call, report.call.firmware
     console.print(
         f"{call.function}: {len(call.executed):,} instructions, {report.samples:,} samples"
@@ -167,10 +110,7 @@ def _show(console: "Console", report: "Report") -> None:
         console.print(f"no leak found: {summary}", style="bold green")
 
 
-def _show_leaks(console: "Console", report: "Report") -> None:
-    from rich import box
-    from rich.table import Column, Table
-
+def _show_leaks(console: Console, report: sim.Report) -> None:
     firmware = report.call.firmware
     names = [Column(name, overflow="fold") for name in ("place", "source", "instruction", "channel")]
     numbers = [Column(name, justify="right") for name in ("t", "second run", "count")]

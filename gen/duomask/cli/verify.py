@@ -6,16 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import duomask
-from duomask.cli.common import (
-    add_define_option,
-    add_model_options,
-    add_variant_option,
-    add_work_options,
-    assembly_options_of,
-    refuse,
-    work_of,
-)
-from duomask.cli.tvla import ARGUMENTS, add_call_options, call_of
+from duomask.cli import common
+from duomask.cli.common import given, refuse
 from duomask.driver import api
 from duomask.emit.report import Report
 from duomask.errors import DuomaskError, InternalError
@@ -28,27 +20,18 @@ examples:
 """
 
 
-def register(commands: Any) -> None:
-    summary = "prove final instructions free of leaks, or find a witness"
-    parser = commands.add_parser(
-        "verify",
-        help=summary,
-        description=summary.capitalize() + ".",
-        epilog=ARGUMENTS + _EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.set_defaults(run=_run)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = common.ARGUMENTS + _EXAMPLES
     add = parser.add_argument
     add("file", type=Path, help="a generated .S file, a linked ELF file, or a .duo file to compile first")
     # With nargs="?", no option could stand between the file and the function.
     add("function", metavar="[function]", help="in an ELF file (default: every generated one)").required = False
     add("arguments", nargs="*", default=[], metavar="argument", help="see below")
     add("--against", metavar="SOURCE", type=Path, help="also check a .S file's results against its source")
-    add_model_options(parser, target_required=False)
-    add_define_option(parser)
-    add_variant_option(parser)
-    add_work_options(parser, cached=False)
-    add_call_options(parser)
+    common.add_build_options(parser, target_required=False, cached=False)
+    common.add_define_option(parser)
+    common.add_variant_option(parser)
+    common.add_call_options(parser)
 
 
 def _is_firmware(path: Path) -> bool:
@@ -69,25 +52,25 @@ def _report(arguments: argparse.Namespace, **work: Any) -> Report:
         raise DuomaskError("a function can be named only in an ELF file", hint=f"leave out '{function}'")
     if not is_source:
         refuse(arguments, ("target", "reserve", "variant", "interrupts"), "a .duo file")
-    model = {name: getattr(arguments, name) for name in ("leakage", "probe", "core")}
+    model = given(arguments, "leakage", "probe", "core")
     if is_firmware or function is not None:
         refuse(arguments, ("against",), "assembly")
         refuse(arguments, ("define",), "a source, not to an ELF file")
-        return duomask.verify_firmware(path, function, **call_of(arguments), **model, **work)
+        return duomask.verify_firmware(path, function, **common.call_of(arguments), **model, **work)
     defines = dict(arguments.define)
     if not is_source:
         return api.verify_assembly(path, against=arguments.against, defines=defines, **model, **work)
     if arguments.against:
         raise DuomaskError("--against applies only to assembly", hint="a .duo file is checked against itself")
-    options = assembly_options_of(arguments, "a proof is about the instructions for one core")
-    given = {"defines": defines, "variant": arguments.variant, "allow_leaks": True, "cache": False}
-    report = api.compile_file(path, options, **given, **work).report
+    options = common.assembly_options_of(arguments, "a proof is about the instructions for one core")
+    how = {"defines": defines, "variant": arguments.variant, "allow_leaks": True, "cache": False}
+    report = api.compile_file(path, options, **how, **work).report
     assert report
     return report
 
 
-def _run(arguments: argparse.Namespace) -> int:
-    with work_of(arguments) as work:
+def run(arguments: argparse.Namespace) -> int:
+    with common.work_of(arguments) as work:
         report = _report(arguments, **work)
     print(json.dumps(report.as_json(), indent=2) if arguments.json else report)
     return InternalError.status if report.verdict == "wrong" else int(report.verdict != "proved")
