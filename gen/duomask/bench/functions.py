@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from duomask.bench.kernels import listing_of
@@ -62,16 +62,11 @@ def measure_function(
     for meter in meters:
         if not meter.spans:
             raise DuomaskError(f"{function} never calls {meter.name}", hint="was it inlined?")
-        steps: dict[int, Executed] = {}
-        cycles: Counter[int] = Counter()
-        for span in meter.spans:
-            for index in span:
-                step = executed[index]
-                steps[step.address] = step
-                cycles[step.address] += costs[index]
+        steps = {executed[index].address: executed[index] for index in chain(*meter.spans)}
+        places = {address: sites.of(step) for address, step in steps.items()}
         by_site: Counter[Site] = Counter()
-        for address, step in steps.items():
-            by_site[sites.of(step)] += cycles[address]
+        for index in chain(*meter.spans):
+            by_site[places[executed[index].address]] += costs[index]
         measurements.append(
             Measurement(
                 meter.name,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from duomask.bench.measurement import Measurement, Site, generated_site
 from duomask.driver.api import Generated
+from duomask.driver.inspection import MAX_LISTING_BYTES
 from duomask.errors import DuomaskError, suggest
 from duomask.lang.modules import read_text
 from duomask.machine.contract import Contract
@@ -18,12 +19,10 @@ from duomask.machine.processor import EXIT
 from duomask.machine.signature import Signature
 from duomask.support.typecheck import checked
 
-_MAX_BYTES = 1 << 26
-
 
 def listing_of(code: Generated | str | Path, core: CoreChoice | None = None) -> Listing:
     if not isinstance(code, Generated):
-        return read_listing(read_text(Path(code), _MAX_BYTES), str(code), core=core)
+        return read_listing(read_text(Path(code), MAX_LISTING_BYTES), str(code), core=core)
     if not code.report:
         raise DuomaskError("target c has no cycle model", hint="choose a core, or link the C and measure the ELF file")
     return read_listing(code.code, f"{code.name}.S", core=code.report.options.core if core is None else core)

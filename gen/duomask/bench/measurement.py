@@ -68,16 +68,7 @@ def to_json(measurements: Iterable[Measurement]) -> dict[str, Any]:
 
 
 def _json(measurement: Measurement) -> dict[str, Any]:
-    figures = (
-        "function",
-        "model",
-        "message_bytes",
-        "cycles",
-        "cycles_per_byte",
-        "split",
-        "instructions",
-        "longest_wait",
-    )
+    times = ("message_bytes", "cycles", "cycles_per_byte", "split", "instructions", "longest_wait")
     sizes = ("code_bytes", "stack_bytes", "context_bytes", "random_bytes")
     sites = [{**site._asdict(), "cycles": cycles} for site, cycles in sorted(measurement.sites.items())]
-    return {**{name: getattr(measurement, name) for name in figures + sizes}, "sites": sites}
+    return {**{name: getattr(measurement, name) for name in ("function", "model", *times, *sizes)}, "sites": sites}

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from duomask.driver.compiler import Job, compile_job
-from duomask.driver.inspection import Assembly, Inspector, Source
-from duomask.driver.rebuild import RecordingLoader, rebuilt
+from duomask.driver.inspection import MAX_LISTING_BYTES, Assembly, Inspector, Source
+from duomask.driver.rebuild import rebuilt
 from duomask.emit import render
 from duomask.emit.report import Report
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
@@ -32,8 +32,6 @@ from duomask.support.outputs import OutputFile, write
 from duomask.support.recursion import deep_recursion
 from duomask.support.team import Progress, Team
 from duomask.support.typecheck import checked
-
-_MAX_LISTING_BYTES = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ def compile_file(
     if not name or Path(name).name != name:
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
     with deep_recursion(), Team(jobs, progress) as team:
-        loader = RecordingLoader(adder_module(variant, options, allow_leaks))
+        loader = Loader(adder_module(variant, options, allow_leaks))
         module = loader.load(Path(path))
         return _generated(Job(loader, module, module, options, _integers(defines)), team, cache, name, allow_leaks)
 
@@ -122,7 +120,7 @@ def generate_adder(
     fields = {"name": name, "width": width, "variant": module, "rolled": rolled, "subtract": int(op == "sub")}
     texts = [render.render("adder.duo", plainly=plainly, promise=promise, **fields) for plainly in (False, True)]
     with deep_recursion(), Team(jobs, progress) as team:
-        loader = RecordingLoader(module)
+        loader = Loader(module)
         adder, meaning = (loader.declare(text, STANDARD_PREFIX + "adder", STANDARD_LIBRARY) for text in texts)
         return _generated(Job(loader, adder, meaning, options, {}), team, cache, name, allow_leaks)
 
@@ -147,7 +145,7 @@ def verify_assembly(
         raise DuomaskError("there is no source whose constants to define", hint="name it with --against")
     with deep_recursion(), Team(jobs, progress) as team:
         core = None if core is None else read_core(core)
-        assembly = Assembly(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe, core)
+        assembly = Assembly(read_text(Path(path), MAX_LISTING_BYTES), str(path), leakage, probe, core)
         inspector = team.start(Inspector)
         options, reports = inspector.read(assembly)[0].options, inspector.verify(team, assembly)
         if against is None:
@@ -217,17 +215,9 @@ def _has_own_gadget(loader: Loader) -> bool:
 def _generated(job: Job, team: Team, cache: bool, name: str, allow_leaks: bool) -> Generated:
     compiled, sources = rebuilt(job, team) if cache else (compile_job(job, team), tuple(job.loader.modules))
     sources += read_core(job.options.core).paths if job.options.core else ()
-    report = Report(job.options, tuple(compiled.reports), compiled.results) if compiled.reports else None
+    report = Report(job.options, compiled.reports, compiled.results) if compiled.reports else None
     if report and report.verdict != "proved" and not allow_leaks:
         what = "leaks" if report.verdict == "leak" else "could not be proved free of leaks"
         hint = "mend the gadget, or " * _has_own_gadget(job.loader) + "pass --allow-leaks to write it anyway"
         raise LeakError(f"the code {what}\n{report}", report, hint)
-    return Generated(
-        name,
-        compiled.code,
-        compiled.header,
-        report,
-        sources,
-        tuple(compiled.signatures),
-        compiled.results,
-    )
+    return Generated(name, compiled.code, compiled.header, report, sources, compiled.signatures, compiled.results)

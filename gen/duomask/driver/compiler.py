@@ -38,8 +38,8 @@ _Verify = Callable[..., list[FunctionReport]]
 class Compiled:
     code: str
     header: str
-    signatures: list[Signature]
-    reports: list[FunctionReport]  # none for target c
+    signatures: tuple[Signature, ...]
+    reports: tuple[FunctionReport, ...]  # none for target c
     results: dict[str, Result]
 
 
@@ -84,7 +84,7 @@ def compile_job(job: Job, team: Team) -> Compiled:
     team.progress("masking", "")
     shop = team.start(partial(_Workshop, job), _Workshop.landmarks)
     options, program, inspector = job.options, shop.program, shop.inspector
-    signatures = [routine.signature for routine in program.routines if routine.signature]
+    signatures = tuple(routine.signature for routine in program.routines if routine.signature)
     if shop.dialect and shop.dispatcher:
         backend = Backend(program, shop.dialect, options, shop.dispatcher, team)
         final, written, reports = _assembly(backend, shop.dialect, partial(inspector.verify, team))
@@ -100,9 +100,8 @@ def compile_job(job: Job, team: Team) -> Compiled:
     for function, result in results.items():
         if result.verdict == "wrong":
             raise InternalError(f"the code for '{function}' is wrong, so nothing is written: {result.method}")
-    return Compiled(
-        code, header(signatures, program.constants, reports, results, options), signatures, reports, results
-    )
+    declarations = header(signatures, program.constants, reports, results, options)
+    return Compiled(code, declarations, signatures, tuple(reports), results)
 
 
 def _masked(job: Job) -> MaskedProgram:

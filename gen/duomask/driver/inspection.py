@@ -20,6 +20,7 @@ from duomask.results.check import NOT_CHECKED, Result, check_code, check_fingerp
 from duomask.results.interpreter import Interpreter
 from duomask.support.team import Task, Team
 
+MAX_LISTING_BYTES = 1 << 26
 _MAX_PROVED_TWICE = 1 / 8  # of a function's logic, when it starts a group of its own
 Source = Callable[[], Interpreter]  # a new one for each function, since an interpreter draws masks as it goes
 

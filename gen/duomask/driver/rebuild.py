@@ -1,6 +1,5 @@
 """Compiles a module, unless the cache has the outcome already."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path, PurePath
@@ -10,24 +9,11 @@ from cattrs.preconf.json import make_converter
 from duomask.driver import cache
 from duomask.driver.compiler import Compiled, Job, compile_job
 from duomask.errors import STANDARD_PREFIX
-from duomask.lang.modules import STANDARD_LIBRARY, Loader, Module
+from duomask.lang.modules import STANDARD_LIBRARY, Module
 from duomask.support.team import Team
 
 _JSON = make_converter()
 _JSON.register_structure_hook(Fraction, lambda text, _: Fraction(text))
-
-
-class RecordingLoader(Loader):
-    """Keeps each text as it was parsed, since a file may change while it is being compiled."""
-
-    def __init__(self, adder: str) -> None:
-        super().__init__(adder)
-        self.texts: dict[Module, tuple[str, str]] = {}  # with their labels
-
-    def declare(self, text: str, label: str, folder: Path) -> Module:
-        module = super().declare(text, label, folder)
-        self.texts[module] = label, text
-        return module
 
 
 @dataclass(frozen=True)
@@ -39,8 +25,7 @@ class _Entry:
 def rebuilt(job: Job, team: Team) -> tuple[Compiled, tuple[Path, ...]]:
     """Also returns the files that were read. Only what is proved is kept."""
     loader = job.loader
-    assert isinstance(loader, RecordingLoader)
-    key, imported = _key(job, loader.texts), tuple(loader.modules)
+    key, imported = _key(job), tuple(loader.modules)
     if text := cache.load(key):
         entry = _JSON.loads(text, _Entry)
         return entry.compiled, (*imported, *(STANDARD_LIBRARY / name for name in entry.later_sources))
@@ -51,9 +36,9 @@ def rebuilt(job: Job, team: Team) -> tuple[Compiled, tuple[Path, ...]]:
     return compiled, tuple(loader.modules)
 
 
-def _key(job: Job, texts: Mapping[Module, tuple[str, str]]) -> str:
+def _key(job: Job) -> str:
     """Imports have been resolved afresh, so a file that shadows another counts. Folders do not reach the output."""
-    numbers = {module: number for number, module in enumerate(texts)}
+    numbers = {module: number for number, module in enumerate(job.loader.texts)}
     sources = [
         (
             label.startswith(STANDARD_PREFIX),
@@ -61,7 +46,7 @@ def _key(job: Job, texts: Mapping[Module, tuple[str, str]]) -> str:
             text,
             [numbers[member] for member in module.members.values() if isinstance(member, Module)],
         )
-        for module, (label, text) in texts.items()
+        for module, (label, text) in job.loader.texts.items()
     ]
     roots = numbers[job.module], numbers[job.meaning]
     return ascii((sources, roots, job.options, job.loader.adder, sorted((k, hex(v)) for k, v in job.defines.items())))

@@ -52,11 +52,9 @@ class Report:
         lines, latest = [], None
         for function in self.functions:
             if (options := self._model(function)) != latest:
-                model, latest = (
-                    f"{options.profile.model} model, leakage {options.leakage}, probe {options.probe}",
-                    options,
-                )
+                model = f"{options.profile.model} model, leakage {options.leakage}, probe {options.probe}"
                 lines.append(model if function.assumptions else f"{model}, interrupts {options.interrupts}")
+            latest = options
             lines.append(
                 f"{function.signature.name}: {self._verdict(function)} ({function.method}); "
                 f"{function.executed.total()} instructions, {function.cycles} modelled cycles, "

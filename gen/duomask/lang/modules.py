@@ -81,6 +81,7 @@ class Loader:
     def __init__(self, adder: str = "radix") -> None:
         self.adder = adder
         self.modules: dict[Path, Module] = {}
+        self.texts: dict[Module, tuple[str, str]] = {}  # label and text as parsed, since a file may change later
         self.resolved: set[Module] = set()  # those whose names have been checked
         self._open: list[Path] = []
 
@@ -106,6 +107,7 @@ class Loader:
             if name in module.members:
                 raise DuomaskError(f"'{name}' is declared twice", node.position, "rename one of them")
             module.members[name] = member
+        self.texts[module] = label, text
         return module
 
     def _member(self, node: Tree, module: Module, folder: Path) -> tuple[str, Module | FunctionDef | Constant]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from duomask.search.problem import CLASSES, OPERATIONS, Budget, Gate, Problem, Solution, Tables
 from duomask.support import jit
 
-Integers = NDArray[np.int64]
+Indices = NDArray[np.int64]
 _PAUSED, _FOUND, _EXHAUSTED = range(3)
 _STEPS = 1 << 24  # between two looks at the limits
 
@@ -39,7 +39,7 @@ def search(problem: Problem, budget: Budget) -> Solution:
     raise AssertionError
 
 
-def _first_choices(problem: Problem, choices: Integers) -> Integers:
+def _first_choices(problem: Problem, choices: Indices) -> Indices:
     """Of the mirror images of a sequence, only the one whose first gate has the least table is tried."""
     tables = [Gate(OPERATIONS[kind], problem.shares[a], problem.shares[b]).table for kind, a, b in choices]
     symmetries = list(problem.symmetries())
@@ -47,7 +47,7 @@ def _first_choices(problem: Problem, choices: Integers) -> Integers:
     return np.array([int(table == min(mirrored)) for table, mirrored in zip(tables, images, strict=True)])
 
 
-def _choices(problem: Problem, size: int) -> Integers:
+def _choices(problem: Problem, size: int) -> Indices:
     """Each operation and its operands, those on the earliest signals first."""
     rows = []
     for latest in range(size):
@@ -89,13 +89,13 @@ def _mask_of(tables: Tables, size: int, target: np.uint64, masks: Tables) -> int
 @jit.compiled
 def _advance(
     tables: Tables,
-    chosen: Integers,
-    used: Integers,
-    depth: Integers,
+    chosen: Indices,
+    used: Indices,
+    depth: Indices,
     inputs: int,
-    choices: Integers,
-    ends: Integers,
-    first: Integers,
+    choices: Indices,
+    ends: Indices,
+    first: Indices,
     targets: Tables,
     masks: Tables,
 ) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,8 @@ class Report:
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw |t| over time, as PNG or SVG by the file's suffix."""
-        title = (
-            f"{self.call.function}: simulated, {self.call.firmware.core.model} model, {self.traces:,} traces a class"
-        )
+        model = self.call.firmware.core.model
+        title = f"{self.call.function}: simulated, {model} model, {self.traces:,} traces a class"
         draw(path, title, self._t, self.call, self.threshold)
 
     def to_json(self) -> dict[str, Any]:
@@ -101,16 +100,7 @@ class Report:
             "public_only": self.public_only,
             "findings": [{"kind": f.flaw.value, **located(f), "message": f.message} for f in self.findings],
             "leaks": [
-                {
-                    **located(leak),
-                    "channel": leak.channel,
-                    "moment": leak.moment,
-                    "t": _number(leak.t),
-                    "confirmation": _number(leak.confirmation),
-                    "step": leak.step,
-                    "count": leak.count,
-                    "inputs": leak.inputs,
-                }
+                located(leak) | asdict(leak) | {"t": _number(leak.t), "confirmation": _number(leak.confirmation)}
                 for leak in self.leaks
             ],
         }
