@@ -48,6 +48,11 @@ def test_a_proof_stops_after_five_leaking_instructions(verify, leaks, last):
     assert [finding.channel for finding in report.findings] == ["value"] * 5 + last
 
 
+@pytest.mark.parametrize(("turn", "bits"), [(5, "0xffffffff"), (2, "0x55555555")])
+def test_a_share_that_meets_its_rotated_partner_has_a_witness(verify, turn, bits):
+    assert f"the XOR of the bits in {bits} is 1 with probability 0" in str(verify(f"eor r8, r2, r3, ror #{turn}"))
+
+
 def test_channels_with_one_witness_share_a_row(verify):
     assert "leak on channel 'load bus', 'memory bus' at `ldm" in str(verify("", "pipeline"))
 

@@ -12,6 +12,7 @@ from duomask.results.check import NOT_CHECKED, Result
 
 _FORMAT = 1
 _WORST_FIRST = ("wrong", "leak", "unknown", "proved")
+_MAX_BITS_LISTED = 4  # of a witness
 _MAX_SHOWN = 10  # findings, for each function
 
 
@@ -96,6 +97,8 @@ def _finding_text(finding: Objection) -> list[str]:
     lines = [f"  {where}: {kind} on channel '{finding.channel}' at `{finding.instruction}`: {finding.reason}"]
     if witness := finding.witness:
         bits = " ^ ".join(f"bit {bit}" for bit in witness.bits)
+        if len(witness.bits) > _MAX_BITS_LISTED:
+            bits = f"the XOR of the bits in {sum(1 << bit for bit in witness.bits):#010x}"
         for inputs, chance in zip(witness.inputs, witness.probabilities, strict=True):
             values = "; ".join(f"{name} = {', '.join(_texts(elements))}" for name, elements in inputs.items())
             lines.append(f"    {bits} is 1 with probability {chance} for {values}")

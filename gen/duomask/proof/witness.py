@@ -15,6 +15,7 @@ from duomask.proof import bdd, cone
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import Unfolding, history
 from duomask.proof.inputs import Inputs
+from duomask.proof.linear import Basis, ones_of
 from duomask.proof.space import Bit, BitForm, Space
 from duomask.proof.spelled import SpelledOut
 from duomask.proof.words import Undecidable, Word
@@ -67,7 +68,7 @@ class Examination:
             return [(lane,) for lane in lanes], True
         if len(lanes) <= _MAX_ENUMERATED_LANES:
             return [bits for n in range(len(lanes)) for bits in combinations(lanes, n + 1)], True
-        return [(lane,) for lane in lanes] + _likely_pairs(space, word, lanes), False
+        return [(lane,) for lane in lanes] + _likely_pairs(space, word, lanes) + _cancelling(space, word, lanes), False
 
     def _exactly(self, alias: bool) -> Witness | bool:
         inputs = Inputs(self._signature, alias=alias)
@@ -144,6 +145,13 @@ def _likely_pairs(space: Space, word: Word, lanes: Iterable[int]) -> list[tuple[
     costs = sorted((sizes[a] + sizes[b], a, b) for a, b in combinations(sizes, 2) if may_show(nodes[a], nodes[b]))
     spent = accumulate(cost for cost, _, _ in costs)
     return [(a, b) for (_, a, b), total in zip(costs, spent, strict=True) if total <= _MAX_PAIR_GATES]
+
+
+def _cancelling(space: Space, word: Word, lanes: Iterable[int]) -> list[tuple[int, ...]]:
+    """Sets of linear lanes whose masks cancel. It takes all 32 where a share meets its rotated partner."""
+    span, nodes = Basis(), {lane: space.nodes[space.turn(word[lane], lane) >> 1] for lane in lanes}
+    others = {lane: span.express(node.mask, lane) for lane, node in nodes.items() if not node.products}
+    return [(*sorted(ones_of(some)), lane) for lane, some in others.items() if some & some - 1]
 
 
 def _is_private(space: Space, bit: Bit) -> bool:
