@@ -23,6 +23,10 @@ def objections(source, target, signature):
         image = running.link([source], target)
     except AssertionError as error:
         return f"the assembler objects: {error}"
+    return objections_to_image(image, target, signature, hides=bool(re.search(r"interrupts: \d", source.read_text())))
+
+
+def objections_to_image(image, target, signature, hides):
     try:
         (values, residue, seen), (again, other_residue, other_seen) = (
             _run(image, target, signature, seed) for seed in (0, 1)
@@ -32,7 +36,7 @@ def objections(source, target, signature):
         return str(objection)
     if values != again:
         return "a result depends on masks"
-    if seen != other_seen and re.search(r"interrupts: \d", source.read_text()):
+    if seen != other_seen and hides:
         return "an interrupt may see a share"
     arguments = [Secret(p.name, 32, p.words // 2) if p.is_read else Scratch(p.size) for p in signature.parameters]
     call = trace(image, signature.name, [*arguments, Random(signature.random_words)])
