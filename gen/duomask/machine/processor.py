@@ -347,9 +347,9 @@ class Processor(ABC):
             return self.operate(replace(now, touches=self._doubted(now.touches)), self.sources(now), holds)
         if self.pin(holds, Flaw.PATH):
             return now.execute(now, self.sources(now))
-        # As above, what its destinations keep may pass for its results.
-        kept = [self.registers[register] for register in instruction.dst if instruction.computes]
-        self._discard(now, self.sources(now), kept)
+        # As above, what its destinations keep may pass for its results. A proof has to cover that too.
+        kept = instruction.dst if instruction.computes and not self.pipeline.is_one_core else ()
+        self._discard(now, self.sources(now), [self.registers[register] for register in kept])
         return None
 
     def _doubted(self, touches: Iterable[Touch]) -> tuple[Touch, ...]:
@@ -381,8 +381,9 @@ class Processor(ABC):
         self.latches.allow(latches)
 
     def _discard(self, now: Fetched, sources: list[Content], results: Sequence[Content]) -> None:
-        """It may get as far as the early latches, or as all of them if it has computed `results`."""
-        touches = self._doubted(touch for touch in now.touches if results or touch.latch in self.pipeline.early)
+        """It may get as far as the early latches, or as all of them if it has run as far as its `results`."""
+        has_run = results or (self.pipeline.shadow_executes and now.instruction.opcode.form is Form.NOP)
+        touches = self._doubted(touch for touch in now.touches if has_run or touch.latch in self.pipeline.early)
         replaced = [self.registers[register] for register in now.instruction.dst]
         moved = sources if now.instruction.opcode.form is Form.PUSH else ()
         self.shown += self.latches.run(touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD))
