@@ -212,6 +212,7 @@ def test_a_loop_may_test_one_new_random_word_after_another(verify):
         ("lsrs r10, r8, #3", False),
         ("tst r8, #1", False),
         ("cmp r8, r2", False),
+        ("ldr r10, =0x9e3779b9; mul r8, r10; cmp r8, r9", False),  # it is rare, but too hard to decide
     ],
 )
 def test_only_a_rare_test_of_randomness_is_assumed_to_pass(verify, test, is_rare):

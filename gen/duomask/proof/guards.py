@@ -5,14 +5,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from duomask.machine.computations import REVEAL, Computation
-from duomask.machine.trace import DRAWN, Datum, Step
+from duomask.machine.trace import DRAWN, Datum, Fault, Step
 from duomask.proof import bdd, cone
+from duomask.proof.effort import Effort
 from duomask.proof.evaluate import history
 from duomask.proof.space import Space
 from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Undecidable, Word, Words, constant
 
 _MAX_STEPS = 200
+_MAX_EFFORT = 10_000_000  # for one test; comparing two random words takes a fortieth of that
 
 
 class Causes(NamedTuple):
@@ -60,9 +62,10 @@ def _chance_to_differ(drawn: int, formula: _Formula, result: int | _Variable, va
         return constant(x) if isinstance(x, int) else words[x.number]
 
     try:
-        for computation, operands in formula:
-            words += run_meaning(computation.run, algebra, [x if isinstance(x, int) else word(x) for x in operands])
-        wrong = [bit ^ expected for bit, expected in zip(word(result), constant(value), strict=True)]
-        return Fraction(sum(abs((bit & 1) - cone.probability(space.cone(bit, plain=True)[0])) for bit in wrong))
-    except (bdd.TooLarge, Undecidable):
+        with Effort(_MAX_EFFORT).counting():
+            for computation, operands in formula:
+                words += run_meaning(computation.run, algebra, [x if isinstance(x, int) else word(x) for x in operands])
+            wrong = [bit ^ expected for bit, expected in zip(word(result), constant(value), strict=True)]
+            return Fraction(sum(abs((bit & 1) - cone.probability(space.cone(bit, plain=True)[0])) for bit in wrong))
+    except (bdd.TooLarge, Undecidable, Fault):
         return Fraction(1)
