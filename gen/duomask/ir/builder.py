@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from duomask.errors import Position
-from duomask.ir import Block, Carried, Loop, Op, Statement, Value, constant
+from duomask.ir import Block, Carried, Loop, Op, Statement, Value, blocks, constant
 from duomask.machine.algebra import COMMUTATIVE, INTEGERS, ONES, OPERATIONS, SHIFTS
 
 _REMEMBERED = 48  # operations; after that a word is loaded again, which frees its register in between
@@ -22,12 +22,12 @@ class OpenLoop:
 
 
 class Builder:
-    def __init__(self) -> None:
-        self.origin: Position | None = None
+    def __init__(self, origin: Position | None = None) -> None:
+        self.origin = origin  # the source that new operations come from
         self.buffer_top = self.buffer_bytes = 0
         self._bodies: list[list[Statement]] = [[]]
         self._definitions: dict[Value, Op] = {}
-        self._overwritten: set[Op] = set()  # stores that are still to be dropped from this block
+        self._overwritten: set[Op] = set()  # stores that are still to be dropped
         self._start_block()
 
     @property
@@ -40,16 +40,11 @@ class Builder:
 
     @property
     def body(self) -> list[Statement]:
-        self._drop_overwritten()
+        for block in blocks(self._bodies[0]):
+            block.ops = [op for op in block.ops if op not in self._overwritten]
         return self._bodies[0]
 
-    def _drop_overwritten(self) -> None:
-        if self._overwritten:
-            self.block.ops[:] = [op for op in self.block.ops if op not in self._overwritten]
-            self._overwritten.clear()
-
     def _start_block(self) -> None:
-        self._drop_overwritten()
         self.block = Block()
         self._bodies[-1].append(self.block)
         self._known: dict[Hashable, Op] = {}

@@ -1,6 +1,8 @@
 """The built-in functions. Each takes the runtime, then its arguments."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, wraps
 from typing import Any
 
 from duomask.errors import DuomaskError, suggest
@@ -8,7 +10,6 @@ from duomask.lang.operators import shift, spread
 from duomask.lang.runtime import Runtime
 from duomask.lang.values import (
     Arithmetic,
-    Cast,
     Scalar,
     Stored,
     as_arithmetic_width,
@@ -20,18 +21,28 @@ from duomask.lang.values import (
     is_array,
 )
 from duomask.machine.isa.ise import MASKED_BY_NAME
-from duomask.machine.isa.thumb import Thumb
 from duomask.machine.options import Options
+from duomask.machine.targets import TARGETS
 
 
-def cast(runtime: Runtime, width: int, value: Any) -> Any:
-    def one(item: Any) -> Scalar:
-        if isinstance(item, int):
-            return runtime.constant(width, item % (1 << width))
-        word = runtime.word(runtime.arithmetic("to_boolean", item) if isinstance(item, Arithmetic) else item)
-        return word if word.width == width else runtime.operate("resize", word, width)
+def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    return wraps(function)(lambda runtime, *operands: spread(runtime, partial(function, runtime), *operands))
 
-    return spread(runtime, one, value)
+
+@dataclass(frozen=True)
+class Cast:
+    """The function `u32`, and the like."""
+
+    width: int
+
+    def __call__(self, runtime: Runtime, value: Any) -> Any:
+        return spread(runtime, partial(self._convert, runtime), value)
+
+    def _convert(self, runtime: Runtime, value: Any) -> Scalar:
+        if isinstance(value, int):
+            return runtime.constant(self.width, value % (1 << self.width))
+        word = runtime.word(runtime.arithmetic("to_boolean", value) if isinstance(value, Arithmetic) else value)
+        return word if word.width == self.width else runtime.operate("resize", word, self.width)
 
 
 def require_gadget(runtime: Runtime, what: str) -> None:
@@ -47,38 +58,28 @@ def _of_secrecy(runtime: Runtime, value: Any, secret: bool, name: str, width: in
     return word
 
 
-def _mask(runtime: Runtime, value: Any) -> Any:
-    return spread(runtime, lambda x: runtime.operate("mask_fresh", _of_secrecy(runtime, x, False, "mask")), value)
+def _mask(runtime: Runtime, value: Any) -> Scalar:
+    return runtime.operate("mask_fresh", _of_secrecy(runtime, value, False, "mask"))
 
 
 def _refresh(runtime: Runtime, value: Any) -> Any:
-    def one(x: Any) -> Any:
-        if isinstance(x, Arithmetic):
-            return runtime.arithmetic("remask", x)
-        return runtime.operate("remask", _of_secrecy(runtime, x, True, "refresh"))
-
-    return spread(runtime, one, value)
+    if isinstance(value, Arithmetic):
+        return runtime.arithmetic("remask", value)
+    return runtime.operate("remask", _of_secrecy(runtime, value, True, "refresh"))
 
 
 def _arith(runtime: Runtime, value: Any) -> Any:
-    def one(x: Any) -> Any:
-        word = _of_secrecy(runtime, x, True, "arith")
-        as_arithmetic_width(word.width)
-        return runtime.arithmetic("from_boolean", word)
-
-    return spread(runtime, one, value)
+    word = _of_secrecy(runtime, value, True, "arith")
+    as_arithmetic_width(word.width)
+    return runtime.arithmetic("from_boolean", word)
 
 
 def _reveal(runtime: Runtime, value: Any) -> Any:
     if runtime.in_gadget:
         raise DuomaskError("a gadget cannot reveal", hint="return the secret, and reveal it in a function")
-
-    def one(x: Any) -> Any:
-        if isinstance(x, Arithmetic):
-            return runtime.arithmetic("reveal", x)
-        return runtime.reveal(_of_secrecy(runtime, x, True, "reveal"))
-
-    return spread(runtime, one, value)
+    if isinstance(value, Arithmetic):
+        return runtime.reveal_difference(value)
+    return runtime.reveal(_of_secrecy(runtime, value, True, "reveal"))
 
 
 def _limbs(runtime: Runtime, value: Any) -> Any:
@@ -160,16 +161,16 @@ FLAGS: dict[str, Callable[[Options], bool]] = {
     "true": lambda options: True,
     "false": lambda options: False,
     "TARGET_ISE": lambda options: options.has_masked_instructions,
-    "TARGET_THUMB": lambda options: options.has_core and isinstance(options.profile.isa, Thumb),
+    "TARGET_THUMB": lambda options: TARGETS[options.target].facts.get("family") == "thumb2",
     "PROBE_WORD": lambda options: options.probe == "word",
 }
 BUILTINS: dict[str, Callable[..., Any]] = {
-    "rol": lambda runtime, x, n: spread(runtime, lambda a, b: shift(runtime, "rol", a, b), x, n),
-    "ror": lambda runtime, x, n: spread(runtime, lambda a, b: shift(runtime, "ror", a, b), x, n),
+    "rol": _elementwise(lambda runtime, x, n: shift(runtime, "rol", x, n)),
+    "ror": _elementwise(lambda runtime, x, n: shift(runtime, "ror", x, n)),
     "u": lambda runtime, width: Cast(as_width(width)),
-    "mask": _mask,
-    "reveal": _reveal,
-    "refresh": _refresh,
+    "mask": _elementwise(_mask),
+    "reveal": _elementwise(_reveal),
+    "refresh": _elementwise(_refresh),
     "limbs": _limbs,
     "from_limbs": _from_limbs,
     "gf_mul": lambda runtime, x, y: _field(runtime, "field_product", [x, y]),
@@ -182,7 +183,7 @@ BUILTINS: dict[str, Callable[..., Any]] = {
     "is_secret": lambda runtime, x: int(not isinstance(x, int) and holds_secret(_describes(x))),
     "is_int": lambda runtime, x: int(isinstance(x, int)),
     "shares": lambda runtime, first, second: runtime.shares(*_two_shares(runtime, first, second)),
-    "arith": _arith,
+    "arith": _elementwise(_arith),
     "arith_shares": _arith_shares,
     "random": lambda runtime: _draw(runtime, "random"),
     "spare": lambda runtime: _draw(runtime, "spare"),

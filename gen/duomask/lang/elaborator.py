@@ -14,7 +14,17 @@ from duomask.lang.evaluator import Evaluator, overridden
 from duomask.lang.modules import FunctionDef, Loader, Module
 from duomask.lang.resolver import resolve
 from duomask.lang.runtime import Evaluation, Runtime
-from duomask.lang.values import Arithmetic, Scalar, Stored, all_limbs, holds_secret, ranged_limbs, rewire, scalars
+from duomask.lang.values import (
+    Arithmetic,
+    Scalar,
+    Stored,
+    all_limbs,
+    holds_secret,
+    leaves,
+    map_leaves,
+    ranged_limbs,
+    rewire,
+)
 from duomask.machine.algebra import OPERATIONS
 from duomask.machine.options import Options
 
@@ -23,18 +33,6 @@ _SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "ror", "rol", "resi
 _IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear", "field_matrix")
 _OTHER_LABELS = ("table", "reveal")  # `duo_NAME.0` is no routine, for these
 _RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not hide the built-in functions
-
-
-def _sharings(value: Any) -> list[Arithmetic]:
-    if isinstance(value, list):
-        return [sharing for element in value for sharing in _sharings(element)]
-    return [value] if isinstance(value, Arithmetic) else []
-
-
-def _replaced(value: Any, sharings: Mapping[Arithmetic, Arithmetic]) -> Any:
-    if isinstance(value, list):
-        return [_replaced(element, sharings) for element in value]
-    return sharings.get(value, value) if isinstance(value, Arithmetic) else value
 
 
 def _shape(value: Any, with_literals: bool) -> Hashable:
@@ -73,12 +71,12 @@ class Elaborator(Runtime):
         self._promises: dict[Circuit, list[Op]] = {}  # the bounds of a gadget's shift amounts, and what computes those
 
     def finish(self, name: str, parameters: list[Value], results: list[Value]) -> Routine:
-        body = self._builder.body
+        body = self.code.body
         ir.remove_unused(body, results)
         if not self.has_masked_instructions:
             self._fuse(body, results)
             ir.remove_unused(body, results)
-        self.program.routines.append(Routine(name, parameters, body, results, self._builder.buffer_bytes))
+        self.program.routines.append(Routine(name, parameters, body, results, self.code.buffer_bytes))
         return self.program.routines[-1]
 
     def _fuse(self, body: list[ir.Statement], results: list[Value]) -> None:
@@ -108,7 +106,7 @@ class Elaborator(Runtime):
         self.spend_on(first.width)
         if name in ("shl", "shr", "ror", "rol") and isinstance(operands[1], Scalar):
             self._require_below(operands[1], first.width)
-        secret = any(word.secret for word in scalars(list(operands)))
+        secret = holds_secret(list(operands))
         if not secret and name not in _IN_THE_LIBRARY:
             return self._on_plain_words(name, *operands)
         if self.in_gadget and name in _SHARE_BY_SHARE:
@@ -121,21 +119,13 @@ class Elaborator(Runtime):
         return self._library(_RENAMED.get(name, name), *operands)
 
     def arithmetic(self, name: str, *operands: Any) -> Any:
-        if name != "reveal":
-            return self._library(name, *operands, module="arithmetic")
-        (operand,) = operands
-        # At the top of the word, so that no borrow shows how the shares compare.
-        code, unused = self._code, 32 - operand.width
-        shares = tuple(code.compute("shl", share.limbs[0], unused) for share in operand.shares)
-        kind = "mask.a.unmask" if self.has_masked_instructions else "sub"
-        op = code.append(Op(kind, shares, (code.fresh(),), reveals=True))
-        return Scalar(operand.width, False, (code.compute("shr", op.results[0], unused),))
+        return self._library(name, *operands, module="arithmetic")
 
     def call(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> Any:
         if self.in_gadget or function.flavour not in ("gadget", "outline"):
-            top = self._builder.buffer_top
+            top = self.code.buffer_top
             result = run(arguments)
-            self._builder.buffer_top = top
+            self.code.buffer_top = top
             return result
         is_gadget = function.flavour == "gadget"
         key = (function, _shape(arguments, with_literals=is_gadget))
@@ -148,10 +138,11 @@ class Elaborator(Runtime):
         circuit, outcome = self._circuit(function, arguments, run)
 
         def refreshing(count: int, values: list[Any]) -> Any:
-            fresh = {old: self.arithmetic("remask", old) for old in _sharings(values)[:count]}
-            return self.evaluator.invoke(function, _replaced(values, fresh))
+            sharings = [x for x in leaves(values) if isinstance(x, Arithmetic)]
+            fresh = {old: self.arithmetic("remask", old) for old in sharings[:count]}
+            return self.evaluator.invoke(function, map_leaves(lambda x: fresh.get(x, x), values))
 
-        sharings = len(_sharings(arguments))
+        sharings = sum(isinstance(x, Arithmetic) for x in leaves(arguments))
         for count in sorted({1, sharings}) if sharings else ():
             circuit.fallbacks.append(self._circuit(function, arguments, partial(refreshing, count))[0])
         return circuit, outcome
@@ -164,7 +155,7 @@ class Elaborator(Runtime):
                 inputs += parts
                 limbs.append(code.shares(*parts) if limb.secret else parts[0] if limb.literal is None else limb)
             outcome = run(rewire(arguments, limbs))
-            if not holds_secret(outcome[0], each=all):
+            if not all(map(holds_secret, leaves(outcome[0]))):
                 hint = "combine two shares with shares(u, v)"
                 raise DuomaskError(f"gadget '{function.name}' must return only secrets", function.position, hint)
             outputs = [share for limb in all_limbs(outcome) for share in code.halves(limb)]
@@ -178,10 +169,11 @@ class Elaborator(Runtime):
 
     def _repeat_promises(self, circuit: Circuit, arguments: list[Value]) -> None:
         """Outside the gadget, where the numbers that it is called with can be checked."""
-        code, words = self._code, [limb for limb in arguments for _ in range(1 + limb.secret)]
+        code, words = self.code, [limb for limb in arguments for _ in range(1 + limb.secret)]
         outside = {inner: word for inner, word in zip(circuit.inputs, words, strict=True) if not word.secret}
+        caller = code.origin
         for op in self._promises[circuit]:
-            code.origin = blame(op.origin, self.origin)
+            code.origin = blame(op.origin, caller)
             args = tuple(outside.get(arg, arg) for arg in op.args)
             is_plain = op.kind in OPERATIONS or op.kind in ir.PROMISES
             if not (is_plain and all(arg in outside or arg.constant is not None for arg in op.args)):
@@ -191,10 +183,11 @@ class Elaborator(Runtime):
                 outside[op.results[0]] = code.compute(op.kind, *args)
             else:
                 code.reuse(Op(op.kind, args))
+        code.origin = caller
 
     def _apply(self, arguments: list[Any], circuit: Circuit, outcome: Any) -> Any:
         self._repeat_promises(circuit, all_limbs(arguments))
-        code = self._code
+        code = self.code
         results = tuple(code.fresh(limb.possible, limb.secret) for limb in all_limbs(outcome))
         op = Op("gadget", tuple(all_limbs(arguments)), results, circuit=circuit)
         random = any(inner.kind == "random" or inner.kind.endswith("mask") for inner in circuit.ops)
@@ -211,7 +204,7 @@ class Elaborator(Runtime):
             return self.finish(name, limbs + pointers, all_limbs(outcome)), outcome
 
     def _call(self, arguments: list[Any], routine: Routine, outcome: Any) -> Any:
-        code = self._code
+        code = self.code
         pointers = [code.compute("add", *place) for x in arguments if isinstance(x, Stored) for place in _pointed_at(x)]
         results = [code.fresh(limb.possible, limb.secret) for limb in routine.results]
         code.add_statement(ir.RoutineCall(routine, all_limbs(arguments) + pointers, results))

@@ -1,5 +1,6 @@
 """Statements and calls."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,18 +12,7 @@ from duomask.lang.modules import Constant, FunctionDef, Module
 from duomask.lang.parser import Tree
 from duomask.lang.places import Assignable, Places, is_reference
 from duomask.lang.resolver import names_set_in, roots
-from duomask.lang.values import (
-    Arithmetic,
-    Cast,
-    Scalar,
-    Stored,
-    describe,
-    elements,
-    holds_secret,
-    is_array,
-    rebuild,
-    scalars,
-)
+from duomask.lang.values import Arithmetic, Scalar, Stored, describe, elements, holds_secret, is_array, rebuild, scalars
 from duomask.lang.wiring import Turn
 from duomask.machine.signature import MAX_WORDS, Parameter, Signature
 
@@ -47,14 +37,29 @@ class Evaluator(Places):
 
     # Calls
 
-    def call_in_place(self, function: FunctionDef, scope: Scope, arguments: tuple[Tree, ...]) -> Any:
+    def _call(self, scope: Scope, callee: Tree, *arguments: Tree) -> Any:
+        function = self.evaluate(callee, scope)
+        if isinstance(function, FunctionDef):
+            return self._call_declared(function, scope, arguments)
+        # One argument may be memory that is only described, as by `limbs` and `len`. Several are read in order.
+        values = [(self.value if len(arguments) > 1 else self.evaluate)(argument, scope) for argument in arguments]
+        if not callable(function):
+            raise DuomaskError(f"cannot call {describe(function)}", hint="a variable may be hiding the function")
+        try:
+            inspect.signature(function).bind(self.runtime, *values)
+        except TypeError:
+            expected = list(inspect.signature(function).parameters)[1:]
+            raise DuomaskError("wrong number of arguments", hint=f"it takes ({', '.join(expected)})") from None
+        return function(self.runtime, *values)
+
+    def _call_declared(self, function: FunctionDef, scope: Scope, arguments: tuple[Tree, ...]) -> Any:
         function.require_count(len(arguments))
         places: list[Assignable] = []
         values = []
         for formal, argument in zip(function.formals, arguments, strict=True):
             if formal.is_written:
                 places.append(self.locate(argument, scope))
-                values.append(self._held(argument, places[-1], scope))
+                values.append(self.blaming(argument, lambda: self.read(places[-1], scope)))
             else:
                 values.append(self.evaluate(argument, scope, self._word_as_it_is_now))
         result, written = self.invoke(function, values)
@@ -63,16 +68,12 @@ class Evaluator(Places):
                 self.put(place, value, scope)
         return result
 
-    def _held(self, target: Tree, place: Assignable, scope: Scope) -> Any:
-        with self.blaming(target):
-            return self.read(place, scope)
-
     def _word_as_it_is_now(self, value: Any) -> Any:
         return self.runtime.fetch(value) if isinstance(value, Stored) and value.volatile and not value.axes else value
 
     def invoke(self, function: FunctionDef, arguments: list[Any]) -> list[Any]:
         """The result, and for each written parameter the value to copy back, if any."""
-        caller, runtime = self.runtime.origin, self.runtime
+        caller, runtime = self.runtime.code.origin, self.runtime
         scope = Scope(function.module)
         passed = []
         for formal, value in zip(function.formals, arguments, strict=True):
@@ -82,9 +83,8 @@ class Evaluator(Places):
                 error.message += f" (parameter '{formal.name}' of '{function.name}')"
                 raise
             if "public" in formal.qualifiers and holds_secret(value):
-                raise DuomaskError(
-                    f"'{formal.name}' of '{function.name}' must be public", hint="reveal(...) it if you may"
-                )
+                message = f"'{formal.name}' of '{function.name}' must be public"
+                raise DuomaskError(message, hint="reveal(...) it if you may")
             if isinstance(value, Stored) and not (formal.is_written and value.writable):
                 copied = function.flavour == "gadget" or formal.is_written
                 copied |= not value.axes and (value.volatile or function.flavour == "outline")
@@ -103,11 +103,8 @@ class Evaluator(Places):
             result = outcome and outcome.value
             if function.returns and result is None:
                 raise DuomaskError(f"'{function.name}' ends without a result", function.position, "add a 'return'")
-            try:
-                result = self.conform(function.returns, result, scope)
-            except DuomaskError as error:
-                error.position = error.position or (function.returns or function.body).position
-                raise
+            if function.returns:
+                result = self.blaming(function.returns, lambda: self.conform(function.returns, result, scope))
             finals = [scope.variables[formal.name] for formal in function.formals if formal.is_written]
             return [result, [None if is_reference(value) else value for value in finals]]
 
@@ -147,7 +144,7 @@ class Evaluator(Places):
 
     def run_export(self, function: FunctionDef, memories: list[Stored]) -> None:
         """Run an exported function on the memory of its `signature`'s parameters."""
-        self.runtime.origin = function.position
+        self.runtime.code.origin = function.position
         result, _ = self.invoke(function, memories[bool(function.returns) :])
         try:
             if function.returns:
@@ -206,8 +203,7 @@ class Evaluator(Places):
 
     def _update(self, scope: Scope, target: Tree, symbol: str, source: Tree) -> None:
         place = self.locate(target, scope)
-        with self.blaming(target):
-            old = self.runtime.fetch(self.read(place, scope))
+        old = self.blaming(target, lambda: self.runtime.fetch(self.read(place, scope)))
         self.put(place, operators.binary(self.runtime, symbol[:-1], old, self.value(source, scope)), scope)
 
     def _loop(self, scope: Scope, name: str, over: Tree, body: Tree, condition: Tree | None) -> None:
@@ -228,28 +224,24 @@ class Evaluator(Places):
             self.evaluate(body, inner)
             going_on = self.evaluate(condition, inner, self._public_word) if condition else None
             self._refuse_renaming(scope, inner)
-            return [
-                word for key, old in before.items() for word in self._carry(key, old, inner.variables[key])
-            ], going_on
+            bottoms = [word for key, old in before.items() for word in self._carry(key, old, inner.variables[key])]
+            return bottoms, going_on
 
         if span:
-            initial = scalars(template)
-            scope.variables.update(
-                zip(before, rebuild(template, self.runtime.loop(span, initial, iterate)), strict=True)
-            )
+            finals = self.runtime.loop(span, scalars(template), iterate)
+            scope.variables.update(zip(before, rebuild(template, finals), strict=True))
 
     def _public_word(self, value: Any) -> Scalar:
         word = self.runtime.word(value)
         if word.secret or word.width > 32:
-            raise DuomaskError(
-                "'while' takes a public word of at most 32 bits", hint="reveal(...) it if it may be known"
-            )
+            hint = "reveal(...) it if it may be known"
+            raise DuomaskError("'while' takes a public word of at most 32 bits", hint=hint)
         return word
 
     def _refuse_renaming(self, outer: Scope, inner: Scope) -> None:
         """Under `for`, later turns would call the new function; under `loop`, the variable ends with each turn."""
         for name, value in inner.variables.items():
-            is_code = callable(value) or isinstance(value, FunctionDef | Module | Cast)
+            is_code = callable(value) or isinstance(value, FunctionDef | Module)
             if is_code and name not in outer.variables and self._find(outer, name) is not None:
                 raise DuomaskError(f"this loop gives '{name}' another meaning", hint="use another name")
 

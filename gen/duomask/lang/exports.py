@@ -97,10 +97,8 @@ def _copy(runtime: Runtime, target: Stored, source: Stored, elements: Collection
 
 
 def _export_constant(elaborator: Elaborator, name: str, constant: Constant) -> None:
-    value = elaborator.evaluator.resolve(constant)
+    value, position = elaborator.evaluator.resolve(constant), constant.expression.position
     if not isinstance(value, int) or not 0 <= value < 1 << 32:
-        raise DuomaskError(
-            "an exported constant must be an int of 32 bits", constant.expression.position, "drop 'export'"
-        )
-    check_name(name, constant.expression.position)
+        raise DuomaskError("an exported constant must be an int of 32 bits", position, "drop 'export'")
+    check_name(name, position)
     elaborator.program.constants[name] = value

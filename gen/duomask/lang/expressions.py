@@ -1,22 +1,18 @@
 """Names, expressions and types."""
 
-import inspect
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from duomask.errors import DuomaskError, blame, suggest
 from duomask.lang import operators
-from duomask.lang.builtins import BUILTINS, FLAGS, cast, require_gadget
+from duomask.lang.builtins import BUILTINS, FLAGS, Cast, require_gadget
 from duomask.lang.modules import Constant, FunctionDef, Module
 from duomask.lang.parser import Tree
 from duomask.lang.runtime import Runtime
 from duomask.lang.values import (
     Arithmetic,
-    Cast,
     Stored,
     as_arithmetic_width,
     as_int,
@@ -28,6 +24,7 @@ from duomask.lang.values import (
 )
 from duomask.machine.options import Options
 
+_T = TypeVar("_T")
 _ARITHMETIC = "arith"
 
 
@@ -44,8 +41,8 @@ class Scope:
     variables: dict[str, Any] = field(default_factory=dict)
 
 
-class Expressions(ABC):
-    """Each kind of node is evaluated by the method of its name, with a leading underscore."""
+class Expressions:
+    """Each kind of node is evaluated by the method of its name, with a leading underscore. `Evaluator` has calls."""
 
     def __init__(self, runtime: Runtime, options: Options, defines: Mapping[Constant, int]) -> None:
         self.runtime = runtime
@@ -53,36 +50,26 @@ class Expressions(ABC):
         self._constants: dict[Constant, Any] = {}
         self._predefined: dict[str, Any] = BUILTINS | {name: int(flag(options)) for name, flag in FLAGS.items()}
 
-    @abstractmethod
-    def call_in_place(self, function: FunctionDef, scope: Scope, arguments: tuple[Tree, ...]) -> Any: ...
-
-    def evaluate(self, node: Tree, scope: Scope, then: Callable[[Any], Any] | None = None) -> Any:
+    def evaluate(self, node: Tree, scope: Scope, then: Callable[[Any], Any] = lambda result: result) -> Any:
         """What `then` makes of the result is blamed on the node too."""
-        outer = self.runtime.origin
-        self.runtime.origin = blame(node.position, outer)
-        try:
-            self.runtime.spend()
-            result = getattr(self, "_" + node.kind)(scope, *node.parts)
-            return then(result) if then else result
-        except DuomaskError as error:
-            error.position = error.position or node.position
-            raise
-        finally:
-            self.runtime.origin = outer
 
-    @contextmanager
-    def blaming(self, node: Tree) -> Iterator[None]:
-        """As `evaluate` does, which is too busy for a context manager."""
-        outer = self.runtime.origin
-        self.runtime.origin = blame(node.position, outer)
-        try:
+        def step() -> Any:
             self.runtime.spend()
-            yield
+            return then(getattr(self, "_" + node.kind)(scope, *node.parts))
+
+        return self.blaming(node, step)
+
+    def blaming(self, node: Tree, action: Callable[[], _T]) -> _T:
+        """The operations and the errors of `action` come from `node`, unless it finds a closer one."""
+        code = self.runtime.code
+        outer, code.origin = code.origin, blame(node.position, code.origin)
+        try:
+            return action()
         except DuomaskError as error:
             error.position = error.position or node.position
             raise
         finally:
-            self.runtime.origin = outer
+            code.origin = outer
 
     def value(self, node: Tree, scope: Scope) -> Any:
         """Like `evaluate`, but never a view of memory."""
@@ -195,8 +182,6 @@ class Expressions(ABC):
     def _index(self, scope: Scope, owner: Tree, selector: Tree) -> Any:
         return self.select(self.evaluate(owner, scope), selector, scope)
 
-    _slice = _index
-
     def select(self, array: Any, selector: Tree, scope: Scope) -> Any:
         """An element of `array`, or a slice of it."""
         if selector.kind != "span":
@@ -219,28 +204,9 @@ class Expressions(ABC):
             uniform = min(len(memory), memory.limbs_of // 32) if memory.limbs_of else len(memory)
             return self.runtime.advance(memory, index, uniform - length + 1).prefix(length)
         if not (0 <= length <= len(array) and 0 <= start <= len(array) - length):
-            raise DuomaskError(
-                f"this is outside {describe(array)}", hint="indices start at 0; ranges leave out their end"
-            )
+            hint = "indices start at 0; ranges leave out their end"
+            raise DuomaskError(f"this is outside {describe(array)}", hint=hint)
         return array.moved(start).prefix(length) if isinstance(array, Stored) else array[start : start + length]
-
-    def _call(self, scope: Scope, callee: Tree, *arguments: Tree) -> Any:
-        function = self.evaluate(callee, scope)
-        if isinstance(function, FunctionDef):
-            return self.call_in_place(function, scope, arguments)
-        # One argument may be memory that is only described, as by `limbs` and `len`. Several are read in order.
-        values = [(self.value if len(arguments) > 1 else self.evaluate)(argument, scope) for argument in arguments]
-        if isinstance(function, Cast):
-            width = function.width
-            function = lambda runtime, value: cast(runtime, width, value)  # noqa: E731
-        if not callable(function):
-            raise DuomaskError(f"cannot call {describe(function)}", hint="a variable may be hiding the function")
-        try:
-            inspect.signature(function).bind(self.runtime, *values)
-        except TypeError:
-            expected = list(inspect.signature(function).parameters)[1:]
-            raise DuomaskError("wrong number of arguments", hint=f"it takes ({', '.join(expected)})") from None
-        return function(self.runtime, *values)
 
     # Types
 
@@ -259,26 +225,21 @@ class Expressions(ABC):
             if length < 1:
                 raise DuomaskError("an array in memory cannot be empty", kind.position, "give it a length of 1 or more")
             return width, (length, *lengths)
-        known = self._width_of(kind, scope) if kind.kind != "tuple_type" else None
+        known = self.blaming(kind, lambda: self._width_of(kind, scope)) if kind.kind != "tuple_type" else None
         if known is None:
             raise DuomaskError("this type has no fixed size", kind.position, "use one such as u32 or [u32; 4]")
         return known, ()
 
     def _width_of(self, kind: Tree, scope: Scope) -> int | None:
         name = kind.parts[0]
-        try:
-            if kind.kind == "sized_type" and name == "u":
-                return as_width(self.evaluate(kind.parts[1], scope))
-            if kind.kind == "named_type" and (name == "int" or (name.startswith("u") and not name[1:].islower())):
-                return self._width_named(scope, name)
-            if is_arithmetic(kind):
-                width = self._width_named(scope, "u" + name.removeprefix(_ARITHMETIC))
-                return width and as_arithmetic_width(width)
-            hint = "types are int, u32, uN, u(2 * N), arith32 and [u32; 4]"
-            raise DuomaskError(f"there is no type '{name}'", hint=hint)
-        except DuomaskError as error:
-            error.position = error.position or kind.position
-            raise
+        if kind.kind == "sized_type" and name == "u":
+            return as_width(self.evaluate(kind.parts[1], scope))
+        if kind.kind == "named_type" and (name == "int" or (name.startswith("u") and not name[1:].islower())):
+            return self._width_named(scope, name)
+        if is_arithmetic(kind):
+            width = self._width_named(scope, "u" + name.removeprefix(_ARITHMETIC))
+            return width and as_arithmetic_width(width)
+        raise DuomaskError(f"there is no type '{name}'", hint="types are int, u32, uN, u(2 * N), arith32 and [u32; 4]")
 
     def conform(self, kind: Tree | None, value: Any, scope: Scope) -> Any:
         """Check `value` against a type, bind the names that the type leaves open, and turn ints into words."""
@@ -298,7 +259,7 @@ class Expressions(ABC):
             return value if isinstance(value, Stored) else conformed
         if kind.parts[0] == "int":
             return as_int(value, "this value")
-        width = self._width_of(kind, scope)
+        width = self.blaming(kind, lambda: self._width_of(kind, scope))
         arithmetic = is_arithmetic(kind)
         fits = isinstance(value, Stored) and not value.axes and width in (None, value.width)
         if not (fits and value.arithmetic == arithmetic):

@@ -127,14 +127,10 @@ class Loader:
             Formal(p.parts[1], frozenset(p.parts[0].parts), p.parts[2], p.position) for p in parameters.parts
         )
         function = FunctionDef(flavour.parts[0], name, formals, returns, body, module, node.position)
-        _check_formals(function)
+        for number, formal in enumerate(formals):
+            if complaint := _complaint(function, formal, formals[:number]):
+                raise DuomaskError(complaint[0], formal.position, complaint[1])
         return name, function
-
-
-def _check_formals(function: FunctionDef) -> None:
-    for number, formal in enumerate(function.formals):
-        if complaint := _complaint(function, formal, function.formals[:number]):
-            raise DuomaskError(complaint[0], formal.position, complaint[1])
 
 
 def _complaint(function: FunctionDef, formal: Formal, earlier: tuple[Formal, ...]) -> tuple[str, str] | None:

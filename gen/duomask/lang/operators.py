@@ -78,9 +78,8 @@ def shift(runtime: Runtime, name: str, operand: Any, amount: Any) -> Scalar:
 def run_time_index(runtime: Runtime, value: Any, what: str) -> Scalar:
     word = runtime.word(value)
     if word.secret:
-        raise DuomaskError(
-            f"{what} cannot be secret", hint="it would show in power or timing; compute with logic instead"
-        )
+        hint = "it would show in power or timing; compute with logic instead"
+        raise DuomaskError(f"{what} cannot be secret", hint=hint)
     for upper in runtime.limbs(word)[1:]:
         runtime.require_zero(upper)
     return word if word.width == 32 else runtime.operate("resize", word, 32)
@@ -104,9 +103,8 @@ def _binary(runtime: Runtime, symbol: str, left: Any, right: Any) -> Any:
     left, right = runtime.word(left, width), runtime.word(right, width)
     secrets = left.secret + right.secret
     if runtime.in_gadget and symbol != "^" and secrets > (symbol == "&"):
-        raise DuomaskError(
-            f"in a gadget, '{symbol}' does not apply to secrets", hint="name the shares, or call a gadget"
-        )
+        hint = "name the shares, or call a gadget"
+        raise DuomaskError(f"in a gadget, '{symbol}' does not apply to secrets", hint=hint)
     return runtime.operate(_ON_WORDS[symbol], left, right)
 
 

@@ -31,10 +31,9 @@ class Places(Expressions):
             return [self.locate(part, scope) for part in target.parts]
         if target.kind == "name" and not is_reference(scope.variables.get(target.parts[0])):
             return Part(target.parts[0])
-        if target.kind in ("index", "slice") and target.parts[0].kind != "array":
+        if target.kind == "index" and target.parts[0].kind != "array":
             owner = self.locate(target.parts[0], scope)
-            with self.blaming(target):
-                return self._within(owner, target.parts[1], scope)
+            return self.blaming(target, lambda: self._within(owner, target.parts[1], scope))
         place: Stored = self.evaluate(target, scope)
         if not is_reference(place):
             raise DuomaskError("cannot assign to this", target.position, "use a variable or a part of an array")

@@ -52,7 +52,7 @@ def roots(target: Tree) -> Iterator[Tree]:
     """The names of the variables that an assignment to `target` changes."""
     if target.kind == "name":
         yield target
-    elif target.kind in ("index", "slice", "array"):
+    elif target.kind in ("index", "array"):
         for part in target.parts if target.kind == "array" else target.parts[:1]:
             yield from roots(part)
 

@@ -46,7 +46,7 @@ class Runtime(Wiring, ABC):
 
     @abstractmethod
     def arithmetic(self, name: str, *operands: Any) -> Any:
-        """`reveal`, or a gadget of std/arithmetic.duo, by its name there."""
+        """A gadget of std/arithmetic.duo, by its name there."""
 
     @abstractmethod
     def call(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> Any:

@@ -41,11 +41,6 @@ class Arithmetic:
 
 
 @dataclass(frozen=True)
-class Cast:
-    width: int
-
-
-@dataclass(frozen=True)
 class Stored:
     """A word or an array in memory.
 
@@ -122,16 +117,22 @@ def elements(value: Any) -> list[Any]:
     return value if isinstance(value, list) else value.elements()
 
 
+def leaves(value: Any) -> list[Any]:
+    """What lies below all its lists, in order."""
+    return [leaf for element in value for leaf in leaves(element)] if isinstance(value, list) else [value]
+
+
+def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    return [map_leaves(function, element) for element in value] if isinstance(value, list) else function(value)
+
+
 def scalars(value: Any) -> list[Scalar]:
-    if isinstance(value, list):
-        return [word for element in value for word in scalars(element)]
-    return list(value.shares) if isinstance(value, Arithmetic) else [value] if isinstance(value, Scalar) else []
+    words = (word for leaf in leaves(value) for word in (leaf.shares if isinstance(leaf, Arithmetic) else [leaf]))
+    return [word for word in words if isinstance(word, Scalar)]
 
 
-def holds_secret(value: Any, each: Callable[[Iterable[bool]], bool] = any) -> bool:
-    if isinstance(value, list):
-        return each(holds_secret(element, each) for element in value)
-    return isinstance(value, Arithmetic) or (isinstance(value, Scalar | Stored) and value.secret)
+def holds_secret(value: Any) -> bool:
+    return any(isinstance(x, Arithmetic) or (isinstance(x, Scalar | Stored) and x.secret) for x in leaves(value))
 
 
 def rebuild(template: Any, words: Iterable[Scalar]) -> Any:
@@ -139,13 +140,11 @@ def rebuild(template: Any, words: Iterable[Scalar]) -> Any:
     supply = iter(words)
 
     def fill(value: Any) -> Any:
-        if isinstance(value, list):
-            return [fill(element) for element in value]
         if isinstance(value, Arithmetic):
             return Arithmetic((next(supply), next(supply)))
         return next(supply) if isinstance(value, Scalar) else value
 
-    return fill(template)
+    return map_leaves(fill, template)
 
 
 def all_limbs(values: Any) -> list[Value]:

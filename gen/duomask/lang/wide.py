@@ -46,11 +46,9 @@ def _shift(code: Builder, width: int, limbs: Wide, left: int) -> Wide:
     def window(low: int) -> Value:
         index, bits = divmod(low, 32)
         below, above = (limbs[i] if 0 <= i < len(limbs) else constant(0) for i in (index, index + 1))
-        return (
-            code.compute("xor", code.compute("shr", below, bits), code.compute("shl", above, 32 - bits))
-            if bits
-            else below
-        )
+        if not bits:
+            return below
+        return code.compute("xor", code.compute("shr", below, bits), code.compute("shl", above, 32 - bits))
 
     return cut(code, width, [window(low - left) for low in range(0, width, 32)])
 

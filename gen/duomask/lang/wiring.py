@@ -10,7 +10,7 @@ from duomask.errors import DuomaskError, Position
 from duomask.ir import Op, Value
 from duomask.ir.builder import Builder, OpenLoop
 from duomask.lang import affine, wide
-from duomask.lang.values import Scalar, Stored, all_limbs, ranged_limbs, rewire
+from duomask.lang.values import Arithmetic, Scalar, Stored, all_limbs, ranged_limbs, rewire
 from duomask.machine.algebra import signed
 from duomask.machine.isa.ise import MaskedOpcode
 from duomask.machine.options import Options
@@ -23,26 +23,20 @@ Body = Callable[[Scalar, list[Scalar]], Turn]
 class Wiring:
     def __init__(self, options: Options) -> None:
         self.program = ir.Program([], {}, {})
-        self.origin: Position | None = None  # the source being evaluated
         self.in_gadget = False
         self.has_masked_instructions = options.has_masked_instructions
-        self._builder = Builder()
+        self.code = Builder()  # of the routine or gadget that is being written
         self._counters: dict[Value, tuple[OpenLoop, int]] = {}  # with their first values
-
-    @property
-    def _code(self) -> Builder:
-        self._builder.origin = self.origin
-        return self._builder
 
     @contextmanager
     def apart(self, in_gadget: bool, origin: Position | None) -> Iterator[Builder]:
         """Meanwhile, operations go to a routine or a gadget of their own."""
-        outer = self._builder, self.in_gadget, self.origin
-        self._builder, self.in_gadget, self.origin = Builder(), in_gadget, origin
+        outer = self.code, self.in_gadget
+        self.code, self.in_gadget = Builder(origin), in_gadget
         try:
-            yield self._builder
+            yield self.code
         finally:
-            self._builder, self.in_gadget, self.origin = outer
+            self.code, self.in_gadget = outer
 
     # Words
 
@@ -55,7 +49,7 @@ class Wiring:
         return sum(part << 32 * index for index, part in enumerate(parts)) if len(parts) == len(word.limbs) else None
 
     def _on_plain_words(self, name: str, a: Scalar, b: Scalar | int = 0) -> Scalar:
-        limbs = wide.operate(self._code, name, a.width, a.limbs, b if isinstance(b, int) else b.limbs)
+        limbs = wide.operate(self.code, name, a.width, a.limbs, b if isinstance(b, int) else b.limbs)
         total = affine.combine(name, a.as_sum(), b if isinstance(b, int) else b.as_sum()) if a.width == 32 else None
         return Scalar(b if name == "resize" and isinstance(b, int) else a.width, False, tuple(limbs), total)
 
@@ -78,24 +72,32 @@ class Wiring:
         return Scalar(sum(limb.width for limb in limbs), limbs[0].secret, tuple(all_limbs(limbs)))
 
     def reveal(self, word: Scalar) -> Scalar:
-        code, kind = self._code, "mask.b.unmask" if self.has_masked_instructions else "xor"
+        code, kind = self.code, "mask.b.unmask" if self.has_masked_instructions else "xor"
         ops = [code.append(Op(kind, code.split(x), (code.fresh(x.possible),), reveals=True)) for x in word.limbs]
         return Scalar(word.width, False, tuple(op.results[0] for op in ops))
 
+    def reveal_difference(self, sharing: Arithmetic) -> Scalar:
+        """At the top of the word, so that no borrow shows how the shares compare."""
+        code, unused = self.code, 32 - sharing.width
+        shares = tuple(code.compute("shl", share.limbs[0], unused) for share in sharing.shares)
+        kind = "mask.a.unmask" if self.has_masked_instructions else "sub"
+        op = code.append(Op(kind, shares, (code.fresh(),), reveals=True))
+        return Scalar(sharing.width, False, (code.compute("shr", op.results[0], unused),))
+
     def share(self, word: Scalar, index: int) -> Scalar:
-        return Scalar(word.width, False, tuple(self._code.halves(limb)[index] for limb in word.limbs))
+        return Scalar(word.width, False, tuple(self.code.halves(limb)[index] for limb in word.limbs))
 
     def shares(self, first: Scalar, second: Scalar) -> Scalar:
-        return Scalar(first.width, True, tuple(map(self._code.shares, first.limbs, second.limbs)))
+        return Scalar(first.width, True, tuple(map(self.code.shares, first.limbs, second.limbs)))
 
     def draw(self, kind: str) -> Scalar:
         """`random` or `spare`."""
-        return Scalar(32, False, self._code.append(Op(kind, (), (self._code.fresh(),))).results)
+        return Scalar(32, False, self.code.append(Op(kind, (), (self.code.fresh(),))).results)
 
     def instruction(self, opcode: MaskedOpcode, operands: list[Any]) -> Scalar:
         if not self.has_masked_instructions:
             raise DuomaskError(f"{opcode.name} needs target rv32i-ise", hint="guard it with 'if TARGET_ISE'")
-        code = self._code
+        code = self.code
         args: list[Value] = []
         for x in operands:
             args += [ir.constant(x)] if isinstance(x, int) else code.halves(x.limbs[0])
@@ -108,7 +110,7 @@ class Wiring:
 
     def allocate(self, size: int) -> tuple[Value, int]:
         """The base and offset of `size` bytes that last until the current function returns."""
-        code = self._code
+        code = self.code
         code.buffer_top += size
         if code.buffer_top > ir.MAX_REGION_BYTES:
             message = f"the buffers of one function take more than {ir.MAX_REGION_BYTES} bytes"
@@ -126,18 +128,18 @@ class Wiring:
         return Value(constant=0, symbol=name)
 
     def _require_below(self, word: Scalar, bound: int) -> None:
-        self._code.reuse(Op("below", (word.limbs[0], ir.constant(max(bound, 0)))))
+        self.code.reuse(Op("below", (word.limbs[0], ir.constant(max(bound, 0)))))
 
     def require_zero(self, word: Scalar) -> None:
         """For the upper limbs of an index or a shift amount."""
-        self._code.reuse(Op("zero", word.limbs))
+        self.code.reuse(Op("zero", word.limbs))
 
     def advance(self, memory: Stored, index: Scalar, bound: int) -> Stored:
         """`memory.moved(index)` for a run-time index, which must stay below `bound`."""
         if self.in_gadget:
             raise DuomaskError("a gadget cannot index at run time", hint="look the value up in a function and pass it")
         self._require_below(index, bound)
-        code, total, stride = self._code, index.as_sum(), memory.axes[0][1]
+        code, total, stride = self.code, index.as_sum(), memory.axes[0][1]
         counted = [(*self._counters[value], factor) for value, factor in total.terms if value in self._counters]
         first_index = signed(total.offset + sum(start * factor for _, start, factor in counted))
         steps = sorted(((loop, factor) for loop, _, factor in counted), key=lambda step: step[0].depth)
@@ -158,7 +160,7 @@ class Wiring:
         return None if difference.terms else difference.offset
 
     def load(self, memory: Stored) -> Scalar:
-        code = self._code
+        code = self.code
 
         def limb(base: Value, offset: int, bits: int) -> Value:
             if not memory.unaligned:
@@ -176,7 +178,7 @@ class Wiring:
         return Scalar(memory.width, memory.secret, tuple(limbs))
 
     def store(self, memory: Stored, word: Scalar) -> None:
-        code = self._code
+        code = self.code
         for index, limb in enumerate(word.limbs):
             for (base, offset), part in zip(memory.places, code.split(limb) if word.secret else (limb,), strict=True):
                 code.store(base, offset + 4 * index, part)
@@ -186,7 +188,7 @@ class Wiring:
     def loop(self, span: range, initial: list[Any], body: Body) -> list[Scalar]:
         if len(span) == 1:
             return body(self.constant(32, span.start), initial)[0]
-        code = self._code
+        code = self.code
         loop = code.open_loop(len(span))
         carried = [code.carry(loop, limb, bits) for limb, bits in ranged_limbs(initial)]
         counter = code.induction(loop, ir.constant(span.start), 1)
@@ -196,6 +198,6 @@ class Wiring:
         loop.loop.condition = condition and condition.limbs[0]
         for variable, bottom in zip(carried, all_limbs(bottoms), strict=True):
             variable.bottom = bottom
-        self._code.close_loop(loop)
+        code.close_loop(loop)
         finals: list[Scalar] = rewire(initial, [v.initial if v.bottom is v.top else v.final for v in carried])
         return finals

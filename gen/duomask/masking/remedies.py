@@ -1,7 +1,7 @@
 """The ways to apply a gadget, cheapest first: which operands to refresh, and where each mask word comes from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Generic, Protocol, TypeVar
 
@@ -27,19 +27,15 @@ class Remedy:
     fallback: Circuit | None = None  # to run in place of the gadget's own
 
 
-@dataclass
 class Plan:
     """What was decided for one gadget call. It only ever grows stronger, so the search ends."""
 
-    remedies: Iterator[Remedy]
-    remedy: Remedy = field(init=False)
-    linearised: set[int] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
-        self.remedy = next(self.remedies)
+    def __init__(self, remedies: Iterator[Remedy]) -> None:
+        self.remedy, self._stronger = next(remedies), remedies
+        self.linearised: set[int] = set()
 
     def escalate(self) -> bool:
-        weaker, self.remedy = self.remedy, next(self.remedies, self.remedy)
+        weaker, self.remedy = self.remedy, next(self._stronger, self.remedy)
         return self.remedy is not weaker
 
 

@@ -1,6 +1,8 @@
 """Numbers whose bits are BDDs, so that one run of a function stands for all its inputs."""
 
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partialmethod
 
 from duomask.proof import bdd
 from duomask.results.primitives import Number, known
@@ -12,12 +14,12 @@ _MAX_NODES = 8_000  # for one bit
 class Formulas:
     """Makes `Bits`. It counts work and not time, so that where it gives up does not depend on the machine."""
 
-    def __init__(self, ordered: Iterable[str], budget: int) -> None:
+    def __init__(self, ordered: Iterable[Hashable], budget: int) -> None:
         self._numbers = {name: number for number, name in enumerate(ordered)}
         self._budget, self._count = budget, len(self._numbers)
         self.zero = bdd.constant(False)
 
-    def variables(self, names: Iterable[str]) -> "Bits":
+    def variables(self, names: Iterable[Hashable]) -> "Bits":
         return self._unsigned(map(self._numbers.__getitem__, names))
 
     def word(self) -> "Bits":
@@ -53,17 +55,13 @@ class Bits:
         length = max(len(self.bits), len(theirs))
         return zip(*(bits + bits[-1:] * (length - len(bits)) for bits in (self.bits, theirs)), strict=True)
 
-    def _combined(self, bits: list[bdd.Diagram], other: Number) -> "Bits":
+    def _bitwise(self, gate: Callable[..., bdd.Diagram], other: Number) -> "Bits":
+        bits = [gate(a, b) for a, b in self._pairs(other)]
         return Bits(self._formulas, self._formulas.paid(bits) if isinstance(other, Bits) else bits)
 
-    def __xor__(self, other: Number) -> "Bits":
-        return self._combined([a ^ b for a, b in self._pairs(other)], other)
-
-    def __and__(self, other: Number) -> "Bits":
-        return self._combined([a & b for a, b in self._pairs(other)], other)
-
-    def __or__(self, other: Number) -> "Bits":
-        return self._combined([a | b for a, b in self._pairs(other)], other)
+    __xor__ = __rxor__ = partialmethod(_bitwise, operator.xor)
+    __and__ = __rand__ = partialmethod(_bitwise, operator.and_)
+    __or__ = __ror__ = partialmethod(_bitwise, operator.or_)
 
     def __invert__(self) -> "Bits":
         return Bits(self._formulas, [~bit for bit in self.bits])
@@ -102,7 +100,7 @@ class Bits:
         """Values of variables for which this is not zero."""
         return next((bdd.example(bit) for bit in self.bits if bit.satisfiable()), None)
 
-    __rxor__, __rand__, __ror__, __radd__, __rmul__ = __xor__, __and__, __or__, __add__, __mul__
+    __radd__, __rmul__ = __add__, __mul__
 
 
 def value_at(example: bdd.Assignment, number: Number) -> int:

@@ -3,7 +3,7 @@
 It runs a program whose names and types have been checked, so the only errors left are those of run time.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import getitem
@@ -195,7 +195,7 @@ class Interpreter:
                 return value(parts[0], frame).share(int(parts[1]))
             case "call":
                 return self._call(self._evaluate(parts[0], frame), parts[1:], frame)
-            case "index" | "slice":
+            case "index":
                 return self._select(self._evaluate(parts[0], frame), parts[1], frame)
             case "unary" if parts[0] == "~":
                 return each(self._primitives.invert, value(parts[1], frame))
@@ -284,7 +284,7 @@ class Interpreter:
             return [self._locate(part, frame) for part in target.parts]
         if target.kind == "name" and not _is_memory(frame.variables.get(target.parts[0])):
             return _Part(target.parts[0])
-        if target.kind not in ("index", "slice"):
+        if target.kind != "index":
             return self._evaluate(target, frame)
         owner = self._locate(target.parts[0], frame)
         if not isinstance(owner, _Part):
@@ -306,12 +306,12 @@ class Interpreter:
             for part, element in zip(place, value, strict=True):
                 self._store(part, element, frame)
 
-    def _unpack(self, target: Tree, value: Any) -> Iterator[tuple[Tree, Any]]:
+    def _assign(self, target: Tree, value: Any, frame: _Frame) -> None:
         if target.kind == "array":
             for part, element in zip(target.parts, value, strict=True):
-                yield from self._unpack(part, element)
+                self._assign(part, element, frame)
         else:
-            yield target, value
+            self._store(self._locate(target, frame), value, frame)
 
     # Statements
 
@@ -320,16 +320,14 @@ class Interpreter:
             case "block", *statements:
                 for statement in statements:
                     self._execute(statement, frame)
-            case "assign", targets, source:
-                for target, value in self._unpack(targets, self._value(source, frame)):
-                    self._store(self._locate(target, frame), value, frame)
+            case "assign", target, source:
+                self._assign(target, self._value(source, frame), frame)
             case "give", result:
                 raise _Return(result and self._value(result, frame))
             case "update", target, symbol, source:
                 place = self._locate(target, frame)
-                self._store(
-                    place, self._binary(symbol[:-1], self._load(place, frame), self._value(source, frame)), frame
-                )
+                updated = self._binary(symbol[:-1], self._load(place, frame), self._value(source, frame))
+                self._store(place, updated, frame)
             case "choose", condition, then, otherwise:
                 if branch := then if self._value(condition, frame) else otherwise:
                     self._execute(branch, frame)
