@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.machine.listing import Code
-from duomask.machine.signature import MAX_WORDS, Parameter, Signature
+from duomask.machine.signature import MAX_WORDS, Signature
 from duomask.proof.bdd import TooLarge
 from duomask.results import layout
 from duomask.results.bits import Formulas, value_at
@@ -77,19 +78,16 @@ def check_program(program: ir.Program, source: Interpreter, signature: Signature
 def check_fingerprint(code: Code, signature: Signature, recorded: str) -> Result:
     """Without the source: whether linked code still gives the answers that it gave when it was generated."""
     noise = _noise()
-    image, hardware = (
-        _image(signature, trial_inputs(signature), noise),
-        Hardware(noise, code.tables, code.table_addresses),
-    )
+    image = _image(signature, trial_inputs(signature), noise)
+    hardware = Hardware(noise, code.tables, code.table_addresses)
     try:
         image = _call(partial(run_instructions, code), signature, image, {}, hardware)
     except Misbehaviour as misbehaviour:
         return Result("wrong", str(misbehaviour))
     answers = {p.name: layout.decode(p, image) for p in signature.parameters if p.is_written}
     if fingerprint(signature, answers) != recorded:
-        return Result(
-            "wrong", "its answers are not those of its source, so the code was changed after it was generated"
-        )
+        cause = "its answers are not those of its source, so the code was changed after it was generated"
+        return Result("wrong", cause)
     return Result("tested", f"against the recorded answers of its source, on {TRIALS} edge and random inputs")
 
 
@@ -149,11 +147,15 @@ class _Checker:
         words = self._signature.random_words + sum(p.words * len(p.pointers) for p in self._signature.parameters)
         if words > _PROOF_WORDS or not self._is_short:
             raise TooLarge
-        positions = {f"noise{word}_{bit}": (bit, MAX_WORDS) for word in range(words) for bit in range(32)}
-        positions |= {name: place for p in self._read for row in _variables(p) for name, place in row.items()}
-        formulas = Formulas(sorted(positions, key=positions.__getitem__, reverse=True), _PROOF_NODES)
-        inputs = {p.name: [formulas.variables(row) for row in _variables(p)] for p in self._read}
-        masks = (formulas.variables(f"noise{word}_{bit}" for bit in range(32)) for word in range(words))
+        # A variable's name is its place in the order.
+        noise = [[(bit, MAX_WORDS, -word) for bit in range(32)] for word in range(words)]
+        elements = {
+            p.name: [[(bit, element, -position) for bit in range(p.width)] for element in range(layout.count(p))]
+            for position, p in enumerate(self._read)
+        }
+        formulas = Formulas(sorted(chain.from_iterable(chain(noise, *elements.values())), reverse=True), _PROOF_NODES)
+        inputs = {name: list(map(formulas.variables, rows)) for name, rows in elements.items()}
+        masks = map(formulas.variables, noise)
         answers = self._source.run(self._signature, inputs)
         for comparison in self._comparisons(inputs, answers, masks.__next__, formulas.word, list(self._telling)):
             difference = formulas.variables([]) ^ comparison.got ^ comparison.expected
@@ -208,11 +210,3 @@ def _call(executor: Executor, signature: Signature, image: Image, overlap: Overl
     addresses = {name: hardware.allocate(words, writable=name in outputs) for name, words in image.items()}
     executor(signature, hardware, [addresses[overlap.get(p, p)] for p in signature.pointers])
     return {name: hardware.contents(addresses[name], len(image[name])) for name in outputs}
-
-
-def _variables(parameter: Parameter) -> list[dict[str, tuple[int, int]]]:
-    """For each element, the names of its bits and where they belong in the order."""
-    return [
-        {f"input_{parameter.name}_{element}_{bit}": (bit, element) for bit in range(parameter.width)}
-        for element in range(layout.count(parameter))
-    ]
