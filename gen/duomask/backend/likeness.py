@@ -53,7 +53,7 @@ class Likeness:
         recipes = list(map(self._recipe, task.args))
         leaves = tuple(dict.fromkeys(leaf for _, some in recipes for leaf in some))
         operands = tuple((number, tuple(map(leaves.index, some))) for number, some in recipes)
-        return self._number((task.instruction.fingerprint, task.results.index(value), operands)), leaves
+        return self._number((task.instruction.behaviour, task.results.index(value), operands)), leaves
 
     def _relate(self, leaves: tuple[Value, ...]) -> int | None:
         relation = relate(self._space, list(map(self._flat, leaves)), exact=True)

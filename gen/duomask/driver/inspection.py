@@ -128,7 +128,7 @@ def _stretches(function: Function) -> list[tuple[Hashable, ...]]:
     """What it computes between one label or jump and the next, whatever the registers."""
     runs = groupby(function.lines, lambda line: isinstance(line, Label) or line.opcode.form in JUMPS)
     return [
-        tuple(line.fingerprint for line in lines if isinstance(line, Instruction) and line.role is Role.LOGIC)
+        tuple(line.behaviour for line in lines if isinstance(line, Instruction) and line.role is Role.LOGIC)
         for _, lines in runs
     ]
 

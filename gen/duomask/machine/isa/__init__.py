@@ -173,7 +173,7 @@ class Instruction:
         return self.opcode.form in (Form.PUSH, Form.POP) and self.opcode.operation != "peek"
 
     @property
-    def fingerprint(self) -> tuple[object, ...]:
+    def behaviour(self) -> tuple[object, ...]:
         """Equal for instructions that compute the same, whatever their registers."""
         constant = None if self.imm is None or self.opcode.form is Form.LOAD else self.imm
         return self.opcode, constant, self.shift, self.reveals

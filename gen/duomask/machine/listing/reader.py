@@ -29,7 +29,7 @@ _WITHOUT_EFFECT = re.compile(
 )
 # Records say nothing to this reader. It only makes sure that no code can hide in them.
 _RECORD = re.compile(rf'duo_record ({_NAME}), "[\w ,;:()\[\]]+"(?:, {REVEAL}\.\d+)*', re.ASCII)
-_RECORDED_MODEL = re.compile(r'"(target=[\w =./+-]*)"', re.ASCII)
+_RECORDED_MODEL = re.compile(r'"(target=[\w \t=./+-]*)"', re.ASCII)
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
 
