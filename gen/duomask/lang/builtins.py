@@ -20,9 +20,9 @@ from duomask.lang.values import (
     holds_secret,
     is_array,
 )
+from duomask.machine.isa import Form
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.options import Options
-from duomask.machine.targets import TARGETS
 
 
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -157,11 +157,15 @@ def _instruction(runtime: Runtime, name: Any, *operands: Any) -> Scalar | Arithm
     return result
 
 
+def _shifts_operands(options: Options) -> bool:
+    return options.has_core and "{shift}" in options.profile.isa["xor", Form.TWO_REGISTER].syntax
+
+
 FLAGS: dict[str, Callable[[Options], bool]] = {
     "true": lambda options: True,
     "false": lambda options: False,
     "TARGET_ISE": lambda options: options.has_masked_instructions,
-    "TARGET_THUMB": lambda options: TARGETS[options.target].facts.get("family") == "thumb2",
+    "TARGET_THUMB": _shifts_operands,
     "PROBE_WORD": lambda options: options.probe == "word",
 }
 BUILTINS: dict[str, Callable[..., Any]] = {
