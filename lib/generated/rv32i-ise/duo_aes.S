@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -170,6 +191,7 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
+    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
@@ -278,10 +300,11 @@ duo_store.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_store.1, . - duo_store.1
+    duo_record duo_store.1, "routine"
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3262 modelled cycles, 416 stack bytes, 1496 code bytes
+ * 3253 modelled cycles, 416 stack bytes, 1496 code bytes
  * interrupts wait for at most 879 modelled cycles
  * 2603 instructions run: 800 logic, 586 control, 573 clear, 437 memory, 207 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -367,11 +390,11 @@ duo_aes128_expand:
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 6                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_expand_3      /* control */
+    bnez t0, .Lduo_aes128_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes128_expand_3_group:
+.Lduo_aes128_expand_2_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
@@ -385,7 +408,7 @@ duo_aes128_expand:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-.Lduo_aes128_expand_3:
+.Lduo_aes128_expand_2:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 24(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
@@ -416,7 +439,7 @@ duo_aes128_expand:
     xor t1, t1, a4                      /* schedule.duo:37 */
     addi a4, zero, 4                    /* control */
     mv a5, a1                           /* spill */
-.Lduo_aes128_expand_4:
+.Lduo_aes128_expand_3:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
     addi a4, a4, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
@@ -426,14 +449,14 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear */
     sw t2, 36(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez a4, .Lduo_aes128_expand_4      /* control */
+    bnez a4, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a1, a5, 32                     /* control schedule.duo:35 */
     addi a3, a3, 4                      /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_expand_3      /* control */
+    bnez t0, .Lduo_aes128_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -441,7 +464,7 @@ duo_aes128_expand:
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 5                    /* control */
-    bnez ra, .Lduo_aes128_expand_3_group /* control */
+    bnez ra, .Lduo_aes128_expand_2_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -451,7 +474,7 @@ duo_aes128_expand:
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 5                    /* control */
-.Lduo_aes128_expand_5_group:
+.Lduo_aes128_expand_4_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
@@ -470,7 +493,7 @@ duo_aes128_expand:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-.Lduo_aes128_expand_5:
+.Lduo_aes128_expand_4:
     sw t0, 12(sp)                       /* spill */
     sw a2, 16(sp)                       /* spill */
     sw a3, 20(sp)                       /* spill */
@@ -496,7 +519,7 @@ duo_aes128_expand:
     addi t0, t0, -1                     /* control */
     mv a0, a1                           /* spill */
     mv a1, t2                           /* spill */
-    bnez t0, .Lduo_aes128_expand_5      /* control */
+    bnez t0, .Lduo_aes128_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -504,7 +527,7 @@ duo_aes128_expand:
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 6                    /* control */
-    bnez ra, .Lduo_aes128_expand_5_group /* control */
+    bnez ra, .Lduo_aes128_expand_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -572,6 +595,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words"
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1031,6 +1055,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1542,6 +1567,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words"
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2038,6 +2064,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2626,10 +2653,11 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words"
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3699 modelled cycles, 496 stack bytes, 1536 code bytes
+ * 3684 modelled cycles, 496 stack bytes, 1536 code bytes
  * interrupts wait for at most 879 modelled cycles
  * 2931 instructions run: 908 logic, 649 clear, 628 control, 513 memory, 233 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -2720,11 +2748,11 @@ duo_aes192_expand:
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_expand_3      /* control */
+    bnez t0, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes192_expand_3_group:
+.Lduo_aes192_expand_2_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
@@ -2738,7 +2766,7 @@ duo_aes192_expand:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-.Lduo_aes192_expand_3:
+.Lduo_aes192_expand_2:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 40(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
@@ -2769,7 +2797,7 @@ duo_aes192_expand:
     xor t1, t1, a4                      /* schedule.duo:37 */
     addi a4, zero, 6                    /* control */
     mv a5, a1                           /* spill */
-.Lduo_aes192_expand_4:
+.Lduo_aes192_expand_3:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
     addi a4, a4, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
@@ -2779,14 +2807,14 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     sw t2, 52(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez a4, .Lduo_aes192_expand_4      /* control */
+    bnez a4, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a1, a5, 48                     /* control schedule.duo:35 */
     addi a3, a3, 4                      /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_expand_3      /* control */
+    bnez t0, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2794,7 +2822,7 @@ duo_aes192_expand:
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 4                    /* control */
-    bnez ra, .Lduo_aes192_expand_3_group /* control */
+    bnez ra, .Lduo_aes192_expand_2_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2805,11 +2833,11 @@ duo_aes192_expand:
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 2                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_expand_5      /* control */
+    bnez t0, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes192_expand_5_group:
+.Lduo_aes192_expand_4_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
@@ -2828,7 +2856,7 @@ duo_aes192_expand:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-.Lduo_aes192_expand_5:
+.Lduo_aes192_expand_4:
     sw t0, 12(sp)                       /* spill */
     sw a2, 16(sp)                       /* spill */
     sw a3, 20(sp)                       /* spill */
@@ -2854,7 +2882,7 @@ duo_aes192_expand:
     addi t0, t0, -1                     /* control */
     mv a0, a1                           /* spill */
     mv a1, t2                           /* spill */
-    bnez t0, .Lduo_aes192_expand_5      /* control */
+    bnez t0, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2862,7 +2890,7 @@ duo_aes192_expand:
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 6                    /* control */
-    bnez ra, .Lduo_aes192_expand_5_group /* control */
+    bnez ra, .Lduo_aes192_expand_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2930,6 +2958,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words"
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3389,6 +3418,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3950,6 +3980,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words"
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4516,6 +4547,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5135,10 +5167,11 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words"
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4443 modelled cycles, 576 stack bytes, 1612 code bytes
+ * 4401 modelled cycles, 576 stack bytes, 1612 code bytes
  * interrupts wait for at most 748 modelled cycles
  * 3550 instructions run: 1089 logic, 824 clear, 762 control, 606 memory, 269 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -5224,7 +5257,7 @@ duo_aes256_expand:
     addi a1, sp, 32                     /* control */
     lui a3, %hi(duo_table.0)            /* control */
     addi a3, a3, %lo(duo_table.0)       /* control */
-.Lduo_aes256_expand_4:
+.Lduo_aes256_expand_2:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 56(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
@@ -5255,7 +5288,7 @@ duo_aes256_expand:
     xor t1, t1, a4                      /* schedule.duo:37 */
     addi a4, zero, 4                    /* control */
     mv a5, a1                           /* spill */
-.Lduo_aes256_expand_5:
+.Lduo_aes256_expand_3:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
     addi a4, a4, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
@@ -5265,7 +5298,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     sw t2, 68(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez a4, .Lduo_aes256_expand_5      /* control */
+    bnez a4, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5294,7 +5327,7 @@ duo_aes256_expand:
     xor t1, t1, a1
     addi a1, zero, 4                    /* control */
     mv a4, a5                           /* spill */
-.Lduo_aes256_expand_6:
+.Lduo_aes256_expand_4:
     lw a6, 32(a5)                       /* memory schedule.duo:25 */
     addi a1, a1, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
@@ -5304,7 +5337,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     sw t2, 100(a5)                      /* memory */
     addi a5, a5, 8                      /* control schedule.duo:24 */
-    bnez a1, .Lduo_aes256_expand_6      /* control */
+    bnez a1, .Lduo_aes256_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5324,7 +5357,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_expand_4      /* control */
+    bnez t0, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5335,11 +5368,11 @@ duo_aes256_expand:
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 6                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_expand_7      /* control */
+    bnez t0, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes256_expand_7_group:
+.Lduo_aes256_expand_5_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
@@ -5358,7 +5391,7 @@ duo_aes256_expand:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-.Lduo_aes256_expand_7:
+.Lduo_aes256_expand_5:
     sw t0, 12(sp)                       /* spill */
     sw a2, 16(sp)                       /* spill */
     sw a3, 20(sp)                       /* spill */
@@ -5384,7 +5417,7 @@ duo_aes256_expand:
     addi t0, t0, -1                     /* control */
     mv a0, a1                           /* spill */
     mv a1, t2                           /* spill */
-    bnez t0, .Lduo_aes256_expand_7      /* control */
+    bnez t0, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5392,7 +5425,7 @@ duo_aes256_expand:
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 5                    /* control */
-    bnez ra, .Lduo_aes256_expand_7_group /* control */
+    bnez ra, .Lduo_aes256_expand_5_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5458,6 +5491,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5987,6 +6021,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6568,6 +6603,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words"
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7134,6 +7170,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7753,6 +7790,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -7761,6 +7799,7 @@ duo_table.0:
     .word 0x00000001, 0x00000002, 0x00000004, 0x00000008, 0x00000010, 0x00000020, 0x00000040, 0x00000080
     .word 0x0000001b, 0x00000036
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -7769,5 +7808,7 @@ duo_table.1:
     .word 0x00000000, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .word 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
+    .purgem duo_record
     .option pop

@@ -30,7 +30,7 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3262 modelled cycles, 416 stack bytes, 1496 code bytes
+ * 3253 modelled cycles, 416 stack bytes, 1496 code bytes
  * interrupts wait for at most 879 modelled cycles
  * 2603 instructions run: 800 logic, 586 control, 573 clear, 437 memory, 207 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -92,7 +92,7 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3699 modelled cycles, 496 stack bytes, 1536 code bytes
+ * 3684 modelled cycles, 496 stack bytes, 1536 code bytes
  * interrupts wait for at most 879 modelled cycles
  * 2931 instructions run: 908 logic, 649 clear, 628 control, 513 memory, 233 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -154,7 +154,7 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4443 modelled cycles, 576 stack bytes, 1612 code bytes
+ * 4401 modelled cycles, 576 stack bytes, 1612 code bytes
  * interrupts wait for at most 748 modelled cycles
  * 3550 instructions run: 1089 logic, 824 clear, 762 control, 606 memory, 269 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)

@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -115,6 +136,7 @@ duo_ops_b2a:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b2a, . - duo_ops_b2a
+    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 0 random words"
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -161,6 +183,7 @@ duo_ops_a2b:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a2b, . - duo_ops_a2b
+    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 0 random words"
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -203,6 +226,7 @@ duo_ops_b_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_mask, . - duo_ops_b_mask
+    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 0 random words"
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -246,6 +270,7 @@ duo_reveal.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
+    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words", duo_reveal.0
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -290,6 +315,7 @@ duo_ops_b_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_remask, . - duo_ops_b_remask
+    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -335,6 +361,7 @@ duo_ops_b_not:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_not, . - duo_ops_b_not
+    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -391,6 +418,7 @@ duo_ops_b_and:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_and, . - duo_ops_b_and
+    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words"
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -447,6 +475,7 @@ duo_ops_b_ior:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_ior, . - duo_ops_b_ior
+    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words"
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -501,6 +530,7 @@ duo_ops_b_xor:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_xor, . - duo_ops_b_xor
+    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words"
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -557,6 +587,7 @@ duo_ops_b_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_add, . - duo_ops_b_add
+    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words"
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -613,6 +644,7 @@ duo_ops_b_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_sub, . - duo_ops_b_sub
+    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words"
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -657,6 +689,7 @@ duo_ops_b_slli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
+    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -701,6 +734,7 @@ duo_ops_b_slli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
+    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -745,6 +779,7 @@ duo_ops_b_slli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
+    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -789,6 +824,7 @@ duo_ops_b_slli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
+    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -833,6 +869,7 @@ duo_ops_b_slli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
+    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -877,6 +914,7 @@ duo_ops_b_srli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
+    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -921,6 +959,7 @@ duo_ops_b_srli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
+    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -965,6 +1004,7 @@ duo_ops_b_srli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
+    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1009,6 +1049,7 @@ duo_ops_b_srli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
+    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1053,6 +1094,7 @@ duo_ops_b_srli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
+    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1098,6 +1140,7 @@ duo_ops_b_rori_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
+    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1143,6 +1186,7 @@ duo_ops_b_rori_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
+    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1188,6 +1232,7 @@ duo_ops_b_rori_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
+    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1233,6 +1278,7 @@ duo_ops_b_rori_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
+    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1278,6 +1324,7 @@ duo_ops_b_rori_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
+    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1321,6 +1368,7 @@ duo_ops_a_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_mask, . - duo_ops_a_mask
+    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 0 random words"
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1364,6 +1412,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
+    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words", duo_reveal.1
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1408,6 +1457,7 @@ duo_ops_a_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_remask, . - duo_ops_a_remask
+    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words"
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1468,6 +1518,7 @@ duo_ops_a_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_add, . - duo_ops_a_add
+    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words"
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1528,6 +1579,7 @@ duo_ops_a_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_sub, . - duo_ops_a_sub
+    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words"
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1572,6 +1624,7 @@ duo_ops_f_sqr:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
+    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1631,6 +1684,7 @@ duo_ops_f_mul:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_mul, . - duo_ops_f_mul
+    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words"
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1680,5 +1734,7 @@ duo_ops_f_aff:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_aff, . - duo_ops_f_aff
+    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words"
 
+    .purgem duo_record
     .option pop

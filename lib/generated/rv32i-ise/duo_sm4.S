@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -257,7 +278,7 @@ duo_sm4_expand:
     .insn r 0x5b, 4, 0x40, t5, t5, a4   /* mask.b.xor */
     xor t4, t4, a3                      /* control */
     xor t5, t5, t4
-    .insn r 0x5b, 2, 0x70, t5, t5, s2   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t5, t5, s2   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s10, t5, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s10, s10, t5 /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, t3, s10, s4  /* mask.f.aff field.duo:21 */
@@ -265,7 +286,7 @@ duo_sm4_expand:
     .insn r 0x5b, 0, 0x70, t3, s10, t5  /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t3, t3, s4   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s10, s10, s6 /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, s10, s10, s6 /* mask.f.aff sbox.duo:72 */
     xor s10, s10, s8                    /* schedule.duo:27 */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor schedule.duo:28 */
     .insn r 0x5b, 2, 0x60, t3, s10, s3  /* mask.b.rori */
@@ -371,6 +392,7 @@ duo_sm4_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words"
 
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
     .balign 4
@@ -402,7 +424,7 @@ duo_rounds.1:
     lw s11, 28(t1)                      /* memory */
     .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor single.duo:21 */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s6, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, s2   /* mask.f.mul */
     sw t1, 8(sp)                        /* spill field.duo:21 */
@@ -412,7 +434,7 @@ duo_rounds.1:
     .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
@@ -421,7 +443,7 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, t1, s4, a6   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
@@ -429,7 +451,7 @@ duo_rounds.1:
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s4, s2, a6   /* mask.b.rori single.duo:11 */
@@ -441,7 +463,7 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, s2, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
@@ -449,7 +471,7 @@ duo_rounds.1:
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s4, s2, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s4, s2, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s6, s4, a6   /* mask.b.rori single.duo:11 */
@@ -458,7 +480,7 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
@@ -466,7 +488,7 @@ duo_rounds.1:
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
     lw s4, 8(sp)                        /* spill */
@@ -487,6 +509,7 @@ duo_rounds.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.1, . - duo_rounds.1
+    duo_record duo_rounds.1, "routine"
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -674,6 +697,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
     .balign 4
@@ -706,7 +730,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, s8, s6, s8   /* mask.b.xor single.duo:21 */
     .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s6, s6, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, s6, s6, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s10, s6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s10, s10, s6 /* mask.f.mul */
     sw t1, 8(sp)                        /* spill field.duo:21 */
@@ -716,7 +740,7 @@ duo_rounds.3:
     .insn r 0x5b, 0, 0x70, s6, t1, s6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s6, s6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s6, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s6, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s10, s6, a6  /* mask.b.rori single.duo:11 */
@@ -725,7 +749,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, t1, s8, a6   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t5   /* mask.f.aff field.duo:21 */
@@ -733,7 +757,7 @@ duo_rounds.3:
     .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s6, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s6, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
@@ -745,7 +769,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, s4, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s4, a2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
@@ -753,7 +777,7 @@ duo_rounds.3:
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s4, s2, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s4, s2, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s6, s4, a6   /* mask.b.rori single.duo:11 */
@@ -762,7 +786,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
@@ -770,7 +794,7 @@ duo_rounds.3:
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
     lw s4, 8(sp)                        /* spill */
@@ -791,6 +815,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -978,6 +1003,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1183,6 +1209,7 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1388,10 +1415,11 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2026 modelled cycles, 144 stack bytes, 1456 code bytes
+ * 2012 modelled cycles, 144 stack bytes, 1456 code bytes
  * interrupts wait for at most 871 modelled cycles
  * 1867 instructions run: 1280 logic, 175 control, 160 memory, 157 clear, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -1663,10 +1691,11 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2074 modelled cycles, 144 stack bytes, 1460 code bytes
+ * 2060 modelled cycles, 144 stack bytes, 1460 code bytes
  * interrupts wait for at most 895 modelled cycles
  * 1883 instructions run: 1280 logic, 175 control, 173 clear, 160 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -1938,6 +1967,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2196,6 +2226,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+    duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words"
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2454,6 +2485,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
+    duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -2464,6 +2496,7 @@ duo_table.0:
     .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
     .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -2471,5 +2504,7 @@ duo_table.0:
 duo_table.1:
     .word 0x75757575, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x75757575
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
+    .purgem duo_record
     .option pop

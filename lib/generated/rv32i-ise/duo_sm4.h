@@ -81,7 +81,7 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2026 modelled cycles, 144 stack bytes, 1456 code bytes
+ * 2012 modelled cycles, 144 stack bytes, 1456 code bytes
  * interrupts wait for at most 871 modelled cycles
  * 1867 instructions run: 1280 logic, 175 control, 160 memory, 157 clear, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -94,7 +94,7 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2074 modelled cycles, 144 stack bytes, 1460 code bytes
+ * 2060 modelled cycles, 144 stack bytes, 1460 code bytes
  * interrupts wait for at most 895 modelled cycles
  * 1883 instructions run: 1280 logic, 175 control, 173 clear, 160 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)

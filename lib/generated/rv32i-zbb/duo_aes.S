@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -71,8 +92,8 @@ duo_call.leave:
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 884 modelled cycles, 80 stack bytes, 608 code bytes
- * interrupts wait for at most 849 modelled cycles
+ * 854 modelled cycles, 80 stack bytes, 608 code bytes
+ * interrupts wait for at most 819 modelled cycles
  * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -235,6 +256,7 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
+    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
@@ -703,6 +725,7 @@ duo_sub_bytes.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sub_bytes.1, . - duo_sub_bytes.1
+    duo_record duo_sub_bytes.1, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
@@ -814,6 +837,7 @@ duo_sub_word.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sub_word.2, . - duo_sub_word.2
+    duo_record duo_sub_word.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
@@ -975,6 +999,7 @@ duo_transpose.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.3, . - duo_transpose.3
+    duo_record duo_transpose.3, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 5
     .balign 4
@@ -993,8 +1018,7 @@ duo_store.4:
     lui t3, 0xff000                     /* control */
     addi t4, sp, 20                     /* control */
 .Lduo_store.4_1:
-    mv s0, zero                         /* clear fixsliced.duo:46 */
-    lw s0, 0(t2)                        /* memory */
+    lw s0, 0(t2)                        /* memory fixsliced.duo:46 */
     sub s1, a5, t1                      /* control fixsliced.duo:47 */
     andi s1, s1, 3                      /* control */
     slli s1, s1, 3                      /* control */
@@ -1153,12 +1177,13 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_store.4, . - duo_store.4
+    duo_record duo_store.4, "routine"
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13757 modelled cycles, 624 stack bytes, 4644 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 12616 instructions run: 7060 logic, 1594 clear, 1569 control, 1362 memory, 1031 spill
+ * 13698 modelled cycles, 624 stack bytes, 4640 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 12572 instructions run: 7060 logic, 1569 control, 1550 clear, 1362 memory, 1031 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1252,7 +1277,7 @@ duo_aes128_expand:
     addi t1, sp, 196                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes128_expand_3:
+.Lduo_aes128_expand_2:
     lw a1, 0(sp)                        /* clear schedule.duo:37 */
     lw a1, 24(t1)                       /* memory */
     lw a3, 0(sp)                        /* clear */
@@ -1286,7 +1311,7 @@ duo_aes128_expand:
     lw a1, 184(sp)                      /* spill */
     lw a2, 176(sp)                      /* spill */
     lw a3, 180(sp)                      /* spill */
-.Lduo_aes128_expand_4:
+.Lduo_aes128_expand_3:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1298,7 +1323,7 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 36(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes128_expand_4      /* control */
+    bnez s0, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1334,14 +1359,14 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
-    bnez t0, .Lduo_aes128_expand_3      /* control */
+    bnez t0, .Lduo_aes128_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 11                   /* control */
     mv t1, zero                         /* spill */
     addi t2, sp, 196                    /* control */
-.Lduo_aes128_expand_5:
+.Lduo_aes128_expand_4:
     sw t0, 176(sp)                      /* spill */
     sw a2, 180(sp)                      /* spill */
     sw t2, 184(sp)                      /* spill */
@@ -1364,7 +1389,7 @@ duo_aes128_expand:
     addi a2, a0, 32                     /* control */
     addi t0, t0, -1                     /* control */
     mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes128_expand_5      /* control */
+    bnez t0, .Lduo_aes128_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1441,6 +1466,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
@@ -1529,6 +1555,7 @@ duo_transpose.6:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.6, . - duo_transpose.6
+    duo_record duo_transpose.6, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
     .balign 4
@@ -1657,6 +1684,7 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
@@ -2020,6 +2048,7 @@ duo_round.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
     .balign 4
@@ -2278,6 +2307,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
@@ -2610,6 +2640,7 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
@@ -2767,6 +2798,7 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
@@ -2882,6 +2914,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.12, . - duo_finish.12
+    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3099,6 +3132,7 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
@@ -3205,6 +3239,7 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.14, . - duo_start.14
+    duo_record duo_start.14, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
@@ -3334,6 +3369,7 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.15, . - duo_finish.15
+    duo_record duo_finish.15, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3551,6 +3587,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
@@ -3698,6 +3735,7 @@ duo_start.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.17, . - duo_start.17
+    duo_record duo_start.17, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
@@ -4160,6 +4198,7 @@ duo_inverse_sub_bytes.18:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
+    duo_record duo_inverse_sub_bytes.18, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
@@ -4655,6 +4694,7 @@ duo_inverse_round.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.19, . - duo_inverse_round.19
+    duo_record duo_inverse_round.19, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
@@ -4953,6 +4993,7 @@ duo_inverse_round.20:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
@@ -5050,6 +5091,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.21, . - duo_finish.21
+    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5267,6 +5309,7 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
@@ -5409,6 +5452,7 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.23, . - duo_start.23
+    duo_record duo_start.23, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
@@ -5501,6 +5545,7 @@ duo_finish.24:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.24, . - duo_finish.24
+    duo_record duo_finish.24, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5717,12 +5762,13 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13758 modelled cycles, 704 stack bytes, 4632 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 12505 instructions run: 6604 logic, 1789 control, 1677 clear, 1484 memory, 951 spill
+ * 13685 modelled cycles, 704 stack bytes, 4628 code bytes
+ * interrupts wait for at most 875 modelled cycles
+ * 12453 instructions run: 6604 logic, 1789 control, 1625 clear, 1484 memory, 951 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
@@ -5813,7 +5859,7 @@ duo_aes192_expand:
     addi t1, sp, 196                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes192_expand_3:
+.Lduo_aes192_expand_2:
     lw a1, 0(sp)                        /* clear schedule.duo:37 */
     lw a1, 40(t1)                       /* memory */
     lw a3, 0(sp)                        /* clear */
@@ -5847,7 +5893,7 @@ duo_aes192_expand:
     lw a1, 184(sp)                      /* spill */
     lw a2, 176(sp)                      /* spill */
     lw a3, 180(sp)                      /* spill */
-.Lduo_aes192_expand_4:
+.Lduo_aes192_expand_3:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -5859,7 +5905,7 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 52(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes192_expand_4      /* control */
+    bnez s0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5895,14 +5941,14 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
-    bnez t0, .Lduo_aes192_expand_3      /* control */
+    bnez t0, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 13                   /* control */
     mv t1, zero                         /* spill */
     addi t2, sp, 196                    /* control */
-.Lduo_aes192_expand_5:
+.Lduo_aes192_expand_4:
     sw t0, 176(sp)                      /* spill */
     sw a2, 180(sp)                      /* spill */
     sw t2, 184(sp)                      /* spill */
@@ -5925,7 +5971,7 @@ duo_aes192_expand:
     addi a2, a0, 32                     /* control */
     addi t0, t0, -1                     /* control */
     mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes192_expand_5      /* control */
+    bnez t0, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6002,6 +6048,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
     .balign 4
@@ -6099,6 +6146,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.27, . - duo_finish.27
+    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6330,6 +6378,7 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
@@ -6424,6 +6473,7 @@ duo_finish.29:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6655,6 +6705,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6872,6 +6923,7 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7088,12 +7140,13 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18825 modelled cycles, 784 stack bytes, 4916 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 17289 instructions run: 9782 logic, 2152 clear, 2108 control, 1879 memory, 1368 spill
+ * 18738 modelled cycles, 784 stack bytes, 4912 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 17229 instructions run: 9782 logic, 2108 control, 2092 clear, 1879 memory, 1368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
@@ -7188,7 +7241,7 @@ duo_aes256_expand:
     addi t1, sp, 196                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes256_expand_4:
+.Lduo_aes256_expand_2:
     lw a1, 0(sp)                        /* clear schedule.duo:37 */
     lw a1, 56(t1)                       /* memory */
     lw a3, 0(sp)                        /* clear */
@@ -7222,7 +7275,7 @@ duo_aes256_expand:
     lw a1, 184(sp)                      /* spill */
     lw a2, 176(sp)                      /* spill */
     lw a3, 180(sp)                      /* spill */
-.Lduo_aes256_expand_5:
+.Lduo_aes256_expand_3:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -7234,7 +7287,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 68(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes256_expand_5      /* control */
+    bnez s0, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7289,7 +7342,7 @@ duo_aes256_expand:
     lw a1, 184(sp)                      /* spill */
     lw a2, 176(sp)                      /* spill */
     lw a3, 180(sp)                      /* spill */
-.Lduo_aes256_expand_6:
+.Lduo_aes256_expand_4:
     lw a4, 32(s0)                       /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -7301,7 +7354,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 100(s0)                      /* memory */
     addi s0, s0, 8                      /* control schedule.duo:24 */
-    bnez t1, .Lduo_aes256_expand_6      /* control */
+    bnez t1, .Lduo_aes256_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7334,14 +7387,14 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv a2, a3                           /* spill */
-    bnez t0, .Lduo_aes256_expand_4      /* control */
+    bnez t0, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 15                   /* control */
     mv t1, zero                         /* spill */
     addi t2, sp, 196                    /* control */
-.Lduo_aes256_expand_7:
+.Lduo_aes256_expand_5:
     sw t0, 176(sp)                      /* spill */
     sw a2, 180(sp)                      /* spill */
     sw t2, 184(sp)                      /* spill */
@@ -7364,7 +7417,7 @@ duo_aes256_expand:
     addi a2, a0, 32                     /* control */
     addi t0, t0, -1                     /* control */
     mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes256_expand_7      /* control */
+    bnez t0, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7445,6 +7498,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7662,6 +7716,7 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7879,6 +7934,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8096,6 +8152,7 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8312,6 +8369,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -8320,6 +8378,7 @@ duo_table.0:
     .word 0x00000001, 0x00000002, 0x00000004, 0x00000008, 0x00000010, 0x00000020, 0x00000040, 0x00000080
     .word 0x0000001b, 0x00000036
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -8328,6 +8387,7 @@ duo_table.1:
     .word 0x00000000, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .word 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
     .section .rodata.duo_table.2, "a", %progbits
     .balign 4
@@ -8335,5 +8395,7 @@ duo_table.1:
 duo_table.2:
     .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
     .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
 
+    .purgem duo_record
     .option pop

@@ -19,8 +19,8 @@ extern "C" {
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 884 modelled cycles, 80 stack bytes, 608 code bytes
- * interrupts wait for at most 849 modelled cycles
+ * 854 modelled cycles, 80 stack bytes, 608 code bytes
+ * interrupts wait for at most 819 modelled cycles
  * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -30,9 +30,9 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13757 modelled cycles, 624 stack bytes, 4644 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 12616 instructions run: 7060 logic, 1594 clear, 1569 control, 1362 memory, 1031 spill
+ * 13698 modelled cycles, 624 stack bytes, 4640 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 12572 instructions run: 7060 logic, 1569 control, 1550 clear, 1362 memory, 1031 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -92,9 +92,9 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13758 modelled cycles, 704 stack bytes, 4632 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 12505 instructions run: 6604 logic, 1789 control, 1677 clear, 1484 memory, 951 spill
+ * 13685 modelled cycles, 704 stack bytes, 4628 code bytes
+ * interrupts wait for at most 875 modelled cycles
+ * 12453 instructions run: 6604 logic, 1789 control, 1625 clear, 1484 memory, 951 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -154,9 +154,9 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18825 modelled cycles, 784 stack bytes, 4916 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 17289 instructions run: 9782 logic, 2152 clear, 2108 control, 1879 memory, 1368 spill
+ * 18738 modelled cycles, 784 stack bytes, 4912 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 17229 instructions run: 9782 logic, 2108 control, 2092 clear, 1879 memory, 1368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

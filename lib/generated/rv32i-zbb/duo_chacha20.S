@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -171,6 +192,7 @@ duo_chacha20_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_remask, . - duo_chacha20_remask
+    duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
@@ -249,6 +271,7 @@ duo_transpose.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.1, . - duo_transpose.1
+    duo_record duo_transpose.1, "routine"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
     .balign 4
@@ -446,6 +469,7 @@ duo_step.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.2, . - duo_step.2
+    duo_record duo_step.2, "routine"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
     .balign 4
@@ -523,6 +547,7 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_mix.3, . - duo_mix.3
+    duo_record duo_mix.3, "routine"
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1338,11 +1363,12 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 201 modelled cycles, 32 stack bytes, 284 code bytes
- * interrupts wait for at most 188 modelled cycles
+ * 192 modelled cycles, 32 stack bytes, 284 code bytes
+ * interrupts wait for at most 179 modelled cycles
  * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -1428,6 +1454,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
+    duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
@@ -1438,6 +1465,16 @@ duo_transpose_in_place.6:
     lui a1, 0x55555                     /* control */
     addi a1, a1, 1365                   /* control */
     lui a2, 0x33333                     /* control */
+    mv t3, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi a2, a2, 819                    /* control */
 .Lduo_transpose_in_place.6_1:
     lw a3, 0(t1)                        /* memory <std>/slicing.duo:28 */
@@ -1477,19 +1514,6 @@ duo_transpose_in_place.6:
     bnez t2, .Lduo_transpose_in_place.6_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     addi t1, zero, 8                    /* control */
     mv t2, a0                           /* spill */
@@ -1586,11 +1610,27 @@ duo_transpose_in_place.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
+    duo_record duo_transpose_in_place.6, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
     .balign 4
@@ -1640,6 +1680,7 @@ duo_gather.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_gather.7, . - duo_gather.7
+    duo_record duo_gather.7, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -1890,6 +1931,7 @@ duo_spread.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_spread.8, . - duo_spread.8
+    duo_record duo_spread.8, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
     .balign 4
@@ -1927,6 +1969,7 @@ duo_mask_row.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_mask_row.9, . - duo_mask_row.9
+    duo_record duo_mask_row.9, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
     .balign 4
@@ -1944,9 +1987,7 @@ duo_refresh_row.10:
     lw a7, 20(t1)                       /* memory */
     lw t3, 12(t1)                       /* memory */
     xor a1, a1, a2
-    mv t4, zero                         /* clear */
     lw t4, 16(t1)                       /* memory */
-    mv t5, zero                         /* clear */
     lw t5, 24(t1)                       /* memory */
     lw t6, 12(t2)                       /* memory */
     xor a3, a3, a4
@@ -1977,6 +2018,7 @@ duo_refresh_row.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_refresh_row.10, . - duo_refresh_row.10
+    duo_record duo_refresh_row.10, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
     .balign 4
@@ -2765,6 +2807,7 @@ duo_step.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.11, . - duo_step.11
+    duo_record duo_step.11, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
     .balign 4
@@ -3706,6 +3749,7 @@ duo_step.12:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.12, . - duo_step.12
+    duo_record duo_step.12, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
     .balign 4
@@ -3727,7 +3771,6 @@ duo_add.13:
     lw s2, 12(a0)                       /* memory */
     lw s3, 16(t2)                       /* memory */
     nop                                 /* clear */
-    mv t3, zero                         /* clear */
     lw t3, 16(a0)                       /* memory */
     xor s1, a5, s1
     lw t4, 20(t2)                       /* memory */
@@ -3807,6 +3850,7 @@ duo_add.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_add.13, . - duo_add.13
+    duo_record duo_add.13, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
     .balign 4
@@ -4115,12 +4159,13 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
+    duo_record duo_transpose_in_place.14, "routine"
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 95956 modelled cycles, 1824 stack bytes, 13272 code bytes
+ * 95371 modelled cycles, 1824 stack bytes, 13248 code bytes
  * interrupts wait for at most 965 modelled cycles
- * 91908 instructions run: 49288 logic, 30227 memory, 5336 clear, 5280 control, 1777 spill
+ * 91809 instructions run: 49288 logic, 30227 memory, 5280 control, 5237 clear, 1777 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -4229,21 +4274,6 @@ duo_chacha20_xor_batch:
     addi t2, t1, 16                     /* control */
     addi a0, sp, 216                    /* control */
     addi t1, sp, 1240                   /* control */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4355,12 +4385,12 @@ duo_chacha20_xor_batch:
     addi t1, zero, 1                    /* control */
     sw t1, 72(sp)                       /* spill */
     addi t0, zero, 10                   /* control */
-.Lduo_chacha20_xor_batch_5:
+.Lduo_chacha20_xor_batch_3:
     sw t0, 76(sp)                       /* spill */
     addi t0, zero, 4                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_6:
+.Lduo_chacha20_xor_batch_4:
     lw s0, 64(sp)                       /* spill */
     lw s1, 68(sp)                       /* spill */
     lw a2, 72(sp)                       /* spill */
@@ -4421,14 +4451,14 @@ duo_chacha20_xor_batch:
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_4 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_7:
+.Lduo_chacha20_xor_batch_5:
     lw s0, 64(sp)                       /* spill */
     lw s1, 68(sp)                       /* spill */
     lw a2, 72(sp)                       /* spill */
@@ -4492,13 +4522,13 @@ duo_chacha20_xor_batch:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 76(sp)                       /* spill */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4517,7 +4547,7 @@ duo_chacha20_xor_batch:
     lui s0, %hi(duo_table.1)            /* control */
     addi s0, s0, %lo(duo_table.1)       /* control */
     mv s1, zero                         /* spill */
-.Lduo_chacha20_xor_batch_8:
+.Lduo_chacha20_xor_batch_6:
     addi a0, t2, 896                    /* control bitsliced.duo:82 */
     sw t0, 60(sp)                       /* spill */
     sw t1, 64(sp)                       /* spill */
@@ -4594,7 +4624,7 @@ duo_chacha20_xor_batch:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t2, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4649,7 +4679,7 @@ duo_chacha20_xor_batch:
     addi s0, s0, %lo(duo_table.1)       /* control */
     mv s1, zero                         /* spill */
     addi a0, sp, 88                     /* control */
-.Lduo_chacha20_xor_batch_10:
+.Lduo_chacha20_xor_batch_7:
     lw a1, 0(s0)                        /* memory bitsliced.duo:88 */
     andi a2, s1, 1                      /* control */
     slli a3, a2, 8                      /* control bitsliced.duo:89 */
@@ -4705,7 +4735,7 @@ duo_chacha20_xor_batch:
     lw a4, 48(sp)                       /* spill */
     addi a5, sp, 88                     /* control */
     mv a6, zero                         /* spill */
-.Lduo_chacha20_xor_batch_11:
+.Lduo_chacha20_xor_batch_8:
     slli a7, t1, 9                      /* control bitsliced.duo:92 */
     lw s2, 0(s0)                        /* memory */
     lw s3, 4(s0)                        /* memory */
@@ -4753,7 +4783,7 @@ duo_reveal.7:
     addi s0, s0, 64                     /* control */
     addi s1, s1, 64                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_11 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4763,7 +4793,7 @@ duo_reveal.7:
     addi t2, a3, 16                     /* control */
     addi t0, a4, -1                     /* control */
     mv a0, a5                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_10 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4840,6 +4870,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4886,6 +4917,7 @@ duo_reveal.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
+    duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words", duo_reveal.8
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4933,6 +4965,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
+    duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words", duo_reveal.9
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4980,6 +5013,7 @@ duo_reveal.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
+    duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words", duo_reveal.10
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5026,6 +5060,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
+    duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words", duo_reveal.11
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -5033,6 +5068,7 @@ duo_reveal.11:
 duo_table.0:
     .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -5040,5 +5076,7 @@ duo_table.0:
 duo_table.1:
     .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
+    .purgem duo_record
     .option pop

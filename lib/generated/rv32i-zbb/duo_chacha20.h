@@ -45,8 +45,8 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 201 modelled cycles, 32 stack bytes, 284 code bytes
- * interrupts wait for at most 188 modelled cycles
+ * 192 modelled cycles, 32 stack bytes, 284 code bytes
+ * interrupts wait for at most 179 modelled cycles
  * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -58,9 +58,9 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 95956 modelled cycles, 1824 stack bytes, 13272 code bytes
+ * 95371 modelled cycles, 1824 stack bytes, 13248 code bytes
  * interrupts wait for at most 965 modelled cycles
- * 91908 instructions run: 49288 logic, 30227 memory, 5336 clear, 5280 control, 1777 spill
+ * 91809 instructions run: 49288 logic, 30227 memory, 5280 control, 5237 clear, 1777 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);

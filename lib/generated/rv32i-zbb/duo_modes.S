@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -140,6 +161,7 @@ duo_modes_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
+    duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words"
 
 /* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -227,6 +249,7 @@ duo_modes_refresh:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_refresh, . - duo_modes_refresh
+    duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words"
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -326,6 +349,7 @@ duo_modes_absorb:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_absorb, . - duo_modes_absorb
+    duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words"
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -476,6 +500,7 @@ duo_modes_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_add, . - duo_modes_add
+    duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words"
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -557,6 +582,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_release, . - duo_modes_release
+    duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -662,6 +688,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_release_part, . - duo_modes_release_part
+    duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -843,6 +870,7 @@ duo_modes_double:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_double, . - duo_modes_double
+    duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words"
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1058,5 +1086,7 @@ duo_reveal.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_compare, . - duo_modes_compare
+    duo_record duo_modes_compare, "duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words", duo_reveal.8
 
+    .purgem duo_record
     .option pop

@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -128,6 +149,7 @@ duo_ops_b2a:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b2a, . - duo_ops_b2a
+    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 3 random words"
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -316,6 +338,7 @@ duo_ops_a2b:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a2b, . - duo_ops_a2b
+    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words"
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -356,6 +379,7 @@ duo_ops_b_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_mask, . - duo_ops_b_mask
+    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word"
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -396,6 +420,7 @@ duo_reveal.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
+    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words", duo_reveal.0
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -441,6 +466,7 @@ duo_ops_b_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_remask, . - duo_ops_b_remask
+    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -484,6 +510,7 @@ duo_ops_b_not:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_not, . - duo_ops_b_not
+    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -547,6 +574,7 @@ duo_ops_b_and:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_and, . - duo_ops_b_and
+    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words"
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -610,6 +638,7 @@ duo_ops_b_ior:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_ior, . - duo_ops_b_ior
+    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words"
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -664,6 +693,7 @@ duo_ops_b_xor:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_xor, . - duo_ops_b_xor
+    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word"
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -813,6 +843,7 @@ duo_ops_b_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_add, . - duo_ops_b_add
+    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word"
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -963,6 +994,7 @@ duo_ops_b_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_sub, . - duo_ops_b_sub
+    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word"
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1009,6 +1041,7 @@ duo_ops_b_slli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
+    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1055,6 +1088,7 @@ duo_ops_b_slli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
+    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1101,6 +1135,7 @@ duo_ops_b_slli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
+    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1147,6 +1182,7 @@ duo_ops_b_slli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
+    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1193,6 +1229,7 @@ duo_ops_b_slli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
+    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1239,6 +1276,7 @@ duo_ops_b_srli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
+    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1285,6 +1323,7 @@ duo_ops_b_srli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
+    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1331,6 +1370,7 @@ duo_ops_b_srli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
+    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1377,6 +1417,7 @@ duo_ops_b_srli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
+    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1423,6 +1464,7 @@ duo_ops_b_srli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
+    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word"
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1468,6 +1510,7 @@ duo_ops_b_rori_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
+    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1513,6 +1556,7 @@ duo_ops_b_rori_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
+    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1558,6 +1602,7 @@ duo_ops_b_rori_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
+    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1603,6 +1648,7 @@ duo_ops_b_rori_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
+    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1648,6 +1694,7 @@ duo_ops_b_rori_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
+    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1692,6 +1739,7 @@ duo_ops_a_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_mask, . - duo_ops_a_mask
+    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words"
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1732,6 +1780,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
+    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words", duo_reveal.1
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1776,6 +1825,7 @@ duo_ops_a_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_remask, . - duo_ops_a_remask
+    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word"
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1837,6 +1887,7 @@ duo_ops_a_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_add, . - duo_ops_a_add
+    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words"
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1898,6 +1949,7 @@ duo_ops_a_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_sub, . - duo_ops_a_sub
+    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words"
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2023,6 +2075,7 @@ duo_ops_f_sqr:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
+    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words"
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2555,6 +2608,7 @@ duo_ops_f_mul:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_mul, . - duo_ops_f_mul
+    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words"
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2833,5 +2887,7 @@ duo_ops_f_aff:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_aff, . - duo_ops_f_aff
+    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word"
 
+    .purgem duo_record
     .option pop

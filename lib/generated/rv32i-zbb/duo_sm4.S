@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -76,510 +97,553 @@ duo_sliced.0:
     mv s0, zero                         /* clear circuits.duo:19 */
     rori s0, t1, 1
     rori s1, t1, 2
-    rori a1, t1, 3
-    rori a2, t1, 4
-    mv a3, zero                         /* clear */
-    rori a3, t1, 5
-    lui a4, 0x1010                      /* control circuits.duo:20 */
-    addi a4, a4, 257                    /* control */
-    rori a5, t2, 1                      /* circuits.duo:19 */
+    rori a0, t1, 3
+    rori a1, t1, 4
+    mv a2, zero                         /* clear */
+    rori a2, t1, 5
+    lui a3, 0x1010                      /* control circuits.duo:20 */
+    addi a3, a3, 257                    /* control */
+    rori a4, t2, 1                      /* circuits.duo:19 */
+    mv a5, zero                         /* clear */
+    rori a5, t2, 2
     mv a6, zero                         /* clear */
-    rori a6, t2, 2
-    rori a7, t2, 3
-    rori s2, t2, 4
-    rori s3, t2, 5
-    rori s4, t2, 6
-    and s5, a4, t1                      /* circuits.duo:20 */
-    rori s6, t1, 6                      /* circuits.duo:19 */
+    rori a6, t2, 3
+    rori a7, t2, 4
+    rori s2, t2, 5
+    rori s3, t2, 6
+    and s4, a3, t1                      /* circuits.duo:20 */
+    rori s5, t1, 6                      /* circuits.duo:19 */
     rori t1, t1, 7
-    and s7, a4, t2                      /* circuits.duo:20 */
+    and s6, a3, t2                      /* circuits.duo:20 */
     rori t2, t2, 7                      /* circuits.duo:19 */
-    and s0, a4, s0                      /* circuits.duo:20 */
-    and s1, a4, s1
-    and a5, a5, a4
-    and a6, a6, a4
-    and a1, a4, a1
-    and a2, a4, a2
-    and a7, a7, a4
-    and s2, s2, a4
-    and s8, a4, a3
-    and s6, a4, s6
-    and s9, s3, a4
-    and s4, s4, a4
-    and t1, a4, t1
-    xor s1, s6, s1                      /* sbox.duo:22 */
-    and t2, t2, a4                      /* circuits.duo:20 */
-    xor a6, s4, a6                      /* sbox.duo:22 */
-    xor a5, a5, a6
-    xor s7, a5, s7
+    and s0, a3, s0                      /* circuits.duo:20 */
+    and s1, a3, s1
+    and a4, a4, a3
+    and a5, a5, a3
+    and a0, a3, a0
+    and a1, a3, a1
+    and a6, a6, a3
+    and a7, a7, a3
+    and s7, a3, a2
+    and s5, a3, s5
+    and s8, s2, a3
+    and s3, s3, a3
+    and t1, a3, t1
+    xor s1, s5, s1                      /* sbox.duo:22 */
+    and t2, t2, a3                      /* circuits.duo:20 */
+    xor a5, s3, a5                      /* sbox.duo:22 */
+    xor a4, a4, a5
+    xor s6, a4, s6
     xor s0, s0, s1
-    xor s5, s0, s5
-    and a4, s5, s1                      /* circuits.duo:8 */
-    xor a4, a1, a4
-    and s10, a6, s5
-    xor a4, a4, s10
-    and s11, s7, a6
-    xor a4, a4, s11
-    and t3, s1, s7
-    xor a4, a4, t3
-    xor s6, s1, s6                      /* sbox.duo:23 */
-    xor s10, s0, s1
-    xor s4, a6, s4
-    xor s11, a6, a5
-    xor t3, s8, s5                      /* sbox.duo:24 */
-    xor t4, s6, s8
-    xor t5, s9, s7
-    xor t6, s4, s9
-    sw t0, 16(sp)                       /* spill circuits.duo:8 */
-    and t0, a3, s0
-    xor t0, t4, t0
-    sw a0, 20(sp)                       /* spill */
-    and a0, a5, a3
-    xor t0, a0, t0
-    xor a0, t3, a1                      /* sbox.duo:25 */
-    and a1, a5, s3                      /* circuits.duo:8 */
-    xor t0, t0, a1
-    xor t2, s2, t2                      /* sbox.duo:25 */
-    xor t2, t2, s9
-    and s9, s0, s3                      /* circuits.duo:8 */
-    xor t1, a2, t1                      /* sbox.duo:25 */
-    xor t0, s9, t0                      /* circuits.duo:8 */
-    xor t1, t1, s8                      /* sbox.duo:25 */
-    xor a1, t5, a7
-    xor a0, a0, t1                      /* sbox.duo:26 */
-    xor a2, s10, a2
-    xor a1, a1, t2
-    xor s8, t1, s10
-    xor s2, s11, s2
-    xor s9, t2, s11
-    sw s7, 24(sp)                       /* spill sbox.duo:27 */
-    xor s7, t4, a2
-    sw a5, 32(sp)                       /* spill circuits.duo:8 */
-    and a5, s7, t1
-    xor a5, s8, a5
-    sw s3, 40(sp)                       /* spill */
-    sw s0, 36(sp)                       /* spill */
-    sw s5, 28(sp)                       /* spill sbox.duo:27 */
-    and s0, t2, s7                      /* circuits.duo:8 */
-    xor s0, a5, s0
-    xor a5, t6, s2                      /* sbox.duo:27 */
-    and s3, a5, t2                      /* circuits.duo:8 */
-    xor s0, s0, s3
-    and s5, t1, a5
-    xor s0, s0, s5
-    and s3, t3, s10
-    xor s3, s0, s3
-    and s5, s11, t3
-    xor s3, s3, s5
-    sw t3, 44(sp)                       /* spill sbox.duo:28 */
-    sw s11, 48(sp)                      /* spill circuits.duo:8 */
-    and s11, t5, s11
-    xor s3, s3, s11
-    and s5, s6, a0
-    xor s0, s0, s5
-    and s5, s10, t5
-    xor s3, s3, s5
-    and s5, a1, s6
-    xor s0, s0, s5
-    xor s5, a5, t5                      /* sbox.duo:28 */
-    sw t5, 52(sp)                       /* spill circuits.duo:8 */
-    and s11, s4, a1
-    xor s0, s0, s11
-    xor s11, t3, s7                     /* sbox.duo:28 */
-    and t3, s8, s11                     /* circuits.duo:8 */
-    and t5, a0, s4
-    xor s0, s0, t5
-    xor t3, a4, t3
-    and t5, s5, s8
-    xor t3, t3, t5
-    sw s10, 56(sp)                      /* spill sbox.duo:29 */
-    and s10, s9, s5                     /* circuits.duo:8 */
-    xor s10, t3, s10
-    and t3, s11, s9
-    xor t5, s4, s5                      /* sbox.duo:29 */
-    sw s5, 60(sp)                       /* spill */
-    xor s5, s8, a0
-    xor s10, s10, t3                    /* circuits.duo:8 */
-    sw a0, 64(sp)                       /* spill sbox.duo:29 */
-    xor a0, a1, s9
-    xor t3, s6, s11
-    sw s11, 72(sp)                      /* spill circuits.duo:8 */
-    and s11, s5, t3
-    xor s11, s8, s11
-    sw a5, 76(sp)                       /* spill sbox.duo:30 */
-    sw a1, 68(sp)                       /* spill circuits.duo:8 */
-    and a1, t5, s5
-    xor a1, s11, a1
-    and a5, a0, t5
-    xor a1, a1, a5
-    and s11, t3, a0
-    xor a1, a1, s11
-    xor a5, s5, s1                      /* sbox.duo:30 */
-    xor s0, s0, s5
-    xor s11, a0, a6
-    sw s5, 80(sp)                       /* spill */
-    xor s5, s9, a0
-    xor a1, s0, a1
-    sw s7, 88(sp)                       /* spill sbox.duo:31 */
-    sw a0, 84(sp)                       /* spill sbox.duo:30 */
-    xor a0, a1, t3                      /* sbox.duo:31 */
-    xor s7, s9, s5                      /* sbox.duo:30 */
-    sw t3, 92(sp)                       /* spill sbox.duo:31 */
-    xor t3, s7, t5
-    xor s0, s10, s0
-    xor s3, s0, s3
-    xor s5, a7, s5
-    xor s10, s5, s9
-    xor s0, s6, s0                      /* sbox.duo:32 */
-    xor t0, a1, t0
-    xor a1, s5, s4
-    xor s5, s7, t6
-    xor t0, t0, s0
-    xor s0, s0, a4                      /* sbox.duo:33 */
-    xor a4, s5, a1                      /* sbox.duo:32 */
-    xor a1, a7, a1                      /* sbox.duo:33 */
-    and a7, a2, a5                      /* circuits.duo:8 */
-    xor s0, s0, a7
-    and s5, s11, a2
-    xor s0, s0, s5
-    and s7, s2, s11
-    xor s0, s7, s0
-    xor a7, t1, a5                      /* sbox.duo:33 */
-    and s5, a7, t4                      /* circuits.duo:8 */
-    xor a0, a0, s5
-    and s5, a5, s2
-    xor s0, s5, s0
-    xor s5, t2, s11                     /* sbox.duo:33 */
-    xor t0, t0, a7                      /* sbox.duo:34 */
-    and s7, s5, t4                      /* circuits.duo:8 */
-    xor a4, a4, s5                      /* sbox.duo:34 */
-    xor a0, a0, s7                      /* circuits.duo:8 */
-    sw s6, 96(sp)                       /* spill */
-    and s6, t6, s5
-    xor a0, a0, s6
-    sw t5, 100(sp)                      /* spill sbox.duo:35 */
-    and t5, a7, t6                      /* circuits.duo:8 */
-    xor a0, a0, t5
-    and s6, s0, s3
-    xor s6, s5, s6
-    and s7, s10, s0
-    xor s6, s6, s7
-    and t5, a1, s10
-    xor s6, s6, t5
-    sw s4, 104(sp)                      /* spill */
-    and s4, s3, a1
-    xor s4, s4, s6
-    xor s6, s5, t3                      /* sbox.duo:35 */
-    xor s0, a0, s0
-    xor s7, s4, a0
-    and t5, s7, t0                      /* circuits.duo:8 */
-    xor t5, s4, t5
-    and s7, a4, s7
-    xor s7, t5, s7
-    xor a1, a1, t3                      /* sbox.duo:35 */
-    and t5, s6, a4                      /* circuits.duo:8 */
-    xor s7, s7, t5
-    and s6, t0, s6
-    xor s6, s7, s6
-    xor s7, t0, s3                      /* sbox.duo:36 */
-    sw s8, 108(sp)                      /* spill circuits.duo:8 */
-    and s8, s7, s6
-    xor s3, s3, s8
-    and t5, s5, s7
-    xor s3, s3, t5
-    xor s8, s5, a4                      /* sbox.duo:36 */
-    xor a4, a4, s10
-    xor s7, s7, s4                      /* sbox.duo:37 */
-    mv t5, zero                         /* clear circuits.duo:8 */
-    and t5, s5, a4
-    xor t0, t0, s4                      /* sbox.duo:36 */
-    xor s4, s5, a4                      /* sbox.duo:37 */
-    xor s3, s3, t5                      /* circuits.duo:8 */
-    and a4, s6, a4
-    xor a4, a4, s3
-    and s3, s0, s7
-    xor a0, a0, s3
-    xor t0, t0, a4                      /* sbox.duo:37 */
-    xor s3, s6, s7                      /* sbox.duo:38 */
-    and s6, s4, s0                      /* circuits.duo:8 */
-    xor a0, a0, s6
-    and t5, a1, s4
-    xor a0, a0, t5
-    and s7, s7, a1
-    xor s4, s5, s4                      /* sbox.duo:38 */
-    lw t5, 40(sp)                       /* spill circuits.duo:8 */
-    xor s6, s8, s10                     /* sbox.duo:37 */
-    xor a0, a0, s7                      /* circuits.duo:8 */
-    and s8, t0, a0
-    xor s0, s0, s8
-    and t0, t3, t0
-    xor t0, s0, t0
-    and s0, s6, t3
-    xor t0, t0, s0
-    and s6, a0, s6
-    xor t0, s6, t0
-    lw s0, 36(sp)                       /* spill */
-    and s7, a3, t3
-    and s6, s5, s4
-    and s8, a3, a0
-    and s5, s5, s3
-    xor s8, s8, a1
-    xor s7, s8, s7
-    mv a3, zero                         /* clear */
-    and a3, t5, t3
-    xor a3, a3, s7
-    and s7, t5, a0
-    xor t5, t3, a1                      /* sbox.duo:39 */
-    xor a3, a3, s7                      /* circuits.duo:8 */
-    nop                                 /* clear sbox.duo:39 */
-    xor s7, t0, a0
-    and s8, a7, s3                      /* circuits.duo:8 */
-    xor s8, t5, s8
-    and a7, s4, a7
-    xor a7, s8, a7
-    xor a7, s6, a7
-    lw s6, 0(sp)                        /* clear */
-    lw s6, 32(sp)                       /* spill */
-    xor a7, a7, s5
-    and s5, a0, s0
-    xor s5, a7, s5
-    and s8, s6, a0
-    xor s5, s5, s8
-    and s6, t3, s6
-    lw s8, 28(sp)                       /* spill */
-    xor s5, s5, s6
-    and s0, s0, t3
-    xor s0, s5, s0
-    and s6, s8, t0
-    xor a0, a0, s3                      /* sbox.duo:40 */
-    and s8, a1, s8                      /* circuits.duo:8 */
-    xor s5, t3, s4                      /* sbox.duo:40 */
-    lw t3, 0(sp)                        /* clear circuits.duo:8 */
-    lw t3, 24(sp)                       /* spill */
-    xor s6, s6, s5
-    xor s6, s6, s8
-    mv s8, zero                         /* clear */
-    and s8, t3, a1
-    xor s6, s6, s8
-    and t3, t0, t3
-    xor s6, s6, t3
-    and s8, t4, s3
-    xor s8, s6, s8
-    and t3, s4, t4
-    xor s8, s8, t3
-    xor t3, s10, s4                     /* sbox.duo:41 */
-    and s4, t6, s4                      /* circuits.duo:8 */
-    xor s4, s8, s4
-    and s8, s3, t6
-    xor s4, s4, s8
-    xor s3, a4, s3                      /* sbox.duo:41 */
-    and s8, a5, s3                      /* circuits.duo:8 */
-    xor s8, s0, s8
-    and a5, t3, a5
-    xor a5, s8, a5
-    and s8, s11, t3
-    xor a5, a5, s8
-    and s11, s3, s11
-    xor a5, a5, s11
-    and s8, s1, t0
-    xor s8, a5, s8
-    and s1, a1, s1
-    lw s11, 108(sp)                     /* spill sbox.duo:42 */
-    xor s1, s8, s1                      /* circuits.duo:8 */
-    and s8, a6, a1
-    xor s1, s1, s8
-    and t0, t0, a6
-    xor t0, s1, t0
-    and s1, s3, a2
-    xor s1, t0, s1
-    and a6, s2, s3
-    lw s8, 88(sp)                       /* spill */
-    xor s1, s1, a6
-    and s2, t3, s2
-    xor s1, s1, s2
-    and a2, a2, t3
-    xor s1, s1, a2
-    and a2, t1, a4
-    xor a2, s9, a2
-    and t1, s10, t1
-    xor t1, a2, t1
-    lw a2, 72(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
-    lw s2, 104(sp)                      /* spill */
-    and s3, t2, s10
-    xor t1, t1, s3
-    and t2, a4, t2
-    lw s3, 60(sp)                       /* spill */
-    xor t1, t1, t2
-    xor t2, s4, s1                      /* sbox.duo:42 */
-    xor s4, t5, s10                     /* sbox.duo:43 */
-    xor t2, t2, a3
-    xor t3, s7, a4
-    and t4, t3, s11                     /* circuits.duo:8 */
-    xor a5, a5, t4
-    xor t4, s5, t5                      /* sbox.duo:42 */
-    and t6, s9, t3                      /* circuits.duo:8 */
-    xor t4, t4, a1                      /* sbox.duo:43 */
-    xor a5, a5, t6                      /* circuits.duo:8 */
-    mv t6, zero                         /* clear */
-    and t6, s4, s9
-    xor a5, a5, t6
-    and s11, s11, s4
-    xor a5, a5, s11
-    and s11, s8, a4
-    xor s1, s1, s11
-    lw t6, 92(sp)                       /* spill */
-    and a4, a6, a4
-    xor s1, s1, a4
-    and a6, s10, a6
-    lw a4, 96(sp)                       /* spill */
-    xor s1, s1, a6
-    and s8, s8, s10
-    lw a6, 100(sp)                      /* spill */
-    xor s1, s1, s8
-    and s8, a2, t3
-    xor s8, s2, s8
-    and a2, s4, a2
-    xor a2, s8, a2
-    and s8, s3, s4
-    xor a2, s8, a2
-    and s3, s3, t3
-    xor s4, s4, s5                      /* sbox.duo:45 */
-    lw s8, 64(sp)                       /* spill sbox.duo:46 */
-    xor a2, a2, s3                      /* circuits.duo:8 */
-    xor s3, a0, t3                      /* sbox.duo:45 */
-    and s10, s3, t6                     /* circuits.duo:8 */
+    xor s4, s0, s4
+    and a3, s4, s1                      /* circuits.duo:8 */
+    xor a3, a0, a3
+    and s9, a5, s4
+    xor a3, a3, s9
+    and s10, s6, a5
     xor a3, a3, s10
-    and s11, a6, s3
+    and s11, s1, s6
     xor a3, a3, s11
-    and a6, s4, a6
-    xor a3, a3, a6
-    and t3, t6, s4
-    xor a3, a3, t3
-    lw a6, 80(sp)                       /* spill */
+    xor s5, s1, s5                      /* sbox.duo:23 */
+    xor s9, s0, s1
+    xor s3, a5, s3
+    xor s10, a5, a4
+    xor s11, s7, s4                     /* sbox.duo:24 */
+    xor t3, s5, s7
+    and t4, a2, s0                      /* circuits.duo:8 */
+    xor t4, t4, t3
+    sw t0, 16(sp)                       /* spill */
+    and t0, a2, a4
+    xor t0, t4, t0
+    xor t4, s8, s6                      /* sbox.duo:24 */
+    and t5, a4, s2                      /* circuits.duo:8 */
+    xor t0, t0, t5
+    and t6, s0, s2
+    xor t5, s3, s8                      /* sbox.duo:24 */
+    xor t1, a1, t1                      /* sbox.duo:25 */
+    xor t0, t0, t6                      /* circuits.duo:8 */
+    xor t2, a7, t2                      /* sbox.duo:25 */
+    xor t1, t1, s7
+    xor a0, s11, a0
+    xor t2, t2, s8
+    xor s7, t4, a6
+    xor a0, a0, t1                      /* sbox.duo:26 */
+    xor a1, s9, a1
+    xor s7, s7, t2
+    xor t6, t1, s9
+    xor a7, s10, a7
+    sw s8, 20(sp)                       /* spill */
+    xor s8, t2, s10
+    sw s6, 24(sp)                       /* spill sbox.duo:27 */
+    xor s6, t3, a1
+    sw a4, 32(sp)                       /* spill circuits.duo:8 */
+    and a4, s6, t1
+    xor a4, t6, a4
+    sw s2, 40(sp)                       /* spill */
+    sw s0, 36(sp)                       /* spill */
+    sw s4, 28(sp)                       /* spill sbox.duo:27 */
+    and s0, t2, s6                      /* circuits.duo:8 */
+    xor s0, a4, s0
+    xor a4, t5, a7                      /* sbox.duo:27 */
+    and s2, a4, t2                      /* circuits.duo:8 */
+    xor s0, s0, s2
+    and s4, t1, a4
+    xor s0, s0, s4
+    and s2, s11, s9
+    xor s2, s0, s2
+    and s4, s10, s11
+    xor s2, s2, s4
+    sw s11, 44(sp)                      /* spill sbox.duo:28 */
+    sw s10, 48(sp)                      /* spill circuits.duo:8 */
+    and s10, t4, s10
+    xor s2, s2, s10
+    and s4, s5, a0
+    xor s0, s0, s4
+    and s4, s9, t4
+    xor s2, s2, s4
+    and s4, s7, s5
+    xor s0, s0, s4
+    xor s4, a4, t4                      /* sbox.duo:28 */
+    sw t4, 52(sp)                       /* spill circuits.duo:8 */
+    and s10, s3, s7
+    xor s0, s0, s10
+    xor s10, s11, s6                    /* sbox.duo:28 */
+    and s11, t6, s10                    /* circuits.duo:8 */
+    and t4, a0, s3
+    xor s0, s0, t4
+    xor s11, a3, s11
+    and t4, s4, t6
+    xor s11, s11, t4
+    sw s9, 56(sp)                       /* spill sbox.duo:29 */
+    and s9, s8, s4                      /* circuits.duo:8 */
+    xor s9, s11, s9
+    and s11, s10, s8
+    xor t4, s3, s4                      /* sbox.duo:29 */
+    sw s4, 60(sp)                       /* spill */
+    xor s4, t6, a0
+    xor s9, s9, s11                     /* circuits.duo:8 */
+    sw a0, 64(sp)                       /* spill sbox.duo:29 */
+    xor a0, s7, s8
+    xor s11, s5, s10
+    sw s10, 72(sp)                      /* spill circuits.duo:8 */
+    and s10, s4, s11
+    xor s10, t6, s10
+    sw a4, 76(sp)                       /* spill sbox.duo:30 */
+    sw s7, 68(sp)                       /* spill circuits.duo:8 */
+    and a4, t4, s4
+    xor a4, s10, a4
+    and s7, a0, t4
+    xor a4, a4, s7
+    and s10, s11, a0
+    xor a4, a4, s10
+    xor s7, s4, s1                      /* sbox.duo:30 */
+    xor s0, s0, s4
+    xor s10, a0, a5
+    sw s4, 80(sp)                       /* spill */
+    xor s4, s8, a0
+    xor a4, s0, a4
+    sw s6, 88(sp)                       /* spill sbox.duo:31 */
+    sw a0, 84(sp)                       /* spill sbox.duo:30 */
+    xor a0, a4, s11                     /* sbox.duo:31 */
+    xor s6, s8, s4                      /* sbox.duo:30 */
+    sw s11, 92(sp)                      /* spill sbox.duo:31 */
+    xor s11, s6, t4
+    xor s0, s9, s0
+    xor s2, s0, s2
+    xor s4, a6, s4
+    xor s9, s4, s8
+    xor s0, s5, s0                      /* sbox.duo:32 */
+    xor t0, a4, t0
+    xor a4, s4, s3
+    xor s4, s6, t5
+    xor t0, t0, s0
+    xor s0, s0, a3                      /* sbox.duo:33 */
+    xor a3, s4, a4                      /* sbox.duo:32 */
+    xor a4, a6, a4                      /* sbox.duo:33 */
+    and a6, a1, s7                      /* circuits.duo:8 */
+    xor s0, s0, a6
+    and s4, s10, a1
+    xor s0, s0, s4
+    and s6, a7, s10
+    xor s0, s6, s0
+    xor a6, t1, s7                      /* sbox.duo:33 */
+    and s4, a6, t3                      /* circuits.duo:8 */
+    xor a0, a0, s4
+    and s4, s7, a7
+    xor s0, s4, s0
+    xor s4, t2, s10                     /* sbox.duo:33 */
+    xor t0, t0, a6                      /* sbox.duo:34 */
+    and s6, s4, t3                      /* circuits.duo:8 */
+    xor a3, a3, s4                      /* sbox.duo:34 */
+    xor a0, a0, s6                      /* circuits.duo:8 */
+    sw s5, 96(sp)                       /* spill */
+    and s5, t5, s4
+    xor a0, a0, s5
+    sw t4, 100(sp)                      /* spill sbox.duo:35 */
+    and t4, a6, t5                      /* circuits.duo:8 */
+    xor a0, a0, t4
+    and s5, s0, s2
+    xor s5, s4, s5
+    and s6, s9, s0
+    xor s5, s5, s6
+    and t4, a4, s9
+    xor s5, s5, t4
+    sw s3, 104(sp)                      /* spill */
+    and s3, s2, a4
+    xor s3, s3, s5
+    xor s5, s4, s11                     /* sbox.duo:35 */
+    xor s0, a0, s0
+    xor s6, s3, a0
+    and t4, s6, t0                      /* circuits.duo:8 */
+    xor t4, s3, t4
+    and s6, a3, s6
+    xor s6, t4, s6
+    xor a4, a4, s11                     /* sbox.duo:35 */
+    and t4, s5, a3                      /* circuits.duo:8 */
+    xor s6, s6, t4
+    and s5, t0, s5
+    xor s5, s6, s5
+    xor s6, t0, s2                      /* sbox.duo:36 */
+    sw t6, 108(sp)                      /* spill circuits.duo:8 */
+    and t4, s6, s5
+    xor s2, s2, t4
+    and t6, s4, s6
+    xor s2, s2, t6
+    xor t4, s4, a3                      /* sbox.duo:36 */
+    xor a3, a3, s9
+    xor s6, s6, s3                      /* sbox.duo:37 */
+    xor t0, t0, s3                      /* sbox.duo:36 */
+    xor s3, s4, a3                      /* sbox.duo:37 */
+    mv t6, zero                         /* clear circuits.duo:8 */
+    and t6, a3, s4
+    xor s2, s2, t6
+    and a3, s5, a3
+    xor a3, a3, s2
+    and s2, s0, s6
+    xor a0, a0, s2
+    xor t0, t0, a3                      /* sbox.duo:37 */
+    xor s2, s5, s6                      /* sbox.duo:38 */
+    and s5, s3, s0                      /* circuits.duo:8 */
+    xor a0, a0, s5
+    and t6, a4, s3
+    xor a0, a0, t6
+    and s6, s6, a4
+    xor s3, s4, s3                      /* sbox.duo:38 */
+    lw t6, 40(sp)                       /* spill circuits.duo:8 */
+    xor s5, t4, s9                      /* sbox.duo:37 */
+    xor a0, a0, s6                      /* circuits.duo:8 */
+    and t4, t0, a0
+    xor s0, s0, t4
+    and t0, s11, t0
+    xor t0, s0, t0
+    and s0, s5, s11
+    xor t0, t0, s0
+    and s5, a0, s5
+    xor t0, s5, t0
+    lw s0, 36(sp)                       /* spill */
+    and s6, a2, s11
+    and s5, s4, s3
+    and t4, a2, a0
+    and s4, s4, s2
+    xor t4, t4, a4
+    xor s6, t4, s6
+    mv a2, zero                         /* clear */
+    and a2, t6, s11
+    xor a2, a2, s6
+    and s6, t6, a0
+    xor t6, s11, a4                     /* sbox.duo:39 */
+    xor a2, a2, s6                      /* circuits.duo:8 */
+    nop                                 /* clear sbox.duo:39 */
+    xor s6, t0, a0
+    and t4, a6, s2                      /* circuits.duo:8 */
+    xor t4, t6, t4
+    and a6, s3, a6
+    xor a6, t4, a6
+    xor a6, s5, a6
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 32(sp)                       /* spill */
+    xor a6, a6, s4
+    and s4, a0, s0
+    xor s4, a6, s4
+    and t4, s5, a0
+    xor s4, s4, t4
+    and s5, s11, s5
+    lw t4, 28(sp)                       /* spill */
+    xor s4, s4, s5
+    and s0, s0, s11
+    xor s0, s4, s0
+    xor a0, a0, s2                      /* sbox.duo:40 */
+    and s5, t4, t0                      /* circuits.duo:8 */
+    xor s4, s11, s3                     /* sbox.duo:40 */
+    lw s11, 0(sp)                       /* clear circuits.duo:8 */
+    lw s11, 24(sp)                      /* spill */
+    xor s5, s4, s5
+    and t4, a4, t4
+    xor s5, s5, t4
+    mv t4, zero                         /* clear */
+    and t4, s11, a4
+    xor s5, s5, t4
+    and s11, t0, s11
+    xor s5, s5, s11
+    and s11, t3, s2
+    xor s11, s5, s11
+    and t3, s3, t3
+    xor s11, s11, t3
+    and t4, t5, s3
+    xor s11, s11, t4
+    and t5, s2, t5
+    xor s11, s11, t5
+    xor s2, a3, s2                      /* sbox.duo:41 */
+    and t3, s7, s2                      /* circuits.duo:8 */
+    xor t3, s0, t3
+    xor s3, s9, s3                      /* sbox.duo:41 */
+    and s7, s3, s7                      /* circuits.duo:8 */
+    xor s7, t3, s7
+    and t3, s10, s3
+    xor s7, s7, t3
+    and s10, s2, s10
+    xor s7, s7, s10
+    and s10, s1, t0
+    xor s10, s7, s10
+    and s1, a4, s1
+    lw t3, 108(sp)                      /* spill sbox.duo:42 */
+    xor s1, s10, s1                     /* circuits.duo:8 */
+    and s10, a5, a4
+    xor s1, s1, s10
+    and t0, t0, a5
+    xor t0, s1, t0
+    and s1, s2, a1
+    xor s1, t0, s1
+    and a5, a7, s2
+    lw s10, 88(sp)                      /* spill */
+    xor s1, s1, a5
+    and a7, s3, a7
+    xor s1, s1, a7
+    and a1, a1, s3
+    xor s1, s1, a1
+    and a1, t1, a3
+    xor a1, s8, a1
+    and t1, s9, t1
+    xor t1, a1, t1
+    lw a1, 72(sp)                       /* spill */
+    lw a5, 76(sp)                       /* spill */
+    lw a7, 104(sp)                      /* spill */
+    and s2, t2, s9
+    xor t1, t1, s2
+    and t2, a3, t2
+    lw s2, 60(sp)                       /* spill */
+    xor t1, t1, t2
+    xor t2, s11, s1                     /* sbox.duo:42 */
+    xor s3, t6, s9                      /* sbox.duo:43 */
+    xor t2, t2, a2
+    xor s11, s6, a3
+    and t4, s11, t3                     /* circuits.duo:8 */
+    xor s7, s7, t4
+    xor t4, s4, t6                      /* sbox.duo:42 */
+    and t5, s8, s11                     /* circuits.duo:8 */
+    xor t4, t4, a4                      /* sbox.duo:43 */
+    xor s7, s7, t5                      /* circuits.duo:8 */
+    mv t5, zero                         /* clear */
+    and t5, s3, s8
+    xor s7, s7, t5
+    and t3, t3, s3
+    xor s7, s7, t3
+    and t3, s10, a3
+    xor s1, s1, t3
+    lw t5, 92(sp)                       /* spill */
+    and a3, a5, a3
+    xor s1, s1, a3
+    and a5, s9, a5
+    lw a3, 96(sp)                       /* spill */
+    xor s1, s1, a5
+    and s9, s10, s9
+    lw a5, 100(sp)                      /* spill */
+    xor s1, s1, s9
+    and s9, a1, s11
+    xor s9, a7, s9
+    and a1, s3, a1
+    xor a1, s9, a1
+    and s9, s2, s3
+    xor a1, s9, a1
+    and s2, s2, s11
+    xor s3, s3, s4                      /* sbox.duo:45 */
+    lw s9, 64(sp)                       /* spill sbox.duo:46 */
+    xor a1, a1, s2                      /* circuits.duo:8 */
+    xor s2, a0, s11                     /* sbox.duo:45 */
+    and s10, s2, t5                     /* circuits.duo:8 */
+    xor a2, a2, s10
+    and s11, a5, s2
+    xor a2, a2, s11
+    and a5, s3, a5
+    xor a2, a2, a5
+    and t3, t5, s3
+    xor a2, a2, t3
+    lw a5, 80(sp)                       /* spill */
     lw s10, 68(sp)                      /* spill */
-    and s11, a4, a0
-    xor s11, s4, s11
-    and a4, s5, a4
-    xor a4, s11, a4
-    and s11, s2, s5
-    xor a4, a4, s11
-    and t3, a0, s2
-    xor a4, a4, t3
-    xor s11, a2, a4                     /* sbox.duo:46 */
+    and s11, a3, a0
+    xor s11, s3, s11
+    and a3, s4, a3
+    xor a3, s11, a3
+    and s11, a7, s4
+    xor a3, a3, s11
+    and t3, a0, a7
+    xor a3, a3, t3
+    xor s11, a1, a3                     /* sbox.duo:46 */
     lw t3, 84(sp)                       /* spill circuits.duo:8 */
     xor s1, s11, s1                     /* sbox.duo:46 */
-    xor t6, s2, s4
-    xor s11, t6, t5
-    xor a2, a2, a3                      /* sbox.duo:47 */
-    xor a2, a2, s6
-    xor s2, s2, a1
-    xor s2, s2, s5
-    and t6, a0, s8                      /* circuits.duo:8 */
-    xor s6, t6, t2
-    lw t6, 56(sp)                       /* spill */
-    xor a3, a4, a3                      /* sbox.duo:48 */
-    lw a4, 52(sp)                       /* spill circuits.duo:8 */
-    and a0, s10, a0
-    xor a0, s6, a0
-    and s6, s5, s10
-    xor a0, a0, s6
-    lw s10, 48(sp)                      /* spill */
-    and s5, s8, s5
-    xor a0, a0, s5
-    lw s6, 44(sp)                       /* spill */
-    xor a1, a1, s4                      /* sbox.duo:48 */
-    and s5, s3, a6                      /* circuits.duo:8 */
-    xor a7, a7, s5
-    and s3, t3, s3
-    xor a7, a7, s3
-    and s8, s4, t3
-    and s3, t6, s7
-    and a6, s4, a6
-    xor a7, s8, a7
-    xor a6, a7, a6
-    xor a7, a4, s3
-    and s4, t5, t6
+    xor t5, a7, s3
+    xor s11, t5, t6
+    xor a1, a1, a2                      /* sbox.duo:47 */
+    xor a1, a1, s5
+    xor a7, a7, a4
     xor a7, a7, s4
-    and s5, s10, t5
-    xor a7, a7, s5
-    and s8, s7, s10
-    xor a7, a7, s8
-    xor a3, a7, a3                      /* sbox.duo:49 */
-    and s3, s7, s6                      /* circuits.duo:8 */
-    xor a1, a4, a1                      /* sbox.duo:49 */
-    xor s3, a0, s3                      /* circuits.duo:8 */
-    and s4, t5, s6
-    xor s3, s3, s4
-    and s5, a4, t5
-    xor s3, s3, s5
-    and s7, s7, a4
-    xor s3, s3, s7
-    xor a7, a7, t1                      /* sbox.duo:50 */
+    and t5, a0, s9                      /* circuits.duo:8 */
+    xor s5, t5, t2
+    lw t5, 56(sp)                       /* spill */
+    xor a2, a3, a2                      /* sbox.duo:48 */
+    lw a3, 52(sp)                       /* spill circuits.duo:8 */
+    and a0, s10, a0
+    xor a0, s5, a0
+    and s5, s4, s10
+    xor a0, a0, s5
+    lw s10, 48(sp)                      /* spill */
+    and s4, s9, s4
+    xor a0, a0, s4
+    lw s5, 44(sp)                       /* spill */
+    xor a4, a4, s3                      /* sbox.duo:48 */
+    and s4, s2, a5                      /* circuits.duo:8 */
+    xor a6, a6, s4
+    and s2, t3, s2
+    xor a6, a6, s2
+    and s9, s3, t3
+    and s2, t5, s6
+    and a5, s3, a5
+    xor a6, s9, a6
+    xor a5, a6, a5
+    xor a6, a3, s2
+    and s3, t6, t5
+    xor a6, a6, s3
+    and s4, s10, t6
+    xor a6, a6, s4
+    and s9, s6, s10
+    xor a6, a6, s9
+    xor a2, a6, a2                      /* sbox.duo:49 */
+    and s2, s6, s5                      /* circuits.duo:8 */
+    xor a4, a3, a4                      /* sbox.duo:49 */
+    xor s2, a0, s2                      /* circuits.duo:8 */
+    lw s3, 20(sp)                       /* spill sbox.duo:52 */
+    and s4, t6, s5                      /* circuits.duo:8 */
+    xor s2, s2, s4
+    and s10, a3, t6
+    xor s2, s2, s10
+    and s6, s6, a3
+    xor s2, s2, s6
+    xor a6, a6, t1                      /* sbox.duo:50 */
     xor t1, t1, t0
-    xor a4, a4, s9
-    xor s4, s9, t5
+    xor a3, a3, s8
+    xor s4, s8, t6
     xor t1, t1, a0
-    xor a0, a6, t1                      /* sbox.duo:51 */
-    xor a6, s4, t4                      /* sbox.duo:50 */
-    xor a6, t5, a6                      /* sbox.duo:51 */
-    xor a7, a0, a7
-    xor t1, a5, t1
-    xor a4, a6, a4
-    xor a5, a5, s3                      /* sbox.duo:52 */
+    xor a0, a5, t1                      /* sbox.duo:51 */
+    xor a5, s4, t4                      /* sbox.duo:50 */
+    xor a5, t6, a5                      /* sbox.duo:51 */
+    xor a6, a0, a6
+    xor t1, s7, t1
     xor a3, a5, a3
-    xor s3, t5, t4
-    xor a1, s3, a1
-    xor t2, a3, t2
-    lw a5, 20(sp)                       /* spill circuits.duo:25 */
-    xor a7, a7, t1                      /* sbox.duo:53 */
-    xor s3, a1, t4                      /* sbox.duo:52 */
-    xor a4, a4, a6                      /* sbox.duo:53 */
-    xor t1, t1, s0
+    xor s2, s7, s2                      /* sbox.duo:52 */
+    xor a2, s2, a2
+    xor s4, t6, t4
+    xor a4, s4, a4
+    xor t2, a2, t2
+    xor a6, a6, t1                      /* sbox.duo:53 */
+    xor s2, a4, t4                      /* sbox.duo:52 */
+    xor t1, t1, s0                      /* sbox.duo:53 */
+    xor s0, a3, a5
+    xor a3, a5, t6
+    xor t0, t0, s3                      /* sbox.duo:58 */
     slli t1, t1, 1                      /* circuits.duo:25 */
-    lw s4, 0(a5)                        /* memory */
+    xor s3, t6, s3                      /* sbox.duo:58 */
+    slli a3, a3, 1                      /* circuits.duo:25 */
+    xor a3, s2, a3
+    slli a2, a2, 2
     xor t1, t2, t1
-    xor t2, a6, t5                      /* sbox.duo:53 */
-    slli t2, t2, 1                      /* circuits.duo:25 */
-    slli s0, a3, 2
-    xor t2, s3, t2
-    slli a1, a1, 2
-    xor t2, t2, a1
-    slli a1, a7, 3
-    xor t1, t1, s0
-    slli s0, a4, 3
+    slli t2, a4, 2
+    xor t2, a3, t2
+    slli a3, a6, 3
+    xor t1, t1, a2
+    slli s0, s0, 3
     xor t2, t2, s0
     slli s0, a0, 4
-    xor t1, t1, a1
-    slli a1, a6, 4
-    xor t2, t2, a1
+    xor t1, t1, a3
+    slli a2, a5, 4
+    xor t2, t2, a2
     slli s1, s1, 5
     xor t1, t1, s0
     slli s0, s11, 5
     xor t2, t2, s0
-    slli s0, a2, 6
+    slli s0, a1, 6
     xor t1, t1, s1
-    slli s1, s2, 6
-    slli t0, t0, 7
-    xor t0, s4, t0
-    xor t1, t1, s0
-    xor t0, t1, t0
-    slli s0, t5, 7
+    slli s1, a7, 6
     xor t2, t2, s1
-    xor t1, s0, s4
-    xor t1, t2, t1
-    lw t2, 16(sp)                       /* spill */
-    jr t2                               /* control */
+    slli t0, t0, 7
+    xor t1, t1, s0
+    slli s0, s3, 7
+    xor t2, t2, s0
+    nop                                 /* clear */
+    xor t0, t1, t0
+    lw t1, 16(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    jr t1                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sliced.0, . - duo_sliced.0
+    duo_record duo_sliced.0, "routine"
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21030 modelled cycles, 240 stack bytes, 3304 code bytes
- * interrupts wait for at most 706 modelled cycles
- * 19887 instructions run: 14572 logic, 2727 spill, 1614 clear, 774 control, 200 memory
+ * 21286 modelled cycles, 240 stack bytes, 3348 code bytes
+ * interrupts wait for at most 666 modelled cycles
+ * 20239 instructions run: 14572 logic, 2695 spill, 2030 clear, 774 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -750,34 +814,34 @@ duo_sm4_expand:
     sw t1, 156(sp)                      /* spill */
     sw t2, 160(sp)                      /* spill */
     mv t2, a3                           /* spill */
-    mv a0, a2                           /* spill */
+    nop                                 /* clear */
     mv t1, a6                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 128(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     lw s0, 148(sp)                      /* spill schedule.duo:28 */
-    rori s1, t1, 19
+    rori s1, t2, 19
     lw a0, 132(sp)                      /* spill */
     lw a2, 160(sp)                      /* spill */
-    lw a3, 4(s0)                        /* memory schedule.duo:29 */
+    lw a3, 0(s0)                        /* memory schedule.duo:29 */
     lw a5, 152(sp)                      /* spill */
     lw a6, 156(sp)                      /* spill */
     lui a1, 0xd3d3d                     /* control schedule.duo:27 */
     lw a7, 144(sp)                      /* spill schedule.duo:29 */
     addi a1, a1, 979                    /* control schedule.duo:27 */
     xor t0, t0, a1
-    xor t2, t2, t0                      /* schedule.duo:28 */
+    xor t1, t1, t0                      /* schedule.duo:28 */
     rori a1, t0, 19
-    xor a0, a0, t1
-    xor t2, a1, t2
+    xor a0, a0, t2
+    xor t1, a1, t1
     rori t0, t0, 9
     xor s1, a0, s1
-    rori t1, t1, 9
-    xor a1, t2, t0
+    rori t2, t2, 9
+    xor a1, t1, t0
     andi t0, a2, 7                      /* control schedule.duo:29 */
-    xor a4, s1, t1                      /* schedule.duo:28 */
+    xor a4, s1, t2                      /* schedule.duo:28 */
     slli t1, t0, 2                      /* control schedule.duo:29 */
     lui t2, %hi(duo_table.1)            /* control */
     addi t2, t2, %lo(duo_table.1)       /* control */
@@ -793,39 +857,8 @@ duo_sm4_expand:
     sw t0, 0(a5)                        /* memory */
     addi t1, a6, 4                      /* control schedule.duo:26 */
     addi a0, a5, 8                      /* control */
-    addi a2, s0, 8                      /* control */
+    addi a2, s0, 4                      /* control */
     addi t0, a7, -1                     /* control */
-    sw a1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 12(sp)                       /* spill */
-    mv a4, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a1, 8(sp)                        /* spill */
-    lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
     lw s0, 112(sp)                      /* spill */
     sw s0, 128(sp)                      /* spill */
     lw s1, 116(sp)                      /* spill */
@@ -917,6 +950,7 @@ duo_sm4_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words"
 
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
     .balign 4
@@ -926,346 +960,177 @@ duo_rounds.2:
     sw a3, 120(sp)                      /* spill */
     sw a1, 116(sp)                      /* spill */
     sw a4, 124(sp)                      /* spill */
-    sw a6, 128(sp)                      /* spill */
+    sw a5, 128(sp)                      /* spill */
     sw t0, 136(sp)                      /* spill */
-    sw a7, 132(sp)                      /* spill */
+    sw a6, 132(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.2_1:
     lw t2, 0(t1)                        /* memory single.duo:17 */
     lw a1, 8(t1)                        /* memory */
     lw a3, 16(t1)                       /* memory */
     lw a4, 112(sp)                      /* spill */
-    lw a6, 24(t1)                       /* memory */
+    lw a5, 24(t1)                       /* memory */
     nop                                 /* clear */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 116(sp)                      /* spill */
-    lw t4, 12(t1)                       /* memory */
-    lw t5, 20(t1)                       /* memory */
-    lw t6, 28(t1)                       /* memory */
-    xor s0, a4, a0                      /* single.duo:21 */
-    lw s1, 120(sp)                      /* spill */
-    xor t2, s0, t2
-    xor s2, t3, a2
-    xor a7, s2, a7
-    xor s0, a1, s0
-    xor t2, t2, s1                      /* single.duo:22 */
-    xor a1, s2, t4                      /* single.duo:21 */
-    lw s2, 0(sp)                        /* clear single.duo:22 */
-    lw s2, 124(sp)                      /* spill */
-    xor a7, a7, s2
+    lw a6, 4(t1)                        /* memory */
+    lw a7, 116(sp)                      /* spill */
+    lw t3, 12(t1)                       /* memory */
+    lw t4, 20(t1)                       /* memory */
+    lw t5, 28(t1)                       /* memory */
+    xor t6, a4, a0                      /* single.duo:21 */
+    lw s0, 120(sp)                      /* spill */
+    xor t2, t6, t2
+    xor s1, a7, a2
+    xor a6, s1, a6
+    xor a1, a1, t6
+    xor t2, t2, s0                      /* single.duo:22 */
+    xor s1, s1, t3                      /* single.duo:21 */
+    lw t3, 0(sp)                        /* clear single.duo:22 */
+    lw t3, 124(sp)                      /* spill */
+    xor a6, a6, t3
     sw t0, 140(sp)                      /* spill */
-    sw a5, 144(sp)                      /* spill */
-    sw t1, 148(sp)                      /* spill */
-    sw a2, 152(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    sw a2, 148(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 156(sp)                      /* spill */
-    sw t6, 160(sp)                      /* spill */
+    sw a0, 152(sp)                      /* spill */
+    sw t5, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a6, 164(sp)                      /* spill */
-    sw t5, 168(sp)                      /* spill */
+    sw a5, 160(sp)                      /* spill */
+    sw t4, 164(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 172(sp)                      /* spill */
+    sw a3, 168(sp)                      /* spill */
+    sw s1, 172(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
     sw a1, 176(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 180(sp)                      /* spill */
-    mv a0, a5                           /* spill */
+    nop                                 /* clear */
     mv t1, t2                           /* spill */
     mv t2, zero                         /* clear */
-    mv t2, a7                           /* spill */
+    mv t2, a6                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
     lw s0, 128(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 180(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 176(sp)                      /* spill */
     lw a1, 132(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 176(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 144(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    xor t1, a1, t1                      /* single.duo:22 */
-    xor t2, t2, t0                      /* single.duo:23 */
-    addi s1, a0, 4                      /* control */
-    xor s0, s0, t1
+    lw s0, 172(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    xor t1, t1, t0                      /* single.duo:23 */
+    xor t2, a1, t2                      /* single.duo:22 */
+    xor s0, s0, t2                      /* single.duo:23 */
     sw t0, 128(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 132(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv t1, t2                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw s0, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
+    sw t2, 132(sp)                      /* spill */
     mv t2, s0                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
     lw s0, 120(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 128(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 128(sp)                      /* spill */
     lw a1, 124(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:23 */
     lw s0, 132(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 172(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    lw s1, 164(sp)                      /* spill */
-    lw a2, 168(sp)                      /* spill */
-    xor t1, a1, t1                      /* single.duo:23 */
-    lw a1, 160(sp)                      /* spill */
-    xor a3, t2, t0                      /* single.duo:21 */
-    lw a4, 156(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    lw a0, 168(sp)                      /* spill */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    lw s1, 160(sp)                      /* spill */
+    lw a2, 164(sp)                      /* spill */
+    xor t2, a1, t2                      /* single.duo:23 */
+    lw a1, 156(sp)                      /* spill */
+    xor a3, t1, t0                      /* single.duo:21 */
+    lw a4, 152(sp)                      /* spill */
     xor a0, a3, a0
-    xor a5, s0, t1
-    lw a6, 144(sp)                      /* spill */
-    lw a7, 152(sp)                      /* spill */
+    xor a5, s0, t2
     xor a2, a5, a2
     xor s1, s1, a3
     xor a0, a0, a4                      /* single.duo:22 */
     xor a1, a5, a1                      /* single.duo:21 */
-    xor a2, a2, a7                      /* single.duo:22 */
-    addi a3, a6, 8                      /* control */
+    lw a3, 0(sp)                        /* clear single.duo:22 */
+    lw a3, 148(sp)                      /* spill */
+    xor a2, a2, a3
     sw t0, 120(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 124(sp)                      /* spill */
-    sw a1, 160(sp)                      /* spill */
+    sw t2, 124(sp)                      /* spill */
+    sw a1, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 164(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    mv a0, a3                           /* spill */
+    sw s1, 160(sp)                      /* spill */
     mv t2, a2                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
+    mv t1, a0                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
     lw s0, 112(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 164(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 160(sp)                      /* spill */
     lw a1, 116(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 160(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 144(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    xor t1, a1, t1                      /* single.duo:22 */
-    xor t2, t2, t0                      /* single.duo:23 */
-    addi s1, a0, 12                     /* control */
-    xor s0, s0, t1
+    lw s0, 156(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    xor t1, t1, t0                      /* single.duo:23 */
+    xor t2, a1, t2                      /* single.duo:22 */
+    xor s0, s0, t2                      /* single.duo:23 */
     sw t0, 112(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 116(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, zero                         /* clear */
+    sw t2, 116(sp)                      /* spill */
     mv t2, s0                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
-    lw s0, 156(sp)                      /* spill */
+    lw s0, 152(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 148(sp)                      /* spill */
-    lw a1, 152(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 144(sp)                      /* spill */
+    lw a1, 148(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:23 */
-    lw s0, 144(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 140(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    xor a2, a1, t1                      /* single.duo:23 */
-    addi t1, t2, 32                     /* control single.duo:15 */
-    addi a5, s0, 16                     /* control */
-    addi t2, a0, -1                     /* control */
-    sw t0, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a2, 12(sp)                       /* spill */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 12(sp)                       /* spill */
-    nop                                 /* clear */
+    lw s0, 140(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    xor a2, a1, t2                      /* single.duo:23 */
+    addi t1, t1, 32                     /* control single.duo:15 */
+    addi t2, s0, -1                     /* control */
     mv a0, t0                           /* spill */
     mv t0, t2                           /* spill */
     bnez t0, .Lduo_rounds.2_1           /* control */
@@ -1278,12 +1143,13 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.2, . - duo_rounds.2
+    duo_record duo_rounds.2, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19642 modelled cycles, 256 stack bytes, 4316 code bytes
- * interrupts wait for at most 712 modelled cycles
- * 18915 instructions run: 14576 logic, 2193 spill, 1723 clear, 315 control, 108 memory
+ * 19494 modelled cycles, 256 stack bytes, 3800 code bytes
+ * interrupts wait for at most 669 modelled cycles
+ * 18903 instructions run: 14576 logic, 2103 spill, 1866 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -1306,7 +1172,7 @@ duo_sm4_encrypt_block:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
@@ -1389,20 +1255,17 @@ duo_sm4_encrypt_block:
     lw a7, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t3                      /* boundary.duo:5 */
-    xor t1, t1, a5
+    xor a3, t1, a5
     xor t2, t2, a6
-    xor a1, a1, a7
-    addi a3, a3, 16                     /* control */
-    sw a0, 184(sp)                      /* spill */
+    xor t1, a1, a7
+    sw a0, 180(sp)                      /* spill */
     mv a4, a5                           /* spill */
-    mv a0, a1                           /* spill */
+    mv a5, t0                           /* spill */
     mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, t1                           /* spill */
+    mv a6, t3                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a7                           /* spill */
-    mv a7, t3                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1440,7 +1303,7 @@ duo_reveal.3:
     rori s0, s0, 24
     rori t0, t0, 24
     rori t1, t1, 24
-    lw a3, 184(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
     rori t2, t2, 24
     xor s0, a2, s0
     xor t0, s1, t0
@@ -1480,7 +1343,9 @@ duo_reveal.3:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
@@ -1497,8 +1362,7 @@ duo_reveal.3:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
@@ -1523,6 +1387,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
     .balign 4
@@ -1532,345 +1397,176 @@ duo_rounds.4:
     sw a3, 120(sp)                      /* spill */
     sw a1, 116(sp)                      /* spill */
     sw a4, 124(sp)                      /* spill */
-    sw a6, 128(sp)                      /* spill */
+    sw a5, 128(sp)                      /* spill */
     sw t0, 136(sp)                      /* spill */
-    sw a7, 132(sp)                      /* spill */
+    sw a6, 132(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.4_1:
     lw t2, 224(t1)                      /* memory single.duo:17 */
     lw a1, 232(t1)                      /* memory */
     lw a3, 240(t1)                      /* memory */
     lw a4, 112(sp)                      /* spill */
-    lw a6, 248(t1)                      /* memory */
+    lw a5, 248(t1)                      /* memory */
     nop                                 /* clear */
-    lw a7, 228(t1)                      /* memory */
-    lw t3, 116(sp)                      /* spill */
-    lw t4, 236(t1)                      /* memory */
-    lw t5, 244(t1)                      /* memory */
-    lw t6, 252(t1)                      /* memory */
-    xor s0, a4, a0                      /* single.duo:21 */
-    lw s1, 120(sp)                      /* spill */
-    xor a6, s0, a6
-    xor s2, t3, a2
-    xor t6, s2, t6
-    xor s0, a3, s0
-    xor a3, a6, s1                      /* single.duo:22 */
-    xor a6, s2, t5                      /* single.duo:21 */
-    lw s2, 0(sp)                        /* clear single.duo:22 */
-    lw s2, 124(sp)                      /* spill */
-    xor t5, t6, s2
+    lw a6, 228(t1)                      /* memory */
+    lw a7, 116(sp)                      /* spill */
+    lw t3, 236(t1)                      /* memory */
+    lw t4, 244(t1)                      /* memory */
+    lw t5, 252(t1)                      /* memory */
+    xor t6, a4, a0                      /* single.duo:21 */
+    lw s0, 120(sp)                      /* spill */
+    xor a5, t6, a5
+    xor s1, a7, a2
+    xor t5, s1, t5
+    xor a3, a3, t6
+    xor a5, a5, s0                      /* single.duo:22 */
+    xor s1, s1, t4                      /* single.duo:21 */
+    lw t4, 0(sp)                        /* clear single.duo:22 */
+    lw t4, 124(sp)                      /* spill */
+    xor t5, t5, t4
     sw t0, 140(sp)                      /* spill */
-    sw a5, 144(sp)                      /* spill */
-    sw t1, 148(sp)                      /* spill */
-    sw a2, 152(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    sw a2, 148(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 156(sp)                      /* spill */
-    sw a7, 160(sp)                      /* spill */
+    sw a0, 152(sp)                      /* spill */
+    sw a6, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 164(sp)                      /* spill */
-    sw t4, 168(sp)                      /* spill */
+    sw t2, 160(sp)                      /* spill */
+    sw t3, 164(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 172(sp)                      /* spill */
-    sw a6, 176(sp)                      /* spill */
+    sw a1, 168(sp)                      /* spill */
+    sw s1, 172(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s0, 180(sp)                      /* spill */
+    sw a3, 176(sp)                      /* spill */
     mv t2, t5                           /* spill */
-    mv a0, a5                           /* spill */
-    mv t1, a3                           /* spill */
+    nop                                 /* clear */
+    mv t1, a5                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
     lw s0, 128(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 180(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 176(sp)                      /* spill */
     lw a1, 132(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 176(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 144(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    xor t1, a1, t1                      /* single.duo:22 */
-    xor t2, t2, t0                      /* single.duo:23 */
-    addi s1, a0, 4                      /* control */
-    xor s0, s0, t1
+    lw s0, 172(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    xor t1, t1, t0                      /* single.duo:23 */
+    xor t2, a1, t2                      /* single.duo:22 */
+    xor s0, s0, t2                      /* single.duo:23 */
     sw t0, 128(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 132(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv t1, t2                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw s0, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
+    sw t2, 132(sp)                      /* spill */
     mv t2, s0                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
     lw s0, 120(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 128(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 128(sp)                      /* spill */
     lw a1, 124(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:23 */
     lw s0, 132(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 172(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    lw s1, 164(sp)                      /* spill */
-    lw a2, 168(sp)                      /* spill */
-    xor t1, a1, t1                      /* single.duo:23 */
-    lw a1, 160(sp)                      /* spill */
-    xor a3, t2, t0                      /* single.duo:21 */
-    lw a4, 156(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    lw a0, 168(sp)                      /* spill */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    lw s1, 160(sp)                      /* spill */
+    lw a2, 164(sp)                      /* spill */
+    xor t2, a1, t2                      /* single.duo:23 */
+    lw a1, 156(sp)                      /* spill */
+    xor a3, t1, t0                      /* single.duo:21 */
+    lw a4, 152(sp)                      /* spill */
     xor a0, a3, a0
-    xor a5, s0, t1
-    lw a6, 144(sp)                      /* spill */
-    lw a7, 152(sp)                      /* spill */
+    xor a5, s0, t2
     xor a2, a5, a2
     xor s1, s1, a3
     xor a0, a0, a4                      /* single.duo:22 */
     xor a1, a5, a1                      /* single.duo:21 */
-    xor a2, a2, a7                      /* single.duo:22 */
-    addi a3, a6, 8                      /* control */
+    lw a3, 0(sp)                        /* clear single.duo:22 */
+    lw a3, 148(sp)                      /* spill */
+    xor a2, a2, a3
     sw t0, 120(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 124(sp)                      /* spill */
-    sw a1, 160(sp)                      /* spill */
+    sw t2, 124(sp)                      /* spill */
+    sw a1, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 164(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    mv a0, a3                           /* spill */
+    sw s1, 160(sp)                      /* spill */
     mv t2, a2                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
+    mv t1, a0                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
     lw s0, 112(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 164(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 160(sp)                      /* spill */
     lw a1, 116(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 160(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 144(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    xor t1, a1, t1                      /* single.duo:22 */
-    xor t2, t2, t0                      /* single.duo:23 */
-    addi s1, a0, 12                     /* control */
-    xor s0, s0, t1
+    lw s0, 156(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    xor t1, t1, t0                      /* single.duo:23 */
+    xor t2, a1, t2                      /* single.duo:22 */
+    xor s0, s0, t2                      /* single.duo:23 */
     sw t0, 112(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 116(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, zero                         /* clear */
+    sw t2, 116(sp)                      /* spill */
     mv t2, s0                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori t2, t0, 8                      /* single.duo:10 */
-    xor t2, t0, t2
-    mv s0, zero                         /* clear single.duo:11 */
-    rori s0, t2, 16
-    rori s1, t1, 8                      /* single.duo:10 */
-    xor s1, t1, s1
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori s0, t1, 16                     /* single.duo:11 */
+    rori s1, t2, 8                      /* single.duo:10 */
+    xor s1, t2, s1
     rori a0, s1, 16                     /* single.duo:11 */
     xor t0, t0, s0
-    lw s0, 156(sp)                      /* spill */
+    lw s0, 152(sp)                      /* spill */
     rori t0, t0, 30
-    xor t0, t2, t0
-    lw t2, 148(sp)                      /* spill */
-    lw a1, 152(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 144(sp)                      /* spill */
+    lw a1, 148(sp)                      /* spill */
     xor t0, s0, t0                      /* single.duo:23 */
-    lw s0, 144(sp)                      /* spill */
-    xor t1, t1, a0                      /* single.duo:11 */
-    lw a0, 140(sp)                      /* spill */
-    rori t1, t1, 30
-    xor t1, s1, t1
-    xor a2, a1, t1                      /* single.duo:23 */
-    addi t1, t2, -32                    /* control single.duo:15 */
-    addi a5, s0, 16                     /* control */
-    addi t2, a0, -1                     /* control */
-    sw t0, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a2, 12(sp)                       /* spill */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 12(sp)                       /* spill */
-    nop                                 /* clear */
+    lw s0, 140(sp)                      /* spill */
+    xor t2, t2, a0                      /* single.duo:11 */
+    rori t2, t2, 30
+    xor t2, s1, t2
+    xor a2, a1, t2                      /* single.duo:23 */
+    addi t1, t1, -32                    /* control single.duo:15 */
+    addi t2, s0, -1                     /* control */
     mv a0, t0                           /* spill */
     mv t0, t2                           /* spill */
     bnez t0, .Lduo_rounds.4_1           /* control */
@@ -1883,12 +1579,13 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.4, . - duo_rounds.4
+    duo_record duo_rounds.4, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19634 modelled cycles, 256 stack bytes, 4312 code bytes
- * interrupts wait for at most 711 modelled cycles
- * 18907 instructions run: 14576 logic, 2193 spill, 1715 clear, 315 control, 108 memory
+ * 19486 modelled cycles, 256 stack bytes, 3796 code bytes
+ * interrupts wait for at most 668 modelled cycles
+ * 18895 instructions run: 14576 logic, 2103 spill, 1858 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -1911,7 +1608,7 @@ duo_sm4_decrypt_block:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
@@ -1994,20 +1691,17 @@ duo_sm4_decrypt_block:
     lw a7, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t3                      /* boundary.duo:5 */
-    xor t1, t1, a5
+    xor a3, t1, a5
     xor t2, t2, a6
-    xor a1, a1, a7
-    addi a3, a3, 16                     /* control */
-    sw a0, 184(sp)                      /* spill */
+    xor t1, a1, a7
+    sw a0, 180(sp)                      /* spill */
     mv a4, a5                           /* spill */
-    mv a0, a1                           /* spill */
+    mv a5, t0                           /* spill */
     mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, t1                           /* spill */
+    mv a6, t3                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a7                           /* spill */
-    mv a7, t3                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2045,7 +1739,7 @@ duo_reveal.7:
     rori s0, s0, 24
     rori t0, t0, 24
     rori t1, t1, 24
-    lw a3, 184(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
     rori t2, t2, 24
     xor s0, a2, s0
     xor t0, s1, t0
@@ -2085,7 +1779,9 @@ duo_reveal.7:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2102,8 +1798,7 @@ duo_reveal.7:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
@@ -2128,12 +1823,13 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19677 modelled cycles, 256 stack bytes, 4460 code bytes
- * interrupts wait for at most 728 modelled cycles
- * 18951 instructions run: 14608 logic, 2193 spill, 1724 clear, 314 control, 112 memory
+ * 19532 modelled cycles, 256 stack bytes, 3956 code bytes
+ * interrupts wait for at most 688 modelled cycles
+ * 18942 instructions run: 14608 logic, 2105 spill, 1867 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -2156,7 +1852,7 @@ duo_sm4_encrypt_shares:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2207,68 +1903,68 @@ duo_sm4_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory words.duo:4 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 16(a0)                       /* memory */
-    lw a3, 24(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    rori a5, a5, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t1, a4
-    and t6, t2, a4
-    and s0, a6, a4
-    and s1, t4, a4
-    and s2, a7, a4
-    and s3, a3, a4
-    rori s1, s1, 8
-    and a4, t3, a4
+    lw a2, 0(a0)                        /* memory words.duo:4 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    rori a4, a4, 8
+    lw t3, 4(a0)                        /* memory */
+    and t4, t0, a3
+    and t5, t1, a3
+    and t6, a5, a3
+    and s0, t3, a3
+    and s1, a6, a3
+    and s2, t2, a3
+    rori s0, s0, 8
+    and a3, a7, a3
+    rori t4, t4, 8
     rori t5, t5, 8
     rori t6, t6, 8
-    rori s0, s0, 8
-    rori s3, s3, 8
     rori s2, s2, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and t0, t0, s4
-    rori a4, a4, 8
-    and t4, t4, s4
-    and t1, t1, s4
-    and t2, t2, s4
-    and a6, a6, s4
-    and a7, a7, s4
-    and a3, a3, s4
+    rori s1, s1, 8
+    lui s3, 0xff010                     /* control */
+    addi s3, s3, -256                   /* control */
+    and a2, a2, s3
+    rori a3, a3, 8
+    and t3, t3, s3
+    and t0, t0, s3
+    and t1, t1, s3
+    and a5, a5, s3
+    and a6, a6, s3
+    and t2, t2, s3
+    rori a2, a2, 24
+    and a7, a7, s3
+    rori s3, t3, 24
     rori t0, t0, 24
-    and s4, t3, s4
-    rori t3, t4, 24
     rori t1, t1, 24
-    rori t2, t2, 24
+    rori a5, a5, 24
     rori a6, a6, 24
-    rori a7, a7, 24
-    rori a3, a3, 24
-    xor t0, a5, t0
-    rori a5, s4, 24
-    xor s1, s1, t3
+    rori t2, t2, 24
+    xor a2, a4, a2
+    rori a4, a7, 24
+    xor s0, s0, s3
+    xor t0, t4, t0
     xor t1, t5, t1
-    xor t2, t6, t2
-    xor s0, s0, a6
-    xor a3, s3, a3
-    xor a6, s2, a7
-    xor a4, a4, a5
-    sw a0, 184(sp)                      /* spill */
-    mv a7, s1                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    xor a5, t6, a5
+    xor t2, s2, t2
+    xor s1, s1, a6
+    xor a3, a3, a4
+    sw a0, 180(sp)                      /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a5                           /* spill */
     mv a5, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, s0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, s1                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2317,7 +2013,7 @@ duo_sm4_encrypt_shares:
     xor t1, a7, t1
     xor a0, s2, a3
     xor a1, s3, a1
-    lw a3, 184(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
     lw a4, 132(sp)                      /* spill */
     sw s0, 0(a3)                        /* memory duo_sm4.duo:23 */
     sw t0, 8(a3)                        /* memory */
@@ -2362,7 +2058,9 @@ duo_sm4_encrypt_shares:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2379,8 +2077,7 @@ duo_sm4_encrypt_shares:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
@@ -2405,12 +2102,13 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19669 modelled cycles, 256 stack bytes, 4456 code bytes
- * interrupts wait for at most 727 modelled cycles
- * 18943 instructions run: 14608 logic, 2193 spill, 1716 clear, 314 control, 112 memory
+ * 19524 modelled cycles, 256 stack bytes, 3952 code bytes
+ * interrupts wait for at most 687 modelled cycles
+ * 18934 instructions run: 14608 logic, 2105 spill, 1859 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -2433,7 +2131,7 @@ duo_sm4_decrypt_shares:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2484,68 +2182,68 @@ duo_sm4_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory words.duo:4 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 16(a0)                       /* memory */
-    lw a3, 24(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    rori a5, a5, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t1, a4
-    and t6, t2, a4
-    and s0, a6, a4
-    and s1, t4, a4
-    and s2, a7, a4
-    and s3, a3, a4
-    rori s1, s1, 8
-    and a4, t3, a4
+    lw a2, 0(a0)                        /* memory words.duo:4 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    rori a4, a4, 8
+    lw t3, 4(a0)                        /* memory */
+    and t4, t0, a3
+    and t5, t1, a3
+    and t6, a5, a3
+    and s0, t3, a3
+    and s1, a6, a3
+    and s2, t2, a3
+    rori s0, s0, 8
+    and a3, a7, a3
+    rori t4, t4, 8
     rori t5, t5, 8
     rori t6, t6, 8
-    rori s0, s0, 8
-    rori s3, s3, 8
     rori s2, s2, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and t0, t0, s4
-    rori a4, a4, 8
-    and t4, t4, s4
-    and t1, t1, s4
-    and t2, t2, s4
-    and a6, a6, s4
-    and a7, a7, s4
-    and a3, a3, s4
+    rori s1, s1, 8
+    lui s3, 0xff010                     /* control */
+    addi s3, s3, -256                   /* control */
+    and a2, a2, s3
+    rori a3, a3, 8
+    and t3, t3, s3
+    and t0, t0, s3
+    and t1, t1, s3
+    and a5, a5, s3
+    and a6, a6, s3
+    and t2, t2, s3
+    rori a2, a2, 24
+    and a7, a7, s3
+    rori s3, t3, 24
     rori t0, t0, 24
-    and s4, t3, s4
-    rori t3, t4, 24
     rori t1, t1, 24
-    rori t2, t2, 24
+    rori a5, a5, 24
     rori a6, a6, 24
-    rori a7, a7, 24
-    rori a3, a3, 24
-    xor t0, a5, t0
-    rori a5, s4, 24
-    xor s1, s1, t3
+    rori t2, t2, 24
+    xor a2, a4, a2
+    rori a4, a7, 24
+    xor s0, s0, s3
+    xor t0, t4, t0
     xor t1, t5, t1
-    xor t2, t6, t2
-    xor s0, s0, a6
-    xor a3, s3, a3
-    xor a6, s2, a7
-    xor a4, a4, a5
-    sw a0, 184(sp)                      /* spill */
-    mv a7, s1                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    xor a5, t6, a5
+    xor t2, s2, t2
+    xor s1, s1, a6
+    xor a3, a3, a4
+    sw a0, 180(sp)                      /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a5                           /* spill */
     mv a5, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, s0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, s1                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2594,7 +2292,7 @@ duo_sm4_decrypt_shares:
     xor t1, a7, t1
     xor a0, s2, a3
     xor a1, s3, a1
-    lw a3, 184(sp)                      /* spill */
+    lw a3, 180(sp)                      /* spill */
     lw a4, 132(sp)                      /* spill */
     sw s0, 0(a3)                        /* memory duo_sm4.duo:27 */
     sw t0, 8(a3)                        /* memory */
@@ -2639,7 +2337,9 @@ duo_sm4_decrypt_shares:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2656,8 +2356,7 @@ duo_sm4_decrypt_shares:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
@@ -2682,6 +2381,7 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -2770,6 +2470,7 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
@@ -3532,6 +3233,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4015,6 +3717,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4498,6 +4201,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
@@ -4658,10 +4362,11 @@ duo_transpose.12:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.12, . - duo_transpose.12
+    duo_record duo_transpose.12, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29836 modelled cycles, 448 stack bytes, 5924 code bytes
+ * 29830 modelled cycles, 448 stack bytes, 5924 code bytes
  * interrupts wait for at most 839 modelled cycles
  * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -5250,10 +4955,11 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+    duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words"
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29836 modelled cycles, 448 stack bytes, 5924 code bytes
+ * 29830 modelled cycles, 448 stack bytes, 5924 code bytes
  * interrupts wait for at most 839 modelled cycles
  * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -5842,6 +5548,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
+    duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -5852,6 +5559,7 @@ duo_table.0:
     .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
     .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -5859,5 +5567,7 @@ duo_table.0:
 duo_table.1:
     .word 0x75757575, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x75757575
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
+    .purgem duo_record
     .option pop

@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A3237323F52F10E5_H
-#define DUO_GENERATED_A3237323F52F10E5_H
+#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
+#define DUO_GENERATED_C2DA19345D6AB5F5_H
 
 #include <stdint.h>
 
@@ -17,65 +17,65 @@
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21030 modelled cycles, 240 stack bytes, 3304 code bytes
- * interrupts wait for at most 706 modelled cycles
- * 19887 instructions run: 14572 logic, 2727 spill, 1614 clear, 774 control, 200 memory
+ * 21286 modelled cycles, 240 stack bytes, 3348 code bytes
+ * interrupts wait for at most 666 modelled cycles
+ * 20239 instructions run: 14572 logic, 2695 spill, 2030 clear, 774 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 64
+#define DUO_SM4_EXPAND_RANDOM_WORDS 32
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19642 modelled cycles, 256 stack bytes, 4316 code bytes
- * interrupts wait for at most 712 modelled cycles
- * 18915 instructions run: 14576 logic, 2193 spill, 1723 clear, 315 control, 108 memory
+ * 19494 modelled cycles, 256 stack bytes, 3800 code bytes
+ * interrupts wait for at most 669 modelled cycles
+ * 18903 instructions run: 14576 logic, 2103 spill, 1866 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 36
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19634 modelled cycles, 256 stack bytes, 4312 code bytes
- * interrupts wait for at most 711 modelled cycles
- * 18907 instructions run: 14576 logic, 2193 spill, 1715 clear, 315 control, 108 memory
+ * 19486 modelled cycles, 256 stack bytes, 3796 code bytes
+ * interrupts wait for at most 668 modelled cycles
+ * 18895 instructions run: 14576 logic, 2103 spill, 1858 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 36
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19677 modelled cycles, 256 stack bytes, 4460 code bytes
- * interrupts wait for at most 728 modelled cycles
- * 18951 instructions run: 14608 logic, 2193 spill, 1724 clear, 314 control, 112 memory
+ * 19532 modelled cycles, 256 stack bytes, 3956 code bytes
+ * interrupts wait for at most 688 modelled cycles
+ * 18942 instructions run: 14608 logic, 2105 spill, 1867 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19669 modelled cycles, 256 stack bytes, 4456 code bytes
- * interrupts wait for at most 727 modelled cycles
- * 18943 instructions run: 14608 logic, 2193 spill, 1716 clear, 314 control, 112 memory
+ * 19524 modelled cycles, 256 stack bytes, 3952 code bytes
+ * interrupts wait for at most 687 modelled cycles
+ * 18934 instructions run: 14608 logic, 2105 spill, 1859 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
@@ -107,7 +107,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29836 modelled cycles, 448 stack bytes, 5924 code bytes
+ * 29830 modelled cycles, 448 stack bytes, 5924 code bytes
  * interrupts wait for at most 839 modelled cycles
  * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -119,7 +119,7 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29836 modelled cycles, 448 stack bytes, 5924 code bytes
+ * 29830 modelled cycles, 448 stack bytes, 5924 code bytes
  * interrupts wait for at most 839 modelled cycles
  * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)

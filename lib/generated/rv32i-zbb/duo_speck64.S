@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -269,6 +290,7 @@ duo_remask.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_remask.0, . - duo_remask.0
+    duo_record duo_remask.0, "routine"
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -334,6 +356,7 @@ duo_speck64_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_remask, . - duo_speck64_remask
+    duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words"
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -622,6 +645,7 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
+    duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 4
     .balign 4
@@ -887,6 +911,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1041,6 +1066,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
+    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.0, duo_reveal.1
 
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
     .balign 4
@@ -1304,6 +1330,7 @@ duo_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.5, . - duo_rounds.5
+    duo_record duo_rounds.5, "routine"
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1435,6 +1462,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
+    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.2, duo_reveal.3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1562,6 +1590,7 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
+    duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -1734,17 +1763,18 @@ duo_transpose_in_place.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
+    duo_record duo_transpose_in_place.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
     addi a1, zero, 2                    /* control */
-.Lduo_enter.9_3:
+.Lduo_enter.9_1:
     addi a2, zero, 8                    /* control */
     mv a3, t1                           /* spill */
     addi a4, sp, 64                     /* control */
-.Lduo_enter.9_4:
+.Lduo_enter.9_2:
     lw a5, 0(t1)                        /* memory batch.duo:33 */
     lw a6, 8(t1)                        /* memory */
     lw a7, 16(t1)                       /* memory */
@@ -1756,7 +1786,7 @@ duo_enter.9:
     addi t1, t1, 32                     /* control */
     addi a4, a4, 16                     /* control */
     addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_enter.9_4            /* control */
+    bnez a2, .Lduo_enter.9_2            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1779,7 +1809,7 @@ duo_enter.9:
     lw a3, 48(sp)                       /* spill */
     lw a4, 44(sp)                       /* spill */
     addi a5, sp, 64                     /* control */
-.Lduo_enter.9_5:
+.Lduo_enter.9_3:
     lw s0, 0(a5)                        /* memory batch.duo:35 */
     lw s1, 0(t1)                        /* memory */
     lw a6, 4(a5)                        /* memory */
@@ -1804,7 +1834,7 @@ duo_enter.9:
     addi t2, t2, 32                     /* control */
     addi t1, t1, 16                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_enter.9_5            /* control */
+    bnez t0, .Lduo_enter.9_3            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1828,7 +1858,7 @@ duo_enter.9:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t0, a4                           /* spill */
-    bnez a1, .Lduo_enter.9_3            /* control */
+    bnez a1, .Lduo_enter.9_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1837,6 +1867,7 @@ duo_enter.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_enter.9, . - duo_enter.9
+    duo_record duo_enter.9, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
@@ -2848,17 +2879,18 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
     addi a0, zero, 2                    /* control */
-.Lduo_leave.11_3:
+.Lduo_leave.11_1:
     addi a1, zero, 8                    /* control */
     mv a2, t1                           /* spill */
     addi a3, sp, 60                     /* control */
-.Lduo_leave.11_4:
+.Lduo_leave.11_2:
     lw a4, 0(t1)                        /* memory batch.duo:47 */
     lw a5, 8(t1)                        /* memory */
     lw a6, 16(t1)                       /* memory */
@@ -2883,7 +2915,7 @@ duo_reveal.7:
     addi t1, t1, 32                     /* control */
     addi a3, a3, 16                     /* control */
     addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_leave.11_4           /* control */
+    bnez a1, .Lduo_leave.11_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2903,7 +2935,7 @@ duo_reveal.7:
     lw a1, 48(sp)                       /* spill */
     lw a2, 44(sp)                       /* spill */
     addi a3, sp, 60                     /* control */
-.Lduo_leave.11_5:
+.Lduo_leave.11_3:
     lw a4, 0(a3)                        /* memory batch.duo:50 */
     lw a5, 4(a3)                        /* memory */
     lw a6, 8(a3)                        /* memory */
@@ -2915,7 +2947,7 @@ duo_reveal.7:
     addi a3, a3, 16                     /* control batch.duo:49 */
     addi t1, t1, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_leave.11_5           /* control */
+    bnez t0, .Lduo_leave.11_3           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2943,7 +2975,7 @@ duo_reveal.7:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t0, a2                           /* spill */
-    bnez a0, .Lduo_leave.11_3           /* control */
+    bnez a0, .Lduo_leave.11_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2952,10 +2984,11 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33674 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * 33410 modelled cycles, 1264 stack bytes, 6052 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 32100 instructions run: 18376 logic, 9844 memory, 2177 clear, 1248 control, 455 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -3129,6 +3162,7 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
@@ -3425,6 +3459,7 @@ duo_transpose_in_place.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
+    duo_record duo_transpose_in_place.13, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
     .balign 4
@@ -3432,12 +3467,12 @@ duo_transpose_in_place.13:
 duo_enter.14:
     sw t0, 44(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
-.Lduo_enter.14_2:
+.Lduo_enter.14_1:
     addi a0, zero, 16                   /* control */
     mv a1, t2                           /* spill */
     mv a2, t1                           /* spill */
     lw a3, 44(sp)                       /* spill */
-.Lduo_enter.14_3:
+.Lduo_enter.14_2:
     lw a4, 0(t1)                        /* memory batch.duo:29 */
     lw a5, 16(t1)                       /* memory */
     addi a0, a0, -1                     /* control */
@@ -3449,7 +3484,7 @@ duo_enter.14:
     sw a7, 12(t2)                       /* memory */
     addi t1, t1, 32                     /* control */
     addi t2, t2, 16                     /* control */
-    bnez a0, .Lduo_enter.14_3           /* control */
+    bnez a0, .Lduo_enter.14_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3487,7 +3522,7 @@ duo_enter.14:
     mv s0, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, s0                           /* spill */
-    bnez t0, .Lduo_enter.14_2           /* control */
+    bnez t0, .Lduo_enter.14_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3497,13 +3532,14 @@ duo_enter.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_enter.14, . - duo_enter.14
+    duo_record duo_enter.14, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .type duo_leave.15, %function
 duo_leave.15:
     addi a0, zero, 2                    /* control */
-.Lduo_leave.15_2:
+.Lduo_leave.15_1:
     sw t0, 44(sp)                       /* spill */
     sw a0, 48(sp)                       /* spill */
     sw t2, 52(sp)                       /* spill */
@@ -3519,7 +3555,7 @@ duo_leave.15:
     mv s1, t2                           /* spill */
     lw a0, 48(sp)                       /* spill */
     lw a1, 44(sp)                       /* spill */
-.Lduo_leave.15_3:
+.Lduo_leave.15_2:
     lw a2, 0(t1)                        /* memory batch.duo:44 */
     lw a3, 8(t1)                        /* memory */
     addi t0, t0, -1                     /* control */
@@ -3531,7 +3567,7 @@ duo_leave.15:
     sw a5, 20(t2)                       /* memory */
     addi t1, t1, 16                     /* control */
     addi t2, t2, 32                     /* control */
-    bnez t0, .Lduo_leave.15_3           /* control */
+    bnez t0, .Lduo_leave.15_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3560,7 +3596,7 @@ duo_leave.15:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t0, a1                           /* spill */
-    bnez a0, .Lduo_leave.15_2           /* control */
+    bnez a0, .Lduo_leave.15_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3569,10 +3605,11 @@ duo_leave.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_leave.15, . - duo_leave.15
+    duo_record duo_leave.15, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35979 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * 35766 modelled cycles, 1136 stack bytes, 6304 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 34431 instructions run: 20168 logic, 10420 memory, 2159 clear, 1228 control, 456 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -3742,6 +3779,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
     .balign 4
@@ -4011,6 +4049,7 @@ duo_rounds.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.17, . - duo_rounds.17
+    duo_record duo_rounds.17, "routine"
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4165,6 +4204,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.8, duo_reveal.9
 
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
     .balign 4
@@ -4434,6 +4474,7 @@ duo_rounds.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.19, . - duo_rounds.19
+    duo_record duo_rounds.19, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4572,6 +4613,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.10, duo_reveal.11
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4709,6 +4751,7 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
+    duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
     .balign 4
@@ -5772,10 +5815,11 @@ duo_inverse_round.22:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.22, . - duo_inverse_round.22
+    duo_record duo_inverse_round.22, "routine"
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35026 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * 34762 modelled cycles, 1264 stack bytes, 6260 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 33452 instructions run: 19234 logic, 9844 memory, 2255 clear, 1248 control, 871 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -5949,10 +5993,11 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37331 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * 37118 modelled cycles, 1136 stack bytes, 6512 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 35783 instructions run: 21026 logic, 10420 memory, 2237 clear, 1228 control, 872 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -6122,6 +6167,7 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
+    duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6431,6 +6477,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
+    duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
     .balign 4
@@ -6793,6 +6840,7 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.26, . - duo_rounds.26
+    duo_record duo_rounds.26, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6962,6 +7010,7 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.12, duo_reveal.13
 
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
     .balign 4
@@ -7348,6 +7397,7 @@ duo_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.28, . - duo_rounds.28
+    duo_record duo_rounds.28, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7483,6 +7533,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7644,10 +7695,11 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
+    duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34722 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * 34458 modelled cycles, 1264 stack bytes, 6052 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 33132 instructions run: 19004 logic, 10166 memory, 2226 clear, 1266 control, 470 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -7821,10 +7873,11 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37027 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * 36814 modelled cycles, 1136 stack bytes, 6304 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 35463 instructions run: 20796 logic, 10742 memory, 2208 clear, 1246 control, 471 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -7994,6 +8047,7 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
+    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
     .balign 4
@@ -8358,6 +8412,7 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8544,6 +8599,7 @@ duo_reveal.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.16, duo_reveal.17
 
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
     .balign 4
@@ -8951,6 +9007,7 @@ duo_rounds.35:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.35, . - duo_rounds.35
+    duo_record duo_rounds.35, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9089,6 +9146,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9226,10 +9284,11 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+    duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36126 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * 35862 modelled cycles, 1264 stack bytes, 6260 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 34536 instructions run: 19895 logic, 10166 memory, 2307 clear, 1266 control, 902 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -9403,10 +9462,11 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38431 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * 38218 modelled cycles, 1136 stack bytes, 6512 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 36867 instructions run: 21687 logic, 10742 memory, 2289 clear, 1246 control, 903 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -9576,5 +9636,7 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
+    duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
 
+    .purgem duo_record
     .option pop

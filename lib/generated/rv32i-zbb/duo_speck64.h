@@ -82,7 +82,7 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33674 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * 33410 modelled cycles, 1264 stack bytes, 6052 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 32100 instructions run: 18376 logic, 9844 memory, 2177 clear, 1248 control, 455 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -95,7 +95,7 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35979 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * 35766 modelled cycles, 1136 stack bytes, 6304 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 34431 instructions run: 20168 logic, 10420 memory, 2159 clear, 1228 control, 456 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -145,7 +145,7 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35026 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * 34762 modelled cycles, 1264 stack bytes, 6260 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 33452 instructions run: 19234 logic, 9844 memory, 2255 clear, 1248 control, 871 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -158,7 +158,7 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37331 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * 37118 modelled cycles, 1136 stack bytes, 6512 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 35783 instructions run: 21026 logic, 10420 memory, 2237 clear, 1228 control, 872 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -220,7 +220,7 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34722 modelled cycles, 1264 stack bytes, 6052 code bytes
+ * 34458 modelled cycles, 1264 stack bytes, 6052 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 33132 instructions run: 19004 logic, 10166 memory, 2226 clear, 1266 control, 470 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -233,7 +233,7 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37027 modelled cycles, 1136 stack bytes, 6304 code bytes
+ * 36814 modelled cycles, 1136 stack bytes, 6304 code bytes
  * interrupts wait for at most 976 modelled cycles
  * 35463 instructions run: 20796 logic, 10742 memory, 2208 clear, 1246 control, 471 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -283,7 +283,7 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36126 modelled cycles, 1264 stack bytes, 6260 code bytes
+ * 35862 modelled cycles, 1264 stack bytes, 6260 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 34536 instructions run: 19895 logic, 10166 memory, 2307 clear, 1266 control, 902 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -296,7 +296,7 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38431 modelled cycles, 1136 stack bytes, 6512 code bytes
+ * 38218 modelled cycles, 1136 stack bytes, 6512 code bytes
  * interrupts wait for at most 951 modelled cycles
  * 36867 instructions run: 21687 logic, 10742 memory, 2289 clear, 1246 control, 903 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)

@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -71,8 +92,8 @@ duo_call.leave:
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 884 modelled cycles, 80 stack bytes, 608 code bytes
- * interrupts wait for at most 849 modelled cycles
+ * 854 modelled cycles, 80 stack bytes, 608 code bytes
+ * interrupts wait for at most 819 modelled cycles
  * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -235,6 +256,7 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
+    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
@@ -704,6 +726,7 @@ duo_sub_bytes.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sub_bytes.1, . - duo_sub_bytes.1
+    duo_record duo_sub_bytes.1, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
@@ -845,6 +868,7 @@ duo_sub_word.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sub_word.2, . - duo_sub_word.2
+    duo_record duo_sub_word.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
@@ -1006,6 +1030,7 @@ duo_transpose.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.3, . - duo_transpose.3
+    duo_record duo_transpose.3, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 5
     .balign 4
@@ -1024,8 +1049,7 @@ duo_store.4:
     lui t3, 0xff000                     /* control */
     addi t4, sp, 72                     /* control */
 .Lduo_store.4_1:
-    mv s0, zero                         /* clear fixsliced.duo:46 */
-    lw s0, 0(t2)                        /* memory */
+    lw s0, 0(t2)                        /* memory fixsliced.duo:46 */
     sub s1, a5, t1                      /* control fixsliced.duo:47 */
     andi s1, s1, 3                      /* control */
     slli s1, s1, 3                      /* control */
@@ -1184,12 +1208,13 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_store.4, . - duo_store.4
+    duo_record duo_store.4, "routine"
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14156 modelled cycles, 672 stack bytes, 4780 code bytes
- * interrupts wait for at most 860 modelled cycles
- * 12995 instructions run: 7380 logic, 1641 clear, 1581 control, 1362 memory, 1031 spill
+ * 14097 modelled cycles, 672 stack bytes, 4776 code bytes
+ * interrupts wait for at most 845 modelled cycles
+ * 12951 instructions run: 7380 logic, 1597 clear, 1581 control, 1362 memory, 1031 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1282,7 +1307,7 @@ duo_aes128_expand:
     addi t1, sp, 248                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes128_expand_3:
+.Lduo_aes128_expand_2:
     lw a1, 0(sp)                        /* clear schedule.duo:37 */
     lw a1, 24(t1)                       /* memory */
     lw a3, 0(sp)                        /* clear */
@@ -1319,7 +1344,7 @@ duo_aes128_expand:
     lw a1, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a3, 232(sp)                      /* spill */
-.Lduo_aes128_expand_4:
+.Lduo_aes128_expand_3:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -1331,7 +1356,7 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 36(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes128_expand_4      /* control */
+    bnez s0, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1367,14 +1392,14 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
-    bnez t0, .Lduo_aes128_expand_3      /* control */
+    bnez t0, .Lduo_aes128_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 11                   /* control */
     mv t1, zero                         /* spill */
     addi t2, sp, 248                    /* control */
-.Lduo_aes128_expand_5:
+.Lduo_aes128_expand_4:
     sw t0, 228(sp)                      /* spill */
     sw a2, 232(sp)                      /* spill */
     sw t2, 236(sp)                      /* spill */
@@ -1397,7 +1422,7 @@ duo_aes128_expand:
     addi a2, a0, 32                     /* control */
     addi t0, t0, -1                     /* control */
     mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes128_expand_5      /* control */
+    bnez t0, .Lduo_aes128_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1475,6 +1500,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
@@ -1563,6 +1589,7 @@ duo_transpose.6:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.6, . - duo_transpose.6
+    duo_record duo_transpose.6, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
     .balign 4
@@ -1691,6 +1718,7 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
@@ -2184,6 +2212,7 @@ duo_round.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
     .balign 4
@@ -2542,6 +2571,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
@@ -3004,6 +3034,7 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
@@ -3228,6 +3259,7 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
@@ -3343,6 +3375,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.12, . - duo_finish.12
+    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3561,6 +3594,7 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
@@ -3667,6 +3701,7 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.14, . - duo_start.14
+    duo_record duo_start.14, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
@@ -3796,6 +3831,7 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.15, . - duo_finish.15
+    duo_record duo_finish.15, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4014,6 +4050,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
@@ -4136,6 +4173,7 @@ duo_start.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.17, . - duo_start.17
+    duo_record duo_start.17, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
@@ -4598,6 +4636,7 @@ duo_inverse_sub_bytes.18:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
+    duo_record duo_inverse_sub_bytes.18, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
@@ -5330,6 +5369,7 @@ duo_inverse_round.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.19, . - duo_inverse_round.19
+    duo_record duo_inverse_round.19, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
@@ -5802,6 +5842,7 @@ duo_inverse_round.20:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
@@ -5899,6 +5940,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.21, . - duo_finish.21
+    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6116,6 +6158,7 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
@@ -6266,6 +6309,7 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_start.23, . - duo_start.23
+    duo_record duo_start.23, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
@@ -6358,6 +6402,7 @@ duo_finish.24:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.24, . - duo_finish.24
+    duo_record duo_finish.24, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6574,12 +6619,13 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14080 modelled cycles, 752 stack bytes, 4760 code bytes
- * interrupts wait for at most 930 modelled cycles
- * 12812 instructions run: 6860 logic, 1798 control, 1719 clear, 1484 memory, 951 spill
+ * 14007 modelled cycles, 752 stack bytes, 4756 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 12760 instructions run: 6860 logic, 1798 control, 1667 clear, 1484 memory, 951 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
@@ -6671,7 +6717,7 @@ duo_aes192_expand:
     addi t1, sp, 248                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes192_expand_3:
+.Lduo_aes192_expand_2:
     lw a1, 0(sp)                        /* clear schedule.duo:37 */
     lw a1, 40(t1)                       /* memory */
     lw a3, 0(sp)                        /* clear */
@@ -6708,7 +6754,7 @@ duo_aes192_expand:
     lw a1, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a3, 232(sp)                      /* spill */
-.Lduo_aes192_expand_4:
+.Lduo_aes192_expand_3:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -6720,7 +6766,7 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 52(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes192_expand_4      /* control */
+    bnez s0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6756,14 +6802,14 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
-    bnez t0, .Lduo_aes192_expand_3      /* control */
+    bnez t0, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 13                   /* control */
     mv t1, zero                         /* spill */
     addi t2, sp, 248                    /* control */
-.Lduo_aes192_expand_5:
+.Lduo_aes192_expand_4:
     sw t0, 228(sp)                      /* spill */
     sw a2, 232(sp)                      /* spill */
     sw t2, 236(sp)                      /* spill */
@@ -6786,7 +6832,7 @@ duo_aes192_expand:
     addi a2, a0, 32                     /* control */
     addi t0, t0, -1                     /* control */
     mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes192_expand_5      /* control */
+    bnez t0, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6860,6 +6906,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
     .balign 4
@@ -6957,6 +7004,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.27, . - duo_finish.27
+    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7189,6 +7237,7 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
@@ -7283,6 +7332,7 @@ duo_finish.29:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7515,6 +7565,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7732,6 +7783,7 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7956,12 +8008,13 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19289 modelled cycles, 832 stack bytes, 5056 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 17763 instructions run: 10202 logic, 2212 clear, 2102 control, 1879 memory, 1368 spill
+ * 19202 modelled cycles, 832 stack bytes, 5052 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 17703 instructions run: 10202 logic, 2152 clear, 2102 control, 1879 memory, 1368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
@@ -8058,7 +8111,7 @@ duo_aes256_expand:
     addi t1, sp, 248                    /* control */
     lui t2, %hi(duo_table.0)            /* control */
     addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes256_expand_4:
+.Lduo_aes256_expand_2:
     lw a1, 0(sp)                        /* clear schedule.duo:37 */
     lw a1, 56(t1)                       /* memory */
     lw a3, 0(sp)                        /* clear */
@@ -8095,7 +8148,7 @@ duo_aes256_expand:
     lw a1, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a3, 232(sp)                      /* spill */
-.Lduo_aes256_expand_5:
+.Lduo_aes256_expand_3:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -8107,7 +8160,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 68(s1)                       /* memory */
     addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes256_expand_5      /* control */
+    bnez s0, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8162,7 +8215,7 @@ duo_aes256_expand:
     lw a1, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a3, 232(sp)                      /* spill */
-.Lduo_aes256_expand_6:
+.Lduo_aes256_expand_4:
     lw a4, 32(s0)                       /* memory schedule.duo:25 */
     lw a5, 0(sp)                        /* clear */
     nop                                 /* clear */
@@ -8174,7 +8227,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
     sw t2, 100(s0)                      /* memory */
     addi s0, s0, 8                      /* control schedule.duo:24 */
-    bnez t1, .Lduo_aes256_expand_6      /* control */
+    bnez t1, .Lduo_aes256_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8207,14 +8260,14 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv a2, a3                           /* spill */
-    bnez t0, .Lduo_aes256_expand_4      /* control */
+    bnez t0, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 15                   /* control */
     mv t1, zero                         /* spill */
     addi t2, sp, 248                    /* control */
-.Lduo_aes256_expand_7:
+.Lduo_aes256_expand_5:
     sw t0, 228(sp)                      /* spill */
     sw a2, 232(sp)                      /* spill */
     sw t2, 236(sp)                      /* spill */
@@ -8237,7 +8290,7 @@ duo_aes256_expand:
     addi a2, a0, 32                     /* control */
     addi t0, t0, -1                     /* control */
     mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes256_expand_7      /* control */
+    bnez t0, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8317,6 +8370,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8535,6 +8589,7 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8753,6 +8808,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8970,6 +9026,7 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9186,6 +9243,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -9194,6 +9252,7 @@ duo_table.0:
     .word 0x00000001, 0x00000002, 0x00000004, 0x00000008, 0x00000010, 0x00000020, 0x00000040, 0x00000080
     .word 0x0000001b, 0x00000036
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -9202,6 +9261,7 @@ duo_table.1:
     .word 0x00000000, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .word 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363, 0x63636363
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
     .section .rodata.duo_table.2, "a", %progbits
     .balign 4
@@ -9209,5 +9269,7 @@ duo_table.1:
 duo_table.2:
     .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
     .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
 
+    .purgem duo_record
     .option pop

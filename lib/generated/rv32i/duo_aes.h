@@ -19,8 +19,8 @@ extern "C" {
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 884 modelled cycles, 80 stack bytes, 608 code bytes
- * interrupts wait for at most 849 modelled cycles
+ * 854 modelled cycles, 80 stack bytes, 608 code bytes
+ * interrupts wait for at most 819 modelled cycles
  * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -30,9 +30,9 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14156 modelled cycles, 672 stack bytes, 4780 code bytes
- * interrupts wait for at most 860 modelled cycles
- * 12995 instructions run: 7380 logic, 1641 clear, 1581 control, 1362 memory, 1031 spill
+ * 14097 modelled cycles, 672 stack bytes, 4776 code bytes
+ * interrupts wait for at most 845 modelled cycles
+ * 12951 instructions run: 7380 logic, 1597 clear, 1581 control, 1362 memory, 1031 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -92,9 +92,9 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14080 modelled cycles, 752 stack bytes, 4760 code bytes
- * interrupts wait for at most 930 modelled cycles
- * 12812 instructions run: 6860 logic, 1798 control, 1719 clear, 1484 memory, 951 spill
+ * 14007 modelled cycles, 752 stack bytes, 4756 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 12760 instructions run: 6860 logic, 1798 control, 1667 clear, 1484 memory, 951 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -154,9 +154,9 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19289 modelled cycles, 832 stack bytes, 5056 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 17763 instructions run: 10202 logic, 2212 clear, 2102 control, 1879 memory, 1368 spill
+ * 19202 modelled cycles, 832 stack bytes, 5052 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 17703 instructions run: 10202 logic, 2152 clear, 2102 control, 1879 memory, 1368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

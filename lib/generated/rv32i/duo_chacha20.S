@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -171,6 +192,7 @@ duo_chacha20_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_remask, . - duo_chacha20_remask
+    duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
@@ -249,6 +271,7 @@ duo_transpose.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.1, . - duo_transpose.1
+    duo_record duo_transpose.1, "routine"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
     .balign 4
@@ -478,6 +501,7 @@ duo_step.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.2, . - duo_step.2
+    duo_record duo_step.2, "routine"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
     .balign 4
@@ -568,6 +592,7 @@ duo_mix.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_mix.3, . - duo_mix.3
+    duo_record duo_mix.3, "routine"
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1494,11 +1519,12 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 201 modelled cycles, 32 stack bytes, 284 code bytes
- * interrupts wait for at most 188 modelled cycles
+ * 192 modelled cycles, 32 stack bytes, 284 code bytes
+ * interrupts wait for at most 179 modelled cycles
  * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -1584,6 +1610,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
+    duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
@@ -1594,6 +1621,16 @@ duo_transpose_in_place.6:
     lui a1, 0x55555                     /* control */
     addi a1, a1, 1365                   /* control */
     lui a2, 0x33333                     /* control */
+    mv t3, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi a2, a2, 819                    /* control */
 .Lduo_transpose_in_place.6_1:
     lw a3, 0(t1)                        /* memory <std>/slicing.duo:28 */
@@ -1633,19 +1670,6 @@ duo_transpose_in_place.6:
     bnez t2, .Lduo_transpose_in_place.6_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     addi t1, zero, 8                    /* control */
     mv t2, a0                           /* spill */
@@ -1742,28 +1766,12 @@ duo_transpose_in_place.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
-    .balign 4
-    .type duo_gather.7, %function
-duo_gather.7:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     mv a1, zero                         /* clear */
@@ -1773,6 +1781,17 @@ duo_gather.7:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
+    duo_record duo_transpose_in_place.6, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
+    .balign 4
+    .type duo_gather.7, %function
+duo_gather.7:
     lw a1, 0(t1)                        /* memory bitsliced.duo:34 */
     lw a2, 4(t1)                        /* memory */
     lw a3, 8(t1)                        /* memory */
@@ -1817,6 +1836,7 @@ duo_gather.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_gather.7, . - duo_gather.7
+    duo_record duo_gather.7, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -2067,6 +2087,7 @@ duo_spread.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_spread.8, . - duo_spread.8
+    duo_record duo_spread.8, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
     .balign 4
@@ -2104,6 +2125,7 @@ duo_mask_row.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_mask_row.9, . - duo_mask_row.9
+    duo_record duo_mask_row.9, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
     .balign 4
@@ -2121,9 +2143,7 @@ duo_refresh_row.10:
     lw a7, 20(t1)                       /* memory */
     lw t3, 12(t1)                       /* memory */
     xor a1, a1, a2
-    mv t4, zero                         /* clear */
     lw t4, 16(t1)                       /* memory */
-    mv t5, zero                         /* clear */
     lw t5, 24(t1)                       /* memory */
     lw t6, 12(t2)                       /* memory */
     xor a3, a3, a4
@@ -2154,6 +2174,7 @@ duo_refresh_row.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_refresh_row.10, . - duo_refresh_row.10
+    duo_record duo_refresh_row.10, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
     .balign 4
@@ -2973,6 +2994,7 @@ duo_step.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.11, . - duo_step.11
+    duo_record duo_step.11, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
     .balign 4
@@ -4350,6 +4372,7 @@ duo_step.12:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_step.12, . - duo_step.12
+    duo_record duo_step.12, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
     .balign 4
@@ -4452,11 +4475,36 @@ duo_add.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_add.13, . - duo_add.13
+    duo_record duo_add.13, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
     .balign 4
     .type duo_transpose_in_place.14, %function
 duo_transpose_in_place.14:
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
     addi t2, zero, 8                    /* control */
     mv a0, t1                           /* spill */
     lui a1, 0x55555                     /* control */
@@ -4539,6 +4587,7 @@ duo_transpose_in_place.14:
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     lui s1, 16                          /* control */
+    addi s1, s1, -1                     /* control */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
@@ -4565,7 +4614,6 @@ duo_transpose_in_place.14:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
-    addi s1, s1, -1                     /* control */
 .Lduo_transpose_in_place.14_2:
     lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
     lw a2, 68(a0)                       /* memory */
@@ -4760,12 +4808,13 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
+    duo_record duo_transpose_in_place.14, "routine"
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 114883 modelled cycles, 1968 stack bytes, 15108 code bytes
+ * 114423 modelled cycles, 1968 stack bytes, 15064 code bytes
  * interrupts wait for at most 927 modelled cycles
- * 110646 instructions run: 62056 logic, 30227 memory, 6628 clear, 6417 spill, 5318 control
+ * 110552 instructions run: 62056 logic, 30227 memory, 6536 clear, 6417 spill, 5316 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -4970,12 +5019,12 @@ duo_chacha20_xor_batch:
     addi t1, zero, 1                    /* control */
     sw t1, 224(sp)                      /* spill */
     addi t0, zero, 10                   /* control */
-.Lduo_chacha20_xor_batch_5:
+.Lduo_chacha20_xor_batch_3:
     sw t0, 228(sp)                      /* spill */
     addi t0, zero, 4                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_6:
+.Lduo_chacha20_xor_batch_4:
     lw s0, 216(sp)                      /* spill */
     lw s1, 220(sp)                      /* spill */
     lw a2, 224(sp)                      /* spill */
@@ -5038,14 +5087,14 @@ duo_chacha20_xor_batch:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_4 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_7:
+.Lduo_chacha20_xor_batch_5:
     lw s0, 216(sp)                      /* spill */
     lw s1, 220(sp)                      /* spill */
     lw a2, 224(sp)                      /* spill */
@@ -5103,13 +5152,13 @@ duo_chacha20_xor_batch:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 228(sp)                      /* spill */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5128,7 +5177,7 @@ duo_chacha20_xor_batch:
     lui s0, %hi(duo_table.1)            /* control */
     addi s0, s0, %lo(duo_table.1)       /* control */
     mv s1, zero                         /* spill */
-.Lduo_chacha20_xor_batch_8:
+.Lduo_chacha20_xor_batch_6:
     addi a0, t2, 896                    /* control bitsliced.duo:82 */
     sw t0, 212(sp)                      /* spill */
     sw t1, 216(sp)                      /* spill */
@@ -5205,7 +5254,7 @@ duo_chacha20_xor_batch:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t2, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5260,7 +5309,7 @@ duo_chacha20_xor_batch:
     addi s0, s0, %lo(duo_table.1)       /* control */
     mv s1, zero                         /* spill */
     addi a0, sp, 240                    /* control */
-.Lduo_chacha20_xor_batch_10:
+.Lduo_chacha20_xor_batch_7:
     lw a1, 0(s0)                        /* memory bitsliced.duo:88 */
     andi a2, s1, 1                      /* control */
     slli a3, a2, 8                      /* control bitsliced.duo:89 */
@@ -5275,30 +5324,6 @@ duo_chacha20_xor_batch:
     sw s1, 216(sp)                      /* spill */
     sw a2, 220(sp)                      /* spill */
     sw a1, 224(sp)                      /* spill */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
     mv t1, a0                           /* spill */
     jal t0, duo_transpose_in_place.14   /* control */
     nop                                 /* clear */
@@ -5316,7 +5341,7 @@ duo_chacha20_xor_batch:
     lw a4, 200(sp)                      /* spill */
     addi a5, sp, 240                    /* control */
     mv a6, zero                         /* spill */
-.Lduo_chacha20_xor_batch_11:
+.Lduo_chacha20_xor_batch_8:
     slli a7, t1, 9                      /* control bitsliced.duo:92 */
     lw s2, 0(s0)                        /* memory */
     lw s3, 4(s0)                        /* memory */
@@ -5364,7 +5389,7 @@ duo_reveal.7:
     addi s0, s0, 64                     /* control */
     addi s1, s1, 64                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_11 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5374,7 +5399,7 @@ duo_reveal.7:
     addi t2, a3, 16                     /* control */
     addi t0, a4, -1                     /* control */
     mv a0, a5                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_10 /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5454,6 +5479,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5500,6 +5526,7 @@ duo_reveal.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
+    duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words", duo_reveal.8
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5547,6 +5574,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
+    duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words", duo_reveal.9
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5594,6 +5622,7 @@ duo_reveal.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
+    duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words", duo_reveal.10
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5640,6 +5669,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
+    duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words", duo_reveal.11
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -5647,6 +5677,7 @@ duo_reveal.11:
 duo_table.0:
     .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -5654,5 +5685,7 @@ duo_table.0:
 duo_table.1:
     .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
+    .purgem duo_record
     .option pop

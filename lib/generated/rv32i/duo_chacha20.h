@@ -45,8 +45,8 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 201 modelled cycles, 32 stack bytes, 284 code bytes
- * interrupts wait for at most 188 modelled cycles
+ * 192 modelled cycles, 32 stack bytes, 284 code bytes
+ * interrupts wait for at most 179 modelled cycles
  * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -58,9 +58,9 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 114883 modelled cycles, 1968 stack bytes, 15108 code bytes
+ * 114423 modelled cycles, 1968 stack bytes, 15064 code bytes
  * interrupts wait for at most 927 modelled cycles
- * 110646 instructions run: 62056 logic, 30227 memory, 6628 clear, 6417 spill, 5318 control
+ * 110552 instructions run: 62056 logic, 30227 memory, 6536 clear, 6417 spill, 5316 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);

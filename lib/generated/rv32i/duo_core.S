@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -108,6 +129,7 @@ duo_core_mask_limb:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_mask_limb, . - duo_core_mask_limb
+    duo_record duo_core_mask_limb, "duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word"
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -148,6 +170,7 @@ duo_reveal.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
+    duo_record duo_core_unmask_limb, "duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words", duo_reveal.0
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -204,6 +227,7 @@ duo_core_import_whole:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_whole, . - duo_core_import_whole
+    duo_record duo_core_import_whole, "duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word"
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -281,6 +305,7 @@ duo_core_import_split:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_split, . - duo_core_import_split
+    duo_record duo_core_import_split, "duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word"
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -326,6 +351,7 @@ duo_core_remask_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_1, . - duo_core_remask_1
+    duo_record duo_core_remask_1, "duo_core_remask_1(independent inout words: [u32; 1]), 1 random word"
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -401,6 +427,7 @@ duo_core_remask_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_4, . - duo_core_remask_4
+    duo_record duo_core_remask_4, "duo_core_remask_4(independent inout words: [u32; 4]), 4 random words"
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -560,5 +587,7 @@ duo_core_remask_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_16, . - duo_core_remask_16
+    duo_record duo_core_remask_16, "duo_core_remask_16(independent inout words: [u32; 16]), 16 random words"
 
+    .purgem duo_record
     .option pop

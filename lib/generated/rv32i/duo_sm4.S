@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -78,534 +99,576 @@ duo_sliced.0:
     slli s1, t1, 31
     or s0, s0, s1
     srli s1, t2, 2
-    srli a1, t2, 1
-    slli a2, t2, 31
+    srli a0, t2, 1
+    slli a1, t2, 31
+    or a0, a0, a1
+    srli a1, t1, 2
+    slli a2, t1, 30
     or a1, a1, a2
-    srli a2, t1, 2
-    slli a3, t1, 30
+    srli a2, t1, 3
+    slli a3, t1, 29
     or a2, a2, a3
-    srli a3, t1, 3
-    slli a4, t1, 29
+    slli a3, t2, 30
+    or s1, s1, a3
+    srli a3, t2, 3
+    slli a4, t2, 29
     or a3, a3, a4
-    slli a4, t2, 30
-    or s1, s1, a4
-    srli a4, t2, 3
-    slli a5, t2, 29
+    srli a4, t1, 4
+    slli a5, t1, 28
     or a4, a4, a5
-    srli a5, t1, 4
-    slli a6, t1, 28
-    or a5, a5, a6
-    srli a6, t2, 5
-    srli a7, t2, 4
-    slli s2, t2, 28
+    srli a5, t2, 5
+    srli a6, t2, 4
+    slli a7, t2, 28
+    or a6, a6, a7
+    srli a7, t1, 5
+    slli s2, t1, 27
     or a7, a7, s2
-    srli s2, t1, 5
-    slli s3, t1, 27
-    or s2, s2, s3
-    srli s3, t2, 6
-    slli s4, t2, 27
-    or a6, a6, s4
-    srli s4, t1, 6
-    slli s5, t1, 26
+    srli s2, t2, 6
+    slli s3, t2, 27
+    or a5, a5, s3
+    srli s3, t1, 6
+    slli s4, t1, 26
+    or s3, s3, s4
+    srli s4, t1, 7
+    slli s5, t1, 25
     or s4, s4, s5
-    srli s5, t1, 7
-    slli s6, t1, 25
+    slli s5, t2, 26
+    or s2, s2, s5
+    srli s5, t2, 7
+    slli s6, t2, 25
     or s5, s5, s6
-    slli s6, t2, 26
-    or s3, s3, s6
-    srli s6, t2, 7
-    slli s7, t2, 25
-    or s6, s6, s7
-    lui s7, 0x1010                      /* control circuits.duo:20 */
-    addi s7, s7, 257                    /* control */
-    and t1, t1, s7
-    and s0, s7, s0
-    and t2, t2, s7
-    and a1, a1, s7
-    and a2, s7, a2
-    and a3, s7, a3
-    and s1, s1, s7
-    and a4, a4, s7
-    and a5, s7, a5
-    and s8, s7, s2
-    and a7, a7, s7
-    and s4, s7, s4
-    and s9, a6, s7
-    and s3, s3, s7
-    and s5, s7, s5
-    xor a2, s4, a2                      /* sbox.duo:22 */
-    and s6, s6, s7                      /* circuits.duo:20 */
-    xor s1, s3, s1                      /* sbox.duo:22 */
-    xor a1, a1, s1
-    xor t2, a1, t2
-    xor s0, s0, a2
+    lui s6, 0x1010                      /* control circuits.duo:20 */
+    addi s6, s6, 257                    /* control */
+    and t1, t1, s6
+    and s0, s6, s0
+    and t2, t2, s6
+    and a0, a0, s6
+    and a1, s6, a1
+    and a2, s6, a2
+    and s1, s1, s6
+    and a3, a3, s6
+    and a4, s6, a4
+    and s7, s6, a7
+    and a6, a6, s6
+    and s3, s6, s3
+    and s8, a5, s6
+    and s2, s2, s6
+    and s4, s6, s4
+    xor a1, s3, a1                      /* sbox.duo:22 */
+    and s5, s5, s6                      /* circuits.duo:20 */
+    xor s1, s2, s1                      /* sbox.duo:22 */
+    xor a0, a0, s1
+    xor t2, a0, t2
+    xor s0, s0, a1
     xor t1, s0, t1
-    and s7, t1, a2                      /* circuits.duo:8 */
-    xor s7, a3, s7
-    and s10, s1, t1
-    xor s7, s7, s10
-    and s11, t2, s1
-    xor s7, s7, s11
-    and t3, a2, t2
-    xor s7, s7, t3
-    xor s4, a2, s4                      /* sbox.duo:23 */
-    xor s10, s0, a2
-    xor s3, s1, s3
-    xor s11, s1, a1
-    xor t3, s8, t1                      /* sbox.duo:24 */
-    xor t4, s4, s8
-    xor t5, s9, t2
-    xor t6, s3, s9
-    sw t0, 16(sp)                       /* spill circuits.duo:8 */
-    and t0, s2, s0
+    and s6, t1, a1                      /* circuits.duo:8 */
+    xor s6, a2, s6
+    and s9, s1, t1
+    xor s6, s6, s9
+    and s10, t2, s1
+    xor s6, s6, s10
+    and s11, a1, t2
+    xor s6, s6, s11
+    xor s3, a1, s3                      /* sbox.duo:23 */
+    xor s9, s0, a1
+    xor s2, s1, s2
+    xor s10, s1, a0
+    xor s11, s7, t1                     /* sbox.duo:24 */
+    xor t3, s3, s7
+    and t4, a7, s0                      /* circuits.duo:8 */
+    xor t4, t4, t3
+    sw t0, 16(sp)                       /* spill */
+    and t0, a7, a0
     xor t0, t4, t0
-    sw a0, 20(sp)                       /* spill */
-    and a0, a1, s2
-    xor t0, a0, t0
-    xor a0, a5, s5                      /* sbox.duo:25 */
-    and s5, a1, a6                      /* circuits.duo:8 */
-    xor t0, t0, s5
-    xor s5, a7, s6                      /* sbox.duo:25 */
-    and s6, s0, a6                      /* circuits.duo:8 */
-    xor a0, s8, a0                      /* sbox.duo:25 */
-    xor t0, t0, s6                      /* circuits.duo:8 */
-    xor s5, s5, s9                      /* sbox.duo:25 */
-    xor a3, t3, a3
-    xor a3, a3, a0                      /* sbox.duo:26 */
-    xor s6, t5, a4                      /* sbox.duo:25 */
-    xor s6, s6, s5                      /* sbox.duo:26 */
-    xor a5, s10, a5
-    xor s8, a0, s10
-    xor a7, s11, a7
-    xor s9, s5, s11
+    xor t4, s8, t2                      /* sbox.duo:24 */
+    and t5, a0, a5                      /* circuits.duo:8 */
+    xor t0, t0, t5
+    and t6, s0, a5
+    xor t5, s2, s8                      /* sbox.duo:24 */
+    xor s4, a4, s4                      /* sbox.duo:25 */
+    xor t0, t0, t6                      /* circuits.duo:8 */
+    xor s5, a6, s5                      /* sbox.duo:25 */
+    xor s4, s4, s7
+    xor a2, s11, a2
+    xor s5, s5, s8
+    xor s7, t4, a3
+    xor a2, a2, s4                      /* sbox.duo:26 */
+    xor a4, s9, a4
+    xor s7, s7, s5
+    xor t6, s4, s9
+    xor a6, s10, a6
+    sw s8, 20(sp)                       /* spill */
+    xor s8, s5, s10
     sw t2, 24(sp)                       /* spill sbox.duo:27 */
-    xor t2, t4, a5
-    sw a1, 32(sp)                       /* spill circuits.duo:8 */
-    and a1, t2, a0
-    xor a1, s8, a1
-    sw a6, 40(sp)                       /* spill */
+    xor t2, t3, a4
+    sw a0, 32(sp)                       /* spill circuits.duo:8 */
+    and a0, t2, s4
+    xor a0, t6, a0
+    sw a5, 40(sp)                       /* spill */
     sw t1, 28(sp)                       /* spill sbox.duo:27 */
     and t1, s5, t2                      /* circuits.duo:8 */
-    xor t1, a1, t1
-    xor a1, t6, a7                      /* sbox.duo:27 */
-    and a6, a1, s5                      /* circuits.duo:8 */
-    xor t1, t1, a6
+    xor t1, a0, t1
+    xor a0, t5, a6                      /* sbox.duo:27 */
+    and a5, a0, s5                      /* circuits.duo:8 */
+    xor t1, t1, a5
     sw s0, 36(sp)                       /* spill */
-    and s0, a0, a1
+    and s0, s4, a0
     xor t1, t1, s0
-    and s0, t3, s10
+    and s0, s11, s9
     xor s0, t1, s0
-    and a6, s11, t3
-    xor s0, s0, a6
-    sw t3, 44(sp)                       /* spill sbox.duo:28 */
-    sw s11, 48(sp)                      /* spill circuits.duo:8 */
-    and s11, t5, s11
-    xor s0, s0, s11
-    and a6, s4, a3
-    xor t1, t1, a6
-    and a6, s10, t5
-    xor s0, s0, a6
-    and a6, s6, s4
-    xor t1, t1, a6
-    xor a6, a1, t5                      /* sbox.duo:28 */
-    sw t5, 52(sp)                       /* spill circuits.duo:8 */
-    and s11, s3, s6
-    xor t1, t1, s11
-    xor s11, t3, t2                     /* sbox.duo:28 */
-    and t3, s8, s11                     /* circuits.duo:8 */
-    and t5, a3, s3
-    xor t1, t1, t5
-    xor t3, s7, t3
-    and t5, a6, s8
-    xor t3, t3, t5
-    sw s10, 56(sp)                      /* spill sbox.duo:29 */
-    and s10, s9, a6                     /* circuits.duo:8 */
-    xor s10, t3, s10
-    and t3, s11, s9
-    xor s10, s10, t3
-    xor t3, s4, s11                     /* sbox.duo:29 */
-    sw s6, 68(sp)                       /* spill circuits.duo:8 */
-    xor s6, s6, s9                      /* sbox.duo:29 */
-    xor t5, s3, a6
-    sw a6, 60(sp)                       /* spill */
-    xor a6, a3, s8
-    sw a3, 64(sp)                       /* spill */
-    and a3, a6, t3                      /* circuits.duo:8 */
-    xor a3, s8, a3
-    sw s11, 72(sp)                      /* spill */
-    and s11, t5, a6
-    xor a3, a3, s11
-    sw a1, 76(sp)                       /* spill sbox.duo:30 */
-    and a1, s6, t5                      /* circuits.duo:8 */
-    xor a1, a3, a1
-    and a3, t3, s6
-    xor a1, a1, a3
-    xor a3, a6, a2                      /* sbox.duo:30 */
-    xor t1, t1, a6
-    xor s11, s6, s1
-    sw a6, 80(sp)                       /* spill */
-    xor a6, s9, s6
-    xor a1, t1, a1
-    sw t2, 88(sp)                       /* spill sbox.duo:31 */
-    sw s6, 84(sp)                       /* spill sbox.duo:30 */
-    xor t2, a1, t3                      /* sbox.duo:31 */
-    xor s6, s9, a6                      /* sbox.duo:30 */
-    sw t3, 92(sp)                       /* spill sbox.duo:31 */
-    xor t3, s6, t5
-    xor t1, s10, t1
-    xor s0, t1, s0
-    xor a6, a4, a6
-    xor s10, a6, s9
-    xor t1, s4, t1                      /* sbox.duo:32 */
-    xor t0, a1, t0
-    xor a1, a6, s3
-    xor a6, s6, t6
-    xor t0, t0, t1
-    xor t1, t1, s7                      /* sbox.duo:33 */
-    xor a6, a6, a1                      /* sbox.duo:32 */
-    xor a1, a4, a1                      /* sbox.duo:33 */
-    and a4, a5, a3                      /* circuits.duo:8 */
-    xor t1, t1, a4
-    and s6, s11, a5
-    xor t1, t1, s6
-    and s7, a7, s11
-    xor t1, s7, t1
-    xor a4, a0, a3                      /* sbox.duo:33 */
-    and s6, a4, t4                      /* circuits.duo:8 */
-    xor t2, t2, s6
-    and s6, a3, a7
-    xor t1, s6, t1
-    xor s6, s5, s11                     /* sbox.duo:33 */
-    xor t0, t0, a4                      /* sbox.duo:34 */
-    and s7, s6, t4                      /* circuits.duo:8 */
-    xor a6, a6, s6                      /* sbox.duo:34 */
-    xor t2, t2, s7                      /* circuits.duo:8 */
-    sw s4, 96(sp)                       /* spill */
-    and s4, t6, s6
-    xor t2, t2, s4
-    sw t5, 100(sp)                      /* spill sbox.duo:35 */
-    and t5, a4, t6                      /* circuits.duo:8 */
-    xor t2, t2, t5
-    and s4, t1, s0
-    xor s4, s6, s4
-    and s7, s10, t1
-    xor s4, s4, s7
-    and t5, a1, s10
-    xor s4, s4, t5
-    sw s3, 104(sp)                      /* spill */
-    and s3, s0, a1
-    xor s3, s3, s4
-    xor s4, s6, t3                      /* sbox.duo:35 */
-    xor t1, t2, t1
-    xor s7, s3, t2
-    and t5, s7, t0                      /* circuits.duo:8 */
-    xor t5, s3, t5
-    and s7, a6, s7
-    xor s7, t5, s7
-    xor a1, a1, t3                      /* sbox.duo:35 */
-    and t5, s4, a6                      /* circuits.duo:8 */
-    xor s7, s7, t5
-    and s4, t0, s4
-    xor s4, s7, s4
-    xor s7, t0, s0                      /* sbox.duo:36 */
-    sw s8, 108(sp)                      /* spill circuits.duo:8 */
-    and s8, s7, s4
-    xor s0, s0, s8
-    and t5, s6, s7
-    xor s0, s0, t5
-    xor s8, s6, a6                      /* sbox.duo:36 */
-    xor a6, a6, s10
-    xor t0, s3, t0
-    xor s3, s7, s3                      /* sbox.duo:37 */
-    and s7, t1, s3                      /* circuits.duo:8 */
-    xor t2, t2, s7
-    xor s7, s4, s3                      /* sbox.duo:38 */
-    mv t5, zero                         /* clear circuits.duo:8 */
-    and t5, a6, s6
-    xor s0, s0, t5
-    and s4, s4, a6
-    xor s0, s0, s4
-    xor a6, s6, a6                      /* sbox.duo:37 */
-    and t5, a6, t1                      /* circuits.duo:8 */
-    xor t2, t2, t5
-    xor t0, t0, s0                      /* sbox.duo:37 */
-    xor s4, s6, a6                      /* sbox.duo:38 */
-    and a6, a1, a6                      /* circuits.duo:8 */
-    xor t2, t2, a6
-    and s3, s3, a1
-    xor t2, t2, s3
-    xor a6, s8, s10                     /* sbox.duo:37 */
-    lw s8, 40(sp)                       /* spill circuits.duo:8 */
-    mv s3, zero                         /* clear */
-    and s3, t0, t2
-    xor t1, t1, s3
-    and t0, t3, t0
-    xor t0, t1, t0
-    and t1, a6, t3
-    xor t0, t0, t1
-    and a6, t2, a6
-    xor t0, a6, t0
-    lw t1, 36(sp)                       /* spill */
-    and t5, s2, t3
-    and a6, s6, s4
-    and s3, s2, t2
-    and s6, s6, s7
-    xor s3, s3, a1
-    xor s3, s3, t5
-    and t5, a4, s7
-    mv s2, zero                         /* clear */
-    and s2, s8, t3
-    xor s2, s2, s3
-    and s3, s8, t2
-    xor s8, t3, a1                      /* sbox.duo:39 */
-    xor s2, s2, s3                      /* circuits.duo:8 */
-    nop                                 /* clear sbox.duo:39 */
-    xor s3, t0, t2
-    and a4, a4, s4                      /* circuits.duo:8 */
-    xor t5, t5, s8
-    xor a4, t5, a4
-    xor a4, a6, a4
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 32(sp)                       /* spill */
-    xor a4, a4, s6
-    and s6, t2, t1
-    xor s6, a4, s6
-    and t5, a6, t2
-    xor s6, s6, t5
-    and a6, t3, a6
-    lw t5, 28(sp)                       /* spill */
-    xor a6, s6, a6
-    and t1, t1, t3
-    xor t2, t2, s7                      /* sbox.duo:40 */
-    xor t1, a6, t1                      /* circuits.duo:8 */
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 24(sp)                       /* spill */
-    xor s6, t3, s4                      /* sbox.duo:40 */
-    and t3, t5, t0                      /* circuits.duo:8 */
-    xor t3, s6, t3
-    and t5, a1, t5
-    xor t3, t3, t5
-    mv t5, zero                         /* clear */
-    and t5, a6, a1
-    xor t3, t3, t5
-    and a6, t0, a6
-    xor a6, t3, a6
-    and t3, t4, s7
-    xor t3, a6, t3
-    and t4, s4, t4
-    xor t3, t3, t4
-    and t5, t6, s4
-    xor t3, t3, t5
-    and t6, s7, t6
-    xor t3, t3, t6
-    xor s7, s0, s7                      /* sbox.duo:41 */
-    and t4, a3, s7                      /* circuits.duo:8 */
-    xor t4, t1, t4
-    xor s4, s10, s4                     /* sbox.duo:41 */
-    and a3, s4, a3                      /* circuits.duo:8 */
-    xor a3, t4, a3
-    and t4, s11, s4
-    xor a3, a3, t4
-    and s11, s7, s11
-    xor a3, a3, s11
-    and s11, a2, t0
-    xor s11, a3, s11
-    and a2, a1, a2
-    lw t4, 108(sp)                      /* spill sbox.duo:42 */
-    xor a2, s11, a2                     /* circuits.duo:8 */
-    and s11, s1, a1
-    xor a2, a2, s11
-    and t0, t0, s1
-    xor t0, a2, t0
-    and s1, s7, a5
-    xor s1, t0, s1
-    and a2, a7, s7
-    lw s11, 88(sp)                      /* spill */
-    xor s1, s1, a2
-    and a7, s4, a7
-    xor s1, s1, a7
-    and a5, a5, s4
-    xor s1, s1, a5
-    and a2, a0, s0
-    xor a2, s9, a2
-    and a0, s10, a0
-    xor a0, a2, a0
-    lw a2, 72(sp)                       /* spill */
-    lw a5, 76(sp)                       /* spill */
-    lw a7, 104(sp)                      /* spill */
-    and s4, s5, s10
-    xor a0, a0, s4
-    and s5, s0, s5
-    lw s4, 60(sp)                       /* spill */
-    xor a0, a0, s5
-    xor s5, s3, s0                      /* sbox.duo:43 */
-    and s7, s5, t4                      /* circuits.duo:8 */
-    xor t3, t3, s1                      /* sbox.duo:42 */
-    xor t5, s8, s10                     /* sbox.duo:43 */
-    and t4, t5, t4                      /* circuits.duo:8 */
-    xor a3, a3, s7
-    and t6, s9, s5
-    xor a3, a3, t6
-    xor s7, t3, s2                      /* sbox.duo:43 */
-    and t3, t5, s9                      /* circuits.duo:8 */
-    xor t6, s6, s8                      /* sbox.duo:42 */
-    xor t6, t6, a1                      /* sbox.duo:43 */
-    xor a3, t3, a3                      /* circuits.duo:8 */
-    xor a3, a3, t4
-    and t3, s11, s0
-    xor s1, s1, t3
-    and s0, a5, s0
-    lw t3, 92(sp)                       /* spill */
-    xor s0, s1, s0
-    and s1, s10, a5
-    xor s0, s0, s1
-    lw a5, 96(sp)                       /* spill */
-    and s10, s11, s10
-    lw s1, 100(sp)                      /* spill */
+    and a5, s10, s11
+    xor s0, s0, a5
+    sw s11, 44(sp)                      /* spill sbox.duo:28 */
+    sw s10, 48(sp)                      /* spill circuits.duo:8 */
+    and s10, t4, s10
     xor s0, s0, s10
-    and s10, a2, s5
-    xor s10, a7, s10
-    and a2, t5, a2
-    xor a2, s10, a2
-    and s10, s4, t5
-    xor a2, s10, a2
-    and s4, s4, s5
-    xor s10, t5, s6                     /* sbox.duo:45 */
-    lw s11, 64(sp)                      /* spill sbox.duo:46 */
-    xor a2, a2, s4                      /* circuits.duo:8 */
-    xor s4, t2, s5                      /* sbox.duo:45 */
-    and s5, s4, t3                      /* circuits.duo:8 */
-    xor s2, s2, s5
-    and t4, s1, s4
-    xor s2, s2, t4
-    and s1, s10, s1
-    xor s1, s2, s1
-    and s2, t3, s10
-    xor s1, s1, s2
-    lw s5, 80(sp)                       /* spill */
-    lw t3, 68(sp)                       /* spill */
-    and s2, a5, t2
-    xor s2, s10, s2
-    and a5, s6, a5
-    xor a5, s2, a5
-    and s2, a7, s6
-    xor a5, a5, s2
-    and t4, t2, a7
-    xor a5, a5, t4
-    xor s2, a2, a5                      /* sbox.duo:46 */
-    lw t4, 84(sp)                       /* spill circuits.duo:8 */
-    xor s0, s2, s0                      /* sbox.duo:46 */
-    xor t5, a7, s10
-    xor s2, t5, s8
-    xor a2, a2, s1                      /* sbox.duo:47 */
-    xor a2, a2, a6
-    xor a6, a7, a1
-    xor a6, a6, s6
-    and a7, t2, s11                     /* circuits.duo:8 */
-    xor a7, s7, a7
-    lw t5, 56(sp)                       /* spill */
-    xor s1, a5, s1                      /* sbox.duo:48 */
-    lw a5, 52(sp)                       /* spill circuits.duo:8 */
-    and t2, t3, t2
-    xor t2, a7, t2
-    and a7, s6, t3
-    xor t2, t2, a7
-    lw t3, 48(sp)                       /* spill */
-    and s6, s11, s6
-    xor t2, t2, s6
-    lw a7, 44(sp)                       /* spill */
-    xor a1, a1, s10                     /* sbox.duo:48 */
-    and s6, s4, s5                      /* circuits.duo:8 */
-    xor a4, a4, s6
-    and s4, t4, s4
-    xor a4, a4, s4
-    and s11, s10, t4
-    and s4, t5, s3
-    and s5, s10, s5
-    xor a4, s11, a4
-    xor a4, a4, s5
-    xor s4, a5, s4
-    and s5, s8, t5
-    xor s4, s4, s5
-    and s6, t3, s8
-    xor s4, s4, s6
-    and s10, s3, t3
-    xor s4, s4, s10
-    xor s1, s4, s1                      /* sbox.duo:49 */
-    and s10, s3, a7                     /* circuits.duo:8 */
-    xor a1, a5, a1                      /* sbox.duo:49 */
-    xor s5, t2, s10                     /* circuits.duo:8 */
-    and a7, s8, a7
-    xor a7, s5, a7
-    and s5, a5, s8
-    xor a7, a7, s5
-    and s3, s3, a5
-    xor a7, a7, s3
-    xor s3, s4, a0                      /* sbox.duo:50 */
-    xor a0, a0, t0
-    xor a5, a5, s9
-    xor s4, s9, s8
-    xor t2, a0, t2
-    xor a0, a4, t2                      /* sbox.duo:51 */
-    xor a4, s4, t6                      /* sbox.duo:50 */
-    xor a4, s8, a4                      /* sbox.duo:51 */
-    xor s3, a0, s3
-    xor t2, a3, t2
-    xor a5, a4, a5
-    xor a3, a3, a7                      /* sbox.duo:52 */
-    xor s1, a3, s1
-    xor a7, s8, t6
-    xor a1, a7, a1
-    xor a3, s1, s7
-    lw a7, 20(sp)                       /* spill circuits.duo:25 */
-    xor s3, s3, t2                      /* sbox.duo:53 */
-    xor s4, a1, t6                      /* sbox.duo:52 */
-    xor a5, a5, a4                      /* sbox.duo:53 */
-    xor t1, t2, t1
-    slli t1, t1, 1                      /* circuits.duo:25 */
-    lw t2, 0(a7)                        /* memory */
-    xor t1, a3, t1
-    xor a3, a4, s8                      /* sbox.duo:53 */
-    slli a3, a3, 1                      /* circuits.duo:25 */
-    slli s1, s1, 2
-    xor a3, s4, a3
-    slli a1, a1, 2
-    xor a1, a3, a1
-    slli a3, s3, 3
-    xor t1, t1, s1
-    slli s1, a5, 3
-    xor s1, a1, s1
-    slli a0, a0, 4
+    and a5, s3, a2
+    xor t1, t1, a5
+    and a5, s9, t4
+    xor s0, s0, a5
+    and a5, s7, s3
+    xor t1, t1, a5
+    xor a5, a0, t4                      /* sbox.duo:28 */
+    sw t4, 52(sp)                       /* spill circuits.duo:8 */
+    and s10, s2, s7
+    xor t1, t1, s10
+    xor s10, s11, t2                    /* sbox.duo:28 */
+    and s11, t6, s10                    /* circuits.duo:8 */
+    and t4, a2, s2
+    xor t1, t1, t4
+    xor s11, s6, s11
+    and t4, a5, t6
+    xor s11, s11, t4
+    sw s9, 56(sp)                       /* spill sbox.duo:29 */
+    and s9, s8, a5                      /* circuits.duo:8 */
+    xor s9, s11, s9
+    and s11, s10, s8
+    xor s9, s9, s11
+    xor s11, s3, s10                    /* sbox.duo:29 */
+    sw s7, 68(sp)                       /* spill circuits.duo:8 */
+    xor s7, s7, s8                      /* sbox.duo:29 */
+    xor t4, s2, a5
+    sw a5, 60(sp)                       /* spill */
+    xor a5, a2, t6
+    sw a2, 64(sp)                       /* spill */
+    and a2, a5, s11                     /* circuits.duo:8 */
+    xor a2, t6, a2
+    sw s10, 72(sp)                      /* spill */
+    and s10, t4, a5
+    xor a2, a2, s10
+    sw a0, 76(sp)                       /* spill sbox.duo:30 */
+    and a0, s7, t4                      /* circuits.duo:8 */
+    xor a0, a2, a0
+    and a2, s11, s7
+    xor a0, a0, a2
+    xor a2, a5, a1                      /* sbox.duo:30 */
+    xor t1, t1, a5
+    xor s10, s7, s1
+    sw a5, 80(sp)                       /* spill */
+    xor a5, s8, s7
+    xor a0, t1, a0
+    sw t2, 88(sp)                       /* spill sbox.duo:31 */
+    sw s7, 84(sp)                       /* spill sbox.duo:30 */
+    xor t2, a0, s11                     /* sbox.duo:31 */
+    xor s7, s8, a5                      /* sbox.duo:30 */
+    sw s11, 92(sp)                      /* spill sbox.duo:31 */
+    xor s11, s7, t4
+    xor t1, s9, t1
+    xor s0, t1, s0
+    xor a5, a3, a5
+    xor s9, a5, s8
+    xor t1, s3, t1                      /* sbox.duo:32 */
+    xor t0, a0, t0
+    xor a0, a5, s2
+    xor a5, s7, t5
+    xor t0, t0, t1
+    xor t1, t1, s6                      /* sbox.duo:33 */
+    xor a5, a5, a0                      /* sbox.duo:32 */
+    xor a0, a3, a0                      /* sbox.duo:33 */
+    and a3, a4, a2                      /* circuits.duo:8 */
     xor t1, t1, a3
-    slli a1, a4, 4
-    xor s1, s1, a1
-    slli s0, s0, 5
+    and s6, s10, a4
+    xor t1, t1, s6
+    and s7, a6, s10
+    xor t1, s7, t1
+    xor a3, s4, a2                      /* sbox.duo:33 */
+    and s6, a3, t3                      /* circuits.duo:8 */
+    xor t2, t2, s6
+    and s6, a2, a6
+    xor t1, s6, t1
+    xor s6, s5, s10                     /* sbox.duo:33 */
+    xor t0, t0, a3                      /* sbox.duo:34 */
+    and s7, s6, t3                      /* circuits.duo:8 */
+    xor a5, a5, s6                      /* sbox.duo:34 */
+    xor t2, t2, s7                      /* circuits.duo:8 */
+    sw s3, 96(sp)                       /* spill */
+    and s3, t5, s6
+    xor t2, t2, s3
+    sw t4, 100(sp)                      /* spill sbox.duo:35 */
+    and t4, a3, t5                      /* circuits.duo:8 */
+    xor t2, t2, t4
+    and s3, t1, s0
+    xor s3, s6, s3
+    and s7, s9, t1
+    xor s3, s3, s7
+    and t4, a0, s9
+    xor s3, s3, t4
+    xor s7, a0, s11                     /* sbox.duo:35 */
+    and a0, s0, a0                      /* circuits.duo:8 */
+    xor a0, a0, s3
+    xor s3, s6, s11                     /* sbox.duo:35 */
+    xor t1, t2, t1
+    xor t4, a0, t2
+    sw t6, 108(sp)                      /* spill circuits.duo:8 */
+    sw s2, 104(sp)                      /* spill */
+    and s2, t4, t0
+    xor s2, a0, s2
+    and t4, a5, t4
+    xor s2, s2, t4
+    and t6, s3, a5
+    xor s2, s2, t6
+    and s3, t0, s3
+    xor s2, s2, s3
+    xor s3, t0, s0                      /* sbox.duo:36 */
+    and t4, s3, s2                      /* circuits.duo:8 */
+    xor s0, s0, t4
+    and t6, s6, s3
+    xor s0, s0, t6
+    xor t4, s6, a5                      /* sbox.duo:36 */
+    xor a5, a5, s9
+    xor t0, a0, t0
+    xor a0, s3, a0                      /* sbox.duo:37 */
+    and s3, t1, a0                      /* circuits.duo:8 */
+    xor t2, t2, s3
+    xor s3, s2, a0                      /* sbox.duo:38 */
+    mv t6, zero                         /* clear circuits.duo:8 */
+    and t6, a5, s6
+    xor s0, s0, t6
+    and s2, s2, a5
+    xor s0, s0, s2
+    xor a5, s6, a5                      /* sbox.duo:37 */
+    and t6, a5, t1                      /* circuits.duo:8 */
+    xor t2, t2, t6
+    xor t0, t0, s0                      /* sbox.duo:37 */
+    xor s2, s6, a5                      /* sbox.duo:38 */
+    and a5, s7, a5                      /* circuits.duo:8 */
+    xor t2, t2, a5
+    and a0, a0, s7
+    xor t2, t2, a0
+    xor a5, t4, s9                      /* sbox.duo:37 */
+    lw t4, 40(sp)                       /* spill circuits.duo:8 */
+    mv a0, zero                         /* clear */
+    and a0, t0, t2
     xor t1, t1, a0
-    slli a0, s2, 5
-    xor s1, s1, a0
-    slli a0, a2, 6
-    xor t1, t1, s0
-    slli s0, a6, 6
-    slli t0, t0, 7
-    xor t0, t2, t0
-    xor t1, t1, a0
+    and t0, s11, t0
     xor t0, t1, t0
-    slli a0, s8, 7
+    and t1, a5, s11
+    lw a0, 36(sp)                       /* spill */
+    xor t0, t0, t1
+    and a5, t2, a5
+    xor t0, t0, a5
+    and a5, t2, a0
+    and t6, t2, a7
+    nop                                 /* clear */
+    and t1, a7, s11
+    and a0, a0, s11
+    xor t6, t6, s7
+    xor t1, t6, t1
+    mv a7, zero                         /* clear */
+    and a7, t4, s11
+    xor t1, a7, t1
+    and t6, t4, t2
+    xor a7, s11, s7                     /* sbox.duo:39 */
+    xor t1, t1, t6                      /* circuits.duo:8 */
+    nop                                 /* clear sbox.duo:39 */
+    xor t4, t0, t2
+    and t6, a3, s3                      /* circuits.duo:8 */
+    xor t6, a7, t6
+    and a3, s2, a3
+    xor a3, t6, a3
+    and t6, s6, s2
+    xor a3, t6, a3
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 32(sp)                       /* spill */
+    and s6, s3, s6
+    xor a3, a3, s6
+    xor a5, a3, a5
+    and s6, t6, t2
+    xor a5, a5, s6
+    and t6, s11, t6
+    lw s6, 28(sp)                       /* spill */
+    xor a5, t6, a5
+    xor a0, a5, a0
+    xor t2, t2, s3                      /* sbox.duo:40 */
+    and t6, s6, t0                      /* circuits.duo:8 */
+    xor a5, s11, s2                     /* sbox.duo:40 */
+    lw s11, 0(sp)                       /* clear circuits.duo:8 */
+    lw s11, 24(sp)                      /* spill */
+    xor t6, a5, t6
+    and s6, s7, s6
+    xor s6, t6, s6
+    and t6, s11, s7
+    xor s6, s6, t6
+    and s11, t0, s11
+    xor s6, s6, s11
+    and s11, t3, s3
+    xor s11, s6, s11
+    and t3, s2, t3
+    xor s11, s11, t3
+    and t6, t5, s2
+    xor s11, s11, t6
+    and t5, s3, t5
+    xor s11, s11, t5
+    xor s3, s0, s3                      /* sbox.duo:41 */
+    and t3, a2, s3                      /* circuits.duo:8 */
+    xor t3, a0, t3
+    xor s2, s9, s2                      /* sbox.duo:41 */
+    and a2, s2, a2                      /* circuits.duo:8 */
+    xor a2, t3, a2
+    and t3, s10, s2
+    xor a2, a2, t3
+    and s10, s3, s10
+    xor a2, a2, s10
+    and s10, a1, t0
+    xor s10, a2, s10
+    and a1, s7, a1
+    lw t3, 108(sp)                      /* spill sbox.duo:42 */
+    xor a1, s10, a1                     /* circuits.duo:8 */
+    and s10, s1, s7
+    xor a1, a1, s10
+    and t0, t0, s1
+    xor t0, a1, t0
+    and s1, s3, a4
+    xor s1, t0, s1
+    and a1, a6, s3
+    lw s10, 88(sp)                      /* spill */
+    xor s1, s1, a1
+    and a6, s2, a6
+    xor s1, s1, a6
+    and a4, a4, s2
+    xor s1, s1, a4
+    and a1, s4, s0
+    xor a1, s8, a1
+    and a4, s9, s4
+    xor a1, a1, a4
+    lw a6, 72(sp)                       /* spill */
+    lw s2, 76(sp)                       /* spill */
+    lw s3, 104(sp)                      /* spill */
+    and t5, s5, s9
+    xor a1, a1, t5
+    and s5, s0, s5
+    lw a4, 60(sp)                       /* spill */
+    xor a1, a1, s5
+    xor s4, s11, s1                     /* sbox.duo:42 */
+    xor s5, a7, s9                      /* sbox.duo:43 */
+    xor s4, s4, t1
+    xor s11, t4, s0
+    and t5, s11, t3                     /* circuits.duo:8 */
+    xor a2, a2, t5
+    xor t5, a5, a7                      /* sbox.duo:42 */
+    and t6, s8, s11                     /* circuits.duo:8 */
+    xor t5, t5, s7                      /* sbox.duo:43 */
+    xor a2, a2, t6                      /* circuits.duo:8 */
+    mv t6, zero                         /* clear */
+    and t6, s5, s8
+    xor a2, a2, t6
+    and t3, t3, s5
+    xor a2, a2, t3
+    and t3, s10, s0
+    xor s1, s1, t3
+    lw t6, 92(sp)                       /* spill */
+    and s0, s2, s0
     xor s0, s1, s0
-    xor t1, a0, t2
-    xor t1, s0, t1
-    lw t2, 16(sp)                       /* spill */
-    jr t2                               /* control */
+    and s1, s9, s2
+    lw t3, 96(sp)                       /* spill */
+    xor s0, s0, s1
+    and s9, s10, s9
+    lw s1, 100(sp)                      /* spill */
+    xor s0, s0, s9
+    and s2, a6, s11
+    xor s2, s3, s2
+    and a6, s5, a6
+    xor a6, s2, a6
+    and s2, a4, s5
+    xor a6, a6, s2
+    and a4, s11, a4
+    lw s2, 64(sp)                       /* spill sbox.duo:46 */
+    xor s5, s5, a5                      /* sbox.duo:45 */
+    xor a4, a6, a4                      /* circuits.duo:8 */
+    xor a6, t2, s11                     /* sbox.duo:45 */
+    and s9, a6, t6                      /* circuits.duo:8 */
+    xor t1, t1, s9
+    and s10, s1, a6
+    xor t1, t1, s10
+    and s1, s5, s1
+    xor t1, t1, s1
+    and s11, t6, s5
+    and s1, t3, t2
+    lw s9, 80(sp)                       /* spill */
+    lw s10, 68(sp)                      /* spill */
+    xor s1, s5, s1
+    and t3, a5, t3
+    xor s1, s1, t3
+    and t6, s3, a5
+    xor s1, s1, t6
+    xor t1, t1, s11
+    and s11, t2, s3
+    xor s1, s1, s11
+    lw t3, 84(sp)                       /* spill */
+    xor s11, a4, s1                     /* sbox.duo:46 */
+    xor s0, s11, s0
+    xor t6, s3, s5
+    xor s11, t6, a7
+    lw t6, 56(sp)                       /* spill circuits.duo:8 */
+    xor a4, a4, t1                      /* sbox.duo:47 */
+    xor a4, a4, s6
+    xor s3, s3, s7
+    xor s3, s3, a5
+    xor t1, t1, s1                      /* sbox.duo:48 */
+    lw s6, 52(sp)                       /* spill circuits.duo:8 */
+    and s1, t2, s2
+    xor s1, s4, s1
+    and t2, s10, t2
+    xor t2, s1, t2
+    and s1, a5, s10
+    xor t2, t2, s1
+    lw s10, 48(sp)                      /* spill */
+    and a5, s2, a5
+    xor t2, t2, a5
+    lw s1, 44(sp)                       /* spill */
+    xor a5, s7, s5                      /* sbox.duo:48 */
+    and s2, a6, s9                      /* circuits.duo:8 */
+    xor a3, a3, s2
+    and a6, t3, a6
+    xor a3, a3, a6
+    and s7, s5, t3
+    and a6, t6, t4
+    and s5, s5, s9
+    xor a3, s7, a3
+    xor a3, a3, s5
+    xor a6, s6, a6
+    and s2, a7, t6
+    xor a6, a6, s2
+    and s5, s10, a7
+    xor a6, a6, s5
+    and s7, t4, s10
+    xor a6, a6, s7
+    xor t1, a6, t1                      /* sbox.duo:49 */
+    and s7, t4, s1                      /* circuits.duo:8 */
+    xor a5, s6, a5                      /* sbox.duo:49 */
+    xor s2, t2, s7                      /* circuits.duo:8 */
+    lw s5, 20(sp)                       /* spill sbox.duo:52 */
+    and s1, a7, s1                      /* circuits.duo:8 */
+    xor s1, s2, s1
+    and s2, s6, a7
+    xor s1, s1, s2
+    and s9, t4, s6
+    xor s1, s1, s9
+    xor a6, a6, a1                      /* sbox.duo:50 */
+    xor a1, a1, t0
+    xor s2, s6, s8
+    xor s6, s8, a7
+    xor t2, a1, t2
+    xor a1, a3, t2                      /* sbox.duo:51 */
+    xor a3, s6, t5                      /* sbox.duo:50 */
+    xor a3, a7, a3                      /* sbox.duo:51 */
+    xor a6, a1, a6
+    xor t2, a2, t2
+    xor s2, a3, s2
+    xor s1, a2, s1                      /* sbox.duo:52 */
+    xor t1, s1, t1
+    xor a2, a7, t5
+    xor s1, a2, a5
+    xor a2, t1, s4
+    xor a5, a6, t2                      /* sbox.duo:53 */
+    xor a6, s1, t5                      /* sbox.duo:52 */
+    xor t2, t2, a0                      /* sbox.duo:53 */
+    xor a0, s2, a3
+    xor s2, a3, a7
+    xor t0, t0, s5                      /* sbox.duo:58 */
+    slli t2, t2, 1                      /* circuits.duo:25 */
+    xor a7, a7, s5                      /* sbox.duo:58 */
+    slli s2, s2, 1                      /* circuits.duo:25 */
+    xor a6, a6, s2
+    slli t1, t1, 2
+    xor t2, a2, t2
+    slli s1, s1, 2
+    xor s1, a6, s1
+    slli a2, a5, 3
+    xor t1, t2, t1
+    slli t2, a0, 3
+    xor t2, s1, t2
+    slli s1, a1, 4
+    xor t1, t1, a2
+    slli a0, a3, 4
+    xor t2, t2, a0
+    slli s0, s0, 5
+    xor t1, t1, s1
+    slli s1, s11, 5
+    xor t2, t2, s1
+    slli s1, a4, 6
+    xor t1, t1, s0
+    slli s0, s3, 6
+    xor t2, t2, s0
+    slli t0, t0, 7
+    xor t1, t1, s1
+    slli s0, a7, 7
+    xor t2, t2, s0
+    nop                                 /* clear */
+    xor t0, t1, t0
+    lw t1, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 8(sp)                        /* spill */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    nop                                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t2, 12(sp)                       /* spill */
+    jr t1                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sliced.0, . - duo_sliced.0
+    duo_record duo_sliced.0, "routine"
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22150 modelled cycles, 240 stack bytes, 3568 code bytes
- * interrupts wait for at most 772 modelled cycles
- * 21007 instructions run: 15756 logic, 2727 spill, 1550 clear, 774 control, 200 memory
+ * 22406 modelled cycles, 240 stack bytes, 3612 code bytes
+ * interrupts wait for at most 724 modelled cycles
+ * 21359 instructions run: 15756 logic, 2695 spill, 1966 clear, 774 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -809,40 +872,40 @@ duo_sm4_expand:
     sw t1, 156(sp)                      /* spill */
     sw t2, 160(sp)                      /* spill */
     mv t2, a3                           /* spill */
-    mv a0, a2                           /* spill */
+    nop                                 /* clear */
     mv t1, a6                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 128(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
     lui s0, 0xd3d3d                     /* control */
     lw s1, 148(sp)                      /* spill schedule.duo:28 */
     lw a0, 160(sp)                      /* spill */
     addi s0, s0, 979                    /* control schedule.duo:27 */
     lw a1, 132(sp)                      /* spill schedule.duo:28 */
-    lw a2, 4(s1)                        /* memory schedule.duo:29 */
+    lw a2, 0(s1)                        /* memory schedule.duo:29 */
     xor t0, t0, s0                      /* schedule.duo:27 */
     lw a3, 152(sp)                      /* spill schedule.duo:29 */
-    xor t2, t2, t0                      /* schedule.duo:28 */
+    xor t1, t1, t0                      /* schedule.duo:28 */
     srli s0, t0, 19
-    xor a1, a1, t1
+    xor a1, a1, t2
     lw a5, 156(sp)                      /* spill schedule.duo:29 */
     slli a4, t0, 13                     /* schedule.duo:28 */
     or s0, s0, a4
-    xor t2, t2, s0
+    xor t1, t1, s0
     lw a6, 144(sp)                      /* spill schedule.duo:29 */
-    srli a4, t1, 19                     /* schedule.duo:28 */
-    slli a7, t1, 13
+    srli a4, t2, 19                     /* schedule.duo:28 */
+    slli a7, t2, 13
     or a4, a4, a7
     xor s0, a1, a4
     srli a1, t0, 9
     slli t0, t0, 23
     or t0, a1, t0
-    xor a1, t2, t0
-    srli t2, t1, 9
-    slli t1, t1, 23
-    or t1, t2, t1
+    xor a1, t1, t0
+    srli t1, t2, 9
+    slli t2, t2, 23
+    or t1, t1, t2
     xor a4, s0, t1
     andi t0, a0, 7                      /* control schedule.duo:29 */
     slli t1, t0, 2                      /* control */
@@ -860,38 +923,8 @@ duo_sm4_expand:
     addi t2, a0, 1                      /* control schedule.duo:26 */
     addi t1, a5, 4                      /* control */
     addi a0, a3, 8                      /* control */
-    addi a2, s1, 8                      /* control */
+    addi a2, s1, 4                      /* control */
     addi t0, a6, -1                     /* control */
-    sw a1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 12(sp)                       /* spill */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a1, 8(sp)                        /* spill */
-    lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
     lw s0, 112(sp)                      /* spill */
     sw s0, 128(sp)                      /* spill */
     lw s1, 116(sp)                      /* spill */
@@ -983,6 +1016,7 @@ duo_sm4_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words"
 
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
     .balign 4
@@ -992,382 +1026,220 @@ duo_rounds.2:
     sw a3, 120(sp)                      /* spill */
     sw a1, 116(sp)                      /* spill */
     sw a4, 124(sp)                      /* spill */
-    sw a6, 128(sp)                      /* spill */
+    sw a5, 128(sp)                      /* spill */
     sw t0, 136(sp)                      /* spill */
-    sw a7, 132(sp)                      /* spill */
+    sw a6, 132(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.2_1:
     lw t2, 0(t1)                        /* memory single.duo:17 */
     lw a1, 8(t1)                        /* memory */
     lw a3, 16(t1)                       /* memory */
     lw a4, 112(sp)                      /* spill */
-    lw a6, 24(t1)                       /* memory */
+    lw a5, 24(t1)                       /* memory */
     nop                                 /* clear */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 116(sp)                      /* spill */
-    lw t4, 12(t1)                       /* memory */
-    lw t5, 20(t1)                       /* memory */
-    lw t6, 28(t1)                       /* memory */
-    xor s0, a4, a0                      /* single.duo:21 */
-    lw s1, 120(sp)                      /* spill */
-    xor t2, s0, t2
-    xor s2, t3, a2
-    xor a7, s2, a7
-    xor s0, a1, s0
-    xor t2, t2, s1                      /* single.duo:22 */
-    xor a1, s2, t4                      /* single.duo:21 */
-    lw s2, 0(sp)                        /* clear single.duo:22 */
-    lw s2, 124(sp)                      /* spill */
-    xor a7, a7, s2
+    lw a6, 4(t1)                        /* memory */
+    lw a7, 116(sp)                      /* spill */
+    lw t3, 12(t1)                       /* memory */
+    lw t4, 20(t1)                       /* memory */
+    lw t5, 28(t1)                       /* memory */
+    xor t6, a4, a0                      /* single.duo:21 */
+    mv s0, zero                         /* clear */
+    lw s0, 120(sp)                      /* spill */
+    xor t2, t6, t2
+    xor s1, a7, a2
+    xor a6, s1, a6
+    xor a1, a1, t6
+    xor t2, t2, s0                      /* single.duo:22 */
+    xor s1, s1, t3                      /* single.duo:21 */
+    lw t3, 0(sp)                        /* clear single.duo:22 */
+    lw t3, 124(sp)                      /* spill */
+    xor a6, a6, t3
     sw t0, 140(sp)                      /* spill */
-    sw a5, 144(sp)                      /* spill */
-    sw t1, 148(sp)                      /* spill */
-    sw a2, 152(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    sw a2, 148(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 156(sp)                      /* spill */
-    sw t6, 160(sp)                      /* spill */
+    sw a0, 152(sp)                      /* spill */
+    sw t5, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a6, 164(sp)                      /* spill */
-    sw t5, 168(sp)                      /* spill */
+    sw a5, 160(sp)                      /* spill */
+    sw t4, 164(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 172(sp)                      /* spill */
+    sw a3, 168(sp)                      /* spill */
+    sw s1, 172(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
     sw a1, 176(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 180(sp)                      /* spill */
-    mv a0, a5                           /* spill */
+    nop                                 /* clear */
     mv t1, t2                           /* spill */
     mv t2, zero                         /* clear */
-    mv t2, a7                           /* spill */
+    mv t2, a6                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t0, 8                      /* single.duo:10 */
+    srli t1, t0, 8                      /* single.duo:10 */
     lw s0, 128(sp)                      /* spill single.duo:11 */
-    lw s1, 180(sp)                      /* spill */
+    lw s1, 176(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     lw a1, 132(sp)                      /* spill single.duo:11 */
-    lw a2, 176(sp)                      /* spill */
-    srli a3, t1, 8                      /* single.duo:10 */
-    slli a4, t1, 24
-    or a3, a3, a4
-    xor a3, t1, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t0, t2
-    srli a0, t2, 16                     /* single.duo:11 */
-    slli a5, t2, 16
+    lw a2, 172(sp)                      /* spill */
+    or t1, t1, a0                       /* single.duo:10 */
+    xor t1, t0, t1
+    srli a0, t1, 16                     /* single.duo:11 */
+    srli a3, t2, 8                      /* single.duo:10 */
+    slli a4, t2, 24
+    slli a5, t1, 16                     /* single.duo:11 */
     or a0, a0, a5
-    xor t0, a0, t0
-    lw a0, 144(sp)                      /* spill */
+    or a3, a3, a4                       /* single.duo:10 */
+    xor a3, t2, a3
+    srli a4, a3, 16                     /* single.duo:11 */
     slli a6, a3, 16
-    srli a5, t0, 30
+    xor t0, t0, a0
+    srli a0, t0, 30
     slli t0, t0, 2
-    or t0, a5, t0
-    or a4, a4, a6
-    xor t1, t1, a4
-    srli a4, t1, 30
-    slli t1, t1, 2
-    or t1, a4, t1
-    xor t1, a3, t1
-    xor a1, t1, a1                      /* single.duo:22 */
-    xor t0, t2, t0                      /* single.duo:11 */
-    xor t2, a2, a1                      /* single.duo:23 */
+    or t0, a0, t0
+    or a0, a4, a6
+    xor t2, t2, a0
+    srli a0, t2, 30
+    slli t2, t2, 2
+    or t2, a0, t2
+    xor t2, a3, t2
+    xor a0, t2, a1                      /* single.duo:22 */
+    xor t0, t1, t0                      /* single.duo:11 */
+    xor t2, a2, a0                      /* single.duo:23 */
     xor t0, t0, s0                      /* single.duo:22 */
     xor t1, s1, t0                      /* single.duo:23 */
-    addi s0, a0, 4                      /* control */
     sw t0, 128(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 132(sp)                      /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
-    mv a0, s0                           /* spill */
+    sw a0, 132(sp)                      /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t0, 8                      /* single.duo:10 */
+    srli t1, t0, 8                      /* single.duo:10 */
     lw s0, 120(sp)                      /* spill single.duo:11 */
     lw s1, 128(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     lw a1, 124(sp)                      /* spill single.duo:11 */
     lw a2, 132(sp)                      /* spill */
-    lw a3, 172(sp)                      /* spill */
-    srli a4, t1, 8                      /* single.duo:10 */
-    slli a5, t1, 24
-    lw a6, 164(sp)                      /* spill single.duo:23 */
-    lw a7, 168(sp)                      /* spill */
+    lw a3, 168(sp)                      /* spill */
+    srli a4, t2, 8                      /* single.duo:10 */
+    slli a5, t2, 24
+    lw a6, 160(sp)                      /* spill single.duo:23 */
+    lw a7, 164(sp)                      /* spill */
     or a4, a4, a5                       /* single.duo:10 */
-    lw s2, 160(sp)                      /* spill single.duo:23 */
-    xor a4, a4, t1                      /* single.duo:10 */
-    lw a5, 156(sp)                      /* spill single.duo:21 */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t0, t2
-    lw a0, 144(sp)                      /* spill single.duo:21 */
-    srli s3, t2, 16                     /* single.duo:11 */
-    slli s4, t2, 16
-    or s3, s3, s4
-    xor t0, t0, s3
-    srli s5, a4, 16
-    slli s6, a4, 16
-    or s5, s5, s6
-    xor t1, t1, s5
-    lw s3, 152(sp)                      /* spill single.duo:21 */
-    srli s4, t0, 30                     /* single.duo:11 */
+    lw s2, 152(sp)                      /* spill single.duo:21 */
+    xor a4, a4, t2                      /* single.duo:10 */
+    lw a5, 156(sp)                      /* spill single.duo:23 */
+    or t1, t1, a0                       /* single.duo:10 */
+    xor t1, t0, t1
+    srli a0, t1, 16                     /* single.duo:11 */
+    slli s3, t1, 16
+    or a0, a0, s3
+    xor t0, t0, a0
+    srli s4, a4, 16
+    lw s3, 148(sp)                      /* spill single.duo:22 */
+    slli s5, a4, 16                     /* single.duo:11 */
+    or s4, s4, s5
+    xor t2, s4, t2
+    srli a0, t0, 30
     slli t0, t0, 2
-    or t0, s4, t0
-    xor t0, t2, t0
+    or t0, a0, t0
+    xor t0, t1, t0
     xor t0, s0, t0                      /* single.duo:23 */
-    srli t2, t1, 30                     /* single.duo:11 */
-    slli t1, t1, 2
-    or t1, t2, t1
+    srli t1, t2, 30                     /* single.duo:11 */
+    slli t2, t2, 2
+    or t1, t1, t2
     xor t1, a4, t1
     xor s0, a1, t1                      /* single.duo:23 */
     xor t1, s1, t0                      /* single.duo:21 */
     xor t2, t1, a3
-    xor a1, a2, s0
-    xor a3, a1, a7
-    xor a4, a6, t1
-    xor t1, t2, a5                      /* single.duo:22 */
-    xor a1, a1, s2                      /* single.duo:21 */
-    xor t2, a3, s3                      /* single.duo:22 */
-    addi a3, a0, 8                      /* control */
+    xor a0, a2, s0
+    xor a1, a0, a7
+    xor a3, a6, t1
+    xor t1, t2, s2                      /* single.duo:22 */
+    xor a0, a0, a5                      /* single.duo:21 */
+    xor t2, a1, s3                      /* single.duo:22 */
     sw t0, 120(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw s0, 124(sp)                      /* spill */
-    sw a1, 160(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 164(sp)                      /* spill */
-    mv a0, a3                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
+    sw a3, 160(sp)                      /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t0, 8                      /* single.duo:10 */
+    srli t1, t0, 8                      /* single.duo:10 */
     lw s0, 112(sp)                      /* spill single.duo:11 */
-    lw s1, 164(sp)                      /* spill */
+    lw s1, 160(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     lw a1, 116(sp)                      /* spill single.duo:11 */
-    lw a2, 160(sp)                      /* spill */
-    srli a3, t1, 8                      /* single.duo:10 */
-    slli a4, t1, 24
-    or a3, a3, a4
-    xor a3, t1, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t0, t2
-    srli a0, t2, 16                     /* single.duo:11 */
-    slli a5, t2, 16
+    lw a2, 156(sp)                      /* spill */
+    or t1, t1, a0                       /* single.duo:10 */
+    xor t1, t0, t1
+    srli a0, t1, 16                     /* single.duo:11 */
+    srli a3, t2, 8                      /* single.duo:10 */
+    slli a4, t2, 24
+    slli a5, t1, 16                     /* single.duo:11 */
     or a0, a0, a5
-    xor t0, a0, t0
-    lw a0, 144(sp)                      /* spill */
+    or a3, a3, a4                       /* single.duo:10 */
+    xor a3, t2, a3
+    srli a4, a3, 16                     /* single.duo:11 */
     slli a6, a3, 16
-    srli a5, t0, 30
+    xor t0, t0, a0
+    srli a0, t0, 30
     slli t0, t0, 2
-    or t0, a5, t0
-    or a4, a4, a6
-    xor t1, t1, a4
-    srli a4, t1, 30
-    slli t1, t1, 2
-    or t1, a4, t1
-    xor t1, a3, t1
-    xor a1, t1, a1                      /* single.duo:22 */
-    xor t0, t2, t0                      /* single.duo:11 */
-    xor t2, a2, a1                      /* single.duo:23 */
+    or t0, a0, t0
+    or a0, a4, a6
+    xor t2, t2, a0
+    srli a0, t2, 30
+    slli t2, t2, 2
+    or t2, a0, t2
+    xor t2, a3, t2
+    xor a0, t2, a1                      /* single.duo:22 */
+    xor t0, t1, t0                      /* single.duo:11 */
+    xor t2, a2, a0                      /* single.duo:23 */
     xor t0, t0, s0                      /* single.duo:22 */
     xor t1, s1, t0                      /* single.duo:23 */
-    addi s0, a0, 12                     /* control */
     sw t0, 112(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 116(sp)                      /* spill */
-    mv a0, s0                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
+    sw a0, 116(sp)                      /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 156(sp)                      /* spill single.duo:11 */
+    lw t1, 152(sp)                      /* spill single.duo:11 */
     srli s0, t0, 8                      /* single.duo:10 */
-    lw s1, 148(sp)                      /* spill single.duo:11 */
-    lw a1, 152(sp)                      /* spill */
-    lw a3, 144(sp)                      /* spill */
+    lw s1, 144(sp)                      /* spill single.duo:11 */
+    lw a1, 148(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     or s0, s0, a0
     xor s0, t0, s0
-    lw a4, 140(sp)                      /* spill single.duo:11 */
-    srli a0, t1, 8                      /* single.duo:10 */
-    slli a2, t1, 24
-    srli a5, s0, 16                     /* single.duo:11 */
-    slli a6, s0, 16
-    or a5, a5, a6
+    lw a3, 140(sp)                      /* spill single.duo:11 */
+    srli a0, t2, 8                      /* single.duo:10 */
+    slli a2, t2, 24
+    srli a4, s0, 16                     /* single.duo:11 */
+    slli a5, s0, 16
+    or a4, a4, a5
     or a0, a0, a2                       /* single.duo:10 */
-    xor a0, t1, a0
+    xor a0, t2, a0
     srli a2, a0, 16                     /* single.duo:11 */
-    slli a7, a0, 16
-    xor t0, t0, a5
-    srli a5, t0, 30
+    slli a6, a0, 16
+    xor t0, t0, a4
+    srli a4, t0, 30
     slli t0, t0, 2
-    or t0, a5, t0
-    or a2, a2, a7
-    xor t1, t1, a2
-    srli a2, t1, 30
-    slli t1, t1, 2
-    or t1, a2, t1
-    xor t1, a0, t1
-    xor a2, t1, a1                      /* single.duo:23 */
+    or t0, a4, t0
+    or a2, a2, a6
+    xor t2, t2, a2
+    srli a2, t2, 30
+    slli t2, t2, 2
+    or t2, a2, t2
+    xor t2, a0, t2
+    xor a2, t2, a1                      /* single.duo:23 */
     xor t0, s0, t0                      /* single.duo:11 */
-    xor a0, t0, t2                      /* single.duo:23 */
+    xor a0, t0, t1                      /* single.duo:23 */
     addi t1, s1, 32                     /* control single.duo:15 */
-    addi a5, a3, 16                     /* control */
-    sw a0, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a2, 12(sp)                       /* spill */
-    mv s0, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a0, 8(sp)                        /* spill */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 12(sp)                       /* spill */
-    addi t0, a4, -1                     /* control */
+    addi t0, a3, -1                     /* control */
     bnez t0, .Lduo_rounds.2_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1378,12 +1250,13 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.2, . - duo_rounds.2
+    duo_record duo_rounds.2, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20567 modelled cycles, 256 stack bytes, 4684 code bytes
- * interrupts wait for at most 757 modelled cycles
- * 20051 instructions run: 15888 logic, 2129 spill, 1611 clear, 315 control, 108 memory
+ * 20507 modelled cycles, 256 stack bytes, 4192 code bytes
+ * interrupts wait for at most 711 modelled cycles
+ * 20063 instructions run: 15888 logic, 2055 spill, 1762 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -1406,7 +1279,7 @@ duo_sm4_encrypt_block:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
@@ -1505,20 +1378,17 @@ duo_sm4_encrypt_block:
     lw a7, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t3                      /* boundary.duo:5 */
-    xor t1, t1, a5
+    xor a3, t1, a5
     xor t2, t2, a6
-    xor a1, a1, a7
-    addi a3, a3, 16                     /* control */
-    sw a0, 184(sp)                      /* spill */
+    xor t1, a1, a7
+    sw a0, 180(sp)                      /* spill */
     mv a4, a5                           /* spill */
-    mv a0, a1                           /* spill */
+    mv a5, t0                           /* spill */
     mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, t1                           /* spill */
+    mv a6, t3                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a7                           /* spill */
-    mv a7, t3                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1572,7 +1442,7 @@ duo_reveal.3:
     or t1, a3, t1
     srli a3, t2, 24
     slli t2, t2, 8
-    lw a4, 184(sp)                      /* spill */
+    lw a4, 180(sp)                      /* spill */
     or t2, a3, t2
     xor s0, a2, s0
     xor t0, s1, t0
@@ -1612,7 +1482,9 @@ duo_reveal.3:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
@@ -1629,8 +1501,7 @@ duo_reveal.3:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
@@ -1655,6 +1526,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
     .balign 4
@@ -1664,381 +1536,219 @@ duo_rounds.4:
     sw a3, 120(sp)                      /* spill */
     sw a1, 116(sp)                      /* spill */
     sw a4, 124(sp)                      /* spill */
-    sw a6, 128(sp)                      /* spill */
+    sw a5, 128(sp)                      /* spill */
     sw t0, 136(sp)                      /* spill */
-    sw a7, 132(sp)                      /* spill */
+    sw a6, 132(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.4_1:
     lw t2, 224(t1)                      /* memory single.duo:17 */
     lw a1, 232(t1)                      /* memory */
     lw a3, 240(t1)                      /* memory */
     lw a4, 112(sp)                      /* spill */
-    lw a6, 248(t1)                      /* memory */
+    lw a5, 248(t1)                      /* memory */
     nop                                 /* clear */
-    lw a7, 228(t1)                      /* memory */
-    lw t3, 116(sp)                      /* spill */
-    lw t4, 236(t1)                      /* memory */
-    lw t5, 244(t1)                      /* memory */
-    lw t6, 252(t1)                      /* memory */
-    xor s0, a4, a0                      /* single.duo:21 */
-    lw s1, 120(sp)                      /* spill */
-    xor a6, s0, a6
-    xor s2, t3, a2
-    xor t6, s2, t6
-    xor s0, a3, s0
-    xor a3, a6, s1                      /* single.duo:22 */
-    xor a6, s2, t5                      /* single.duo:21 */
-    lw s2, 0(sp)                        /* clear single.duo:22 */
-    lw s2, 124(sp)                      /* spill */
-    xor t5, t6, s2
+    lw a6, 228(t1)                      /* memory */
+    lw a7, 116(sp)                      /* spill */
+    lw t3, 236(t1)                      /* memory */
+    lw t4, 244(t1)                      /* memory */
+    lw t5, 252(t1)                      /* memory */
+    xor t6, a4, a0                      /* single.duo:21 */
+    mv s0, zero                         /* clear */
+    lw s0, 120(sp)                      /* spill */
+    xor a5, t6, a5
+    xor s1, a7, a2
+    xor t5, s1, t5
+    xor a3, a3, t6
+    xor a5, a5, s0                      /* single.duo:22 */
+    xor s1, s1, t4                      /* single.duo:21 */
+    lw t4, 0(sp)                        /* clear single.duo:22 */
+    lw t4, 124(sp)                      /* spill */
+    xor t5, t5, t4
     sw t0, 140(sp)                      /* spill */
-    sw a5, 144(sp)                      /* spill */
-    sw t1, 148(sp)                      /* spill */
-    sw a2, 152(sp)                      /* spill */
+    sw t1, 144(sp)                      /* spill */
+    sw a2, 148(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 156(sp)                      /* spill */
-    sw a7, 160(sp)                      /* spill */
+    sw a0, 152(sp)                      /* spill */
+    sw a6, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 164(sp)                      /* spill */
-    sw t4, 168(sp)                      /* spill */
+    sw t2, 160(sp)                      /* spill */
+    sw t3, 164(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 172(sp)                      /* spill */
-    sw a6, 176(sp)                      /* spill */
+    sw a1, 168(sp)                      /* spill */
+    sw s1, 172(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s0, 180(sp)                      /* spill */
+    sw a3, 176(sp)                      /* spill */
     mv t2, t5                           /* spill */
-    mv a0, a5                           /* spill */
-    mv t1, a3                           /* spill */
+    nop                                 /* clear */
+    mv t1, a5                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t0, 8                      /* single.duo:10 */
+    srli t1, t0, 8                      /* single.duo:10 */
     lw s0, 128(sp)                      /* spill single.duo:11 */
-    lw s1, 180(sp)                      /* spill */
+    lw s1, 176(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     lw a1, 132(sp)                      /* spill single.duo:11 */
-    lw a2, 176(sp)                      /* spill */
-    srli a3, t1, 8                      /* single.duo:10 */
-    slli a4, t1, 24
-    or a3, a3, a4
-    xor a3, t1, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t0, t2
-    srli a0, t2, 16                     /* single.duo:11 */
-    slli a5, t2, 16
+    lw a2, 172(sp)                      /* spill */
+    or t1, t1, a0                       /* single.duo:10 */
+    xor t1, t0, t1
+    srli a0, t1, 16                     /* single.duo:11 */
+    srli a3, t2, 8                      /* single.duo:10 */
+    slli a4, t2, 24
+    slli a5, t1, 16                     /* single.duo:11 */
     or a0, a0, a5
-    xor t0, a0, t0
-    lw a0, 144(sp)                      /* spill */
+    or a3, a3, a4                       /* single.duo:10 */
+    xor a3, t2, a3
+    srli a4, a3, 16                     /* single.duo:11 */
     slli a6, a3, 16
-    srli a5, t0, 30
+    xor t0, t0, a0
+    srli a0, t0, 30
     slli t0, t0, 2
-    or t0, a5, t0
-    or a4, a4, a6
-    xor t1, t1, a4
-    srli a4, t1, 30
-    slli t1, t1, 2
-    or t1, a4, t1
-    xor t1, a3, t1
-    xor a1, t1, a1                      /* single.duo:22 */
-    xor t0, t2, t0                      /* single.duo:11 */
-    xor t2, a2, a1                      /* single.duo:23 */
+    or t0, a0, t0
+    or a0, a4, a6
+    xor t2, t2, a0
+    srli a0, t2, 30
+    slli t2, t2, 2
+    or t2, a0, t2
+    xor t2, a3, t2
+    xor a0, t2, a1                      /* single.duo:22 */
+    xor t0, t1, t0                      /* single.duo:11 */
+    xor t2, a2, a0                      /* single.duo:23 */
     xor t0, t0, s0                      /* single.duo:22 */
     xor t1, s1, t0                      /* single.duo:23 */
-    addi s0, a0, 4                      /* control */
     sw t0, 128(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 132(sp)                      /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
-    mv a0, s0                           /* spill */
+    sw a0, 132(sp)                      /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t0, 8                      /* single.duo:10 */
+    srli t1, t0, 8                      /* single.duo:10 */
     lw s0, 120(sp)                      /* spill single.duo:11 */
     lw s1, 128(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     lw a1, 124(sp)                      /* spill single.duo:11 */
     lw a2, 132(sp)                      /* spill */
-    lw a3, 172(sp)                      /* spill */
-    srli a4, t1, 8                      /* single.duo:10 */
-    slli a5, t1, 24
-    lw a6, 164(sp)                      /* spill single.duo:23 */
-    lw a7, 168(sp)                      /* spill */
+    lw a3, 168(sp)                      /* spill */
+    srli a4, t2, 8                      /* single.duo:10 */
+    slli a5, t2, 24
+    lw a6, 160(sp)                      /* spill single.duo:23 */
+    lw a7, 164(sp)                      /* spill */
     or a4, a4, a5                       /* single.duo:10 */
-    lw s2, 160(sp)                      /* spill single.duo:23 */
-    xor a4, a4, t1                      /* single.duo:10 */
-    lw a5, 156(sp)                      /* spill single.duo:21 */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t0, t2
-    lw a0, 144(sp)                      /* spill single.duo:21 */
-    srli s3, t2, 16                     /* single.duo:11 */
-    slli s4, t2, 16
-    or s3, s3, s4
-    xor t0, t0, s3
-    srli s5, a4, 16
-    slli s6, a4, 16
-    or s5, s5, s6
-    xor t1, t1, s5
-    lw s3, 152(sp)                      /* spill single.duo:21 */
-    srli s4, t0, 30                     /* single.duo:11 */
+    lw s2, 152(sp)                      /* spill single.duo:21 */
+    xor a4, a4, t2                      /* single.duo:10 */
+    lw a5, 156(sp)                      /* spill single.duo:23 */
+    or t1, t1, a0                       /* single.duo:10 */
+    xor t1, t0, t1
+    srli a0, t1, 16                     /* single.duo:11 */
+    slli s3, t1, 16
+    or a0, a0, s3
+    xor t0, t0, a0
+    srli s4, a4, 16
+    lw s3, 148(sp)                      /* spill single.duo:22 */
+    slli s5, a4, 16                     /* single.duo:11 */
+    or s4, s4, s5
+    xor t2, s4, t2
+    srli a0, t0, 30
     slli t0, t0, 2
-    or t0, s4, t0
-    xor t0, t2, t0
+    or t0, a0, t0
+    xor t0, t1, t0
     xor t0, s0, t0                      /* single.duo:23 */
-    srli t2, t1, 30                     /* single.duo:11 */
-    slli t1, t1, 2
-    or t1, t2, t1
+    srli t1, t2, 30                     /* single.duo:11 */
+    slli t2, t2, 2
+    or t1, t1, t2
     xor t1, a4, t1
     xor s0, a1, t1                      /* single.duo:23 */
     xor t1, s1, t0                      /* single.duo:21 */
     xor t2, t1, a3
-    xor a1, a2, s0
-    xor a3, a1, a7
-    xor a4, a6, t1
-    xor t1, t2, a5                      /* single.duo:22 */
-    xor a1, a1, s2                      /* single.duo:21 */
-    xor t2, a3, s3                      /* single.duo:22 */
-    addi a3, a0, 8                      /* control */
+    xor a0, a2, s0
+    xor a1, a0, a7
+    xor a3, a6, t1
+    xor t1, t2, s2                      /* single.duo:22 */
+    xor a0, a0, a5                      /* single.duo:21 */
+    xor t2, a1, s3                      /* single.duo:22 */
     sw t0, 120(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw s0, 124(sp)                      /* spill */
-    sw a1, 160(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 164(sp)                      /* spill */
-    mv a0, a3                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
+    sw a3, 160(sp)                      /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t2, t0, 8                      /* single.duo:10 */
+    srli t1, t0, 8                      /* single.duo:10 */
     lw s0, 112(sp)                      /* spill single.duo:11 */
-    lw s1, 164(sp)                      /* spill */
+    lw s1, 160(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     lw a1, 116(sp)                      /* spill single.duo:11 */
-    lw a2, 160(sp)                      /* spill */
-    srli a3, t1, 8                      /* single.duo:10 */
-    slli a4, t1, 24
-    or a3, a3, a4
-    xor a3, t1, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    or t2, t2, a0                       /* single.duo:10 */
-    xor t2, t0, t2
-    srli a0, t2, 16                     /* single.duo:11 */
-    slli a5, t2, 16
+    lw a2, 156(sp)                      /* spill */
+    or t1, t1, a0                       /* single.duo:10 */
+    xor t1, t0, t1
+    srli a0, t1, 16                     /* single.duo:11 */
+    srli a3, t2, 8                      /* single.duo:10 */
+    slli a4, t2, 24
+    slli a5, t1, 16                     /* single.duo:11 */
     or a0, a0, a5
-    xor t0, a0, t0
-    lw a0, 144(sp)                      /* spill */
+    or a3, a3, a4                       /* single.duo:10 */
+    xor a3, t2, a3
+    srli a4, a3, 16                     /* single.duo:11 */
     slli a6, a3, 16
-    srli a5, t0, 30
+    xor t0, t0, a0
+    srli a0, t0, 30
     slli t0, t0, 2
-    or t0, a5, t0
-    or a4, a4, a6
-    xor t1, t1, a4
-    srli a4, t1, 30
-    slli t1, t1, 2
-    or t1, a4, t1
-    xor t1, a3, t1
-    xor a1, t1, a1                      /* single.duo:22 */
-    xor t0, t2, t0                      /* single.duo:11 */
-    xor t2, a2, a1                      /* single.duo:23 */
+    or t0, a0, t0
+    or a0, a4, a6
+    xor t2, t2, a0
+    srli a0, t2, 30
+    slli t2, t2, 2
+    or t2, a0, t2
+    xor t2, a3, t2
+    xor a0, t2, a1                      /* single.duo:22 */
+    xor t0, t1, t0                      /* single.duo:11 */
+    xor t2, a2, a0                      /* single.duo:23 */
     xor t0, t0, s0                      /* single.duo:22 */
     xor t1, s1, t0                      /* single.duo:23 */
-    addi s0, a0, 12                     /* control */
     sw t0, 112(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 116(sp)                      /* spill */
-    mv a0, s0                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
+    sw a0, 116(sp)                      /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 156(sp)                      /* spill single.duo:11 */
+    lw t1, 152(sp)                      /* spill single.duo:11 */
     srli s0, t0, 8                      /* single.duo:10 */
-    lw s1, 148(sp)                      /* spill single.duo:11 */
-    lw a1, 152(sp)                      /* spill */
-    lw a3, 144(sp)                      /* spill */
+    lw s1, 144(sp)                      /* spill single.duo:11 */
+    lw a1, 148(sp)                      /* spill */
     slli a0, t0, 24                     /* single.duo:10 */
     or s0, s0, a0
     xor s0, t0, s0
-    lw a4, 140(sp)                      /* spill single.duo:11 */
-    srli a0, t1, 8                      /* single.duo:10 */
-    slli a2, t1, 24
-    srli a5, s0, 16                     /* single.duo:11 */
-    slli a6, s0, 16
-    or a5, a5, a6
+    lw a3, 140(sp)                      /* spill single.duo:11 */
+    srli a0, t2, 8                      /* single.duo:10 */
+    slli a2, t2, 24
+    srli a4, s0, 16                     /* single.duo:11 */
+    slli a5, s0, 16
+    or a4, a4, a5
     or a0, a0, a2                       /* single.duo:10 */
-    xor a0, t1, a0
+    xor a0, t2, a0
     srli a2, a0, 16                     /* single.duo:11 */
-    slli a7, a0, 16
-    xor t0, t0, a5
-    srli a5, t0, 30
+    slli a6, a0, 16
+    xor t0, t0, a4
+    srli a4, t0, 30
     slli t0, t0, 2
-    or t0, a5, t0
-    or a2, a2, a7
-    xor t1, t1, a2
-    srli a2, t1, 30
-    slli t1, t1, 2
-    or t1, a2, t1
-    xor t1, a0, t1
-    xor a2, t1, a1                      /* single.duo:23 */
+    or t0, a4, t0
+    or a2, a2, a6
+    xor t2, t2, a2
+    srli a2, t2, 30
+    slli t2, t2, 2
+    or t2, a2, t2
+    xor t2, a0, t2
+    xor a2, t2, a1                      /* single.duo:23 */
     xor t0, s0, t0                      /* single.duo:11 */
-    xor a0, t0, t2                      /* single.duo:23 */
+    xor a0, t0, t1                      /* single.duo:23 */
     addi t1, s1, -32                    /* control single.duo:15 */
-    addi a5, a3, 16                     /* control */
-    sw a0, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a2, 12(sp)                       /* spill */
-    mv s0, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a0, 8(sp)                        /* spill */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 12(sp)                       /* spill */
-    addi t0, a4, -1                     /* control */
+    addi t0, a3, -1                     /* control */
     bnez t0, .Lduo_rounds.4_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2049,12 +1759,13 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.4, . - duo_rounds.4
+    duo_record duo_rounds.4, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20559 modelled cycles, 256 stack bytes, 4680 code bytes
- * interrupts wait for at most 756 modelled cycles
- * 20043 instructions run: 15888 logic, 2129 spill, 1603 clear, 315 control, 108 memory
+ * 20499 modelled cycles, 256 stack bytes, 4188 code bytes
+ * interrupts wait for at most 710 modelled cycles
+ * 20055 instructions run: 15888 logic, 2055 spill, 1754 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -2077,7 +1788,7 @@ duo_sm4_decrypt_block:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2176,20 +1887,17 @@ duo_sm4_decrypt_block:
     lw a7, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t3                      /* boundary.duo:5 */
-    xor t1, t1, a5
+    xor a3, t1, a5
     xor t2, t2, a6
-    xor a1, a1, a7
-    addi a3, a3, 16                     /* control */
-    sw a0, 184(sp)                      /* spill */
+    xor t1, a1, a7
+    sw a0, 180(sp)                      /* spill */
     mv a4, a5                           /* spill */
-    mv a0, a1                           /* spill */
+    mv a5, t0                           /* spill */
     mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, t1                           /* spill */
+    mv a6, t3                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a7                           /* spill */
-    mv a7, t3                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2243,7 +1951,7 @@ duo_reveal.7:
     or t1, a3, t1
     srli a3, t2, 24
     slli t2, t2, 8
-    lw a4, 184(sp)                      /* spill */
+    lw a4, 180(sp)                      /* spill */
     or t2, a3, t2
     xor s0, a2, s0
     xor t0, s1, t0
@@ -2283,7 +1991,9 @@ duo_reveal.7:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2300,8 +2010,7 @@ duo_reveal.7:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
@@ -2326,12 +2035,13 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20640 modelled cycles, 256 stack bytes, 4964 code bytes
- * interrupts wait for at most 790 modelled cycles
- * 20121 instructions run: 15952 logic, 2130 spill, 1613 clear, 314 control, 112 memory
+ * 20582 modelled cycles, 256 stack bytes, 4480 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 20135 instructions run: 15952 logic, 2057 spill, 1764 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -2354,7 +2064,7 @@ duo_sm4_encrypt_shares:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2405,65 +2115,71 @@ duo_sm4_encrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory words.duo:4 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 16(a0)                       /* memory */
-    lw a3, 24(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    srli t4, a5, 8
-    lw t5, 4(a0)                        /* memory */
-    and t6, t1, a4
-    and s0, t2, a4
-    and s1, a6, a4
-    and s2, t5, a4
-    and s3, a7, a4
-    and s4, a3, a4
-    slli a5, a5, 24
-    and a4, t3, a4
-    or a5, t4, a5
-    srli t4, t6, 8
-    srli s5, s2, 8
-    slli s2, s2, 24
-    or s2, s5, s2
-    slli s5, t6, 24
-    or s5, t4, s5
-    srli t4, s0, 8
-    srli s6, s1, 8
+    lw a2, 0(a0)                        /* memory words.duo:4 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    lw t4, 4(a0)                        /* memory */
+    and t5, t0, a3
+    and t6, t1, a3
+    and s0, a5, a3
+    and s1, t4, a3
+    and s2, a6, a3
+    and s3, t2, a3
+    slli a4, a4, 24
+    and a3, a7, a3
+    or a4, t3, a4
+    srli t3, t5, 8
+    srli s4, s1, 8
     slli s1, s1, 24
-    or s1, s6, s1
+    or s1, s4, s1
+    slli s4, t5, 24
+    or s4, t3, s4
+    srli t3, t6, 8
+    srli s5, s0, 8
     slli s0, s0, 24
-    or s0, t4, s0
-    srli s6, s4, 8
-    srli t6, s3, 8
-    slli s3, s3, 24
-    or s3, t6, s3
-    srli t4, a4, 8
+    or s0, s5, s0
+    slli s5, t6, 24
+    or s5, t3, s5
+    srli t3, s3, 8
+    srli t5, s2, 8
+    slli s2, s2, 24
+    or s2, t5, s2
+    srli t5, a3, 8
     lui t6, 0xff010                     /* control */
     addi t6, t6, -256                   /* control */
+    and a2, a2, t6
+    slli s3, s3, 24
+    or s3, t3, s3
+    and t3, t4, t6
+    slli a3, a3, 24
+    or a3, t5, a3
     and t0, t0, t6
-    slli s4, s4, 24
-    or s4, s6, s4
-    and s6, t5, t6
-    slli a4, a4, 24
-    or a4, t4, a4
     and t1, t1, t6
-    and t2, t2, t6
+    and a5, a5, t6
     and a6, a6, t6
+    and t2, t2, t6
+    srli t4, a2, 24
     and a7, a7, t6
-    and a3, a3, t6
+    slli a2, a2, 8
+    or a2, t4, a2
     srli t4, t0, 24
-    and t3, t3, t6
+    srli t5, t3, 24
+    slli t3, t3, 8
+    or t3, t5, t3
     slli t0, t0, 8
     or t0, t4, t0
     srli t4, t1, 24
-    srli t5, s6, 24
-    slli s6, s6, 8
-    or s6, t5, s6
+    srli t5, a5, 24
+    slli a5, a5, 8
+    or a5, t5, a5
     slli t1, t1, 8
     or t1, t4, t1
     srli t4, t2, 24
@@ -2472,34 +2188,27 @@ duo_sm4_encrypt_shares:
     or a6, t5, a6
     slli t2, t2, 8
     or t2, t4, t2
-    srli t4, a3, 24
-    srli t5, a7, 24
+    xor a2, a4, a2
+    srli a4, a7, 24
     slli a7, a7, 8
-    or a7, t5, a7
-    slli a3, a3, 8
-    or a3, t4, a3
-    xor t0, a5, t0
-    srli a5, t3, 24
-    slli t3, t3, 8
-    or a5, a5, t3
-    xor s2, s2, s6
+    or a4, a4, a7
+    xor s1, s1, t3
+    xor t0, s4, t0
     xor t1, s5, t1
-    xor t2, s0, t2
-    xor s0, s1, a6
-    xor s1, s4, a3
-    xor a3, s3, a7
-    xor a4, a4, a5
-    sw a0, 184(sp)                      /* spill */
-    mv a6, t0                           /* spill */
-    mv a0, s1                           /* spill */
-    mv a7, s2                           /* spill */
-    mv a5, a2                           /* spill */
-    mv a2, a4                           /* spill */
+    xor s0, s0, a5
+    xor t2, s3, t2
+    xor a5, s2, a6
+    xor a3, a3, a4
+    sw a0, 180(sp)                      /* spill */
+    mv a6, s1                           /* spill */
     mv a4, s0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a2                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t0                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2582,7 +2291,7 @@ duo_sm4_encrypt_shares:
     srli a4, t2, 8
     slli t2, t2, 24
     or t2, a4, t2
-    lw a4, 184(sp)                      /* spill */
+    lw a4, 180(sp)                      /* spill */
     and a3, a3, s5
     srli a5, a3, 24
     slli a3, a3, 8
@@ -2626,7 +2335,9 @@ duo_sm4_encrypt_shares:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2643,8 +2354,7 @@ duo_sm4_encrypt_shares:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
@@ -2669,12 +2379,13 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20632 modelled cycles, 256 stack bytes, 4960 code bytes
- * interrupts wait for at most 789 modelled cycles
- * 20113 instructions run: 15952 logic, 2130 spill, 1605 clear, 314 control, 112 memory
+ * 20574 modelled cycles, 256 stack bytes, 4476 code bytes
+ * interrupts wait for at most 745 modelled cycles
+ * 20127 instructions run: 15952 logic, 2057 spill, 1756 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -2697,7 +2408,7 @@ duo_sm4_decrypt_shares:
     sw s11, 236(sp)                     /* control */
     sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2748,65 +2459,71 @@ duo_sm4_decrypt_shares:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory words.duo:4 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 16(a0)                       /* memory */
-    lw a3, 24(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    srli t4, a5, 8
-    lw t5, 4(a0)                        /* memory */
-    and t6, t1, a4
-    and s0, t2, a4
-    and s1, a6, a4
-    and s2, t5, a4
-    and s3, a7, a4
-    and s4, a3, a4
-    slli a5, a5, 24
-    and a4, t3, a4
-    or a5, t4, a5
-    srli t4, t6, 8
-    srli s5, s2, 8
-    slli s2, s2, 24
-    or s2, s5, s2
-    slli s5, t6, 24
-    or s5, t4, s5
-    srli t4, s0, 8
-    srli s6, s1, 8
+    lw a2, 0(a0)                        /* memory words.duo:4 */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    lw t4, 4(a0)                        /* memory */
+    and t5, t0, a3
+    and t6, t1, a3
+    and s0, a5, a3
+    and s1, t4, a3
+    and s2, a6, a3
+    and s3, t2, a3
+    slli a4, a4, 24
+    and a3, a7, a3
+    or a4, t3, a4
+    srli t3, t5, 8
+    srli s4, s1, 8
     slli s1, s1, 24
-    or s1, s6, s1
+    or s1, s4, s1
+    slli s4, t5, 24
+    or s4, t3, s4
+    srli t3, t6, 8
+    srli s5, s0, 8
     slli s0, s0, 24
-    or s0, t4, s0
-    srli s6, s4, 8
-    srli t6, s3, 8
-    slli s3, s3, 24
-    or s3, t6, s3
-    srli t4, a4, 8
+    or s0, s5, s0
+    slli s5, t6, 24
+    or s5, t3, s5
+    srli t3, s3, 8
+    srli t5, s2, 8
+    slli s2, s2, 24
+    or s2, t5, s2
+    srli t5, a3, 8
     lui t6, 0xff010                     /* control */
     addi t6, t6, -256                   /* control */
+    and a2, a2, t6
+    slli s3, s3, 24
+    or s3, t3, s3
+    and t3, t4, t6
+    slli a3, a3, 24
+    or a3, t5, a3
     and t0, t0, t6
-    slli s4, s4, 24
-    or s4, s6, s4
-    and s6, t5, t6
-    slli a4, a4, 24
-    or a4, t4, a4
     and t1, t1, t6
-    and t2, t2, t6
+    and a5, a5, t6
     and a6, a6, t6
+    and t2, t2, t6
+    srli t4, a2, 24
     and a7, a7, t6
-    and a3, a3, t6
+    slli a2, a2, 8
+    or a2, t4, a2
     srli t4, t0, 24
-    and t3, t3, t6
+    srli t5, t3, 24
+    slli t3, t3, 8
+    or t3, t5, t3
     slli t0, t0, 8
     or t0, t4, t0
     srli t4, t1, 24
-    srli t5, s6, 24
-    slli s6, s6, 8
-    or s6, t5, s6
+    srli t5, a5, 24
+    slli a5, a5, 8
+    or a5, t5, a5
     slli t1, t1, 8
     or t1, t4, t1
     srli t4, t2, 24
@@ -2815,34 +2532,27 @@ duo_sm4_decrypt_shares:
     or a6, t5, a6
     slli t2, t2, 8
     or t2, t4, t2
-    srli t4, a3, 24
-    srli t5, a7, 24
+    xor a2, a4, a2
+    srli a4, a7, 24
     slli a7, a7, 8
-    or a7, t5, a7
-    slli a3, a3, 8
-    or a3, t4, a3
-    xor t0, a5, t0
-    srli a5, t3, 24
-    slli t3, t3, 8
-    or a5, a5, t3
-    xor s2, s2, s6
+    or a4, a4, a7
+    xor s1, s1, t3
+    xor t0, s4, t0
     xor t1, s5, t1
-    xor t2, s0, t2
-    xor s0, s1, a6
-    xor s1, s4, a3
-    xor a3, s3, a7
-    xor a4, a4, a5
-    sw a0, 184(sp)                      /* spill */
-    mv a6, t0                           /* spill */
-    mv a0, s1                           /* spill */
-    mv a7, s2                           /* spill */
-    mv a5, a2                           /* spill */
-    mv a2, a4                           /* spill */
+    xor s0, s0, a5
+    xor t2, s3, t2
+    xor a5, s2, a6
+    xor a3, a3, a4
+    sw a0, 180(sp)                      /* spill */
+    mv a6, s1                           /* spill */
     mv a4, s0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a2                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t0                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2925,7 +2635,7 @@ duo_sm4_decrypt_shares:
     srli a4, t2, 8
     slli t2, t2, 24
     or t2, a4, t2
-    lw a4, 184(sp)                      /* spill */
+    lw a4, 180(sp)                      /* spill */
     and a3, a3, s5
     srli a5, a3, 24
     slli a3, a3, 8
@@ -2969,7 +2679,9 @@ duo_sm4_decrypt_shares:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2986,8 +2698,7 @@ duo_sm4_decrypt_shares:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
@@ -3012,6 +2723,7 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -3100,6 +2812,7 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
@@ -3938,10 +3651,11 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * 31678 modelled cycles, 464 stack bytes, 5900 code bytes
  * interrupts wait for at most 915 modelled cycles
  * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -4528,10 +4242,11 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * 31678 modelled cycles, 464 stack bytes, 5900 code bytes
  * interrupts wait for at most 915 modelled cycles
  * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -5118,6 +4833,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
@@ -5278,10 +4994,11 @@ duo_transpose.12:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.12, . - duo_transpose.12
+    duo_record duo_transpose.12, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * 32847 modelled cycles, 448 stack bytes, 6784 code bytes
  * interrupts wait for at most 916 modelled cycles
  * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -6009,10 +5726,11 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+    duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words"
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * 32847 modelled cycles, 448 stack bytes, 6784 code bytes
  * interrupts wait for at most 916 modelled cycles
  * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -6740,6 +6458,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
+    duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -6750,6 +6469,7 @@ duo_table.0:
     .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
     .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
     .size duo_table.0, . - duo_table.0
+    duo_record duo_table.0, "table"
 
     .section .rodata.duo_table.1, "a", %progbits
     .balign 4
@@ -6757,5 +6477,7 @@ duo_table.0:
 duo_table.1:
     .word 0x75757575, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x3a3a3a3a, 0x75757575, 0x3a3a3a3a, 0x75757575
     .size duo_table.1, . - duo_table.1
+    duo_record duo_table.1, "table"
 
+    .purgem duo_record
     .option pop

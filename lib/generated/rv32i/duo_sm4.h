@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A3237323F52F10E5_H
-#define DUO_GENERATED_A3237323F52F10E5_H
+#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
+#define DUO_GENERATED_C2DA19345D6AB5F5_H
 
 #include <stdint.h>
 
@@ -17,71 +17,71 @@
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 64 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22150 modelled cycles, 240 stack bytes, 3568 code bytes
- * interrupts wait for at most 772 modelled cycles
- * 21007 instructions run: 15756 logic, 2727 spill, 1550 clear, 774 control, 200 memory
+ * 22406 modelled cycles, 240 stack bytes, 3612 code bytes
+ * interrupts wait for at most 724 modelled cycles
+ * 21359 instructions run: 15756 logic, 2695 spill, 1966 clear, 774 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 64
+#define DUO_SM4_EXPAND_RANDOM_WORDS 32
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20567 modelled cycles, 256 stack bytes, 4684 code bytes
- * interrupts wait for at most 757 modelled cycles
- * 20051 instructions run: 15888 logic, 2129 spill, 1611 clear, 315 control, 108 memory
+ * 20507 modelled cycles, 256 stack bytes, 4192 code bytes
+ * interrupts wait for at most 711 modelled cycles
+ * 20063 instructions run: 15888 logic, 2055 spill, 1762 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 36
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 36 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20559 modelled cycles, 256 stack bytes, 4680 code bytes
- * interrupts wait for at most 756 modelled cycles
- * 20043 instructions run: 15888 logic, 2129 spill, 1603 clear, 315 control, 108 memory
+ * 20499 modelled cycles, 256 stack bytes, 4188 code bytes
+ * interrupts wait for at most 710 modelled cycles
+ * 20055 instructions run: 15888 logic, 2055 spill, 1754 clear, 282 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 36
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20640 modelled cycles, 256 stack bytes, 4964 code bytes
- * interrupts wait for at most 790 modelled cycles
- * 20121 instructions run: 15952 logic, 2130 spill, 1613 clear, 314 control, 112 memory
+ * 20582 modelled cycles, 256 stack bytes, 4480 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 20135 instructions run: 15952 logic, 2057 spill, 1764 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20632 modelled cycles, 256 stack bytes, 4960 code bytes
- * interrupts wait for at most 789 modelled cycles
- * 20113 instructions run: 15952 logic, 2130 spill, 1605 clear, 314 control, 112 memory
+ * 20574 modelled cycles, 256 stack bytes, 4476 code bytes
+ * interrupts wait for at most 745 modelled cycles
+ * 20127 instructions run: 15952 logic, 2057 spill, 1756 clear, 282 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * 31678 modelled cycles, 464 stack bytes, 5900 code bytes
  * interrupts wait for at most 915 modelled cycles
  * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -94,7 +94,7 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31681 modelled cycles, 464 stack bytes, 5900 code bytes
+ * 31678 modelled cycles, 464 stack bytes, 5900 code bytes
  * interrupts wait for at most 915 modelled cycles
  * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -107,7 +107,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * 32847 modelled cycles, 448 stack bytes, 6784 code bytes
  * interrupts wait for at most 916 modelled cycles
  * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -119,7 +119,7 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32856 modelled cycles, 448 stack bytes, 6784 code bytes
+ * 32847 modelled cycles, 448 stack bytes, 6784 code bytes
  * interrupts wait for at most 916 modelled cycles
  * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)

@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -501,6 +522,7 @@ duo_speck128_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
+    duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words"
 
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 2
     .balign 4
@@ -725,6 +747,7 @@ duo_called.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_called.1, . - duo_called.1
+    duo_record duo_called.1, "routine"
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -980,6 +1003,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
+    duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 4
     .balign 4
@@ -1208,6 +1232,7 @@ duo_called.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_called.3, . - duo_called.3
+    duo_record duo_called.3, "routine"
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1447,6 +1472,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
+    duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1697,6 +1723,7 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
+    duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words"
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1929,6 +1956,7 @@ duo_speck128_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
+    duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words"
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2398,6 +2426,7 @@ duo_speck128_192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
+    duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words"
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2653,6 +2682,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
+    duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2892,6 +2922,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
+    duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3142,6 +3173,7 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
+    duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words"
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3374,6 +3406,7 @@ duo_speck128_192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
+    duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words"
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3878,6 +3911,7 @@ duo_speck128_256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
+    duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words"
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4133,6 +4167,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
+    duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4372,6 +4407,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
+    duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4622,6 +4658,7 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
+    duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words"
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4854,5 +4891,7 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_decrypt_shares, . - duo_speck128_256_decrypt_shares
+    duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words"
 
+    .purgem duo_record
     .option pop

@@ -11,6 +11,27 @@
     .option norvc
     .option norelax
 
+/* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
+ * flash, and the linker drops each one with its function.
+ */
+    .macro duo_record name, about, reveals:vararg
+1:
+    .pushsection .duomask, "o", %progbits, \name
+    .byte 1
+#if defined(DUO_INTERRUPTS_OPEN)
+    .asciz "open"
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .asciz "hooks"
+#else
+    .asciz "plain"
+#endif
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .4byte \name, 1b - \name
+    .4byte \reveals
+    .4byte -1
+    .popsection
+    .endm
+
 /* Functions hold interrupts off while a register or a latch holds a share. To leave interrupts alone, build this file
  * with -DDUO_INTERRUPTS_OPEN. To have duo_interrupts_enter() and duo_interrupts_leave() called instead, build it with
  * -DDUO_INTERRUPTS_HOOKS.
@@ -269,6 +290,7 @@ duo_remask.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_remask.0, . - duo_remask.0
+    duo_record duo_remask.0, "routine"
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -334,6 +356,7 @@ duo_speck64_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_remask, . - duo_speck64_remask
+    duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words"
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -634,6 +657,7 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
+    duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 4
     .balign 4
@@ -921,6 +945,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1075,6 +1100,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
+    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.0, duo_reveal.1
 
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
     .balign 4
@@ -1360,6 +1386,7 @@ duo_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.5, . - duo_rounds.5
+    duo_record duo_rounds.5, "routine"
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1491,6 +1518,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
+    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.2, duo_reveal.3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1618,6 +1646,7 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
+    duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -1790,17 +1819,18 @@ duo_transpose_in_place.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
+    duo_record duo_transpose_in_place.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
     addi a1, zero, 2                    /* control */
-.Lduo_enter.9_3:
+.Lduo_enter.9_1:
     addi a2, zero, 8                    /* control */
     mv a3, t1                           /* spill */
     addi a4, sp, 68                     /* control */
-.Lduo_enter.9_4:
+.Lduo_enter.9_2:
     lw a5, 0(t1)                        /* memory batch.duo:33 */
     lw a6, 8(t1)                        /* memory */
     lw a7, 16(t1)                       /* memory */
@@ -1812,7 +1842,7 @@ duo_enter.9:
     addi t1, t1, 32                     /* control */
     addi a4, a4, 16                     /* control */
     addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_enter.9_4            /* control */
+    bnez a2, .Lduo_enter.9_2            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1835,7 +1865,7 @@ duo_enter.9:
     lw a3, 52(sp)                       /* spill */
     lw a4, 48(sp)                       /* spill */
     addi a5, sp, 68                     /* control */
-.Lduo_enter.9_5:
+.Lduo_enter.9_3:
     lw s0, 0(a5)                        /* memory batch.duo:35 */
     lw s1, 0(t1)                        /* memory */
     lw a6, 4(a5)                        /* memory */
@@ -1860,7 +1890,7 @@ duo_enter.9:
     addi t2, t2, 32                     /* control */
     addi t1, t1, 16                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_enter.9_5            /* control */
+    bnez t0, .Lduo_enter.9_3            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1884,7 +1914,7 @@ duo_enter.9:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t0, a4                           /* spill */
-    bnez a1, .Lduo_enter.9_3            /* control */
+    bnez a1, .Lduo_enter.9_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1893,6 +1923,7 @@ duo_enter.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_enter.9, . - duo_enter.9
+    duo_record duo_enter.9, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
@@ -2929,17 +2960,18 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
     addi a0, zero, 2                    /* control */
-.Lduo_leave.11_3:
+.Lduo_leave.11_1:
     addi a1, zero, 8                    /* control */
     mv a2, t1                           /* spill */
     addi a3, sp, 64                     /* control */
-.Lduo_leave.11_4:
+.Lduo_leave.11_2:
     lw a4, 0(t1)                        /* memory batch.duo:47 */
     lw a5, 8(t1)                        /* memory */
     lw a6, 16(t1)                       /* memory */
@@ -2964,7 +2996,7 @@ duo_reveal.7:
     addi t1, t1, 32                     /* control */
     addi a3, a3, 16                     /* control */
     addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_leave.11_4           /* control */
+    bnez a1, .Lduo_leave.11_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2984,7 +3016,7 @@ duo_reveal.7:
     lw a1, 52(sp)                       /* spill */
     lw a2, 48(sp)                       /* spill */
     addi a3, sp, 64                     /* control */
-.Lduo_leave.11_5:
+.Lduo_leave.11_3:
     lw a4, 0(a3)                        /* memory batch.duo:50 */
     lw a5, 4(a3)                        /* memory */
     lw a6, 8(a3)                        /* memory */
@@ -2996,7 +3028,7 @@ duo_reveal.7:
     addi a3, a3, 16                     /* control batch.duo:49 */
     addi t1, t1, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_leave.11_5           /* control */
+    bnez t0, .Lduo_leave.11_3           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3024,7 +3056,7 @@ duo_reveal.7:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t0, a2                           /* spill */
-    bnez a0, .Lduo_leave.11_3           /* control */
+    bnez a0, .Lduo_leave.11_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3033,10 +3065,11 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34898 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * 34634 modelled cycles, 1280 stack bytes, 6248 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 33324 instructions run: 19156 logic, 9844 memory, 2153 clear, 1248 control, 923 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -3234,6 +3267,7 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
@@ -3530,6 +3564,7 @@ duo_transpose_in_place.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
+    duo_record duo_transpose_in_place.13, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
     .balign 4
@@ -3537,12 +3572,12 @@ duo_transpose_in_place.13:
 duo_enter.14:
     sw t0, 48(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
-.Lduo_enter.14_2:
+.Lduo_enter.14_1:
     addi a0, zero, 16                   /* control */
     mv a1, t2                           /* spill */
     mv a2, t1                           /* spill */
     lw a3, 48(sp)                       /* spill */
-.Lduo_enter.14_3:
+.Lduo_enter.14_2:
     lw a4, 0(t1)                        /* memory batch.duo:29 */
     lw a5, 16(t1)                       /* memory */
     addi a0, a0, -1                     /* control */
@@ -3554,7 +3589,7 @@ duo_enter.14:
     sw a7, 12(t2)                       /* memory */
     addi t1, t1, 32                     /* control */
     addi t2, t2, 16                     /* control */
-    bnez a0, .Lduo_enter.14_3           /* control */
+    bnez a0, .Lduo_enter.14_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3592,7 +3627,7 @@ duo_enter.14:
     mv s0, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, s0                           /* spill */
-    bnez t0, .Lduo_enter.14_2           /* control */
+    bnez t0, .Lduo_enter.14_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3602,13 +3637,14 @@ duo_enter.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_enter.14, . - duo_enter.14
+    duo_record duo_enter.14, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .type duo_leave.15, %function
 duo_leave.15:
     addi a0, zero, 2                    /* control */
-.Lduo_leave.15_2:
+.Lduo_leave.15_1:
     sw t0, 48(sp)                       /* spill */
     sw a0, 52(sp)                       /* spill */
     sw t2, 56(sp)                       /* spill */
@@ -3624,7 +3660,7 @@ duo_leave.15:
     mv s1, t2                           /* spill */
     lw a0, 52(sp)                       /* spill */
     lw a1, 48(sp)                       /* spill */
-.Lduo_leave.15_3:
+.Lduo_leave.15_2:
     lw a2, 0(t1)                        /* memory batch.duo:44 */
     lw a3, 8(t1)                        /* memory */
     addi t0, t0, -1                     /* control */
@@ -3636,7 +3672,7 @@ duo_leave.15:
     sw a5, 20(t2)                       /* memory */
     addi t1, t1, 16                     /* control */
     addi t2, t2, 32                     /* control */
-    bnez t0, .Lduo_leave.15_3           /* control */
+    bnez t0, .Lduo_leave.15_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3665,7 +3701,7 @@ duo_leave.15:
     sw zero, 0(sp)                      /* clear */
     nop                                 /* clear */
     mv t0, a1                           /* spill */
-    bnez a0, .Lduo_leave.15_2           /* control */
+    bnez a0, .Lduo_leave.15_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3674,10 +3710,11 @@ duo_leave.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_leave.15, . - duo_leave.15
+    duo_record duo_leave.15, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37220 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * 37007 modelled cycles, 1136 stack bytes, 6488 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 35662 instructions run: 20948 logic, 10420 memory, 2136 clear, 1234 control, 924 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -3868,6 +3905,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
     .balign 4
@@ -4159,6 +4197,7 @@ duo_rounds.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.17, . - duo_rounds.17
+    duo_record duo_rounds.17, "routine"
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4305,6 +4344,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.8, duo_reveal.9
 
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
     .balign 4
@@ -4595,6 +4635,7 @@ duo_rounds.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.19, . - duo_rounds.19
+    duo_record duo_rounds.19, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4725,6 +4766,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.10, duo_reveal.11
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4851,6 +4893,7 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
+    duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
     .balign 4
@@ -5943,10 +5986,11 @@ duo_inverse_round.22:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_inverse_round.22, . - duo_inverse_round.22
+    duo_record duo_inverse_round.22, "routine"
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35782 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * 35518 modelled cycles, 1280 stack bytes, 6384 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 34208 instructions run: 20014 logic, 9844 memory, 2283 clear, 1248 control, 819 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -6122,10 +6166,11 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38104 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * 37891 modelled cycles, 1136 stack bytes, 6624 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 36546 instructions run: 21806 logic, 10420 memory, 2266 clear, 1234 control, 820 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -6294,6 +6339,7 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
+    duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6615,6 +6661,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
+    duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
     .balign 4
@@ -7009,6 +7056,7 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.26, . - duo_rounds.26
+    duo_record duo_rounds.26, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7163,6 +7211,7 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.12, duo_reveal.13
 
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
     .balign 4
@@ -7555,6 +7604,7 @@ duo_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.28, . - duo_rounds.28
+    duo_record duo_rounds.28, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7682,6 +7732,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7805,10 +7856,11 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
+    duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35993 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * 35729 modelled cycles, 1280 stack bytes, 6248 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 34403 instructions run: 19814 logic, 10166 memory, 2201 clear, 1266 control, 956 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -8006,10 +8058,11 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38315 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * 38102 modelled cycles, 1136 stack bytes, 6488 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 36741 instructions run: 21606 logic, 10742 memory, 2184 clear, 1252 control, 957 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -8200,6 +8253,7 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
+    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
     .balign 4
@@ -8600,6 +8654,7 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8750,6 +8805,7 @@ duo_reveal.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.16, duo_reveal.17
 
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
     .balign 4
@@ -9150,6 +9206,7 @@ duo_rounds.35:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_rounds.35, . - duo_rounds.35
+    duo_record duo_rounds.35, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9284,6 +9341,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9414,10 +9472,11 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+    duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36911 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * 36647 modelled cycles, 1280 stack bytes, 6384 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 35321 instructions run: 20705 logic, 10166 memory, 2336 clear, 1266 control, 848 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -9593,10 +9652,11 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39233 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * 39020 modelled cycles, 1136 stack bytes, 6624 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 37659 instructions run: 22497 logic, 10742 memory, 2319 clear, 1252 control, 849 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -9765,5 +9825,7 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
+    duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
 
+    .purgem duo_record
     .option pop

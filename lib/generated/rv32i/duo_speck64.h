@@ -82,7 +82,7 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34898 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * 34634 modelled cycles, 1280 stack bytes, 6248 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 33324 instructions run: 19156 logic, 9844 memory, 2153 clear, 1248 control, 923 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -95,7 +95,7 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37220 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * 37007 modelled cycles, 1136 stack bytes, 6488 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 35662 instructions run: 20948 logic, 10420 memory, 2136 clear, 1234 control, 924 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -145,7 +145,7 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35782 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * 35518 modelled cycles, 1280 stack bytes, 6384 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 34208 instructions run: 20014 logic, 9844 memory, 2283 clear, 1248 control, 819 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -158,7 +158,7 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38104 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * 37891 modelled cycles, 1136 stack bytes, 6624 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 36546 instructions run: 21806 logic, 10420 memory, 2266 clear, 1234 control, 820 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -220,7 +220,7 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35993 modelled cycles, 1280 stack bytes, 6248 code bytes
+ * 35729 modelled cycles, 1280 stack bytes, 6248 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 34403 instructions run: 19814 logic, 10166 memory, 2201 clear, 1266 control, 956 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -233,7 +233,7 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38315 modelled cycles, 1136 stack bytes, 6488 code bytes
+ * 38102 modelled cycles, 1136 stack bytes, 6488 code bytes
  * interrupts wait for at most 961 modelled cycles
  * 36741 instructions run: 21606 logic, 10742 memory, 2184 clear, 1252 control, 957 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -283,7 +283,7 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36911 modelled cycles, 1280 stack bytes, 6384 code bytes
+ * 36647 modelled cycles, 1280 stack bytes, 6384 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 35321 instructions run: 20705 logic, 10166 memory, 2336 clear, 1266 control, 848 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -296,7 +296,7 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39233 modelled cycles, 1136 stack bytes, 6624 code bytes
+ * 39020 modelled cycles, 1136 stack bytes, 6624 code bytes
  * interrupts wait for at most 910 modelled cycles
  * 37659 instructions run: 22497 logic, 10742 memory, 2319 clear, 1252 control, 849 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
