@@ -22,6 +22,7 @@ export fn f(out z: u32, independent x: u32, independent k: [u32; 2]) {
 }
 """
 M4, RV, ISE = "cortex-m4", "rv32i", "rv32i-ise"
+NOT_IN_UNICORN = r"andn|orn|xnor|ro[lr]|min|max|clz|ctz|cpop|[sz]ext|orc|rev8|xc\.|mask\.|v"
 
 
 @pytest.fixture(scope="module")
@@ -36,10 +37,12 @@ def link(folder, text, target):
     return running.link([folder / "f.S"], target)
 
 
-def judged(image, target):
+def judged(image, target, changed=()):
     (report,) = duomask.verify_firmware(image).functions
     if report.verdict == "proved":
-        assert not objections_to_image(image, target, report.signature, hides=True)
+        objection = objections_to_image(image, target, report.signature, hides=True)
+        may_trap = any(re.match(NOT_IN_UNICORN, name or "") for _, name in changed)
+        assert not objection or (may_trap and "UC_ERR_EXCEPTION" in objection), changed
     return report
 
 
@@ -78,8 +81,8 @@ def mutate(folder, text, target, seeds):
             patch(image, choice.choice(list(before)[1:]), lambda word, c=choice: word ^ 1 << c.randrange(32))
         else:
             patch(image, choice.choice(rooms), lambda _, c=choice: any_instructions(firmware.core.isa, c))
-        print(instructions(Firmware(image)).items() - before.items())  # the last one is shown with a failure
-        verdicts[judged(image, target).verdict == "proved"] += 1
+        changed = instructions(Firmware(image)).items() - before.items()
+        verdicts[judged(image, target, changed).verdict == "proved"] += 1
         image.write_bytes(original)
     assert min(verdicts[True], verdicts[False]) >= len(seeds) / 10, verdicts
 

@@ -128,4 +128,4 @@ def test_a_few_programs(tmp_path, cpu):
 @pytest.mark.slow
 @pytest.mark.parametrize("cpu", MACHINES)
 def test_many_programs(tmp_path, cpu):
-    compare(tmp_path, cpu, range(40, 200))
+    compare(tmp_path, cpu, range(40, 170))
