@@ -1,6 +1,5 @@
 """Schedules the routines of a program, in whichever processes of a team."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -13,6 +12,7 @@ from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import Prepared, prepare
 from duomask.backend.passage import Passage
 from duomask.backend.routines import Emitted, RoutineWriter
+from duomask.backend.slots import cycles
 from duomask.ir import Routine, Value
 from duomask.machine.isa import Role
 from duomask.machine.leakage import Level
@@ -87,17 +87,17 @@ class Dispatcher:
             allocator = Allocator(code, first_slot, Policy(tuple(registers), policy.in_place), prepared.mates)
             return RoutineWriter(prepared, allocator, callees, polish if may_polish else None).write()
 
-        def cost(body: Emitted) -> float:
-            return body.cycles + REGISTER_COST * len(body.soiled) + body.frame_bytes / 2
+        def cost(registers: list[int]) -> float:
+            body = attempt(registers, None)
+            return cycles(body.lines, dialect) + REGISTER_COST * len(body.soiled) + body.frame_bytes / 2
 
         if len(routine.body) > 1 or not routine.signature or _size(prepared) > _SMALL:
             return attempt(policy.registers, _HOT)
         saved = sorted(attempt(policy.registers, None).written.intersection(dialect.isa.preserved))
         limits = [*saved[-_FEWER:], len(dialect.isa.registers)]
         choices = [[r for r in policy.registers if r < limit or r not in dialect.isa.preserved] for limit in limits]
-        return attempt(
-            min(choices[-1:] + list(filter(dialect.suffices, choices[:-1])), key=lambda c: cost(attempt(c, None))), 0
-        )
+        enough = choices[-1:] + list(filter(dialect.suffices, choices[:-1]))
+        return attempt(min(enough, key=cost), 0)
 
 
 def _size(prepared: Prepared) -> int:
@@ -113,11 +113,9 @@ def _data_passages(routines: Iterable[Prepared], dialect: Dialect) -> Iterator[P
 def _waves(routines: list[Routine]) -> Iterable[list[Routine]]:
     """The routines of a wave call only those of earlier ones."""
     heights: dict[Routine, int] = {}
-    waves = defaultdict(list)
     for routine in routines:
         heights[routine] = 1 + max((heights[callee] for callee in routine.callees), default=0)
-        waves[heights[routine]].append(routine)
-    return waves.values()
+    return ([routine for routine in routines if heights[routine] == height] for height in sorted({*heights.values()}))
 
 
 def _chains(program: MaskedProgram) -> dict[Routine, Routine]:

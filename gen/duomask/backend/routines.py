@@ -4,6 +4,7 @@ Nothing recurses, so one frame serves a whole call: a routine's slots and buffer
 """
 
 from dataclasses import dataclass
+from itertools import count, zip_longest
 from typing import NamedTuple
 
 from duomask import ir
@@ -35,7 +36,6 @@ class Emitted:
     soiled: set[int]
     buffer_start: int  # bytes
     frame_bytes: int
-    cycles: float  # an estimate, for choosing between attempts
     loops: dict[Line, LoopFacts]  # by the label at the top
     snapshots: dict[Line, Snapshot]  # of all instructions but the tests that end a loop
 
@@ -48,7 +48,7 @@ class RoutineWriter:
         self._prepared, self._callees, self._polish = prepared, callees, polish
         self._allocator, self._dialect = allocator, allocator.dialect
         self._loops: dict[Line, LoopFacts] = {}
-        self._labels, self._cost = 0, 0.0
+        self._labels = count(1)
 
     def write(self) -> Emitted:
         routine, allocator, code = self._prepared.routine, self._allocator, self._allocator.code
@@ -68,9 +68,7 @@ class RoutineWriter:
         buffers = 4 * max([allocator.first_slot, *(slot + 1 for slot in code.slots)])
         frame = buffers + routine.buffer_bytes
         kept = {line: code.snapshots[line] for line in code.lines if line in code.snapshots}  # not of first passes
-        return Emitted(
-            code.lines, parameters, results, code.written, code.soiled, buffers, frame, self._cost, self._loops, kept
-        )
+        return Emitted(code.lines, parameters, results, code.written, code.soiled, buffers, frame, self._loops, kept)
 
     def _receive(self, parameters: list[Value]) -> list[Home]:
         """The parameters that are used first arrive in registers."""
@@ -99,19 +97,17 @@ class RoutineWriter:
         return homes
 
     def _body(self, body: list[ir.Statement]) -> None:
-        for statement in body:
+        for statement, following in zip_longest(body, body[1:]):
             allocator, live = self._allocator, self._prepared.live_after[statement]
-            start = len(allocator.code.lines)
+            if isinstance(following, RoutineCall):
+                allocator.hints.update(zip(following.args, self._callees[following.routine].parameters, strict=True))
             if isinstance(statement, Block):
                 allocator.runs = self._prepared.runs[statement]
-                self._hint_arguments(statement, body)
                 self._block(self._prepared.tasks[statement], live)
-                self._count(start)
             elif isinstance(statement, Loop):
                 self._loop(statement)
             else:
                 self._call(statement, live)
-                self._count(start)
             allocator.next_use, allocator.now = dict(live), 0
 
     def _block(self, tasks: list[BlockTask], live: Distances) -> None:
@@ -130,15 +126,6 @@ class RoutineWriter:
         code.lines[first_line:] = best.lines
         code.registers, code.latches, code.last_form = best.registers, best.latches, best.last_form
         code.written, code.soiled = best.written, best.soiled
-
-    def _count(self, start: int) -> None:
-        """Add the cycles of the lines from `start` on to the routine's cost."""
-        self._cost += self._allocator.runs * cycles(self._allocator.code.lines[start:], self._dialect)
-
-    def _hint_arguments(self, block: Block, body: list[ir.Statement]) -> None:
-        following = body[body.index(block) + 1 :][:1]
-        for call in (statement for statement in following if isinstance(statement, RoutineCall)):
-            self._allocator.hints.update(zip(call.args, self._callees[call.routine].parameters, strict=True))
 
     def _call(self, call: RoutineCall, live: Distances) -> None:
         allocator, code, callee = self._allocator, self._allocator.code, self._callees[call.routine]
@@ -167,19 +154,16 @@ class RoutineWriter:
             allocator.declare(value, home)
 
     def _loop(self, loop: Loop) -> None:
-        allocator, lines, runs = self._allocator, self._allocator.code.lines, self._allocator.runs
+        allocator, lines = self._allocator, self._allocator.code.lines
 
         def try_body(fork: Allocator) -> None:
             RoutineWriter(self._prepared, fork, self._callees, polish=None)._body(loop.body)
 
-        plan, start = plan_loop(loop, self._prepared.live_in_body[loop], allocator, try_body), len(lines)
+        plan = plan_loop(loop, self._prepared.live_in_body[loop], allocator, try_body)
         enter_loop(allocator, plan)
-        self._count(start)
-        self._labels += 1
-        label = f".L{self._prepared.routine.name}_{self._labels}"
+        label = f".L{self._prepared.routine.name}_{next(self._labels)}"
         lines.append(Label(label))
         self._body(loop.body)
-        start = len(lines)
         allocator.arrange([(variable.bottom, home) for variable, home in plan])
         *condition, counter = (next(home.number for v, home in plan if v is variable) for variable in tested(loop))
         branch = self._dialect.repeat(counter, label)
@@ -188,7 +172,5 @@ class RoutineWriter:
             lines += [*self._dialect.leave(condition[0], counter, label + "_early"), branch, Label(label + "_early")]
         else:
             lines.append(branch)
-        self._count(start)
         for variable, home in plan:
             allocator.declare(variable.final, home)
-        allocator.runs = runs
