@@ -22,7 +22,7 @@ class Backend:
         self._level = LEVELS[options.leakage]
         self._dispatcher, self._team = dispatcher, team
         self._in_place = True
-        self._far: int | None = None if dialect.spare in dialect.registers else dialect.spare
+        self._far = dialect.unallocated
         self._windows = self._emit()
 
     def listing(self) -> Listing:

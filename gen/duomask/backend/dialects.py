@@ -18,6 +18,7 @@ from duomask.machine.leakage import OVERWRITE, REGISTER, Level
 
 BLANK_SLOT = 0  # this word of the frame is always public, for clearing the buses
 MASK_SLOT = 1  # the caller's interrupt mask, which is public too
+_WITH_INVERSE = {"and": "andn", "or": "orn", "add": "sub", "sub": "add"}  # the same, for an inverted operand
 
 
 class Saving(NamedTuple):
@@ -31,6 +32,7 @@ class Dialect(ABC):
     public: int  # a register that never holds data: the source of every clear
     link: int  # where an outlined routine finds its return address
     spare: int  # free for counting in a prologue or an epilogue
+    unallocated: int | None  # the spare register, if it is free everywhere
     stack_step: int  # the most that one instruction moves the stack pointer
     load_lead: int  # how many instructions ahead of its use a load should be
 
@@ -93,13 +95,8 @@ class Dialect(ABC):
 
     def with_constant(self, operation: str, constant: int) -> Instruction | None:
         """An instruction, still without registers, for `x operation constant`."""
-        alternatives = {
-            "and": ("andn", ~constant),
-            "or": ("orn", ~constant),
-            "add": ("sub", -constant),
-            "sub": ("add", -constant),
-        }
-        for name, number in ((operation, constant), alternatives.get(operation, ("", 0))):
+        inverse = ~constant if operation in ("and", "or") else -constant
+        for name, number in ((operation, constant), (_WITH_INVERSE.get(operation, ""), inverse)):
             for opcode in self.isa.opcodes:
                 takes_it = opcode.operation == name and opcode.form in (Form.IMMEDIATE, Form.MOVE)
                 if takes_it and self.isa.fits(opcode, number & ONES):
@@ -116,8 +113,10 @@ class Dialect(ABC):
     def table_address(self, dst: int, symbol: str, offset: int) -> list[Instruction]:
         """An offset that a relocation cannot hold is added in steps, since no second register is at hand."""
         held = offset if 0 <= offset <= self.isa.max_addend else 0
-        instructions = self.address(dst, f"{symbol}+{held}" if held else symbol)
-        return instructions + self._add_in_steps(dst, offset - held)
+        label, rows = f"{symbol}+{held}" if held else symbol, {row.operation: row for row in self.isa.opcodes}
+        start = Instruction(rows["address_start"], (dst,), label=label)
+        end = Instruction(rows["address_end"], (dst,), (dst,), label=label)
+        return [start, end, *self._add_in_steps(dst, offset - held)]
 
     def clear(self, instruction: Instruction, channels: Collection[str]) -> list[Instruction]:
         """What to put before `instruction`, so that on these channels it replaces only public words."""
@@ -190,15 +189,6 @@ class Dialect(ABC):
         instruction.role = Role.CLEAR
         return instruction
 
-    def window(self, dirty: Collection[int], spare: int, level: Level) -> list[Instruction]:
-        """Clear the `dirty` registers and the latches, and let interrupts in for an instant.
-
-        `spare` may be one of the dirty ones. All other registers and the flags stay as they are.
-        """
-        carrier = self.mask_carrier(spare)
-        lines = [*self.cleanse(dirty, carrier, MASK_SLOT, level), self.restore_mask(carrier), *self.hold_again()]
-        return lines + (self.cleanse((), carrier, BLANK_SLOT, level) if level >= Level.PIPELINE else [])
-
     def cleanse(self, dirty: Collection[int], carrier: int, slot: int, level: Level) -> list[Instruction]:
         """Clear the `dirty` registers and the latches. The load bus is cleared by loading `slot` into `carrier`."""
         others = sorted(set(dirty) - {carrier})
@@ -223,15 +213,9 @@ class Dialect(ABC):
         """After `restore_mask`: let a pending interrupt in, then hold them off."""
 
     @abstractmethod
-    def mask_carrier(self, spare: int) -> int:
-        """The register through which a window restores the mask."""
-
-    @abstractmethod
     def immediate(self, number: int) -> int: ...
     @abstractmethod
     def constant(self, dst: int, number: int) -> list[Instruction]: ...
-    @abstractmethod
-    def address(self, dst: int, symbol: str) -> list[Instruction]: ...
     @abstractmethod
     def clear_register(self, register: int) -> Instruction: ...
 
@@ -267,6 +251,7 @@ class Dialect(ABC):
 
 class ThumbDialect(Dialect):
     public = link = spare = LR
+    unallocated = None
     stack_step = 4092
     load_lead = 0
 
@@ -283,10 +268,6 @@ class ThumbDialect(Dialect):
                 return [self.make(operation, Form.CONSTANT, dst, imm=imm)]
         high = [self.make("insert_high", Form.WIDE_CONSTANT, dst, dst, imm=number >> 16)] if number >> 16 else []
         return [self.make("move", Form.WIDE_CONSTANT, dst, imm=number & 0xFFFF), *high]
-
-    def address(self, dst: int, symbol: str) -> list[Instruction]:
-        start = self.make("address_start", Form.WIDE_CONSTANT, dst, label=symbol)
-        return [start, self.make("address_end", Form.WIDE_CONSTANT, dst, dst, label=symbol)]
 
     def clear_register(self, register: int) -> Instruction:
         return self.make("or", Form.TWO_REGISTER, register, LR, LR, role=Role.CLEAR)
@@ -314,9 +295,6 @@ class ThumbDialect(Dialect):
     def hold_again(self) -> list[Instruction]:
         return [self.make("synchronize", Form.SYSTEM), self.make("hold", Form.SYSTEM)]
 
-    def mask_carrier(self, spare: int) -> int:
-        return spare
-
     def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
         saved = sorted(set(registers) - {LR})
         filling = pointers[:words]  # pushing a pointer opens a word of the frame and makes it public
@@ -333,7 +311,7 @@ class RiscVDialect(Dialect):
 
     public = 0
     link = 5
-    spare = 1
+    spare = unallocated = 1
     stack_step = 2032
     load_lead = 4
 
@@ -346,10 +324,6 @@ class RiscVDialect(Dialect):
         if not high:
             return self.add(dst, self.public, low)
         return [self.make("upper", Form.CONSTANT, dst, imm=high), *(self.add(dst, dst, low) if low else [])]
-
-    def address(self, dst: int, symbol: str) -> list[Instruction]:
-        start = self.make("address_start", Form.CONSTANT, dst, label=symbol)
-        return [start, self.make("address_end", Form.IMMEDIATE, dst, dst, label=symbol)]
 
     def clear_register(self, register: int) -> Instruction:
         return self.make("move", Form.MOVE, register, self.public, role=Role.CLEAR)
@@ -377,9 +351,6 @@ class RiscVDialect(Dialect):
 
     def hold_again(self) -> list[Instruction]:
         return [self.make("hold", Form.SYSTEM, self.spare)]
-
-    def mask_carrier(self, spare: int) -> int:
-        return self.spare
 
     def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
         saved = [*sorted(set(registers) - {self.spare}), self.spare]  # a public word last, to clear the buses

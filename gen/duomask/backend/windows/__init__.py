@@ -6,18 +6,19 @@ would be cheap, `placement` which of those to take, and `code` writes them. The 
 the bottom of the frame, where a routine finds them whoever has called it.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from duomask.backend.conflicts import ConflictTest
 from duomask.backend.dialects import Dialect
 from duomask.backend.routines import Emitted
 from duomask.backend.windows.code import SAVED, Needs, WindowWriter
 from duomask.backend.windows.occupancy import Occupancy, occupancy
-from duomask.backend.windows.outline import Outliner, added_cycles, framing, length, likely_clears, line_cycles
-from duomask.backend.windows.placement import Outline, OutlinePart, Price, WindowSite, place
+from duomask.backend.windows.outline import added_cycles, framing, length, likely_clears, line_cycles, parts_of
+from duomask.backend.windows.placement import Outline, OutlinePart, Point, Price, WindowSite, place
 from duomask.errors import InternalError
 from duomask.ir import Routine
 from duomask.machine.isa import Label, Line
@@ -30,13 +31,12 @@ _DOUBT = 30  # cycles by which the estimate of a short function may be too high
 _PLACES = 32  # that are weighed in a straight stretch as long as the limit
 
 
-@dataclass
-class _Additions:
+class _Additions(NamedTuple):
     """To one routine."""
 
-    before: defaultdict[int, list[Line]] = field(default_factory=lambda: defaultdict(list))  # by line
-    slots: int = 0
-    changed: set[int] = field(default_factory=set)  # registers, which its callers must save and clear
+    lines: list[Line]  # its own too
+    slots: int
+    changed: set[int]  # registers, which its callers must save and clear
 
 
 class Windows:
@@ -84,11 +84,7 @@ class Windows:
         slots = self._shared({name: added.slots for name, added in additions.items()})
         result = {}
         for name, body in self._bodies.items():
-            shift, before = 4 * slots[name], additions[name].before
-            lines: list[Line] = []
-            for at, line in enumerate(body.lines):
-                lines += [*before.get(at, ()), line]
-            lines += before.get(len(body.lines), ())
+            shift, lines = 4 * slots[name], additions[name].lines
             copies = [self._moved_up(line, shift) for line in lines]
             self._originals.update(zip(copies, lines, strict=True))
             changed = {register for routine in self._reached[name] for register in additions[routine].changed}
@@ -128,10 +124,13 @@ class Windows:
         body = self._bodies[name]
         clears = self._clears or likely_clears(body, self._occupancy[name], self._dialect)
         cycles = {line: own + clears.get(line, 0) for line, own in self._cycles[name].items()}
-        return Outliner(body, cycles, price, self._limit // _PLACES).parts(name in self._exports)
+        parts, (entry, departure) = parts_of(body, cycles, price, self._limit // _PLACES), framing(body)
+        end = len(body.lines)
+        return [entry, *parts, Point(end, price(end, False)), departure] if name in self._exports else parts
 
     def _additions(self, name: str, sites: Iterable[WindowSite]) -> _Additions:
-        body, added = self._bodies[name], _Additions()
+        body, slots, changed = self._bodies[name], 0, set[int]()
+        before: list[list[Line]] = [[] for _ in range(len(body.lines) + 1)]
         for site in sorted(sites):
             needs = self._needs(name, site.line, bool(site.every))
             following = (body.lines[at] for at in range(site.line, len(body.lines)))
@@ -142,11 +141,12 @@ class Windows:
                 assert isinstance(top, Label)
                 loop = body.loops[top]
                 lines, ending = self._writer.grouped(top, loop, site, lines, len(needs.stored))
-                added.before[body.lines.index(loop.branch) + 1] += ending
-            added.before[site.line] += lines
-            added.slots = max(added.slots, len(needs.stored) + bool(site.every))
-            added.changed |= {*needs.dirty, needs.spare}.intersection(self._dialect.registers)
-        return added
+                before[body.lines.index(loop.branch) + 1] += ending
+            before[site.line] += lines
+            slots = max(slots, len(needs.stored) + bool(site.every))
+            changed |= {*needs.dirty, needs.spare}.intersection(self._dialect.registers)
+        lines = [new for at, added in enumerate(before) for new in (*added, *body.lines[at : at + 1])]
+        return _Additions(lines, slots, changed)
 
     def _shared(self, slots: dict[str, int]) -> dict[str, int]:
         """Routines that are joined by calls must agree on where their slots are."""

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from duomask.backend.conflicts import ConflictTest
-from duomask.backend.dialects import Dialect
+from duomask.backend.dialects import BLANK_SLOT, MASK_SLOT, Dialect
 from duomask.backend.emitter import Emitter, Snapshot
 from duomask.backend.routines import LoopFacts
 from duomask.backend.slots import cycles
@@ -25,7 +25,7 @@ class Needs(NamedTuple):
     """What a window must do with the registers at one place."""
 
     dirty: Registers
-    spare: int
+    spare: int  # for the caller's mask. It may be one of the dirty ones
     stored: list[int]
     copies: Mapping[int, Instruction]  # the other live ones, which can be loaded from where they are already
 
@@ -37,7 +37,7 @@ class WindowWriter:
 
     def needs(self, place: Occupancy) -> Needs:
         dialect = self._dialect
-        spare = dialect.mask_carrier(min(place.dirty or dialect.isa.arguments, key=lambda r: (r in place.live, r)))
+        spare = dialect.unallocated or min(place.dirty or dialect.isa.arguments, key=lambda r: (r in place.live, r))
         lost = place.dirty | {spare}
         live = sorted(place.live & lost & {*dialect.registers})
         copies = {r: place.copies[r] for r in live if r in place.copies and place.copies[r].src[0] not in lost}
@@ -85,13 +85,16 @@ class WindowWriter:
         return code.lines
 
     def _opening(self, dirty: Collection[int], spare: int) -> list[Instruction]:
-        """The dialect's clears also serve the latches. Two are enough for that, and the others can be cheaper."""
-        dialect, others = self._dialect, sorted({*dirty} - {spare})
+        """Clear, and let interrupts in for an instant. Other registers and the flags stay as they are."""
+        dialect, level, others = self._dialect, self._level, sorted({*dirty} - {spare})
         pairs = [(r, r + 1) for r in others if dialect.paired and r % 2 == 0 and r + 1 in others]
         singles = [r for r in others if not any(r in pair for pair in pairs)]
-        clears = list(map(dialect.clear_pair, pairs))
-        clears += [replace(dialect.move(r, dialect.public), role=Role.CLEAR) for r in singles[2:]]
-        return clears + dialect.window({*singles[:2], *{spare} & {*dirty}}, spare, self._level)
+        lines = list(map(dialect.clear_pair, pairs))
+        # The clears of `cleanse` also serve the latches. Two are enough for that, and the others can be cheaper.
+        lines += [replace(dialect.move(r, dialect.public), role=Role.CLEAR) for r in singles[2:]]
+        lines += dialect.cleanse({*singles[:2], *{spare} & {*dirty}}, spare, MASK_SLOT, level)
+        lines += [dialect.restore_mask(spare), *dialect.hold_again()]
+        return lines + (dialect.cleanse((), spare, BLANK_SLOT, level) if level >= Level.PIPELINE else [])
 
     def _save(self, register: int, slot: int, role: Role) -> Instruction:
         dialect = self._dialect
@@ -111,7 +114,7 @@ class WindowWriter:
         groups = -(-loop.turns // site.every)
         first = loop.turns - site.every * (groups - 1)
         # Where the spare register is in use, the core has flags, and the counter is free again once it has set them.
-        tested = loop.counter if dialect.spare in dialect.registers else dialect.spare
+        tested = dialect.unallocated or loop.counter
         save = self._save(tested, slot, Role.CONTROL)
         before: list[Line] = [*dialect.constant(tested, groups), save]
         before += dialect.constant(loop.counter, first + site.skips_first)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, groupby
 
 from duomask.backend.dialects import Dialect
 from duomask.backend.padding import with_nops
@@ -94,72 +95,48 @@ def length(body: Emitted, costs: Mapping[Line, int], callees: Mapping[str, int])
     return total
 
 
-class Outliner:
-    def __init__(
-        self, body: Emitted, costs: Mapping[Line, int], price: Callable[[int, bool], Price], spacing: int
-    ) -> None:
-        """In straight code, only the cheapest place in every `spacing` cycles is offered."""
-        self._body, self._lines, self._cycles = body, body.lines, costs
-        self._price, self._spacing = price, spacing
-        self._at = 0
+def parts_of(
+    body: Emitted, costs: Mapping[Line, int], price: Callable[[int, bool], Price], spacing: int
+) -> list[OutlinePart]:
+    """In straight code, only the cheapest place in every `spacing` cycles is offered."""
 
-    def parts(self, is_exported: bool) -> list[OutlinePart]:
-        parts = list(self._sequence())
-        if not is_exported:
-            return parts
-        entry, departure = framing(self._body)
-        return [entry, *parts, self._point(len(self._lines)), departure]
-
-    def _sequence(self) -> Iterator[OutlinePart]:
-        """Up to the end of the routine, or of the loop that it is in."""
-        while self._at < len(self._lines):
-            at, line = self._at, self._lines[self._at]
-            if isinstance(line, Label):
-                self._at += 1
-                if loop := self._body.loops.get(line):
-                    yield self._point(at)
-                    yield Repeated(
-                        Point(at, self._price(at, True)), loop.turns, loop.may_end_early, [*self._sequence()]
-                    )
-            elif line.opcode.form is Form.CALL:
-                self._at += 1
-                yield from (self._point(at), self._cycles[line], line.label)
-            elif _closes_loop(line, self._body):
-                self._at += 1
-                yield self._cycles[line]
-                return
-            else:
-                yield from self._straight()
-
-    def _straight(self) -> Iterator[OutlinePart]:
-        """Its first place is always offered, since it follows a call or a label."""
-        start, lines = self._at, self._lines
-        clock = [0]
-        while self._at < len(lines) and self._goes_straight_on(lines[self._at]):
-            clock.append(clock[-1] + self._cycles[lines[self._at]])
-            self._at += 1
-        cheapest: dict[int, Point] = {}
-        for at in filter(self._may_precede, range(start, self._at)):
-            point, cell = self._point(at), clock[at - start] // self._spacing if at > start else -1
+    def straight(places: list[int]) -> Iterator[OutlinePart]:
+        """The first place is always offered, since it follows a call or a label."""
+        clock = list(accumulate((costs[body.lines[at]] for at in places), initial=0))
+        start, passed, cheapest = places[0], 0, dict[int, Point]()
+        for at in (at for at in places if _may_precede(at, body)):
+            point, cell = Point(at, price(at, False)), clock[at - start] // spacing if at > start else -1
             if cell not in cheapest or point.price.cost(1) <= cheapest[cell].price.cost(1):
                 cheapest[cell] = point
-        passed = 0
         for point in cheapest.values():
             yield from [clock[point.line - start] - passed] * (point.line > start)
             yield point
             passed = clock[point.line - start]
         yield clock[-1] - passed
 
-    def _goes_straight_on(self, line: Line) -> bool:
-        return (
-            isinstance(line, Instruction) and line.opcode.form is not Form.CALL and not _closes_loop(line, self._body)
-        )
+    nested: list[list[OutlinePart]] = [[]]  # the parts of the routine, and of each loop that has begun
+    for is_straight, places in groupby(range(len(body.lines)), lambda at: _goes_straight_on(body.lines[at], body)):
+        if is_straight:
+            nested[-1] += straight(list(places))
+            continue
+        for at, line in ((at, body.lines[at]) for at in places):
+            if loop := body.loops.get(line):
+                repeated = Repeated(Point(at, price(at, True)), loop.turns, loop.may_end_early, [])
+                nested[-1] += [Point(at, price(at, False)), repeated]
+                nested.append(repeated.body)
+            elif _closes_loop(line, body):
+                nested.pop().append(costs[line])
+            elif isinstance(line, Instruction):  # a call
+                nested[-1] += [Point(at, price(at, False)), costs[line], line.label]
+    return nested[0]
 
-    def _may_precede(self, at: int) -> bool:
-        """A window goes neither among the tests that end a loop, nor between a clear and what that is for."""
-        previous = self._lines[at - 1]
-        follows_clear = at > 0 and isinstance(previous, Instruction) and previous.role is Role.CLEAR
-        return self._lines[at] in self._body.snapshots and not follows_clear
 
-    def _point(self, at: int) -> Point:
-        return Point(at, self._price(at, False))
+def _goes_straight_on(line: Line, body: Emitted) -> bool:
+    return isinstance(line, Instruction) and line.opcode.form is not Form.CALL and not _closes_loop(line, body)
+
+
+def _may_precede(at: int, body: Emitted) -> bool:
+    """A window goes neither among the tests that end a loop, nor between a clear and what that is for."""
+    previous = body.lines[at - 1]
+    follows_clear = at > 0 and isinstance(previous, Instruction) and previous.role is Role.CLEAR
+    return body.lines[at] in body.snapshots and not follows_clear
