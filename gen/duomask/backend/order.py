@@ -9,18 +9,13 @@ from duomask.backend.select import BlockTask
 from duomask.ir import Value
 from duomask.machine.isa import Form
 
+_LINEAR = ("xor", "not", "shl", "shr", "sar", "ror", "word", "byte")
+
 
 def predecessors(tasks: list[BlockTask]) -> dict[BlockTask, list[BlockTask]]:
-    producer = {result: task for task in tasks for result in task.results}
-    present = set(tasks)
-    return {
-        task: list(
-            dict.fromkeys(
-                [*(producer[a] for a in task.args if a in producer), *(t for t in task.after if t in present)]
-            )
-        )
-        for task in tasks
-    }
+    producer, present = {result: task for task in tasks for result in task.results}, set(tasks)
+    earlier = {task: dict.fromkeys([*map(producer.get, task.args), *task.after]) for task in tasks}
+    return {task: [other for other in others if other in present] for task, others in earlier.items()}
 
 
 def first_order(tasks: list[BlockTask], leaving: Collection[Value], dialect: Dialect) -> list[BlockTask]:
@@ -30,9 +25,7 @@ def first_order(tasks: list[BlockTask], leaving: Collection[Value], dialect: Dia
     demands: list[Callable[[BlockTask], bool]] = [
         lambda task: task.form is not Form.LOAD,  # source order
         lambda task: task.form is not Form.LOAD and len(set(task.args)) > 1,
-        lambda task: (
-            task.instruction.opcode.operation not in ("xor", "not", "shl", "shr", "sar", "ror", "word", "byte")
-        ),
+        lambda task: task.instruction.opcode.operation not in _LINEAR,
         lambda task: used.isdisjoint(task.results),  # depth first from the results
     ]
     orders = [_order(tasks, before, leaving, demand, eagerness) for demand in demands for eagerness in range(3)]

@@ -2,15 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from duomask.backend.dialects import Dialect
-from duomask.machine.isa import Form, Instruction, Label, Line
+from duomask.machine.isa import JUMPS, Form, Instruction, Label, Line
 from duomask.machine.leakage import Level
 from duomask.machine.listing import Listing
 from duomask.machine.options import LEVELS
 
-_JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)
 _ACCESSES = (Form.LOAD, Form.STORE)
 _AFTER_CALL = ""  # where a return goes: it has no label
 
@@ -56,16 +55,13 @@ def with_nops(lines: Sequence[Line], dialect: Dialect, shadow: int = 0, exposed:
 
 def _may_jump(instruction: Instruction) -> bool:
     form = instruction.opcode.form
-    return form in _JUMPS or (form is Form.POP and instruction.moves_stack)
+    return form in JUMPS or (form is Form.POP and instruction.moves_stack)
 
 
 def _out_of_reach(lines: list[Line], dialect: Dialect) -> dict[Line, list[Line]]:
     """Those branches, each with what replaces it."""
-    addresses: dict[Line, int] = {}
-    address = 0
-    for line in lines:
-        addresses[line] = address
-        address += dialect.isa.size(line) if isinstance(line, Instruction) else 0
+    sizes = (dialect.isa.size(line) if isinstance(line, Instruction) else 0 for line in lines)
+    addresses = dict(zip(lines, accumulate(sizes, initial=0), strict=False))
     branches = [line for line in lines if isinstance(line, Instruction) and line.opcode.form is Form.BRANCH]
     return {
         branch: dialect.far_branch(branch)

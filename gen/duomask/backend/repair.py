@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from duomask.backend.dialects import Dialect
 from duomask.machine.contract.interrupts import INTERRUPT, WAIT
-from duomask.machine.isa import Label, Line
+from duomask.machine.isa import Instruction, Line
 from duomask.machine.listing import Code, Listing
 from duomask.proof.verdicts import Objection
 
@@ -12,17 +12,13 @@ from duomask.proof.verdicts import Objection
 def repair(listing: Listing, verified: Listing, findings: list[Objection], dialect: Dialect) -> bool:
     """Insert a clear for each finding in `verified`, which is `listing` padded. False if that cannot help."""
     instructions = Code(verified).instructions
-    channels: defaultdict[Line, set[str]] = defaultdict(set)
+    channels: defaultdict[Instruction, set[str]] = defaultdict(set)
     for finding in (f for f in findings if f.channel not in (INTERRUPT, WAIT)):  # no clear mends those
         channels[instructions[finding.address]].add(finding.channel)
+    clears: dict[Line, list[Instruction]] = {line: dialect.clear(line, found) for line, found in channels.items()}
     changed = False
     for function in listing.functions:
-        lines: list[Line] = []
-        for line in function.lines:
-            lines += [
-                *(dialect.clear(line, channels[line]) if line in channels and not isinstance(line, Label) else ()),
-                line,
-            ]
+        lines = [new for line in function.lines for new in (*clears.get(line, ()), line)]
         changed |= len(lines) > len(function.lines)
         function.lines = lines
     return changed

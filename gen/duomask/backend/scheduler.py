@@ -50,9 +50,7 @@ class BlockScheduler:
                 yield distance, task
 
     def _choose(self) -> tuple[BlockTask, OperandOrder]:
-        ranked = []
-        for distance, task in self._ready(()):
-            ranked.append((distance * _DISTANCE_COST + self._resource_cost(task, distance), distance, task))
+        ranked = [(at * _DISTANCE_COST + self._resource_cost(task, at), at, task) for at, task in self._ready(())]
         best: tuple[float, BlockTask, OperandOrder] | None = None
         for base, _, task in sorted(ranked):
             for args in task.orders:
@@ -98,9 +96,8 @@ class BlockScheduler:
         waits = [lead - 1 - (len(code.lines) - code.loaded_at[arg]) for arg in task.args if arg in code.loaded_at]
         cost = float(max(0, *waits, lead - 1 if any(arg.constant is None for arg in missing) else 0))
         if not lead and task.form in (Form.LOAD, Form.STORE):  # an access pairs with a load just before it
-            cost -= 0.6 * (code.last_form is Form.LOAD) - 0.6 * (
-                code.last_form is Form.STORE and task.form is Form.LOAD
-            )
+            follows_store = code.last_form is Form.STORE and task.form is Form.LOAD
+            cost -= 0.6 * ((code.last_form is Form.LOAD) - follows_store)
         if distance:
             ending = sum(len(self._uses[arg]) == task.args.count(arg) for arg in set(task.args))
             growth = max(len(missing), len(missing) + len(task.results) - ending)
@@ -139,11 +136,8 @@ class BlockScheduler:
         self._retire(task)
         is_load = task.form is Form.LOAD
         # A load never overwrites its base, so that another load can be put before it.
-        dst = (
-            allocator.take(task.results, sources if is_load or not allocator.in_place else (), sources, is_load)
-            if task.results
-            else ()
-        )
+        kept = sources if is_load or not allocator.in_place else ()
+        dst = allocator.take(task.results, kept, sources, is_load) if task.results else ()
         if len(task.orders) > 1:  # reloads and spills may have changed the latches
             straight, swapped = (self._latch_cost(self._code.latches, task, order)[1] for order in (args, args[::-1]))
             if swapped < straight:

@@ -41,6 +41,7 @@ class Selector:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect, self._isa = dialect, dialect.isa
         self._shifts_operands = "{shift}" in self._isa["xor", Form.TWO_REGISTER].syntax
+        self._shift_form = Form.SHIFT_BY_REGISTER if self._shifts_operands else Form.TWO_REGISTER
         self._constants: dict[Hashable, Value] = {}
         self._foldable: dict[Value, Op] = {}
         self._far_bases: dict[tuple[Value, int], Value] = {}
@@ -99,13 +100,10 @@ class Selector:
         elif op.kind == "not":
             value, shift = self._unshifted(op.args[0])
             self._add(Instruction(self._isa["not", Form.MOVE], shift=shift), (value,), op.results)
-        elif op.kind == "ror" and not self._isa.find(
-            "ror", Form.SHIFT_BY_REGISTER if self._shifts_operands else Form.TWO_REGISTER
-        ):
+        elif op.kind == "ror" and not self._isa.find("ror", self._shift_form):
             word, amount = op.args
-            back = (
-                self._compute("sub", constant(32), amount) if amount.literal is None else constant(32 - amount.literal)
-            )
+            known = amount.literal
+            back = self._compute("sub", constant(32), amount) if known is None else constant(32 - known)
             self._select(Op("or", (self._compute("shr", word, amount), self._compute("shl", word, back)), op.results))
         else:
             self._binary(op)
@@ -115,9 +113,8 @@ class Selector:
         opcode = self._isa["byte" if op.kind == "load_byte" else "word", form]
         base, offset = self.intern(op.args[0]), op.offset
         if base.symbol == FRAME:  # relative to the stack pointer, once the frame's layout is known
-            self._add(
-                Instruction(opcode, imm=offset + signed(base.constant or 0), label=FRAME), op.args[1:], op.results
-            )
+            offset += signed(base.constant or 0)
+            self._add(Instruction(opcode, imm=offset, label=FRAME), op.args[1:], op.results)
             return
         if not self._isa.fits(opcode, offset):
             far, offset = offset & ~0x3FF, offset & 0x3FF
@@ -131,8 +128,7 @@ class Selector:
         if second.literal is not None and (instruction := self._dialect.with_constant(op.kind, second.literal)):
             self._add(instruction, (first,), op.results)
         elif op.kind in SHIFTS:
-            opcode = self._isa.find(op.kind, Form.SHIFT_BY_REGISTER) or self._isa[op.kind, Form.TWO_REGISTER]
-            self._add(Instruction(opcode), op.args, op.results)
+            self._add(Instruction(self._isa[op.kind, self._shift_form]), op.args, op.results)
         else:
             orders = [(first, second), (second, first)] if op.kind in COMMUTATIVE else [(first, second)]
             choices = [self._folded(op.kind, *order) for order in orders]

@@ -127,14 +127,6 @@ def _exists(function: Diagram, variables: Iterable[int]) -> Diagram:
     return function
 
 
-def _cube(variables: Iterable[int], zeros: Collection[int] = ()) -> Diagram:
-    """The AND of the variables, of which `zeros` are inverted."""
-    cube = constant(True)
-    for number in sorted(variables, reverse=True):
-        cube &= ~variable(number) if number in zeros else variable(number)
-    return cube
-
-
 def depends_on(function: Diagram, variables: Iterable[int]) -> bool:
     return any(ne(*_halves(function, number)) for number in variables)
 
@@ -192,6 +184,8 @@ def distinguish(
     possible = cache(lambda where: _exists(where, secrets) if publics else constant(True))
     for first, second in combinations(probabilities(function, masks).values(), 2):
         if (both := combine(and_, possible(first), possible(second))).satisfiable():
-            fixed = _cube(publics, zeros=set(publics) - example(both))
+            ones, fixed = example(both), constant(True)
+            for number in sorted(publics, reverse=True):
+                fixed &= variable(number) if number in ones else ~variable(number)
             return example(first & fixed), example(second & fixed)
     return None

@@ -46,9 +46,8 @@ class Run:
         return number if maker is self else self.inputs.get(source)
 
 
-Provenance = (
-    Place | tuple[Run, int]
-)  # where a word was made: in the caller's memory, or by a run, with its number there
+# Where a word was made: in the caller's memory, or by a run, with its number there.
+Provenance = Place | tuple[Run, int]
 
 
 @dataclass

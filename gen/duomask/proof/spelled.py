@@ -1,7 +1,7 @@
 """Bits as BDDs over the real inputs and masks, with every named variable replaced by what it stands for."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import and_, xor
 
 from duomask.proof import bdd
@@ -21,6 +21,8 @@ class SpelledOut:
         self._seen: set[BitInLane] = set()
         for bit in bits:
             self._collect(*bit)
+        ordered = sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name))
+        self._numbers = {name: number for number, name in enumerate(ordered)}
         self._masks, self._secrets = ({name for name in self._names if name[0] == kind} for kind in "ms")
 
     def _terms(self, bit: Bit, lane: int) -> Iterator[str | tuple[BitInLane, ...]]:
@@ -41,11 +43,6 @@ class SpelledOut:
                 else:
                     for factor in term:
                         self._collect(*factor)
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        ordered = sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name))
-        return {name: number for number, name in enumerate(ordered)}
 
     def _numbered(self, names: Iterable[str]) -> list[int]:
         return sorted(self._numbers[name] for name in names)
