@@ -19,7 +19,6 @@ def core_with(source, target, writes):
     "writes",
     [
         'writes.immediate = "result"',
-        'writes.immediate = "likely source 0"\nwrites.move = "source 0"',
         'writes.two_register = "source 0"\nwrites.load = "likely result"',
         'writes.two_register = "result"\nwrites.immediate = ["likely source 0", "possible result"]',
         'writes.load = "memory"',
@@ -30,6 +29,14 @@ def core_with(source, target, writes):
 def test_an_extra_latch_is_cleared(source, target, writes):
     report = compile_file(source(PROGRAM), Options(target, core=core_with(source, target, writes))).report
     assert [function.verdict for function in report.functions] == ["proved"]
+
+
+def test_a_latch_that_only_a_move_is_sure_to_overwrite(source):
+    """RISC-V has no such clear, since its `mv` is an `addi`."""
+    writes = 'writes.immediate = "likely source 0"\nwrites.move = "source 0"'
+    test_an_extra_latch_is_cleared(source, "cortex-m4", writes)
+    with pytest.raises(DuomaskError, match="no clear is sure to overwrite it"):
+        test_an_extra_latch_is_cleared(source, "rv32i", writes)
 
 
 @pytest.mark.parametrize(

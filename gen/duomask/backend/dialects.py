@@ -154,8 +154,9 @@ class Dialect(ABC):
         return [self.clear_register(self.spare), self.blank_load(self.spare), self.blank_store(), *self._latch_clears]
 
     def _choose_latch_clears(self) -> list[Instruction]:
-        """Each changes no register but the spare one, and is taken only if it clears one more latch."""
+        """None changes a register, even the spare one, which may hold the mask. Each clears one more latch."""
         spare, first = self.spare, self.clear_register(self.spare)
+        first.src = (spare,) * len(first.src)
         chosen = [self.nop() if self.cleared_by(self.nop()) >= self.cleared_by(first) else first]
         cleared = self.cleared_by(first, self.blank_load(spare), self.blank_store())
         for harmless in (
