@@ -42,6 +42,10 @@ def test_flaws_before_and_after_the_limit_are_reported(verify):
     assert {finding.channel for finding in report.findings} == {"value", "limit", "address"}
 
 
+def test_unrolled_rounds_do_not_use_up_the_steps_before_a_leak_is_seen(verify):
+    assert verify(UNMASK + ROUND * 12).verdict == "leak"
+
+
 @pytest.mark.parametrize(("leaks", "last"), [(5, []), (50, ["limit"])])
 def test_a_proof_stops_after_five_leaking_instructions(verify, leaks, last):
     (report,) = verify(UNMASK * leaks).functions

@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache, reduce
 from operator import and_, xor
+from random import Random
 from typing import NamedTuple
 
 from duomask.proof import bdd
@@ -97,6 +98,25 @@ def probability(cone: Cone) -> Fraction:
     return Fraction(_function(cone)[0].sat_count(_MAX_VARIABLES), 1 << _MAX_VARIABLES)
 
 
+def _mixes_masks_with_data(cone: Cone) -> bool:
+    """True if trial values show that the data change what the masks do. That is far quicker than a BDD."""
+    total = 0
+    for kinds in ((), (0,), (1, 2), (0, 1, 2)):  # that are not zero: none, the masks, the data, and both
+        values: list[int] = []
+        for gate in cone:
+            terms = [_trials(kind, index) for kind in kinds for index in ones_of(gate[:3][kind])]
+            terms += [(values[a >> 1] ^ -(a & 1)) & (values[b >> 1] ^ -(b & 1)) for a, b in gate.products]
+            values.append(reduce(xor, terms, 0))
+        total ^= values[-1]
+    return total != 0
+
+
+@cache
+def _trials(kind: int, index: int) -> int:
+    """A variable's values, one in each bit."""
+    return Random(3 * index + kind).getrandbits(256)
+
+
 class Separated(NamedTuple):
     masks: int
     secret: bool
@@ -106,6 +126,8 @@ class Separated(NamedTuple):
 @lru_cache(maxsize=1 << 17)
 def separate(cone: Cone) -> Separated | None:
     """If the bit is a function of data, XORed with some masks: which masks, and what kind of function."""
+    if len(cone) > _SMALL_CONE and _mixes_masks_with_data(cone):
+        return None
     with suppress(bdd.TooLarge):
         function, (masks, secrets, _) = _function(cone)
         linear = 0
