@@ -59,9 +59,13 @@ def link(
     return elf
 
 
+def generated_for(cpu: str) -> Path:
+    return ROOT / "lib/generated" / cpu.replace("cortex-m4", "cortex-m")
+
+
 def link_library(elf: Path, cpu: str, compiler: str, flags: str, own: Sequence[Path], keep: Sequence[str]) -> Path:
     """With the committed kernels. A file in `own`, or a header beside it, replaces the library's of that name."""
-    generated = ROOT / "lib/generated" / cpu.replace("cortex-m4", "cortex-m")
+    generated = generated_for(cpu)
     files = [*sorted(ROOT.glob("lib/*/*.c")), *sorted(generated.glob("*.S")), *own]
     includes = [f"-I{folder}" for folder in (*(file.parent for file in own), ROOT / "include", ROOT / "lib", generated)]
     sources = list({file.name: file for file in files}.values())

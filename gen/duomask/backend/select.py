@@ -40,8 +40,7 @@ class BlockTask:
 class Selector:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect, self._isa = dialect, dialect.isa
-        self._shifts_operands = "{shift}" in self._isa["xor", Form.TWO_REGISTER].syntax
-        self._shift_form = Form.SHIFT_BY_REGISTER if self._shifts_operands else Form.TWO_REGISTER
+        self._shift_form = Form.SHIFT_BY_REGISTER if self._isa.shifts_operands else Form.TWO_REGISTER
         self._constants: dict[Hashable, Value] = {}
         self._foldable: dict[Value, Op] = {}
         self._far_bases: dict[tuple[Value, int], Value] = {}
@@ -56,7 +55,7 @@ class Selector:
     def select(self, ops: list[Op], leaving: set[Value]) -> list[BlockTask]:
         """A shift or NOT is folded into its users if all of them can take it."""
         ops = _spread_signs(ops)
-        if self._shifts_operands:
+        if self._isa.shifts_operands:
             ops = _postpone_rotations(ops)
         self._foldable = {op.results[0]: op for op in ops if _is_foldable(op) and op.results[0] not in leaving}
         for task in self._select_all(ops, leaving):
@@ -145,7 +144,7 @@ class Selector:
 
     def _unshifted(self, value: Value) -> tuple[Value, tuple[str, int] | None]:
         inner = self._foldable.get(value)
-        if inner and inner.kind in SHIFTS and self._shifts_operands:
+        if inner and inner.kind in SHIFTS and self._isa.shifts_operands:
             return inner.args[0], (inner.kind, inner.args[1].literal or 0)
         return value, None
 

@@ -16,7 +16,7 @@ from duomask.machine.call.arguments import Argument, Output, Scratch, Secret
 from duomask.machine.call.caller import Knowledge, value_of
 from duomask.machine.cores.timing import Executed
 from duomask.machine.elf import Firmware
-from duomask.machine.isa import ACCESSES, JUMPS, Instruction, Role
+from duomask.machine.isa import Instruction
 from duomask.machine.listing import Code
 from duomask.support.typecheck import checked
 
@@ -156,12 +156,4 @@ class _Sites:
         name = owner.name if owner else hex(step.address)
         if owner and (known := self._generated[name, owner.size].get(step.address - owner.address)):
             return generated_site(name, known)
-        return Site(name, self._firmware.source_line(step.address) or name, self._role(step.instruction).value)
-
-    def _role(self, instruction: Instruction) -> Role:
-        """All that the bytes tell. A clear looks like any other instruction."""
-        form = instruction.opcode.form
-        if form in ACCESSES:
-            on_stack = self._firmware.core.isa.stack_pointer in instruction.src[:1]
-            return Role.SPILL if on_stack or instruction.opcode.name.startswith(("push", "pop")) else Role.MEMORY
-        return Role.CONTROL if form in JUMPS else Role.LOGIC
+        return Site(name, self._firmware.source_line(step.address) or name, step.instruction.role.value)

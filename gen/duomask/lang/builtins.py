@@ -20,7 +20,6 @@ from duomask.lang.values import (
     holds_secret,
     is_array,
 )
-from duomask.machine.isa import Form
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.options import Options
 
@@ -157,15 +156,11 @@ def _instruction(runtime: Runtime, name: Any, *operands: Any) -> Scalar | Arithm
     return result
 
 
-def _shifts_operands(options: Options) -> bool:
-    return options.has_core and "{shift}" in options.profile.isa["xor", Form.TWO_REGISTER].syntax
-
-
 FLAGS: dict[str, Callable[[Options], bool]] = {
     "true": lambda options: True,
     "false": lambda options: False,
     "TARGET_ISE": lambda options: options.has_masked_instructions,
-    "TARGET_THUMB": _shifts_operands,
+    "TARGET_THUMB": lambda options: options.has_core and options.profile.isa.shifts_operands,
     "PROBE_WORD": lambda options: options.probe == "word",
 }
 BUILTINS: dict[str, Callable[..., Any]] = {

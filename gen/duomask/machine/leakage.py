@@ -45,9 +45,11 @@ class Touch(NamedTuple):
 VALUE, PRODUCT, REGISTER, FLAGS = "value", "partial product", "register", "flags"
 OVERWRITE, SHADOW = "overwrite", "branch shadow"
 # No latch may be called as those are, or as the other findings of a report.
-_OTHER_FINDINGS = "address aliasing branch control convention exit hazard idle interrupt linker multiplier output path"
-_OTHER_FINDINGS += " reveal timing unsupported wait"
-RESERVED_CHANNELS = {VALUE, PRODUCT, REGISTER, FLAGS, OVERWRITE, SHADOW, *_OTHER_FINDINGS.split()}
+RESERVED_CHANNELS = {
+    *(VALUE, PRODUCT, REGISTER, FLAGS, OVERWRITE, SHADOW),
+    *("address", "aliasing", "branch", "control", "convention", "exit", "hazard", "idle", "interrupt", "linker"),
+    *("multiplier", "output", "path", "reveal", "timing", "unsupported", "wait"),
+}
 
 
 @dataclass(frozen=True, eq=False)

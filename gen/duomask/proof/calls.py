@@ -6,6 +6,7 @@ on revealed bits, such as whether a tag matches. Then each value of those bits h
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 from duomask.errors import DuomaskError
@@ -13,7 +14,7 @@ from duomask.machine.call import CallProcessor, Invocation
 from duomask.machine.call.caller import Knowledge
 from duomask.machine.leakage import Level, Probe
 from duomask.machine.signature import Signature
-from duomask.machine.trace import Content, Datum, Fault, Flaw, Guard
+from duomask.machine.trace import Content, Datum, Fault, Flaw, Guard, Stretch
 from duomask.proof.effort import Effort
 from duomask.proof.guards import causes_of
 from duomask.proof.inputs import Inputs
@@ -38,6 +39,12 @@ class _Path(CallProcessor):
         self.forced = forced
         self.occasions: dict[Content, _Occasion] = {}
         self._latest = (0, 0)
+
+    def run(self) -> Iterator[Stretch]:
+        """Without the samples before the first forced word, since the first path has them too."""
+        shared, _ = min(self.forced, default=(0, 0))
+        for stretch in super().run():
+            yield replace(stretch, samples=[], shadow=[]) if len(self.executed) < shared else stretch
 
     def reveal(self, word: Content) -> Content:
         public = super().reveal(word)

@@ -49,7 +49,8 @@ class Inquiry:
             for stretch in stretches:
                 with self.effort.counting():
                     for suspect in prover.suspects(stretch):
-                        self._settle(processor.executed[suspect.number].address, suspect)
+                        if not (self.examine and prover.is_safe_where_made(suspect)):
+                            self._settle(processor.executed[suspect.number].address, suspect)
                 yield stretch
         except Fault as fault:
             processor.complain(fault.channel, str(fault), fault.address)

@@ -141,6 +141,13 @@ class Prover:
                     if not (datum.opaque or self._is_safe(datum)):
                         yield Suspect(number, channel, (datum,), False)
 
+    def is_safe_where_made(self, suspect: Suspect) -> bool:
+        """A second look at two words that one run has made: it may know more of them than a run that uses one."""
+        if len(suspect.data) != 2 or suspect.channel == CROSS_PRODUCTS or not all(x.step for x in suspect.data):
+            return False
+        (first, a), (second, b) = map(self._made.__getitem__, suspect.data)
+        return first is second and first.summary.may_meet((a, b, suspect.mirrored))
+
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])
         used = dict.fromkeys([x for step in steps for x in step.operands if isinstance(x, Datum) and x not in made])

@@ -261,6 +261,11 @@ class InstructionSet:
     def __getitem__(self, key: tuple[str, Form]) -> Opcode:
         return self._by_operation[key]
 
+    @property
+    def shifts_operands(self) -> bool:
+        """Whether an operation can shift its second operand on the way."""
+        return "{shift}" in self["xor", Form.TWO_REGISTER].syntax
+
     @cached_property
     def _by_operation(self) -> dict[tuple[str, Form], Opcode]:
         return {(opcode.operation, opcode.form): opcode for opcode in reversed(self.opcodes)}

@@ -1,0 +1,203 @@
+"""Proofs of the linked library, C drivers included, from `init_shares` to `wipe`, for all keys and all messages."""
+
+import gc
+import re
+from functools import cache
+from itertools import product
+
+import pytest
+from library_calls import CHAINS, CIPHERS, CPUS, RESUMED, Chain, Run, kernels_of, link_harnesses, modes_of
+from simulation import ROOT
+
+from duomask import Options, compile_file, verify_firmware
+from duomask.machine.call import Invocation
+from duomask.machine.leakage import Level, Probe
+from duomask.proof import calls
+from duomask.proof.runs import Library
+from duomask.sim import Rng, Scratch, Unmasked
+from duomask.support.recursion import deep_recursion
+
+OK, TAG_MISMATCH = 0, 9
+API = re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h")))
+PARTS = {  # each has a test, whose calls must reach the functions and kernels with these names
+    "aes": r"duo_(aes|modes_|ctr_|cmac_)",
+    "sm4": r"duo_sm4",
+    "speck64": r"duo_speck64",
+    "speck128": r"duo_(speck128|core_remask|core_import)",
+    "chacha20": r"duo_chacha20",
+    "operations": r"duo_(ops?_|(core_)?(un)?mask)",
+}
+TAKE_A_WHOLE_KEY = {"duo_core_import_whole", *(f"duo_{cipher}_init" for cipher in CIPHERS)}
+SEE_NO_SHARE = {"duo_strerror", "duo_interrupts_enter", "duo_interrupts_leave"}
+
+# Besides these, each mode runs on one block, and the calls in RESUMED take the narrow kernels of their ciphers.
+FOR_THE_OTHER_KERNELS = [
+    Run("aes", 32, 16),
+    Run("aes", 16, 24),
+    Run("aes", 16, 32, is_aligned=False),
+    Run("aes_cbc", 16, 24, is_aligned=False),
+    Run("aes_cbc", 16, 32),
+    Run("sm4", 32, 16, is_aligned=False),
+    Run("sm4_cbc", 32, 16),
+    Run("sm4_ctr", 22, 16, is_aligned=False),
+    Run("speck64", 8, 16),
+    Run("speck64", 8, 12),
+    Run("speck64", 16, 12),
+    Run("speck64", 32 * 8, 16),
+    Run("speck64", 15 * 8, 12, is_aligned=False),
+    Run("speck64_cbc", 8, 12),
+    Run("speck64_cbc", 15 * 8, 16),
+    Run("speck64_cbc", 15 * 8, 12, is_aligned=False),
+    Run("speck64_ctr", 15 * 8 + 5, 16, is_aligned=False),
+    Run("speck64_ctr", 15 * 8 + 5, 12),
+    Run("speck128", 16, 24),
+    Run("speck128", 16, 32, is_aligned=False),
+    Run("speck128_cbc", 16, 24, is_aligned=False),
+    Run("speck128_cbc", 16, 32),
+    Run("chacha20", 64, 32),
+    Run("chacha20_blocks", 64, 32, is_aligned=False),
+    Run("chacha20_blocks", 8 * 64, 32),
+]
+# A unit's kernels are the same bytes in every build, and the modes are one body of C for all ciphers.
+FOR_THE_DRIVERS = [
+    *CHAINS,
+    Run("aes", 16, 16, is_aligned=False),
+    Run("sm4", 16, 16),
+    Run("speck64", 8, 16),
+    Run("speck64", 16, 16),
+    Run("speck64_resumed", 8, 16),
+    Run("speck64_ctr", 15, 16),
+    Run("speck64_cbc", 8, 16),
+    Run("speck128_cmac", 5, 16),
+    Run("aes_ccm", 5, 16),
+    Run("chacha20", 64, 32),
+]
+
+
+def calls_of(part):
+    if part == "operations":
+        return CHAINS
+    keys, block, _ = CIPHERS[part]
+    runs = [run for run in (*FOR_THE_OTHER_KERNELS, *RESUMED) if run.harness.partition("_")[0] == part]
+    return runs + [Run(mode, block, keys[0]) for mode in modes_of(part)]
+
+
+@cache
+def exported(cpu):
+    return {*API, *(name for unit in (*CIPHERS, "core", "modes", "ops") for name in kernels_of(cpu, unit))}
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    return lambda *how, **options: link_harnesses(tmp_path_factory.mktemp("library"), *how, **options)
+
+
+@pytest.fixture(autouse=True)
+def _collect_seldom():
+    """As the command line does, since a proof keeps most of the objects that it makes."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 100)
+    yield
+    gc.set_threshold(*thresholds)
+
+
+@pytest.fixture
+def prove(monkeypatch):
+    """Asserts that a call is proved and succeeds, and returns the addresses that its proof has followed."""
+    paths = []
+
+    class Watched(calls._Path):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            paths.append(self)
+
+    def prove(firmware, call, library):
+        paths.clear()
+        gc.collect()
+        with deep_recursion():
+            report = calls.verify_call(Invocation(firmware, *call.call(firmware)), Level.PIPELINE, Probe.WORD, library)
+        assert [(str(call), firmware.place(found.address), found.reason) for found in report.findings] == []
+        # A tag is public once it is out, so the proof is for any tag, and a forged one has a path of its own.
+        checks_a_tag = call.harness.endswith(("cmac", "ccm"))
+        assert [path.result for path in paths] == [OK] + [TAG_MISMATCH] * checks_a_tag, str(call)
+        return {step.address for path in paths for step in path.executed}
+
+    monkeypatch.setattr(calls, "_Path", Watched)
+    return prove
+
+
+@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize("cpu", [CPUS[0], *(pytest.param(cpu, marks=pytest.mark.slow) for cpu in CPUS[1:])])
+def test_every_function_and_kernel(build, prove, cpu, part):
+    firmware, library = build(cpu), Library()
+    reached = set().union(*(prove(firmware, call, library) for call in calls_of(part)))
+    names = sorted(name for name in exported(cpu) - TAKE_A_WHOLE_KEY if re.match(PARTS[part], name))
+    assert names and [name for name in names if firmware.address(name) not in reached] == []
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_the_parts_leave_nothing_out(cpu):
+    assert {name for name in exported(cpu) if not re.match("|".join(PARTS.values()), name)} == SEE_NO_SHARE
+
+
+@pytest.fixture(scope="module", params=CPUS)
+def core(request):
+    """Its builds share the proofs of their kernels."""
+    return request.param, Library()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("compiler", "flags"), product(("gcc", "clang"), ("-O0", "-O1", "-O2", "-O3", "-Os", "-O2 -flto"))
+)
+def test_the_drivers_of_a_build(build, prove, core, compiler, flags):
+    cpu, library = core
+    firmware = build(cpu, compiler, flags)
+    for call in FOR_THE_DRIVERS:
+        prove(firmware, call, library)
+
+
+def leaking_functions(firmware, function, arguments):
+    (report,) = verify_firmware(firmware.path, function, arguments).functions
+    return {firmware.owner(found.address).name for found in report.findings if found.witness}
+
+
+def test_a_whole_key_leaks(build):
+    firmware = build("cortex-m4")
+    for cipher in CIPHERS:
+        length = CIPHERS[cipher][0][0]
+        arguments = [Scratch(2048), Rng(), Unmasked("key", length), length]
+        assert leaking_functions(firmware, f"duo_{cipher}_init", arguments) == {"duo_core_import_whole"}
+
+
+@pytest.fixture
+def mutant(build, tmp_path):
+    def mutant(file, old, new):
+        original, copy = ROOT / "lib" / file, tmp_path / file.partition("/")[2]
+        assert original.read_text().count(old) == 1
+        copy.write_text(original.read_text().replace(old, new))
+        return build("cortex-m4", replacement=copy)
+
+    return mutant
+
+
+def test_cmac_leaks_if_its_subkey_is_added_to_a_state_of_plain_zeros(mutant):
+    firmware = mutant(
+        "modes/cmac.c",
+        "duo_job_refresh(job, mac->state, mac->state);\n    duo_job_add(job, last->state, mac->state, DUO_UNIT_LEN);",
+        "duo_job_add(job, mac->state, subkey, DUO_UNIT_LEN);\n    duo_job_refresh(job, last->state, mac->state);",
+    )
+    assert leaking_functions(firmware, *Run("speck128_cmac", 16, 16).call(firmware)) == {"duo_modes_add"}
+
+
+@pytest.mark.parametrize("mistake", ["random[1] = random[0];", "random[0] = 0;"], ids=["twice", "none"])
+def test_a_driver_leaks_unless_each_random_word_is_fresh(mutant, mistake):
+    firmware = mutant("core/random.c", "random = witness;", f"{mistake} random = witness;")
+    assert "duo_ops_b_and" in leaking_functions(firmware, *Chain("logic").call(firmware))
+
+
+def test_a_unit_proved_only_for_bits_leaks_in_words(build, tmp_path):
+    compile_file(ROOT / "lib/modes/duo_modes.duo", Options("cortex-m4", probe="bit")).write(tmp_path)
+    firmware = build("cortex-m4", replacement=tmp_path / "duo_modes.S")
+    leaking = leaking_functions(firmware, *Run("speck128_cmac", 16, 16).call(firmware))
+    assert leaking and all(name.startswith("duo_modes_") for name in leaking)
