@@ -110,7 +110,7 @@ duo_core_mask_limb:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_mask_limb, . - duo_core_mask_limb
-    duo_record duo_core_mask_limb, "duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word"
+    duo_record duo_core_mask_limb, "duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -146,7 +146,7 @@ duo_reveal.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
-    duo_record duo_core_unmask_limb, "duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words", duo_reveal.0
+    duo_record duo_core_unmask_limb, "duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -191,7 +191,7 @@ duo_core_import_whole:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_whole, . - duo_core_import_whole
-    duo_record duo_core_import_whole, "duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word"
+    duo_record duo_core_import_whole, "duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -248,7 +248,7 @@ duo_core_import_split:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_split, . - duo_core_import_split
-    duo_record duo_core_import_split, "duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word"
+    duo_record duo_core_import_split, "duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -286,7 +286,7 @@ duo_core_remask_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_1, . - duo_core_remask_1
-    duo_record duo_core_remask_1, "duo_core_remask_1(independent inout words: [u32; 1]), 1 random word"
+    duo_record duo_core_remask_1, "duo_core_remask_1(independent inout words: [u32; 1]), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -352,7 +352,7 @@ duo_core_remask_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_4, . - duo_core_remask_4
-    duo_record duo_core_remask_4, "duo_core_remask_4(independent inout words: [u32; 4]), 4 random words"
+    duo_record duo_core_remask_4, "duo_core_remask_4(independent inout words: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -526,6 +526,6 @@ duo_core_remask_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_16, . - duo_core_remask_16
-    duo_record duo_core_remask_16, "duo_core_remask_16(independent inout words: [u32; 16]), 16 random words"
+    duo_record duo_core_remask_16, "duo_core_remask_16(independent inout words: [u32; 16]), 16 random words, answers b5be46713a6a233a"
 
     .purgem duo_record

@@ -125,7 +125,7 @@ duo_ops_b2a:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b2a, . - duo_ops_b2a
-    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 3 random words"
+    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 3 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -294,7 +294,7 @@ duo_ops_a2b:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a2b, . - duo_ops_a2b
-    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words"
+    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -331,7 +331,7 @@ duo_ops_b_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_mask, . - duo_ops_b_mask
-    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word"
+    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -367,7 +367,7 @@ duo_reveal.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
-    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words", duo_reveal.0
+    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -406,7 +406,7 @@ duo_ops_b_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_remask, . - duo_ops_b_remask
-    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -445,7 +445,7 @@ duo_ops_b_not:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_not, . - duo_ops_b_not
-    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -499,7 +499,7 @@ duo_ops_b_and:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_and, . - duo_ops_b_and
-    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words"
+    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words, answers b4833704d03a78b2"
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -553,7 +553,7 @@ duo_ops_b_ior:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_ior, . - duo_ops_b_ior
-    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words"
+    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words, answers a8da4590d1775f66"
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -599,7 +599,7 @@ duo_ops_b_xor:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_xor, . - duo_ops_b_xor
-    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word"
+    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -724,7 +724,7 @@ duo_ops_b_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_add, . - duo_ops_b_add
-    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word"
+    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word, answers 47b85824a55552c2"
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -851,7 +851,7 @@ duo_ops_b_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_sub, . - duo_ops_b_sub
-    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word"
+    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word, answers 63c711e112ce8bff"
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -892,7 +892,7 @@ duo_ops_b_slli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
-    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -933,7 +933,7 @@ duo_ops_b_slli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
-    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -974,7 +974,7 @@ duo_ops_b_slli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
-    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1015,7 +1015,7 @@ duo_ops_b_slli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
-    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1056,7 +1056,7 @@ duo_ops_b_slli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
-    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1097,7 +1097,7 @@ duo_ops_b_srli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
-    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1138,7 +1138,7 @@ duo_ops_b_srli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
-    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1179,7 +1179,7 @@ duo_ops_b_srli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
-    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1220,7 +1220,7 @@ duo_ops_b_srli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
-    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1261,7 +1261,7 @@ duo_ops_b_srli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
-    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word"
+    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1301,7 +1301,7 @@ duo_ops_b_rori_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
-    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1341,7 +1341,7 @@ duo_ops_b_rori_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
-    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1381,7 +1381,7 @@ duo_ops_b_rori_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
-    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1421,7 +1421,7 @@ duo_ops_b_rori_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
-    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1461,7 +1461,7 @@ duo_ops_b_rori_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
-    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1500,7 +1500,7 @@ duo_ops_a_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_mask, . - duo_ops_a_mask
-    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words"
+    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1536,7 +1536,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
-    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words", duo_reveal.1
+    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1574,7 +1574,7 @@ duo_ops_a_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_remask, . - duo_ops_a_remask
-    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word"
+    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1626,7 +1626,7 @@ duo_ops_a_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_add, . - duo_ops_a_add
-    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words"
+    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1678,7 +1678,7 @@ duo_ops_a_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_sub, . - duo_ops_a_sub
-    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words"
+    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1758,7 +1758,7 @@ duo_ops_f_sqr:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
-    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2139,7 +2139,7 @@ duo_ops_f_mul:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_mul, . - duo_ops_f_mul
-    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words"
+    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words, answers b31b0939423734d9"
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2329,6 +2329,6 @@ duo_ops_f_aff:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_aff, . - duo_ops_f_aff
-    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word"
+    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word, answers accd34e4b43f10f8"
 
     .purgem duo_record

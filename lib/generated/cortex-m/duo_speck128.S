@@ -422,7 +422,7 @@ duo_speck128_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
-    duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words"
+    duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words, answers 58d527287603bed9"
 
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 2
     .balign 4
@@ -798,7 +798,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
-    duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 4
     .balign 4
@@ -1178,7 +1178,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
-    duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1341,7 +1341,7 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
-    duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words"
+    duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1512,7 +1512,7 @@ duo_speck128_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
-    duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words"
+    duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83"
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1910,7 +1910,7 @@ duo_speck128_192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
-    duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words"
+    duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words, answers 7be7ff894a03bae0"
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2079,7 +2079,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
-    duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+    duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2253,7 +2253,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
-    duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2416,7 +2416,7 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
-    duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words"
+    duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2587,7 +2587,7 @@ duo_speck128_192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
-    duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words"
+    duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20"
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3024,7 +3024,7 @@ duo_speck128_256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
-    duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words"
+    duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words, answers c89577881b8ca9e2"
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3193,7 +3193,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
-    duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+    duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3367,7 +3367,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
-    duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3530,7 +3530,7 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
-    duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words"
+    duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3701,6 +3701,6 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_decrypt_shares, . - duo_speck128_256_decrypt_shares
-    duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words"
+    duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d2930c4dd8ab3afd"
 
     .purgem duo_record

@@ -191,7 +191,7 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words"
+    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words, answers 48fba3ddb8494e3f"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
@@ -595,7 +595,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words, answers 50924efb55cf69aa"
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1055,7 +1055,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 1a87537cc809fbbc", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1567,7 +1567,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words"
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 1a87537cc809fbbc"
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2064,7 +2064,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 137a2154131e2edd", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2653,7 +2653,7 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words"
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 137a2154131e2edd"
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2958,7 +2958,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words, answers 796f4362eddf380b"
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3418,7 +3418,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers e78c24b4963e1157", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3980,7 +3980,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words"
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers e78c24b4963e1157"
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4547,7 +4547,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers a67527152c14d7ef", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5167,7 +5167,7 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words"
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers a67527152c14d7ef"
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5491,7 +5491,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words, answers 0f3899e62e9e595d"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6021,7 +6021,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers a3188c50feb6d2ba", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6603,7 +6603,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words"
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers a3188c50feb6d2ba"
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7170,7 +7170,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers 2c3bdc08cf0a8355", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7790,7 +7790,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers 2c3bdc08cf0a8355"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

@@ -136,7 +136,7 @@ duo_ops_b2a:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b2a, . - duo_ops_b2a
-    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 0 random words"
+    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 0 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -183,7 +183,7 @@ duo_ops_a2b:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a2b, . - duo_ops_a2b
-    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 0 random words"
+    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -226,7 +226,7 @@ duo_ops_b_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_mask, . - duo_ops_b_mask
-    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 0 random words"
+    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 0 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -270,7 +270,7 @@ duo_reveal.0:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
-    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words", duo_reveal.0
+    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -315,7 +315,7 @@ duo_ops_b_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_remask, . - duo_ops_b_remask
-    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 0 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -361,7 +361,7 @@ duo_ops_b_not:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_not, . - duo_ops_b_not
-    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -418,7 +418,7 @@ duo_ops_b_and:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_and, . - duo_ops_b_and
-    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words"
+    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words, answers b4833704d03a78b2"
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -475,7 +475,7 @@ duo_ops_b_ior:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_ior, . - duo_ops_b_ior
-    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words"
+    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words, answers a8da4590d1775f66"
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -530,7 +530,7 @@ duo_ops_b_xor:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_xor, . - duo_ops_b_xor
-    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words"
+    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words, answers a35f93e43892357f"
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -587,7 +587,7 @@ duo_ops_b_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_add, . - duo_ops_b_add
-    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words"
+    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words, answers 47b85824a55552c2"
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -644,7 +644,7 @@ duo_ops_b_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_sub, . - duo_ops_b_sub
-    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words"
+    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words, answers 63c711e112ce8bff"
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -689,7 +689,7 @@ duo_ops_b_slli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
-    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words, answers d1f6f4344b539a9d"
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -734,7 +734,7 @@ duo_ops_b_slli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
-    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words, answers 1ec0818bd0104d6e"
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -779,7 +779,7 @@ duo_ops_b_slli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
-    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words, answers 10ad441fb2a7e6bb"
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -824,7 +824,7 @@ duo_ops_b_slli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
-    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words, answers 9da7276be15d4d78"
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -869,7 +869,7 @@ duo_ops_b_slli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
-    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words, answers 15342506e356e515"
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -914,7 +914,7 @@ duo_ops_b_srli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
-    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words, answers db9d3c0a3463e0af"
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -959,7 +959,7 @@ duo_ops_b_srli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
-    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words, answers d912f266199044ae"
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1004,7 +1004,7 @@ duo_ops_b_srli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
-    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words, answers 862d75df80de0385"
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1049,7 +1049,7 @@ duo_ops_b_srli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
-    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words, answers da782be626b635e9"
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1094,7 +1094,7 @@ duo_ops_b_srli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
-    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words, answers 7bda58d484400134"
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1140,7 +1140,7 @@ duo_ops_b_rori_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
-    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1186,7 +1186,7 @@ duo_ops_b_rori_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
-    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1232,7 +1232,7 @@ duo_ops_b_rori_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
-    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1278,7 +1278,7 @@ duo_ops_b_rori_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
-    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1324,7 +1324,7 @@ duo_ops_b_rori_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
-    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1368,7 +1368,7 @@ duo_ops_a_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_mask, . - duo_ops_a_mask
-    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 0 random words"
+    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 0 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1412,7 +1412,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
-    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words", duo_reveal.1
+    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1457,7 +1457,7 @@ duo_ops_a_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_remask, . - duo_ops_a_remask
-    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words"
+    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1518,7 +1518,7 @@ duo_ops_a_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_add, . - duo_ops_a_add
-    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words"
+    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words, answers 47b85824a55552c2"
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1579,7 +1579,7 @@ duo_ops_a_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_sub, . - duo_ops_a_sub
-    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words"
+    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words, answers 63c711e112ce8bff"
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1624,7 +1624,7 @@ duo_ops_f_sqr:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
-    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words"
+    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1684,7 +1684,7 @@ duo_ops_f_mul:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_mul, . - duo_ops_f_mul
-    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words"
+    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words, answers b31b0939423734d9"
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1734,7 +1734,7 @@ duo_ops_f_aff:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_aff, . - duo_ops_f_aff
-    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words"
+    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words, answers accd34e4b43f10f8"
 
     .purgem duo_record
     .option pop

@@ -392,7 +392,7 @@ duo_sm4_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
-    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words"
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words, answers 206d1b80b24c67bd"
 
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
     .balign 4
@@ -697,7 +697,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
-    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
     .balign 4
@@ -1003,7 +1003,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
-    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1209,7 +1209,7 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1415,7 +1415,7 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words"
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1691,7 +1691,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
-    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 49640bea7e35d028", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1967,7 +1967,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
-    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 8ea3eb10cf88e344", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2226,7 +2226,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
-    duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words"
+    duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 49640bea7e35d028"
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2485,7 +2485,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
-    duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words"
+    duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 8ea3eb10cf88e344"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

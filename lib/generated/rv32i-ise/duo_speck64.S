@@ -384,7 +384,7 @@ duo_speck64_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_remask, . - duo_speck64_remask
-    duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words"
+    duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -491,7 +491,7 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
-    duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words"
+    duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 4
     .balign 4
@@ -617,7 +617,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
-    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words", duo_reveal.0, duo_reveal.1
+    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
     .balign 4
@@ -725,7 +725,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
-    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words", duo_reveal.2, duo_reveal.3
+    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -797,7 +797,7 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
-    duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -1121,7 +1121,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 91e5417dc29d0e86", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1293,7 +1293,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
-    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 91e5417dc29d0e86"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 12
     .balign 4
@@ -1418,7 +1418,7 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 14
     .balign 4
@@ -1525,7 +1525,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1597,7 +1597,7 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
-    duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 17
     .balign 4
@@ -1922,7 +1922,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 8999f3385966988c", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2088,7 +2088,7 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
-    duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 8999f3385966988c"
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2269,7 +2269,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
-    duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words"
+    duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 21
     .balign 4
@@ -2404,7 +2404,7 @@ duo_reveal.25:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words", duo_reveal.24, duo_reveal.25
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 5015c62cca33f7b6", duo_reveal.24, duo_reveal.25
 
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 23
     .balign 4
@@ -2524,7 +2524,7 @@ duo_reveal.27:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words", duo_reveal.26, duo_reveal.27
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c", duo_reveal.26, duo_reveal.27
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2600,7 +2600,7 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
-    duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 26
     .balign 4
@@ -2947,7 +2947,7 @@ duo_reveal.35:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words", duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31, duo_reveal.32, duo_reveal.33, duo_reveal.34, duo_reveal.35
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words, answers 1e4afd82d64b257c", duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31, duo_reveal.32, duo_reveal.33, duo_reveal.34, duo_reveal.35
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3119,7 +3119,7 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
-    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words, answers 1e4afd82d64b257c"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 29
     .balign 4
@@ -3252,7 +3252,7 @@ duo_reveal.37:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words", duo_reveal.36, duo_reveal.37
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 44ff95dd5f094723", duo_reveal.36, duo_reveal.37
 
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 31
     .balign 4
@@ -3371,7 +3371,7 @@ duo_reveal.39:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words", duo_reveal.38, duo_reveal.39
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e", duo_reveal.38, duo_reveal.39
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3447,7 +3447,7 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
-    duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 34
     .balign 4
@@ -3795,7 +3795,7 @@ duo_reveal.47:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words", duo_reveal.40, duo_reveal.41, duo_reveal.42, duo_reveal.43, duo_reveal.44, duo_reveal.45, duo_reveal.46, duo_reveal.47
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words, answers d28efdcdb0709b13", duo_reveal.40, duo_reveal.41, duo_reveal.42, duo_reveal.43, duo_reveal.44, duo_reveal.45, duo_reveal.46, duo_reveal.47
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3961,7 +3961,7 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
-    duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words, answers d28efdcdb0709b13"
 
     .purgem duo_record
     .option pop

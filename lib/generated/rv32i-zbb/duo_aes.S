@@ -256,7 +256,7 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words"
+    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words, answers 159dab3f0b249b71"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
@@ -1466,7 +1466,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
@@ -3132,7 +3132,7 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
@@ -3587,7 +3587,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
@@ -5309,7 +5309,7 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
@@ -5762,7 +5762,7 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6048,7 +6048,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
     .balign 4
@@ -6378,7 +6378,7 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
@@ -6705,7 +6705,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers 0417ed9c375407eb"
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6923,7 +6923,7 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers f90007b5ae0e6413"
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7140,7 +7140,7 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7498,7 +7498,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words, answers 466615adca59602c"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7716,7 +7716,7 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers c24a7705ce9df5be"
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7934,7 +7934,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers c24a7705ce9df5be"
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8152,7 +8152,7 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers 9bc46526513cdf16"
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8369,7 +8369,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers 9bc46526513cdf16"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

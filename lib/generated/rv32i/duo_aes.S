@@ -256,7 +256,7 @@ duo_aes_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words"
+    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words, answers 159dab3f0b249b71"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
@@ -1500,7 +1500,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
@@ -3594,7 +3594,7 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
@@ -4050,7 +4050,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
@@ -6158,7 +6158,7 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words"
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
@@ -6619,7 +6619,7 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words"
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6906,7 +6906,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
     .balign 4
@@ -7237,7 +7237,7 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
@@ -7565,7 +7565,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers 0417ed9c375407eb"
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7783,7 +7783,7 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words"
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers f90007b5ae0e6413"
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8008,7 +8008,7 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words"
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8370,7 +8370,7 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words, answers 466615adca59602c"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8589,7 +8589,7 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers c24a7705ce9df5be"
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8808,7 +8808,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers c24a7705ce9df5be"
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9026,7 +9026,7 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words"
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers 9bc46526513cdf16"
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9243,7 +9243,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers 9bc46526513cdf16"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

@@ -192,7 +192,7 @@ duo_chacha20_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_remask, . - duo_chacha20_remask
-    duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words"
+    duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
@@ -1519,7 +1519,7 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
-    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words"
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1610,7 +1610,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
-    duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
@@ -5479,7 +5479,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
-    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words, answers 968f2e8b3efd4778", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5526,7 +5526,7 @@ duo_reveal.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
-    duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words", duo_reveal.8
+    duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words, answers 33c11fa972de29ec", duo_reveal.8
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5574,7 +5574,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
-    duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words", duo_reveal.9
+    duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words, answers 71943f7ead8590d8", duo_reveal.9
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5622,7 +5622,7 @@ duo_reveal.10:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
-    duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words", duo_reveal.10
+    duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words, answers 27049615d918272c", duo_reveal.10
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5669,7 +5669,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
-    duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words", duo_reveal.11
+    duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words, answers d454b09a7ebe2838", duo_reveal.11
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

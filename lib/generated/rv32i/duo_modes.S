@@ -161,7 +161,7 @@ duo_modes_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
-    duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words"
+    duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
 /* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -249,7 +249,7 @@ duo_modes_refresh:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_refresh, . - duo_modes_refresh
-    duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words"
+    duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -349,7 +349,7 @@ duo_modes_absorb:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_absorb, . - duo_modes_absorb
-    duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words"
+    duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words, answers a33196a07a7e6b70"
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -500,7 +500,7 @@ duo_modes_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_add, . - duo_modes_add
-    duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words"
+    duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -582,7 +582,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_release, . - duo_modes_release
-    duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words, answers a33196a07a7e6b70", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -688,7 +688,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_release_part, . - duo_modes_release_part
-    duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -870,7 +870,7 @@ duo_modes_double:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_double, . - duo_modes_double
-    duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words"
+    duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words, answers bcca147ae6bd2ebb"
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1106,7 +1106,7 @@ duo_reveal.8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_compare, . - duo_modes_compare
-    duo_record duo_modes_compare, "duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words", duo_reveal.8
+    duo_record duo_modes_compare, "duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words, answers b3d79d81cbdd2a2a", duo_reveal.8
 
     .purgem duo_record
     .option pop

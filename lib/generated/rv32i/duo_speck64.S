@@ -356,7 +356,7 @@ duo_speck64_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_remask, . - duo_speck64_remask
-    duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words"
+    duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -657,7 +657,7 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
-    duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words"
+    duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 4
     .balign 4
@@ -1100,7 +1100,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
-    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.0, duo_reveal.1
+    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
     .balign 4
@@ -1518,7 +1518,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
-    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.2, duo_reveal.3
+    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1646,7 +1646,7 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
-    duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
@@ -3267,7 +3267,7 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers ecad1babddf64cd7"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
@@ -3905,7 +3905,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
-    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
     .balign 4
@@ -4344,7 +4344,7 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.8, duo_reveal.9
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.8, duo_reveal.9
 
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
     .balign 4
@@ -4766,7 +4766,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words", duo_reveal.10, duo_reveal.11
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.10, duo_reveal.11
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4893,7 +4893,7 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
-    duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
     .balign 4
@@ -6166,7 +6166,7 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words"
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers 54f33ea5c44b7f0e"
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6339,7 +6339,7 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
-    duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words"
+    duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers 54f33ea5c44b7f0e"
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6661,7 +6661,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
-    duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words"
+    duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
     .balign 4
@@ -7211,7 +7211,7 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.12, duo_reveal.13
 
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
     .balign 4
@@ -7732,7 +7732,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7856,7 +7856,7 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
-    duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8058,7 +8058,7 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 2eb2a9289295b841"
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8253,7 +8253,7 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
-    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
     .balign 4
@@ -8805,7 +8805,7 @@ duo_reveal.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words", duo_reveal.16, duo_reveal.17
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.16, duo_reveal.17
 
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
     .balign 4
@@ -9341,7 +9341,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words", duo_reveal.18, duo_reveal.19
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9472,7 +9472,7 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
-    duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9652,7 +9652,7 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words"
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 3fad2b2c86c05380"
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9825,7 +9825,7 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
-    duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words"
+    duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 3fad2b2c86c05380"
 
     .purgem duo_record
     .option pop
