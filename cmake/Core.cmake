@@ -40,8 +40,8 @@ function(_duomask_derive_target result)
   set(${result} "${target}" PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to why code for `wanted` cannot run on this core, or to nothing if it can. Only the family is compared,
-# since no macro announces the masking extension.
+# Sets `result` to why code for `wanted` cannot run on this core, or to nothing if it can. Only the family and the
+# calling convention are compared, since no macro announces the masking extension.
 function(_duomask_misfit result wanted)
   set(${result} "" PARENT_SCOPE)
   _duomask_target_fact(wanted_family "${wanted}" family)
@@ -50,7 +50,9 @@ function(_duomask_misfit result wanted)
   endif()
   _duomask_probe_core(target reason)
   _duomask_target_fact(family "${target}" family)
-  if(NOT family STREQUAL wanted_family)
+  _duomask_target_fact(convention "${target}" elf_marks)
+  _duomask_target_fact(wanted_convention "${wanted}" elf_marks)
+  if(NOT "${family} ${convention}" STREQUAL "${wanted_family} ${wanted_convention}")
     string(REGEX REPLACE "for c$" "for a host" reason "${reason}")
     set(${result} "duomask's ${wanted} code does not fit this core: ${reason}.
 If the CPU flags are set on single CMake targets, where this check cannot see them, set DUOMASK_CHECK_CORE to OFF."

@@ -5,8 +5,8 @@
 
 #if defined(__ARM_BIG_ENDIAN)
 #error "duomask-unfit[it is a big-endian Arm core, and the kernels are little-endian]"
-#elif __ARM_ARCH_ISA_THUMB < 2
-#error "duomask-unfit[it lacks Thumb-2, as the Cortex-M0, M0+, M1 and M23 do]"
+#elif __ARM_ARCH_ISA_THUMB < 2 || defined(__ARM_ARCH_8M_BASE__)
+#error "duomask-fits[cortex-m0plus]"
 #elif __ARM_ARCH >= 8
 #error "duomask-fits[cortex-m33]"
 #elif defined(__ARM_ARCH_7EM__)
@@ -17,10 +17,10 @@
 
 #elif defined(__riscv) && __riscv_xlen == 32
 
-#if defined(__riscv_32e) || defined(__riscv_abi_rve)
-#error "duomask-unfit[RV32E and its ABI have 16 registers, and the kernels use 32]"
-#elif __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "duomask-unfit[it is a big-endian RISC-V core, and the kernels are little-endian]"
+#elif defined(__riscv_abi_rve)
+#error "duomask-fits[rv32e]"
 #elif defined(__riscv_zbb)
 #error "duomask-fits[rv32i-zbb]"
 #else

@@ -42,6 +42,10 @@ if(DUOMASK_TARGET MATCHES "^cortex-m")
   set_tests_properties(trap_control PROPERTIES PASS_REGULAR_EXPRESSION "fault")
 endif()
 
+if(DUOMASK_TARGET STREQUAL "cortex-m0plus")
+  add_subdirectory(small_ram)
+endif()
+
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(OpenSSL COMPONENTS Crypto)
   file(GLOB sources CONFIGURE_DEPENDS openssl_*.c)

@@ -5,7 +5,7 @@ import random
 
 from duomask import Options
 from duomask.backend.allocator import Allocator, Policy
-from duomask.backend.dialects import dialect_for
+from duomask.backend.dialects.choice import dialect_for
 from duomask.backend.emitter import Emitter
 from duomask.backend.select import Selector
 from duomask.ir import Op, Value, constant

@@ -182,7 +182,7 @@ class Enumeration:
         for bus in ("load bus", "memory bus") if self.thumb else ("load bus",):
             self._latch(bus, word)
         if not self.thumb:
-            self._latch("result", word, sure=False)
+            self._latch("result", 0)  # it takes the address
         self._write(register, word)
 
     def _store(self, register, address):
@@ -190,6 +190,8 @@ class Enumeration:
         self._emit("value", word, echo=True)
         for bus in ("store bus", "memory bus") if self.thumb else ("store bus",):
             self._latch(bus, word)
+        if not self.thumb:
+            self._latch("result", 0)
         self._transition("overwrite", self._memory[address], word)
         self._memory[address] = word
 
@@ -209,7 +211,7 @@ class Enumeration:
 
     def _riscv_operands(self, name, operands):
         if name in ("lw", "sw"):
-            return [("A", operands[2], True), ("B", operands[1], False), *[("C", operands[0], True)] * (name == "sw")]
+            return [("A", operands[2], True), ("B", operands[1], True), *[("C", operands[0], True)] * (name == "sw")]
         if name in _OPERATIONS:
             return [("A", operands[1], True), ("B", (*operands, 0)[2], True)]
         return [("A", 0, True), ("B", 0, True)] if name == "nop" else []

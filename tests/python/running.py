@@ -15,7 +15,7 @@ from duomask.machine.signature import limb_widths
 
 CODE, RAM, RAM_SIZE, RETURN = 0x10000, 0x400000, 0x100000, 0x100
 STACK_TOP, STACK_SIZE = RAM + RAM_SIZE - 0x1000, 0x4000
-MARCH = {"rv32i": "rv32i", "rv32i-zbb": "rv32i_zbb", "rv32i-ise": "rv32i"}
+MARCH = {"rv32i": "rv32i", "rv32i-zbb": "rv32i_zbb", "rv32i-ise": "rv32i", "rv32e": "rv32e"}
 
 
 def run(*command):
@@ -26,14 +26,17 @@ def run(*command):
 
 def gnu_command(target):
     if target in MARCH:
-        return ["riscv64-unknown-elf-gcc", f"-march={MARCH[target]}", "-mabi=ilp32"]
+        return ["riscv64-unknown-elf-gcc", f"-march={MARCH[target]}", "-mabi=ilp32" + "e" * (target == "rv32e")]
     return ["arm-none-eabi-gcc", f"-mcpu={target}", "-mthumb"]
 
 
 def llvm_command(target):
+    if target == "rv32e":  # older versions lack its calling convention
+        return ["clang-19", "--target=riscv32-unknown-elf", "-march=rv32e", "-mabi=ilp32e"]
     if target in MARCH:
         return ["clang", "--target=riscv32-unknown-elf", f"-march={MARCH[target]}"]
-    return ["clang", "--target=thumb-none-eabi", f"-mcpu={target}"]
+    clang = "clang-19" if target == "cortex-m0plus" else "clang"  # older versions cannot build an address in bytes
+    return [clang, "--target=thumb-none-eabi", f"-mcpu={target}"]
 
 
 def flatten(value):
@@ -126,8 +129,10 @@ class Emulator:
             self.cpu = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
             self.registers = [getattr(riscv_const, f"UC_RISCV_REG_X{n}") for n in range(32)]
             self.sp, self.link, self.arguments, self.preserved = 2, 1, range(10, 18), [3, 4, 8, 9, *range(18, 28)]
+        if target == "rv32e":
+            self.arguments, self.preserved = range(10, 16), [3, 4, 8, 9, *range(16, 32)]
         self.cpu.ctl_set_tcg_buffer_size(1 << 24)  # or each emulator reserves a gigabyte
-        if not self.thumb and target != "rv32i":
+        if not self.thumb and target not in ("rv32i", "rv32e"):
             self.cpu.hook_add(unicorn.UC_HOOK_CODE, self._extension)
         self.cpu.mem_map(0, RAM, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         self.cpu.mem_map(RAM, RAM_SIZE)

@@ -10,14 +10,17 @@ HARNESSES = ROOT / "tests" / "tvla"
 
 ARM, RISCV = "arm-none-eabi", "riscv64-unknown-elf"
 CPUS = {
+    "cortex-m0plus": (ARM, "-mcpu=cortex-m0plus -mthumb -mfloat-abi=soft"),
     "cortex-m3": (ARM, "-mcpu=cortex-m3 -mthumb -mfloat-abi=soft"),
     "cortex-m4": (ARM, "-mcpu=cortex-m4 -mthumb -mfloat-abi=soft"),
     "cortex-m4f": (ARM, "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"),
     "rv32i": (RISCV, "-march=rv32i -mabi=ilp32"),
+    "rv32e": (RISCV, "-march=rv32e -mabi=ilp32e"),
     "rv32imac": (RISCV, "-march=rv32imac -mabi=ilp32"),
     "rv32i-zbb": (RISCV, "-march=rv32i_zbb -mabi=ilp32"),
     "rv32i-ise": (RISCV, "-march=rv32im -mabi=ilp32"),
 }
+NEED_A_NEWER_LLVM = ("cortex-m0plus", "rv32e")
 
 
 def run(*command: object) -> str:
@@ -54,8 +57,8 @@ def link(
     target = ["--target=arm-none-eabi", "-fshort-enums"] if triple == ARM else ["--target=riscv32", "-mno-relax"]
     objects = [elf.with_name(f"{index}.o") for index in range(len(sources))]
     for source, compiled in zip(sources, objects, strict=True):
-        run("clang", *target, *options, "-c", source, "-o", compiled)
-    run("ld.lld", *objects, *output)
+        run("clang-19" if cpu in NEED_A_NEWER_LLVM else "clang", *target, *options, "-c", source, "-o", compiled)
+    run(f"{triple}-ld" if cpu == "cortex-m0plus" else "ld.lld", *objects, *output)
     return elf
 
 

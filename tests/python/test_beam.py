@@ -27,8 +27,7 @@ def block(target, seed, size, core=None):
     allocator.declare(pointer, Home(allocator.usable[0]))
     start = allocator.code.fork()
     BlockScheduler(allocator, tasks_of(ops, allocator.dialect), {}, window=1).run()
-    movable = [register for register in allocator.usable if register != allocator.dialect.public]
-    return Graph(start, allocator.code.requests, movable, ()), start
+    return Graph(start, allocator.code.requests, allocator.for_data, ()), start
 
 
 def search(graph, start, width):
@@ -69,7 +68,7 @@ def scalar_costs(graph, start, choices):
 @pytest.mark.parametrize("depth", [7, 12])  # enough to forget nothing
 @pytest.mark.parametrize("width", [1, 16])
 @pytest.mark.parametrize("extra", ["", TWICE, MANY], ids=["plain", "twice", "many"])
-@pytest.mark.parametrize(("target", "base"), [("cortex-m4", "cortex-m4"), ("rv32i", "scarv")])
+@pytest.mark.parametrize(("target", "base"), [("cortex-m4", "cortex-m4"), ("rv32i", "scarv"), ("rv32i", "rv32")])
 def test_the_costs_are_those_of_the_scalar_twin(monkeypatch, source, target, base, extra, width, depth):
     monkeypatch.setattr(beam, "_DEPTH", depth)
     core = source(f'extends = "{base}"\n{extra}', "core.toml")

@@ -297,7 +297,13 @@ def test_vendor_toolchain_links(project, checkout, compiler, flags, target):
 
 @pytest.mark.parametrize(
     ("compiler", "flags", "target"),
-    [(ARM, "-mcpu=cortex-m4 -mthumb", "cortex-m4"), (RISCV, "-march=rv32imc_zbb -mabi=ilp32", "rv32i-zbb")],
+    [
+        (ARM, "-mcpu=cortex-m4 -mthumb", "cortex-m4"),
+        (RISCV, "-march=rv32imc_zbb -mabi=ilp32", "rv32i-zbb"),
+        (RISCV, "-march=rv32ec -mabi=ilp32e", "rv32e"),
+        (ARM, "-mcpu=cortex-m0 -mthumb", "cortex-m0plus"),
+        (ARM, "-mcpu=cortex-m23 -mthumb", "cortex-m0plus"),
+    ],
 )
 def test_target_follows_add_compile_options(project, checkout, compiler, flags, target):
     write_project(project, f"add_compile_options({flags})", f'add_subdirectory("{checkout}" duomask)')
@@ -307,13 +313,8 @@ def test_target_follows_add_compile_options(project, checkout, compiler, flags, 
 @pytest.mark.parametrize(
     ("compiler", "flags", "reason"),
     [
-        (ARM, "-mcpu=cortex-m0 -mthumb", "lacks Thumb-2"),
-        (ARM, "-mcpu=cortex-m23 -mthumb", "lacks Thumb-2"),
-        ("clang", "--target=thumbv6m-none-eabi", "lacks Thumb-2"),
-        ("clang", "--target=thumbv8m.base-none-eabi", "lacks Thumb-2"),
         (ARM, "-mcpu=cortex-m4 -mthumb -mbig-endian", "big-endian"),
         (ARM, "-mcpu=cortex-a9", "neither a Cortex-M nor an RV32"),
-        (RISCV, "-march=rv32e -mabi=ilp32e", "RV32E"),
         (RISCV, "-march=rv64imac -mabi=lp64", "neither a Cortex-M nor an RV32"),
     ],
 )
@@ -323,7 +324,15 @@ def test_unfit_core_is_refused(project, checkout, compiler, flags, reason):
     assert reason in message
 
 
-def test_cortex_m0_takes_only_an_explicit_c_target(project, checkout):
+@pytest.mark.parametrize(
+    ("flags", "target"), [("-march=rv32e -mabi=ilp32e", "rv32i"), ("-march=rv32i -mabi=ilp32", "rv32e")]
+)
+def test_the_calling_convention_must_fit(project, checkout, flags, target):
+    message = refusal(checkout, *own_toolchain(project, RISCV, flags), f"-DDUOMASK_TARGET={target}")
+    assert f"{target} code does not fit this core" in message
+
+
+def test_cortex_m0_takes_no_thumb_2_but_the_c_target(project, checkout):
     m0 = own_toolchain(project, ARM, "--specs=picolibc.specs -mcpu=cortex-m0 -mthumb")
     assert "cortex-m4 code does not fit this core" in refusal(checkout, *m0, "-DDUOMASK_TARGET=cortex-m4")
     assert "duomask: target c," in configure(checkout, *m0, "-DDUOMASK_TARGET=c")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -97,7 +98,7 @@ def test_code_for_a_built_in_core_is_judged_in_it(tmp_path, monkeypatch, source)
 
 
 def test_equal_requests_give_one_core(source):
-    assert Options("rv32i", core="scarv") == Options("rv32i")
+    assert Options("rv32i", core="rv32") == Options("rv32i")
     first, second = (Options("cortex-m4", core=source(BOARD, f"{place}/board.toml")) for place in "ab")
     assert first.profile is second.profile is not Options("cortex-m4").profile
 
@@ -138,6 +139,7 @@ def test_the_hazard_belongs_to_the_core(tmp_path, source):
 
 
 CHANNEL = 'extends = "cortex-m4"\n[channels.x]\nsource = "s"\n'
+PORT = 'extends = "cortex-m4"\n[ports.p]\nsource = "s"\nlag = 1\n'
 BAD_FILES = {
     "extends = ?": "cannot read .*line 1",
     "a = " + "[" * 5000: "cannot read",
@@ -167,7 +169,22 @@ BAD_FILES = {
     CHANNEL + 'writes.move = "source 1"': "writes.move: these instructions have no 'source 1'",
     CHANNEL + 'writes.move = "memory"': "writes.move: these instructions have no 'memory'",
     CHANNEL.replace(".x]", ".control]") + "writes = {}": "reports use 'control'",
-    'extends = "cortex-m4"\n' + "".join(f'channels.c{n} = {{source = "s", writes = {{}}}}\n' for n in range(7)): "13",
+    'extends = "cortex-m4"\n' + "".join(f'channels.c{n} = {{source = "s", writes = {{}}}}\n' for n in range(11)): "17",
+    'extends = ["cortex-m4", "ibex"]': "extends: these cores are of different families",
+    "extends = " + json.dumps(["cortex-m4"] * 17): "more than 16 files",
+    CHANNEL + 'writes.load = "base plus port 9"': "writes.load: 'port 9' is unknown",
+    CHANNEL + 'writes.move = "base plus decode port 1"': "writes.move: these instructions have no 'base plus",
+    PORT: r"'p'\].selects: this key is missing",
+    PORT + 'selects.lode = "none"': "selects: 'lode' is unknown.*did you mean 'load'",
+    PORT + 'selects.load = "rs1"': "selects.load: 'rs1' does not name a register",
+    PORT + 'selects.load = "bits 3:0"': "selects.load: in this family only `short` can name bits",
+    PORT + 'selects = {}\nhalf = "upper"': "half: 'upper' is unknown",
+    PORT.replace("1", "5") + "selects = {}": "lag: must be from 0 to 4",
+    PORT + 'selects = {}\nshort.01- = "none"': "short: '01-' is not a pattern",
+    PORT + 'selects = {}\nshort.---------------- = "bits 16:14"': "at most 5 of the bits from 15 to 0",
+    PORT + 'selects = {}\nshort.---------------- = "bits 0:2"': "with the highest first",
+    PORT.replace(".p]", ".result]") + "selects = {}": "ports: reports use 'result'",
+    'extends = "rp2350-arm"\nload_buffers.count = 9': "load_buffers.count: must be from 0 to 8",
 }
 
 
@@ -188,7 +205,7 @@ def test_a_core_must_fit(target, core):
 def test_a_printed_core_is_the_core(target, source, capsys):
     assert main(["cores", TARGETS[target].facts["core"]]) == 0
     copy, original = Options(target, core=source(capsys.readouterr().out, "copy.toml")).profile, Options(target).profile
-    assert (vars(copy.pipeline), copy.hazard) == (vars(original.pipeline), original.hazard)
+    assert replace(copy.file.description, model=original.model) == original.file.description
 
 
 def test_the_lists_of_targets_agree(source):

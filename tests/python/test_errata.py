@@ -151,7 +151,7 @@ def assert_leaks(expression, line=None, **how):
     assert line is None or line in [source_line(leak.source) for leak in leaks], str(generated.report)
     trace = Trace(generated)
     for leak in leaks:
-        (step,) = (step for step in trace.steps if step.at == leak.index)
+        (step,) = (step for step in trace.steps if step.address == leak.address)
         classes = [trace.given(**{name: value for name, (value,) in inputs.items()}) for inputs in leak.witness.inputs]
         first, second = (outcomes.of_odd_parity(step, leak.witness.bits) for outcomes in classes)
         assert (first, second) == leak.witness.probabilities and first != second

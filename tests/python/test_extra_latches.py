@@ -65,3 +65,23 @@ def test_windows_clear_extra_latches_too(source, target):
     path = source("export fn f(inout x: u32) { loop i in 0..100 { x = refresh(rol(x, 3) ^ 0x55) } }")
     core = core_with(source, target, 'writes.immediate = "result"')
     assert compile_file(path, Options(target, core=core, interrupts=200)).report.functions[0].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("target", "selects"),
+    [
+        ("cortex-m4", 'selects.other = "source 0"'),
+        ("cortex-m4", 'selects.other = "none"\nselects.load = "result"\nselects.store = "source 1"'),
+        ("rv32i", 'selects.other = "bits 11:7"'),
+        ("rv32i", 'selects.other = "bits 31:27"'),
+    ],
+)
+def test_an_extra_port_is_cleared(source, target, selects):
+    core = source(f'extends = "{BASES[target]}"\n[ports.extra]\nsource = "a test"\nlag = 2\n{selects}', "core.toml")
+    assert compile_file(source(PROGRAM), Options(target, core=core)).report.verdict == "proved"
+
+
+def test_a_port_that_cannot_be_cleared_is_refused(source):
+    core = source('extends = "scarv"\n[ports.extra]\nsource = "s"\nlag = 0\nselects.load = "result"', "core.toml")
+    with pytest.raises(DuomaskError, match="'extra': no clear is sure to make it select a public register"):
+        compile_file(source(PROGRAM), Options("rv32i", core=core))

@@ -17,7 +17,7 @@ from duomask.machine.isa.thumb import THUMB2
 from duomask.machine.listing.prelude import prelude
 from duomask.machine.listing.reader import read_listing
 
-M4, RV, ISE = "cortex-m4", "rv32i", "rv32i-ise"
+M0, M4, E, RV, ISE = "cortex-m0plus", "cortex-m4", "rv32e", "rv32i", "rv32i-ise"
 OPEN, HOOKS = "-DDUO_INTERRUPTS_OPEN", "-DDUO_INTERRUPTS_HOOKS"
 ENTER, LEAVE = "duo_interrupts_enter", "duo_interrupts_leave"
 SOURCE = """
@@ -28,10 +28,13 @@ export fn g(inout x: u32) { x = ~x }
 X, K = 0x1234_5678, [0x9E37_79B9 * n % 2**32 for n in range(1, 13)]
 # They change all that a C function may: registers, flags, and the stack below them.
 CLOBBERS = {
+    M0: [*(f"movs r{n}, #{n + 9}" for n in range(4)), "mov r12, r0", "push {r0-r3}", "pop {r0-r3}", "bx lr"],
+    E: [*(f"li x{n}, -{n}" for n in (5, 6, 7, *range(10, 16))), "sw t0, -4(sp)", "ret"],
     M4: [*(f"mvn r{n}, #{n}" for n in (0, 1, 2, 3, 12)), "push {r0-r3}", "pop {r0-r3}", "cmp r0, r0", "bx lr"],
     RV: [*(f"li x{n}, -{n}" for n in (5, 6, 7, *range(10, 18), *range(28, 32))), "sw t0, -4(sp)", "ret"],
 }
-STACK = {M4: (8, 36), RV: (16, 64), ISE: (16, 64)}  # a hook's alignment, and the most that calling it takes
+# A hook's alignment, and the most stack that calling it takes.
+STACK = {M0: (8, 36), M4: (8, 36), E: (4, 64), RV: (16, 64), ISE: (16, 64)}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +52,7 @@ def generated(source):
 
 
 def build(code, target, assembler, folder, *flags):
-    hooks = [".syntax unified\n.thumb"] * (target == M4)
+    hooks = [".syntax unified\n.thumb"] * (target in (M0, M4))
     for name in (ENTER, LEAVE):
         hooks += [f".globl {name}\n.type {name}, %function\n{name}:", *CLOBBERS.get(target, CLOBBERS[RV])]
     (folder / "hooks.S").write_text("\n".join([*hooks, ""]))
@@ -99,7 +102,7 @@ def calls(generated, source, tmp_path):
 
 
 every_build = pytest.mark.parametrize(
-    ("target", "assembler"), [(target, command) for target in (M4, RV, ISE) for command in (gnu_command, llvm_command)]
+    ("target", "assembler"), [(target, command) for target in STACK for command in (gnu_command, llvm_command)]
 )
 
 
@@ -170,7 +173,7 @@ def test_both_switches_at_once_are_an_error(generated, target, tmp_path):
     assert done.returncode and "only one of" in done.stderr
 
 
-@pytest.mark.parametrize("target", [M4, RV])
+@pytest.mark.parametrize("target", [M0, M4, RV])
 def test_the_prelude_is_read_only_as_it_stands(generated, target):
     lines = generated(target).code.split("\n")
     start, end = lines.index("#ifndef DUO_INTERRUPTS_PRELUDE"), len(lines) - lines[::-1].index("#endif")

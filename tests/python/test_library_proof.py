@@ -193,7 +193,7 @@ def test_cmac_leaks_if_its_subkey_is_added_to_a_state_of_plain_zeros(mutant):
 @pytest.mark.parametrize("mistake", ["random[1] = random[0];", "random[0] = 0;"], ids=["twice", "none"])
 def test_a_driver_leaks_unless_each_random_word_is_fresh(mutant, mistake):
     firmware = mutant("core/random.c", "random = witness;", f"{mistake} random = witness;")
-    assert "duo_ops_b_and" in leaking_functions(firmware, *Chain("logic").call(firmware))
+    assert "duo_ops_b_ior" in leaking_functions(firmware, *Chain("logic").call(firmware))
 
 
 def test_a_unit_proved_only_for_bits_leaks_in_words(build, tmp_path):

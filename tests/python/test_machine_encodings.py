@@ -13,13 +13,14 @@ from stepping import EDGES
 from duomask.machine.algebra import INTEGERS, ONES, SHIFTS, signed
 from duomask.machine.isa import JUMPS, TIED, Form, Instruction, Route
 from duomask.machine.isa.ise import MaskedOpcode, decode_masked
-from duomask.machine.isa.thumb import THUMB2
+from duomask.machine.isa.thumb import THUMB2, Thumb
+from duomask.machine.isa.thumb.baseline import ADD_TO_SP, ADDRESS_PARTS, ADDS_CONSTANT, SUBTRACT_FROM_SP
 from duomask.machine.listing import Code
 from duomask.machine.listing.reader import read_listing
 from duomask.machine.targets import TARGETS
 
 FAMILIES = {"cortex-m": ["cortex-m3", "cortex-m4", "cortex-m33"]} | {
-    t: [t] for t in ("rv32i", "rv32i-zbb", "rv32i-ise")
+    t: [t] for t in ("cortex-m0plus", "rv32e", "rv32i", "rv32i-zbb", "rv32i-ise")
 }
 CPUS = [(family, cpu) for family, cpus in FAMILIES.items() for cpu in cpus]
 START, TABLE = 0x200_0000, 0x1234_FFF8  # an offset into the table carries into the upper half of its address
@@ -50,11 +51,15 @@ def draw(isa, opcode, generator):
         instruction.imm = pick(
             [pick(LIMITS), pick(LIMITS), bits, -bits, 4 * byte, pick(patterns), signed(pick(patterns))]
         )
+    if opcode in (ADD_TO_SP, SUBTRACT_FROM_SP):
+        instruction.src = (isa.stack_pointer,)
+    if (isa.overwrites_operand(instruction) or opcode is SUBTRACT_FROM_SP) and generator.getrandbits(2):
+        instruction.dst = instruction.src[:1]
     if "{shift}" in syntax and generator.getrandbits(1):
         instruction.shift = pick(sorted(SHIFTS)), pick((1, 31, generator.randrange(1, 32)))
     if "{label}" in syntax and opcode.form in JUMPS:
-        reach = isa.reach(opcode.form)[:: 2 if isa is THUMB2 else 4]
-        distance = pick([reach[0], reach[-1], pick(reach), 4 * (byte - 128)])
+        reach = isa.reach(opcode.form)[:: 2 if isinstance(isa, Thumb) else 4]
+        distance = pick([reach[0], reach[-1], pick(reach), 4 * (byte // 2 - 63)])
         instruction.label = f"{'back' if distance < 0 else 'on'}_{abs(distance)}"
     elif "{label}" in syntax:
         instruction.label = pick(["table", "table+8", f"table+{isa.max_addend}", f"table+{1 + byte}"])
@@ -86,10 +91,11 @@ def assemble(folder, isa, command, instructions):
         lines.append(isa.format(instruction))
     source, compiled, linked = (folder / f"rows.{suffix}" for suffix in ("s", "o", "elf"))
     source.write_text("\n".join([*lines, ""]))
-    if "riscv64" in command[0]:  # GNU as wants to be told of mstatus, and LLVM 14 does not
+    if command[0] != "clang" and not isinstance(isa, Thumb):  # all but LLVM 14 want to be told of mstatus
         command = [part + "_zicsr" * part.startswith("-march") for part in command]
     run(*command, "-c", source, "-o", compiled)
-    run("ld.lld", compiled, f"-Ttext={START:#x}", f"--defsym=table={TABLE:#x}", "-e0", "-o", linked)
+    linker = "arm-none-eabi-ld" if ADDS_CONSTANT in isa.opcodes else "ld.lld"  # LLD 14 lacks Armv6-M's relocations
+    run(linker, compiled, f"-Ttext={START:#x}", f"--defsym=table={TABLE:#x}", "-e0", "-o", linked)
     with linked.open("rb") as file:
         code = ELFFile(file).get_section_by_name(".text").data()
     halfword = lambda at: int.from_bytes(code[at : at + 2], "little")  # noqa: E731
@@ -109,6 +115,9 @@ def linked_form(isa, instruction):
     if opcode.form in JUMPS:
         return replace(instruction, imm=distance_of(instruction), label="")
     address, is_start = TABLE + int(instruction.label[5:] or 0), opcode.operation == "address_start"
+    if opcode in ADDRESS_PARTS:
+        row = isa["move", Form.CONSTANT] if is_start else ADDS_CONSTANT
+        return replace(instruction, opcode=row, imm=address.to_bytes(4)[ADDRESS_PARTS.index(opcode)], label="")
     if isa is THUMB2:
         half = address & 0xFFFF if is_start else address >> 16
     else:
@@ -122,6 +131,14 @@ def computes_the_same(ours, theirs):
     return all(ours.run(INTEGERS, *words) == theirs.run(INTEGERS, *words) for words in inputs)
 
 
+def is_encoded_wrongly(isa, instruction, found):
+    """Read ports follow these bits."""
+    if isinstance(isa, Thumb):
+        return isa.halfword(linked_form(isa, instruction)) != isa.halfword(found)
+    word, unknown = isa.encode(instruction)
+    return (word ^ found.encoding) & ~unknown or isa.encode(replace(found, encoding=None)) != (found.encoding, 0)
+
+
 def misread(isa, instruction, found, size):
     """Why the bytes are not what the table says, if they are not."""
     ours = linked_form(isa, instruction)
@@ -129,6 +146,8 @@ def misread(isa, instruction, found, size):
         return "size"
     if found is None:
         return "unknown"
+    if is_encoded_wrongly(isa, instruction, found):
+        return "encoding"
     if operands(found) == operands(ours):
         return None
     if (ours.opcode.name, found.opcode.name) in EQUIVALENTS:

@@ -69,6 +69,8 @@ def test_an_installed_package_runs_the_main_job(tmp_path, origin):
     ("target", "compiler", "fit", "unfit"),
     [
         ("cortex-m4", "arm-none-eabi-gcc", "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16", "-mcpu=cortex-m0"),
+        ("cortex-m0plus", "arm-none-eabi-gcc", "-mcpu=cortex-m0 -mthumb", "-mcpu=cortex-m4 -mthumb"),
+        ("rv32e", "riscv64-unknown-elf-gcc", "-march=rv32ec -mabi=ilp32e", "-march=rv32i -mabi=ilp32"),
         ("rv32i", "riscv64-unknown-elf-gcc", "-march=rv32imac -mabi=ilp32", "-march=rv32e -mabi=ilp32e"),
     ],
 )

@@ -46,7 +46,7 @@ def test_few_registers(target):
     words = set()
 
     def watch(generated):
-        words.update(re.findall(r"\w+", re.sub(r"/\*.*?\*/", "", generated.code, flags=re.DOTALL)))
+        words.update(re.findall(r"\w+", re.sub(r'/\*.*?\*/|"target=.*?"', "", generated.code, flags=re.DOTALL)))
         return generated
 
     check(range(3000, 3004), Options(target, reserve=RESERVED[target]), tamper=watch)

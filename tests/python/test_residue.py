@@ -90,9 +90,9 @@ def residues(elf, cpu, sequence, seed):
     memory = machine.cpu.mem_write
 
     def fill(*_):
-        _, address, length = map(machine.read, machine.call.arguments[:3])
+        _, address, length = map(machine.read, machine.arguments[:3])
         memory(address, masks.randbytes(length - len(WITNESSES)) + WITNESSES)
-        machine.write(machine.call.arguments[0], int(fails))
+        machine.write(machine.arguments[0], int(fails))
 
     memory(FILL, bytes.fromhex("7047" if machine.thumb else "67800000"))  # a return
     machine.cpu.hook_add(unicorn.UC_HOOK_CODE, fill, begin=FILL, end=FILL)

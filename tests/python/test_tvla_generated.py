@@ -31,7 +31,7 @@ def adder(folder, target, *words, width=32, **options):
     return trace(elf, "f", [Output(8 * x.limbs), x, y, random], **options), header
 
 
-@pytest.mark.parametrize("target", [*TARGETS, "rv32i-zbb"])
+@pytest.mark.parametrize("target", [*TARGETS, "rv32i-zbb", "rv32e", "cortex-m0plus"])
 @pytest.mark.parametrize(("width", "words"), [(32, []), (13, ["--op", "sub"]), (64, []), (32, ["--rolled"])])
 def test_adders_pass(tmp_path, target, width, words):
     call, _ = adder(tmp_path, target, *words, width=width)

@@ -16,15 +16,16 @@ ARGUMENTS = "<arguments>"  # the symbol for arguments that the caller put on the
 
 # Costs, in cycles. A fraction is for something that only may happen.
 REGISTER_COST = 4  # to save one, clear it twice and restore it
-_CLEAR, _RELOAD, _SHELTER = 1, 2, 4  # the last takes a value from one slot to another
+_CLEAR, _MOVE, _RELOAD, _SHELTER = 1, 1, 2, 4  # the last takes a value from one slot to another
 _FIRST_PRESERVED, _FIRST_SCRATCH = 1.75, 0.75  # once in a call, for one more register. Later code may take it anyway
 _EVICTION = 6.0  # a spill, a reload and their clears: more than any other reason to avoid a register
 _URGENCY = 1000  # divided by the distance to the victim's next use, so that the furthest goes first
 _SAVED_DISCOUNT = 1.5  # a victim that needs no store counts as this many times as far away
 _HINT_GAIN, _PAIR_HINT_GAIN = 0.9, 1.9  # the moves that a hint saves, yet too little to pay for as many clears
-_PUBLIC_GAIN = 0.2  # a control value in the public register leaves another one for data
+_PUBLIC_GAIN = 0.2  # a control value in a register that takes no data leaves another one for data
 _MATE_GAIN = 3  # a share beside its mate: no pair has to be put together
 _SPLIT_PAIR = 0.5  # a lone value in a free pair, which shares may need
+_UNCLEARABLE = 10_000  # a result conflicts with the operand that it overwrites
 _MISPLACED = 400.0  # for a share outside its pair: more than evicting anything that is not about to be used
 
 Mates = dict[Value, tuple[Value, int]]  # the other half of a register pair, and which half this is
@@ -44,6 +45,7 @@ class Allocator:
     def __init__(self, code: Emitter, first_slot: int, policy: Policy, mates: Mates) -> None:
         self.code, self.dialect = code, code.dialect
         self.usable, self.in_place = policy
+        self.for_data = [register for register in self.usable if register not in self.dialect.control_only]
         self.first_slot = first_slot  # those below belong to callees
         self.next_use: dict[Value, float] = {}  # of every live value
         self.now = 0
@@ -93,14 +95,20 @@ class Allocator:
         if value is None or self.is_free(register):
             first_use = _FIRST_PRESERVED if register in self.dialect.isa.preserved else _FIRST_SCRATCH
             return 0 if register in self.code.written else first_use / (self.runs + 1)
-        is_saved = value.constant is not None or self.slot_of(value) is not None
-        return _EVICTION + _URGENCY / ((self.next_use[value] - self.now + 2) * (_SAVED_DISCOUNT if is_saved else 1))
+        discount = _SAVED_DISCOUNT if self._is_at_hand(value) else 1
+        return _EVICTION + _URGENCY / ((self.next_use[value] - self.now + 2) * discount)
+
+    def _is_at_hand(self, value: Value) -> bool:
+        """Without its register: it is in a slot, or is a constant that is no slower to build than to spill."""
+        if value.constant is None or (self.dialect.has_two_addresses and len(self._materialise(0, value)) > _SHELTER):
+            return self.slot_of(value) is not None
+        return True
 
     def _placement_cost(self, register: int, value: Value) -> float:
-        cost = -_HINT_GAIN * self._is_hinted(register, value) - _PUBLIC_GAIN * (register == self.dialect.public)
+        cost = -_HINT_GAIN * self._is_hinted(register, value) - _PUBLIC_GAIN * (register not in self.for_data)
         if value in self.mates:
             mate, half = self.mates[value]
-            if register % 2 != half or register ^ 1 not in self.usable:
+            if register % 2 != half or register ^ 1 not in self.for_data:
                 return cost + _MISPLACED
             if self.code.registers[register ^ 1] is mate:
                 return cost - _MATE_GAIN
@@ -123,10 +131,10 @@ class Allocator:
     ) -> tuple[float, int]:
         """The best register for one value, or even register for two. A dead source will do, if it is no conflict."""
         code, ranked, is_pair = self.code, [], len(values) > 1
-        shunned = None if values[0].control else self.dialect.public
-        for first in self.usable:
+        allowed = self.usable if all(value.control for value in values) else self.for_data
+        for first in allowed:
             group = range(first, first + len(values))
-            if first == shunned or (is_pair and (first % 2 or first + 1 not in self.usable)):
+            if is_pair and (first % 2 or first + 1 not in allowed):
                 continue
             if any(r in keep or (r in sources and not self.is_free(r)) for r in group):
                 continue
@@ -155,10 +163,34 @@ class Allocator:
             self.vacate(register, group)
         return group
 
+    def to_overwrite(self, result: Value, sources: Sequence[int]) -> tuple[float, int]:
+        """The best register for an instruction whose destination is its first source: that one, or one for a copy."""
+        code, first = self.code, sources[0]
+        operand, choices = code.registers[first], []
+        assert operand
+        move = self.dialect.isa["move", Form.MOVE]
+        for register in self.usable if result.control else self.for_data:
+            cost = self._taking_cost(register) + self._placement_cost(register, result)
+            if register == first:
+                choices.append((cost, register))
+            elif register not in sources:
+                _, clashes = code.pass_through(code.latches, move, [operand], [operand], [code.registers[register]])
+                needs_clear = bool(clashes) or code.register_conflict(register, operand)
+                choices.append((cost + _MOVE + _CLEAR * needs_clear, register))
+        cost, register = min(choices)
+        return cost + _UNCLEARABLE * code.register_conflict(first, result), register
+
+    def copy_into(self, register: int, source: int) -> None:
+        """Whatever `register` has may be lost after this."""
+        value = self.code.registers[source]
+        self.vacate(register)
+        if value and register != source:
+            self.emit(self.dialect.move(register, source), [value])
+
     def vacate(self, register: int, also: Collection[int] = ()) -> None:
         """Make sure that a live value in `register` survives outside it and `also`."""
         value = self.code.registers[register]
-        if value is None or value not in self.next_use or value.constant is not None or self.slot_of(value) is not None:
+        if value is None or value not in self.next_use or self._is_at_hand(value):
             return
         if all(held is not value or r == register or r in also for r, held in enumerate(self.code.registers)):
             self._store(register, value, self.free_slot(value))
@@ -229,7 +261,7 @@ class Allocator:
             wrong = [r for r, value in enumerate(pair, first) if registers[r] is not value]
             return sum(float("inf") if r in keep else 1 + self._taking_cost(r) for r in wrong)
 
-        first = min((r for r in self.usable if r % 2 == 0 and r + 1 in self.usable), key=cost)
+        first = min((r for r in self.for_data if r % 2 == 0 and r + 1 in self.for_data), key=cost)
         for register, value in enumerate(pair, first):
             if registers[register] is not value:
                 self.vacate(register, (first, first + 1))

@@ -8,6 +8,7 @@ from duomask.backend.allocator import Policy
 from duomask.backend.dialects import Dialect
 from duomask.backend.dispatch import Dispatcher
 from duomask.backend.windows import Windows
+from duomask.ir import Routine
 from duomask.machine.listing import Function, Listing
 from duomask.machine.options import LEVELS, Options
 from duomask.masking.lower import MaskedProgram
@@ -26,12 +27,12 @@ class Backend:
         self._windows = self._emit()
 
     def listing(self) -> Listing:
-        dialect = self._dialect
+        dialect, functions, shown = self._dialect, [], dict[Routine, set[int]]()
         try:
-            functions = [
-                Function(routine.name, frame.finish(routine, body, dialect, self._level, self._far), routine.signature)
-                for routine, body in self._windows.inserted().items()
-            ]
+            for routine, body in self._windows.inserted().items():
+                shown[routine] = frame.glimpsed(body, dialect).union(*map(shown.__getitem__, routine.callees))
+                lines = frame.finish(routine, body, shown[routine], dialect, self._level, self._far)
+                functions.append(Function(routine.name, lines, routine.signature))
         except frame.FrameTooLarge:
             self._far = dialect.helper
             self._windows = self._emit()

@@ -13,8 +13,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from duomask.backend.emitter import Emitter
+from duomask.backend.glimpses import Glimpses, PortState
 from duomask.backend.graph import NOWHERE, Graph
-from duomask.backend.prices import REGISTER_BIT, Grid, Prices
+from duomask.backend.prices import PORT_BIT, REGISTER_BIT, Grid, Prices
 from duomask.machine.isa import Form
 
 _LAG, _LEAD = 16, 24  # how many places a node may be put off, and brought forward
@@ -58,6 +59,13 @@ class _Schedules(_Rows):
     last: Grid  # [row]: the latest form
     loading: Grid  # [row, age in issue slots]: the stays that loads have yet to deliver
     port: Grid  # [row]: the register last read as a second operand
+    selected: Grid  # this and the next two are the `ports`
+    written: Grid
+    lost: Grid
+
+    @property
+    def ports(self) -> PortState:
+        return PortState(self.selected, self.written, self.lost)
 
 
 @dataclass
@@ -70,12 +78,14 @@ class _Moves(_Rows):
     pattern: Grid  # [row]
     stall: Grid  # [row]: cycles of waiting for a load
     cost: Grid  # [row]: in all; without the cycles of this node until it has a register
+    selection: Grid  # [row, port], once it is among the cheapest
 
 
 class Beam:
     def __init__(self, graph: Graph, code: Emitter, wishes: list[int], opening: Grid, stale_load: int) -> None:
         """`opening` is the cost of the first write to each register, and `stale_load` is added if that is a load."""
         self._graph, self._prices, self._code = graph, Prices(graph, code), code
+        self._glimpses = Glimpses(graph, code, self._prices.conflict)
         size, stays = len(graph.requests), len(graph.held)
         self._opening, self._stale_load = opening, stale_load
         self._wishes = np.array(wishes)  # [node]
@@ -95,7 +105,7 @@ class Beam:
             self._reads[graph.sources[node], _LAG + node] = True
         random = np.random.default_rng(0)  # for hashing alone, so that the result does not depend on it
         self._node_keys = random.integers(1 << 62, size=size)
-        self._keys = random.integers(1 << 62, size=len(self._prices.latches) * _DEPTH + 1 + code.dialect.load_lead)
+        self._keys = random.integers(1 << 62, size=self._state(self._start()).shape[1])
 
     def search(self, width: int) -> list[Choice]:
         schedules, history = self._start(), []
@@ -130,6 +140,7 @@ class Beam:
             "last": self._code.last_form,
             "loading": np.zeros(max(0, self._code.dialect.load_lead - 1), int),
             "port": NOWHERE,
+            **self._glimpses.start()._asdict(),
         }
         return _Schedules(**{name: np.array([value]) for name, value in start.items()})
 
@@ -163,7 +174,8 @@ class Beam:
         stall = np.zeros(len(row), int)
         for wait, stay in enumerate(schedules.loading[row].T[::-1], 1):
             stall[(stay > 0) & (graph.sources[node] == stay[:, None]).any(axis=1)] = wait
-        return _Moves(row, node, spare[chosen], ending[chosen], swapped, pattern, stall, cost)
+        unselected = np.zeros((len(row), 0), int)
+        return _Moves(row, node, spare[chosen], ending[chosen], swapped, pattern, stall, cost, unselected)
 
     def _clashes(self, held: Grid, entering: Grid) -> Grid:
         """Each row's pattern, from values by [row, latch, any]. NumPy reduces far quicker with the rows last."""
@@ -183,6 +195,8 @@ class Beam:
         """The cheapest moves, each with a register for its result. One that exposes the old word comes with three."""
         graph, prices, registers = self._graph, self._prices, np.arange(len(self._graph.entry))
         moves = moves.take(_cheapest(self._price(schedules, moves, moves.pattern[:, None])[:, 0], count))
+        if self._glimpses.exist:
+            moves = self._past_ports(schedules, moves)
         # `stays`, `allowed`, `old`, `pattern`, `cost`, `rank` and `tried` are all [row, register].
         node, stays = moves.node, schedules.stays[moves.row]
         allowed = schedules.free[moves.row] & ~graph.tied[node, None]
@@ -204,6 +218,9 @@ class Beam:
         # Among equals, a register that holds something public is best kept for a value that conflicts with the rest.
         rank = np.where(allowed, 2 * cost + (old == 0), _NEVER)
         tried = registers == rank.argmin(axis=1)[:, None]
+        if self._glimpses.exist:  # what a register costs on the ports shows only later, so two are tried
+            rank = (rank + 2 * self._glimpses.has_neighbour(stays)) * len(registers) + registers
+            tried = rank <= np.partition(rank, 1, axis=1)[:, 1:2]
         tried[exposes] |= rank[exposes] <= np.partition(rank[exposes], 2, axis=1)[:, 2:3]
         rows, register = (tried & allowed).nonzero()
         best = _cheapest(cost[rows, register], count)
@@ -211,6 +228,12 @@ class Beam:
         moves = moves.take(rows)
         moves.cost, moves.pattern = cost[rows, register], pattern[rows, register]
         return moves, register
+
+    def _past_ports(self, schedules: _Schedules, moves: _Moves) -> _Moves:
+        stays, state = schedules.stays[moves.row], PortState(*(table[moves.row] for table in schedules.ports))
+        moves.selection = self._glimpses.selection(moves.node, moves.swapped, stays)
+        moves.pattern |= PORT_BIT * self._glimpses.clashes(state, moves.selection, stays)
+        return moves
 
     def _register_costs(self, schedules: _Schedules, moves: _Moves, exposes: Grid) -> Grid:
         """[row, register]: what taking it is likely to cost later."""
@@ -232,8 +255,17 @@ class Beam:
         after.waiting -= self._precedes[node, turn : turn + _WINDOW]
 
         cleared = prices.cleared(kind, moves.pattern)
-        after.latches[prices.flushed[kind] | (cleared[:, None] & prices.latch_bits > 0)] = 0
-        old = graph.value[after.stays[rows, register]] * (cleared & REGISTER_BIT == 0)
+        second, flushed = graph.sources[node, 1 - moves.swapped], prices.flushed[kind]
+        for latch in np.flatnonzero(prices.lingering.any(axis=0)):
+            is_held = (after.latches[:, latch] == graph.value[second, None]).any(axis=1)
+            flushed[:, latch] &= ~(prices.lingering[kind, latch] & is_held & (graph.value[second] > 0))
+        after.latches[flushed | (cleared[:, None] & prices.latch_bits > 0)] = 0
+        old = graph.value[after.stays[rows, register]] * (result > 0)
+        if self._glimpses.exist:
+            clears = prices.clears(kind, moves.pattern)
+            state = self._glimpses.after(after.ports, moves.selection, cleared & PORT_BIT > 0, clears, register, old)
+            after.selected, after.written, after.lost = state
+        old *= cleared & REGISTER_BIT == 0
         left = np.where(prices.leaves_replaced[kind], old[:, None, None], prices.left[node, moves.swapped])
         for word in np.moveaxis(left, 2, 0):  # [row, latch]
             enters = word.nonzero()
@@ -244,7 +276,6 @@ class Beam:
             ages = np.arange(after.loading.shape[1]) - passed[:, None]
             after.loading = np.take_along_axis(after.loading, np.maximum(ages, 0), axis=1) * (ages >= 0)
             after.loading[:, 0] = result * (after.last == Form.LOAD)
-            second = graph.sources[node, 1 - moves.swapped]
             after.port = np.where(second > 0, (after.stays == second[:, None]).argmax(axis=1), after.port)
 
         for stay in moves.ending.T:
@@ -256,8 +287,12 @@ class Beam:
 
     def _distinct(self, schedules: _Schedules) -> Grid:
         """The first of the schedules that differ only in their registers."""
-        state = np.column_stack([schedules.latches.reshape(len(schedules.cost), -1), schedules.last, schedules.loading])
-        return np.sort(np.unique(schedules.done + state @ self._keys[: state.shape[1]], return_index=True)[1])
+        return np.sort(np.unique(schedules.done + self._state(schedules) @ self._keys, return_index=True)[1])
+
+    def _state(self, schedules: _Schedules) -> Grid:
+        latches = schedules.latches.reshape(len(schedules.cost), -1)
+        ports = self._glimpses.hallmarks(schedules.ports, schedules.stays)
+        return np.column_stack([latches, schedules.last, schedules.loading, *ports])
 
     def _slide(self, schedules: _Schedules, turn: int) -> _Schedules:
         """Move the window on by one node."""

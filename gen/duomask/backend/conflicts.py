@@ -12,14 +12,15 @@ from duomask.backend.likeness import Likeness
 from duomask.backend.select import BlockTask
 from duomask.ir import Value
 from duomask.machine.isa import Form
+from duomask.machine.ports import MIRRORED, PLAINLY, Meeting
 from duomask.masking.lower import Context
 from duomask.proof.decide import Judge
 from duomask.proof.symbolic import run_meaning
 from duomask.proof.word_rule import xor_is_covered
 from duomask.proof.words import Undecidable, Word, constant
 
-# Whether two values must not follow each other, and whether one is bit-reversed. None stands for anything public.
-ConflictTest = Callable[[Value | None, Value | None, bool], bool]
+# Whether two values must not meet in that way. None stands for anything public.
+ConflictTest = Callable[[Value | None, Value | None, Meeting], bool]
 
 
 def _evaluate(tasks: list[BlockTask], context: Context) -> dict[Value, Word]:
@@ -39,12 +40,12 @@ def _evaluate(tasks: list[BlockTask], context: Context) -> dict[Value, Word]:
             words[task.results[0]] = algebra.fresh()  # what no context names is a random word
         elif task.instruction.reveals:
             words[task.results[0]] = algebra.data(secret=False)
-        elif task.instruction.run and (
+        elif (run := task.instruction.quiet.run) and (
             not task.results[0].control or all(arg in words or arg.literal is not None for arg in task.args)
         ):
             # The context names the amount of every shift of data. Any other shift gives a public number.
             with suppress(Undecidable):
-                results = run_meaning(task.instruction.run, algebra, map(read, task.args))
+                results = run_meaning(run, algebra, map(read, task.args))
                 words.update(zip(task.results, results, strict=False))
     algebra.meetings.clear()
     return words
@@ -62,7 +63,7 @@ class Conflicts:
     def __init__(self, sharings: list[tuple[Value, Value]]) -> None:
         self._sharings = set(map(frozenset, sharings))
         self._homes: defaultdict[Value, list[_View]] = defaultdict(list)
-        self._known: dict[tuple[Value, Value, bool], bool] = {}
+        self._known: dict[tuple[Value, Value, Meeting], bool] = {}
         self._known_alike: dict[Hashable, bool] = {}
         self._numbers: dict[Hashable, int] = {}
 
@@ -73,25 +74,25 @@ class Conflicts:
             for value in words:
                 self._homes[value].append(view)
 
-    def __call__(self, a: Value | None, b: Value | None, mirrored: bool) -> bool:
-        if a is None or b is None or a.control or b.control or (a is b and not mirrored):
+    def __call__(self, a: Value | None, b: Value | None, how: Meeting) -> bool:
+        if a is None or b is None or a.control or b.control or (a is b and how != MIRRORED):
             return False
-        verdict = self._known.get((a, b, mirrored))
+        verdict = self._known.get((a, b, how))
         if verdict is None:
             shared = [view for view in self._homes[a] if b in view.words]
-            verdict = not all(self._may_meet(view, a, b, mirrored) for view in shared)
-            verdict |= not shared and not mirrored and {a, b} in self._sharings
-            self._known[a, b, mirrored] = self._known[b, a, mirrored] = verdict
+            verdict = not all(self._may_meet(view, a, b, how) for view in shared)
+            verdict |= not shared and how != MIRRORED and {a, b} in self._sharings
+            self._known[a, b, how] = self._known[b, a, how] = verdict
         return verdict
 
-    def _may_meet(self, view: _View, a: Value, b: Value, mirrored: bool) -> bool:
+    def _may_meet(self, view: _View, a: Value, b: Value, how: Meeting) -> bool:
         judge, words, likeness = view
-        if not mirrored and xor_is_covered(judge.space, words[a], words[b]):
+        if how == PLAINLY and xor_is_covered(judge.space, words[a], words[b]):
             return True  # the judge would say so too, but this is far quicker than making a key
-        key = None if mirrored else likeness.key(a, b)
+        key = how != MIRRORED and (alike := likeness.key(a, b)) and (alike, how)
         verdict = self._known_alike.get(key)
         if verdict is None:
-            verdict = judge.may_meet(words[a], words[b], mirrored, thorough=False)
+            verdict = judge.may_meet(words[a], words[b], how, thorough=False)
             if key:
                 self._known_alike[key] = verdict
         return verdict

@@ -16,6 +16,7 @@ from duomask.backend.slots import cycles
 from duomask.ir import Routine, Value
 from duomask.machine.isa import Role
 from duomask.machine.leakage import Level
+from duomask.machine.ports import Meeting
 from duomask.masking.lower import MaskedProgram
 from duomask.support.team import Task, Team
 
@@ -61,11 +62,11 @@ class Dispatcher:
         """For later questions. Each goes to the process that scheduled the routine."""
 
         @cache
-        def ask(a: Value | None, b: Value | None, mirrored: bool) -> bool:
+        def ask(a: Value | None, b: Value | None, how: Meeting) -> bool:
             if not (a and b and a in self._homes):
-                return self._conflicts(a, b, mirrored)
+                return self._conflicts(a, b, how)
             routine = self._homes[a]
-            task = Task(routine.name, partial(self._conflicts, a, b, mirrored), self._chains[routine])
+            task = Task(routine.name, partial(self._conflicts, a, b, how), self._chains[routine])
             return team.run("scheduling", [task])[routine.name]
 
         return ask
@@ -80,7 +81,7 @@ class Dispatcher:
         """A short function spends much of its time on the registers that it uses, so try it with fewer."""
         dialect, routine = self._dialect, prepared.routine
         first_slot = max([dialect.first_slot, *(callee.frame_bytes // 4 for callee in callees.values())])
-        may_polish = policy.in_place and not dialect.paired  # polishing writes in place, and knows no pairs
+        may_polish = policy.in_place and not (dialect.paired or dialect.has_two_addresses)  # the beam knows neither
 
         def attempt(registers: Iterable[int], polish: int | None) -> Emitted:
             code = Emitter(dialect, self._conflicts, self._level)

@@ -12,6 +12,7 @@ from duomask.ir import Value
 from duomask.machine.isa import Form, Instruction, Line, Opcode
 from duomask.machine.latches import Latches
 from duomask.machine.leakage import OVERWRITE, REGISTER, Level
+from duomask.machine.ports import Ports
 
 Held = Value | None  # None is public, or unknown
 Contents = Sequence[Held]  # of some registers
@@ -77,9 +78,9 @@ class Emitter:
         if not latches.held:
             return latches, clashes
         touches = self.dialect.core.pipeline.touches(opcode)
-        words, after = handled(opcode.form, sources, results, replaced or [None] * len(results)), latches.copy()
-        for latch, old, new, mirrored in after.run(touches, words):
-            if old and new and latch not in clashes and self.conflicts(old, new, mirrored):
+        words, after = handled(opcode, sources, results, replaced or [None] * len(results)), latches.copy()
+        for latch, old, new, how in after.run(touches, words):
+            if old and new and latch not in clashes and self.conflicts(old, new, how):
                 clashes.add(latch)
         if clashes:
             after = latches.copy()
@@ -105,11 +106,10 @@ class Emitter:
         data = self.registers[instruction.src[-1]] if instruction.opcode.form is Form.STORE else None
         if data and ((blind and self.level >= Level.PIPELINE) or (slot is not None and self.slot_conflict(slot, data))):
             channels.add(OVERWRITE)
-        if channels:
-            for fix in self.dialect.clear(instruction, channels):
-                self._commit(fix, (), self._effect(fix, ())[0])
-            latches, _ = self._effect(instruction, results)
-        self._commit(instruction, results, latches)
+        fixes = self.dialect.clear(instruction, channels) if channels else []
+        for fix in fixes:
+            self._append(fix, ())
+        self._append(instruction, results, None if fixes else latches)
 
     def replay(self, request: Request) -> None:
         """Emit again what another emitter was asked for, without an allocator to keep track of the slots."""
@@ -121,8 +121,41 @@ class Emitter:
         sources, replaced = [self.registers[r] for r in instruction.src], [self.registers[r] for r in instruction.dst]
         return self.pass_through(self.latches, instruction.opcode, sources, results or [None] * len(replaced), replaced)
 
-    def _commit(self, instruction: Instruction, results: Contents, latches: Latches[Held]) -> None:
+    def _append(self, instruction: Instruction, results: Contents, latches: Latches[Held] | None = None) -> None:
+        """After any clear that the ports need. `latches` are as it will leave them, if that is known."""
+        ports, clashes = self._read(instruction)
+        if clashes:
+            for fix in self.dialect.clear(instruction, clashes):
+                self._commit(fix, (), self._effect(fix, ())[0], self._read(fix)[0])
+            latches, (ports, _) = None, self._read(instruction)
+        self._commit(instruction, results, latches or self._effect(instruction, results)[0], ports)
+
+    def _read(self, instruction: Instruction) -> tuple[Ports[Held], set[str]]:
+        """The ports after an instruction, and those that need a clear first."""
+        dialect, before = self.dialect, self.latches.ports
+        if not dialect.ports:
+            return before, set()
+        reading = dialect.reading(instruction)
+        after, transitions = before.read(reading, self.registers, _is_public)
+        # Where the linker has a say, no share is safe, and not all of them are known here.
+        clashes = {
+            port.name
+            for port, old, new in zip(dialect.ports, before.selected, reading.selection, strict=False)
+            if new and max(len(old), len(new)) > 1 and not (dialect.shows_no_data(old) or dialect.shows_no_data(new))
+        }
+        for port, old, new, how in () if clashes else transitions:
+            if port not in clashes and self.conflicts(old, new, how):
+                clashes.add(port)
+        return after, clashes
+
+    def enter_by(self, call: Instruction) -> None:
+        """The code starts after this call."""
+        self.latches = self.latches.copy()
+        self.latches.ports, _ = self._read(call)
+
+    def _commit(self, instruction: Instruction, results: Contents, latches: Latches[Held], ports: Ports[Held]) -> None:
         self.snapshots[instruction] = Snapshot(tuple(self.registers), self.latches, results)
+        latches.ports = ports  # `latches` is a new copy wherever there are ports
         self.latches, self.last_form = latches, instruction.opcode.form
         self.lines.append(instruction)
         if not results and instruction.dst == instruction.src[:1]:

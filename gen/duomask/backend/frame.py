@@ -21,12 +21,22 @@ class FrameTooLarge(Exception):
     """An offset does not fit, and no register was set aside to compute it in."""
 
 
-def finish(routine: Routine, body: Emitted, dialect: Dialect, level: Level, far: int | None) -> list[Line]:
-    entry: list[Line] = []
+def glimpsed(body: Emitted, dialect: Dialect) -> set[int]:
+    """The registers that its instructions put on a read port, whether they use them or not."""
+    lines = (line for line in body.lines if isinstance(line, Instruction) and line.opcode.form is not Form.SYSTEM)
+    selections = {registers or () for line in lines for registers in dialect.reading(line).selection}
+    return {registers[0] for registers in selections if len(registers) == 1}.intersection(dialect.registers)
+
+
+def finish(
+    routine: Routine, body: Emitted, shown: set[int], dialect: Dialect, level: Level, far: int | None
+) -> list[Line]:
+    """`shown` is what it and its callees have `glimpsed`."""
+    entry: list[Line] = [*dialect.arrive()]
     leave: list[Line] = []
     stack_bytes = 0
     if routine.signature:
-        entry, leave, stack_bytes = _entry_and_exit(routine, body, dialect, level, far)
+        entry, leave, stack_bytes = _entry_and_exit(routine, body, shown, dialect, level, far)
         for line in entry + leave:
             if isinstance(line, Instruction):
                 line.origin = routine.position
@@ -41,25 +51,25 @@ def _addressed(line: Line, starts: dict[str, int], dialect: Dialect, far: int | 
     line.label = ""
     if line.opcode.form is Form.IMMEDIATE:
         lines = dialect.add(line.dst[0], dialect.sp, offset)
-    elif dialect.isa.fits(line.opcode, offset):
+    elif dialect.isa.allows(line):
         return [line]
-    elif far is None:
+    elif far is not None:
+        line.src, line.imm = (far, *line.src[1:]), dialect.near_part(line.opcode, offset)
+        lines = [*dialect.add(far, dialect.sp, offset - line.imm), line]
+    elif not (lines := dialect.far_access(line, offset)):
         raise FrameTooLarge
-    else:
-        line.src, line.imm = (far, *line.src[1:]), offset & 0x3FF
-        lines = [*dialect.add(far, dialect.sp, offset & ~0x3FF), line]
     for instruction in lines:
         instruction.origin = line.origin
     return list(lines)
 
 
 def _entry_and_exit(
-    routine: Routine, body: Emitted, dialect: Dialect, level: Level, far: int | None
+    routine: Routine, body: Emitted, shown: set[int], dialect: Dialect, level: Level, far: int | None
 ) -> tuple[list[Line], list[Line], int]:
     isa, hardened = dialect.isa, level >= Level.PIPELINE
     arguments = isa.arguments[: len(routine.parameters)]
     words = body.frame_bytes // 4 if hardened or body.frame_bytes > 4 else 0
-    written = body.written | ({dialect.helper} if words > _SMALL_FRAME else set()) | ({far} if far else set())
+    written = body.written | shown | ({dialect.helper} if words > _SMALL_FRAME else set()) | ({far} if far else set())
     saving = dialect.save([r for r in isa.preserved if r in written], words, arguments)
 
     entry: list[Line] = [*saving.enter]
@@ -68,7 +78,7 @@ def _entry_and_exit(
         entry += _wipe(range(words), f".L{routine.name}_enter", dialect, filled)
     if dialect.holds:  # latches are cleared after this, since an interrupt would fill them again
         entry += dialect.hold()
-    entry += _arrival(sorted(body.soiled - {*arguments}), words, dialect, level)
+    entry += _arrival(sorted((body.soiled | shown) - {*arguments, dialect.public}), words, dialect, level)
 
     departure, wiped = _departure(sorted(body.soiled), words, dialect, level)
     wipe = _wipe(range(wiped, words), f".L{routine.name}_leave", dialect)  # interrupts need not wait for this
@@ -82,14 +92,14 @@ def _arrival(unknown: list[int], words: int, dialect: Dialect, level: Level) -> 
     loads, rest = _loaded_together(unknown, words, dialect)
     if not loads:
         loads = [dialect.blank_load(rest.pop() if rest else dialect.public)]
-    return [*loads, *_cleared(rest, dialect)]
+    return [*dialect.flush_buffers(dialect.public), *loads, *_cleared(rest, dialect)]
 
 
 def _departure(soiled: list[int], words: int, dialect: Dialect, level: Level) -> tuple[list[Line], int]:
     """Clears registers and latches, and restores the mask. Also says how many words of the frame are public by then."""
     first = dialect.first_slot
     if level < Level.PIPELINE and not dialect.holds:
-        return [*map(dialect.zero, soiled)], first
+        return [*map(dialect.zero, soiled), *dialect.clear_flags()], first
     public = min(words, max(len(soiled), first))
     loads, rest = _loaded_together(soiled, public, dialect)
     lines: list[Line]
@@ -97,7 +107,7 @@ def _departure(soiled: list[int], words: int, dialect: Dialect, level: Level) ->
         carrier = loads[-1].dst[MASK_SLOT]  # every load starts at the bottom of the frame
         wiped = range(first, public) or [BLANK_SLOT]  # the store bus needs one store at least
         stores = [dialect.store(dialect.public, dialect.sp, 4 * word, Role.CLEAR) for word in wiped]
-        lines = [*stores, *loads, *_cleared(rest, dialect)]
+        lines = [*stores, *dialect.flush_buffers(dialect.public), *loads, *_cleared(rest, dialect)]
     else:
         carrier, slot = (dialect.spare, MASK_SLOT) if dialect.holds else (dialect.public, BLANK_SLOT)
         lines, public = [*dialect.cleanse(soiled, carrier, slot, level)], first
@@ -109,7 +119,8 @@ def _departure(soiled: list[int], words: int, dialect: Dialect, level: Level) ->
 def _loaded_together(registers: list[int], public: int, dialect: Dialect) -> tuple[list[Instruction], list[int]]:
     """Loads that clear several registers each, from the first `public` words of the frame; and the registers left."""
     opcode = dialect.isa.find("peek", Form.POP)
-    if opcode and not dialect.cleared_by(dialect.blank_load(dialect.public)) <= dialect.passage(opcode, 0, 2).flushed:
+    single = dialect.passage_of(dialect.blank_load(dialect.public))
+    if opcode and not single.flushed <= dialect.passage(opcode, 0, 2).flushed:
         return [], registers
     loads: list[Instruction] = []
     rest = list(registers)

@@ -11,6 +11,7 @@ from duomask.machine.listing import Listing
 from duomask.machine.options import LEVELS
 
 _ACCESSES = (Form.LOAD, Form.STORE)
+_BRANCHES = (Form.BRANCH, Form.JUMP)
 _AFTER_CALL = ""  # where a return goes: it has no label
 
 
@@ -60,11 +61,16 @@ def _may_jump(instruction: Instruction) -> bool:
 
 def _out_of_reach(lines: list[Line], dialect: Dialect) -> dict[Line, list[Line]]:
     """Those branches, each with what replaces it."""
-    sizes = (dialect.isa.size(line) if isinstance(line, Instruction) else 0 for line in lines)
-    addresses = dict(zip(lines, accumulate(sizes, initial=0), strict=False))
-    branches = [line for line in lines if isinstance(line, Instruction) and line.opcode.form is Form.BRANCH]
+    addresses = dict(zip(lines, accumulate((_most_bytes(line, dialect) for line in lines), initial=0), strict=False))
+    branches = [line for line in lines if isinstance(line, Instruction) and line.opcode.form in _BRANCHES]
     return {
         branch: dialect.far_branch(branch)
         for branch in branches
-        if addresses[Label(branch.label)] - addresses[branch] not in dialect.isa.reach(Form.BRANCH)
+        if addresses[Label(branch.label)] - addresses[branch] not in dialect.isa.reach(branch.opcode.form)
     }
+
+
+def _most_bytes(line: Line, dialect: Dialect) -> int:
+    if isinstance(line, Label):
+        return 0
+    return dialect.isa.size(line) + dialect.hook_bytes * (line.opcode.operation == "hold")

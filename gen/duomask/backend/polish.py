@@ -25,7 +25,7 @@ def polished(
     """A fork of `start` that has emitted `requests`, rearranged. If `is_alone`, they are all of a short function."""
     width = 192 if is_alone or allocator.runs >= 20 else 64 if allocator.runs >= 8 else 24
     opened = allocator.usable if allocator.runs > 4 else allocator.code.written
-    movable = [register for register in allocator.usable if register in opened and register != start.dialect.public]
+    movable = [register for register in allocator.for_data if register in opened]
     graph, code = Graph(start, requests, movable, live), start.fork()
     homes = {value: home.number for value, home in allocator.hints.items() if not home.is_slot}
     unused = np.array([register not in allocator.code.written for register in range(len(start.registers))])

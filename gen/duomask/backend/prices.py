@@ -1,8 +1,8 @@
 """What the emitter would do, as tables that `beam` can look many cases up in at once.
 
 Instructions of one *kind* pass through the latches alike. A *pattern* is a set of channels on which values clash, as
-bits: the register, the memory word, and the latches. Latches that the same clears serve share a bit, so the tables do
-not grow with their number. Bit-reversal, and two words of one instruction that meet, are left to the emitter.
+bits: the register, the ports, the memory word, and the latches. Latches that the same clears serve share a bit, so the
+tables do not grow with their number. Bit-reversal, and two words of one instruction that meet, are left to the emitter.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from duomask.machine.leakage import OVERWRITE, REGISTER, Level
 
 Grid = NDArray[Any]
 _FORMS = len(Form) + 1
-REGISTER_BIT, _OVERWRITE_BIT = 1, 2
+REGISTER_BIT, PORT_BIT, _OVERWRITE_BIT = 1, 2, 4
 _TARGET = -1  # stands for the register that an instruction writes
 
 
@@ -59,6 +59,7 @@ class Prices:
         # [kind, latch]
         self.flushed = np.array([[latch in p.flushed for latch in self.latches] for p in passages], bool)
         self.exposing = np.array([[latch in p.exposing for latch in self.latches] for p in passages], bool)
+        self.lingering = np.array([[latch in p.lingering for latch in self.latches] for p in passages], bool)
         left = self._stand_ins([p.left for p in passages])
         self.leaves_replaced = left == StandIn.REPLACED  # [kind, latch, word]
         self.left = self._values(graph, left)  # [node, swapped, latch, word], like the next
@@ -66,7 +67,7 @@ class Prices:
 
         flushes = list(map(dialect.cleared_by, dialect.cures()))
         groups: dict[tuple[bool, ...], int] = {}
-        self._bits = {REGISTER: REGISTER_BIT, OVERWRITE: _OVERWRITE_BIT}
+        self._bits = {REGISTER: REGISTER_BIT, OVERWRITE: _OVERWRITE_BIT} | {p.name: PORT_BIT for p in dialect.ports}
         for latch, exposing in zip(self.latches, self.exposing.T, strict=True):
             treatment = (*exposing, *(latch in flushed for flushed in flushes))
             self._bits[latch] = groups.setdefault(treatment, 2 * _OVERWRITE_BIT << len(groups))
@@ -106,7 +107,7 @@ class Prices:
         """The pattern of what the clears leave public."""
         fixes = self._fixes(kind, pattern)
         channels = self._dialect.cleared_by(*fixes) | {REGISTER for fix in fixes if fix.dst == (_TARGET,)}
-        return sum({bit for name, bit in self._bits.items() if name in channels})
+        return sum({*self._bits.values()} - {bit for name, bit in self._bits.items() if name not in channels})
 
     def _cycles(self, last: int, kind: int, pattern: int) -> int:
         """Of an instruction with its clears, after one of the form `last` that it does not depend on."""

@@ -19,6 +19,8 @@ from duomask.backend.slots import cycles, filled
 from duomask.ir import Block, Loop, Routine, RoutineCall, Value
 from duomask.machine.isa import Form, Instruction, Label, Line
 
+_TEMPORARIES = 3  # registers that are free before one more parameter arrives in a register
+
 
 class LoopFacts(NamedTuple):
     turns: int
@@ -62,6 +64,7 @@ class RoutineWriter:
         else:
             allocator.declare(self._prepared.return_address, Home(self._dialect.link))
             code.written.add(self._dialect.link)
+            code.enter_by(self._dialect.call(routine.name))
             parameters = self._receive(routine.parameters)
         self._body(routine.body)
         results = [] if routine.signature else self._return()
@@ -78,7 +81,7 @@ class RoutineWriter:
         allocator.next_use.update((value, AFTER_LOOP) for value in parameters if value not in allocator.next_use)
         for value in sorted(parameters, key=allocator.next_use.__getitem__):
             _, register = allocator.cheapest([value])
-            if sum(map(allocator.is_free, allocator.usable)) > 2 and allocator.is_free(register):
+            if sum(map(allocator.is_free, allocator.for_data)) >= _TEMPORARIES and allocator.is_free(register):
                 homes[value] = Home(register)
                 code.written.add(register)
                 code.soiled.add(register)
@@ -171,6 +174,6 @@ class RoutineWriter:
         if condition:
             lines += [*self._dialect.leave(condition[0], counter, label + "_early"), branch, Label(label + "_early")]
         else:
-            lines.append(branch)
+            lines += [*self._dialect.retest(counter), branch]
         for variable, home in plan:
             allocator.declare(variable.final, home)

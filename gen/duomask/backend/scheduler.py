@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 
 from duomask.backend.allocator import Allocator
 from duomask.backend.emitter import Held
@@ -15,6 +16,7 @@ from duomask.machine.latches import Latches
 WINDOW = 14  # tasks to choose from
 _LOOKAHEAD = 2
 _DISTANCE_COST = 0.04  # of taking a task from one place further down
+_COPY_COST = 0.3  # of an operand that is still needed. It may be later too
 OperandOrder = tuple[Value, ...]
 
 
@@ -95,21 +97,23 @@ class BlockScheduler:
         missing = self._missing(task)
         waits = [lead - 1 - (len(code.lines) - code.loaded_at[arg]) for arg in task.args if arg in code.loaded_at]
         cost = float(max(0, *waits, lead - 1 if any(arg.constant is None for arg in missing) else 0))
-        if not lead and task.form in (Form.LOAD, Form.STORE):  # an access pairs with a load just before it
+        if self._dialect.pairs_loads and task.form in (Form.LOAD, Form.STORE):
             follows_store = code.last_form is Form.STORE and task.form is Form.LOAD
             cost -= 0.6 * ((code.last_form is Form.LOAD) - follows_store)
+        if self._dialect.isa.overwrites_operand(task.instruction):
+            cost += _COPY_COST * all(len(self._uses[args[0]]) > args.count(args[0]) for args in task.orders)
         if distance:
             ending = sum(len(self._uses[arg]) == task.args.count(arg) for arg in set(task.args))
             growth = max(len(missing), len(missing) + len(task.results) - ending)
             if growth > 0:
-                free = sum(allocator.is_free(r) for r in allocator.usable if r != self._dialect.public)
+                free = sum(map(allocator.is_free, allocator.for_data))
                 cost += 2.5 * max(0, growth - free) + 0.15 * (free - growth < 2)
         return cost
 
     def _prefetch(self) -> None:
         """Reload early: to hide the latency, or to pair with the load just issued."""
         allocator, code, lead = self._allocator, self._code, self._dialect.load_lead
-        if not lead and code.last_form is not Form.LOAD:
+        if not (lead or (self._dialect.pairs_loads and code.last_form is Form.LOAD)):
             return
         soon = self._pending[: lead + 2 if lead else 5]
         keep = {r for task in soon for arg in task.args if (r := allocator.register_of(arg)) is not None}
@@ -134,6 +138,9 @@ class BlockScheduler:
                 keep.append(allocator.fetch(arg, keep))
             sources = keep[len(keep) - len(args) :]
         self._retire(task)
+        if self._dialect.isa.overwrites_operand(task.instruction):
+            self._issue_in_place(task, sources)
+            return
         is_load = task.form is Form.LOAD
         # A load never overwrites its base, so that another load can be put before it.
         kept = sources if is_load or not allocator.in_place else ()
@@ -145,6 +152,22 @@ class BlockScheduler:
         if task.instruction.label == FRAME:
             sources.insert(0, self._dialect.sp)
         instruction = replace(task.instruction, dst=dst, src=tuple(sources))
+        self._code.emit(instruction, task.results, task=task)
+
+    def _issue_in_place(self, task: BlockTask, sources: list[int]) -> None:
+        """It overwrites an operand that is needed no more, or a copy, or whichever is needed last."""
+        allocator, registers = self._allocator, self._code.registers
+        (result,) = task.results
+
+        def plan(order: list[int]) -> tuple[float, int, list[int]]:
+            cost, register = allocator.to_overwrite(result, order)
+            args = tuple([value for source in order if (value := registers[source])])
+            return cost + self._latch_cost(self._code.latches, task, args)[1], register, order
+
+        orders = [sources, sources[::-1]][: len(task.orders)]
+        _, register, (first, *others) = min(map(plan, orders), key=itemgetter(0))
+        allocator.copy_into(register, first)
+        instruction = replace(task.instruction, dst=(register,), src=(register, *others))
         self._code.emit(instruction, task.results, task=task)
 
     def _retire(self, task: BlockTask) -> None:

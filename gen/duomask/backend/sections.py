@@ -13,7 +13,7 @@ def section_names(listing: Listing) -> dict[str, str]:
     families = {function.name: {function.name} for function in listing.functions}
     for function in listing.functions:
         for line in function.lines:
-            if isinstance(line, Instruction) and line.opcode.form is Form.CALL:
+            if isinstance(line, Instruction) and line.opcode.form is Form.CALL and line.label in families:
                 joined = families[function.name] | families[line.label]
                 families.update(dict.fromkeys(joined, joined))
     exported = [function.name for function in listing.functions if function.signature]

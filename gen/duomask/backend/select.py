@@ -40,7 +40,8 @@ class BlockTask:
 class Selector:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect, self._isa = dialect, dialect.isa
-        self._shift_form = Form.SHIFT_BY_REGISTER if self._isa.shifts_operands else Form.TWO_REGISTER
+        has_own_form = self._isa.find("shl", Form.SHIFT_BY_REGISTER)
+        self._shift_form = Form.SHIFT_BY_REGISTER if has_own_form else Form.TWO_REGISTER
         self._constants: dict[Hashable, Value] = {}
         self._foldable: dict[Value, Op] = {}
         self._far_bases: dict[tuple[Value, int], Value] = {}
@@ -57,6 +58,8 @@ class Selector:
         ops = _spread_signs(ops)
         if self._isa.shifts_operands:
             ops = _postpone_rotations(ops)
+        if self._dialect.has_two_addresses:
+            ops = [new for op in ops for new in _without_subtraction(op)]
         self._foldable = {op.results[0]: op for op in ops if _is_foldable(op) and op.results[0] not in leaving}
         for task in self._select_all(ops, leaving):
             self._foldable.pop(task.results[0] if task.results else Value(), None)
@@ -115,16 +118,20 @@ class Selector:
             offset += signed(base.constant or 0)
             self._add(Instruction(opcode, imm=offset, label=FRAME), op.args[1:], op.results)
             return
-        if not self._isa.fits(opcode, offset):
-            far, offset = offset & ~0x3FF, offset & 0x3FF
+        near = offset if self._isa.fits(opcode, offset) else self._dialect.near_part(opcode, offset)
+        if not self._dialect.shows_no_data(self._dialect.summed(Instruction(opcode, (0,), (0,), near))):
+            near = 0
+        if far := offset - near:
             if (base, far) not in self._far_bases:
                 self._far_bases[base, far] = self._compute("add", base, constant(far))
             base = self._far_bases[base, far]
-        self._add(Instruction(opcode, imm=offset), (base, *op.args[1:]), op.results)
+        self._add(Instruction(opcode, imm=near), (base, *op.args[1:]), op.results)
 
     def _binary(self, op: Op) -> None:
         first, second = op.args
-        if second.literal is not None and (instruction := self._dialect.with_constant(op.kind, second.literal)):
+        is_allowed = op.kind in SHIFTS or op.results[0].control or not self._dialect.has_two_addresses
+        instruction = None if second.literal is None else self._dialect.with_constant(op.kind, second.literal)
+        if instruction and is_allowed:
             self._add(instruction, (first,), op.results)
         elif op.kind in SHIFTS:
             self._add(Instruction(self._isa[op.kind, self._shift_form]), op.args, op.results)
@@ -162,6 +169,21 @@ def _spread_signs(ops: list[Op]) -> list[Op]:
         else op
         for op in ops
     ]
+
+
+def _without_subtraction(op: Op) -> list[Op]:
+    """Of data, where only an addition can leave the flags alone: x - y is x + ~y + 1."""
+    if op.kind != "sub" or op.results[0].control:
+        return [op]
+    x, y = op.args
+    if y.literal is not None:
+        return [replace(op, kind="add", args=(x, constant(-y.literal)))]
+    inverse, less = Value(control=y.control), Value()
+    first = Op("not", (y,), (inverse,), op.origin)
+    if x.literal is not None:
+        return [first, replace(op, kind="add", args=(inverse, constant(x.literal + 1)))]
+    last = Op("add", (less, constant(1)), op.results, op.origin)
+    return [first, replace(op, kind="add", args=(x, inverse), results=(less,)), last]
 
 
 def _postpone_rotations(ops: list[Op]) -> list[Op]:

@@ -15,8 +15,16 @@ _CONTEXT = _REACH + 6  # a move changes no stall further away than this
 
 def cycles(lines: Sequence[Line], dialect: Dialect) -> int:
     """Of straight code, once it is padded."""
-    final = with_nops(lines, dialect)
-    return dialect.core.cycles(Executed(line, 0, 4, False) for line in final if isinstance(line, Instruction))
+    return dialect.core.cycles(_straight(lines, dialect))
+
+
+def waiting_cycles(lines: Sequence[Line], dialect: Dialect) -> int:
+    """The same, as they count for an interrupt's wait."""
+    return sum(dialect.core.slowest(_straight(lines, dialect)))
+
+
+def _straight(lines: Sequence[Line], dialect: Dialect) -> list[Executed]:
+    return [Executed(line, 0, 4, False) for line in with_nops(lines, dialect) if isinstance(line, Instruction)]
 
 
 def filled(start: Emitter, requests: list[Request]) -> Emitter:

@@ -55,7 +55,7 @@ def measure_function(
     watch.finish()
     executed = watch.executed
 
-    costs = list(firmware.core.costs(executed))
+    costs, slowest = list(firmware.core.costs(executed)), list(firmware.core.slowest(executed))
     kept = sum(8 * a.limbs * a.count for a in arguments if isinstance(a, Secret))
     kept += sum(a.size for a in arguments if isinstance(a, Scratch) and not isinstance(a, Output))
     measurements = []
@@ -79,7 +79,7 @@ def measure_function(
                 by_site,
                 message_bytes,
                 watch.outputs(),
-                max((wait for span in meter.spans for wait in watch.waits(span, costs)), default=None),
+                max((wait for span in meter.spans for wait in watch.waits(span, slowest)), default=None),
             )
         )
     return measurements

@@ -61,8 +61,7 @@ def _measure(code: Code, signature: Signature) -> Measurement:
             f"cannot follow {signature.name}: {[*call.complaints.values()][-1]}", hint="see 'duomask verify'"
         )
     sites: Counter[Site] = Counter()
-    costs = list(core.costs(call.executed))
-    for step, cycles in zip(call.executed, costs, strict=True):
+    for step, cycles in zip(call.executed, core.costs(call.executed), strict=True):
         sites[generated_site(code.owners[step.address].name, step.instruction)] += cycles
     tables = {step.instruction.label.partition("+")[0] for step in call.executed} & code.tables.keys()
     written = [parameter for parameter in signature.parameters if parameter.is_written]
@@ -77,7 +76,7 @@ def _measure(code: Code, signature: Signature) -> Measurement:
         random_bytes=4 * signature.random_words,
         sites=sites,
         message_bytes=-(-sum(cell.width for parameter in written for cell in parameter.cells()) // 8) or None,
-        longest_wait=call.interrupts.longest(costs, MAX_WAIT)[0] or None,
+        longest_wait=call.interrupts.longest(core.slowest(call.executed), MAX_WAIT)[0] or None,
     )
 
 

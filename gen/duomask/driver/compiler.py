@@ -6,7 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from duomask.backend.assemble import Backend
-from duomask.backend.dialects import Dialect, dialect_for
+from duomask.backend.dialects import Dialect
+from duomask.backend.dialects.choice import dialect_for
 from duomask.backend.dispatch import Dispatcher
 from duomask.backend.padding import padded
 from duomask.backend.portable import CWriter, c_name
@@ -60,11 +61,11 @@ class _Workshop:
 
     def __init__(self, job: Job) -> None:
         options, self.job = job.options, job
-        holds = options.wait_limit is not None
-        self.dialect = dialect_for(options.profile, options.reserve, holds) if options.has_core else None
+        holds, level = options.wait_limit is not None, LEVELS[options.leakage]
+        self.dialect = dialect_for(options.profile, options.reserve, holds, level) if options.has_core else None
         self.program = _masked(job)
         check_names(self.program.routines, self.program.constants)
-        self.dispatcher = self.dialect and Dispatcher(self.program, self.dialect, LEVELS[options.leakage])
+        self.dispatcher = self.dialect and Dispatcher(self.program, self.dialect, level)
         self.inspector = Inspector()
 
     def landmarks(self) -> list[object]:

@@ -95,7 +95,7 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: M
         options=listing.options,
         core=core,
         prelude=prelude(core.isa, listing.options.reserve) if any(map(_holds_interrupts, listing.functions)) else "",
-        record_macro=record_macro(model_of(listing.options, str(listing.options.core or ""))),
+        record_macro=record_macro(model_of(listing.options)),
         record_end=MACRO_END,
         functions=functions,
         sections=section_names(listing),

@@ -23,6 +23,7 @@ class OpenLoop:
 
 class Builder:
     def __init__(self, origin: Position | None = None) -> None:
+        self.widens_operands = True  # which is unsafe on a core where operands meet
         self.origin = origin  # the source that new operations come from
         self.buffer_top = self.buffer_bytes = 0
         self._bodies: list[list[Statement]] = [[]]
@@ -94,7 +95,7 @@ class Builder:
             return self.compute("not", a)
         if kind == "add" and a.symbol and a.constant is not None and b.literal is not None:
             return Value(constant=a.constant + b.literal & ONES, symbol=a.symbol)
-        if kind == "and":  # cutting one side to size is pointless if the other is that narrow
+        if kind == "and" and self.widens_operands:  # cutting one side to size is pointless if the other is that narrow
             for narrow, cut in ((a, b), (b, a)):
                 inner = self._definitions.get(cut)
                 kept = inner.args[1].literal if inner and inner.kind == "and" else None

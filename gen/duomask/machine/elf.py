@@ -11,16 +11,16 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from elftools.elf.constants import SH_FLAGS
+from elftools.elf.constants import E_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+from elftools.elf.sections import ARMAttributesSection, SymbolTableSection
 
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.cores import CoreChoice, core_for, read_core
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import ACCESSES, JUMPS, Halfwords, Instruction, Role
 from duomask.machine.records import SECTION, RoutineRecord, TableRecord, damaged_record, read_records
-from duomask.machine.targets import ELF_TARGETS, Target
+from duomask.machine.targets import ELF_MACHINES, FAMILIES, Target, target_of_elf
 from duomask.support.typecheck import require
 
 _REVEAL_PREFIX = "duo_reveal."
@@ -83,7 +83,7 @@ class Firmware:
         named = {routine.options.profile.file for routine in self.routines}
         if len(named) > 1:
             raise DuomaskError(f"{self.path} has functions for different cores", hint="choose one with --core")
-        self.core = core_for(target, next(iter(named), core))
+        self.core = core_for(target, next(iter(named), core or FAMILIES[target.facts["family"]]["core"]))
         self.tables = tuple(record for record in records if isinstance(record, TableRecord))
         labelled = frozenset(s.address for s in self._symbols if s.name.startswith(_REVEAL_PREFIX))
         self.reveals = labelled.union(*(routine.reveals for routine in self.routines))
@@ -91,7 +91,7 @@ class Firmware:
             self._symbols = [ElfSymbol(r.name, r.address, r.size, True, not r.signature, True) for r in self.routines]
 
     def _identify(self, elf: ELFFile) -> Target:
-        if elf["e_machine"] not in ELF_TARGETS or elf.elfclass != 32 or not elf.little_endian:
+        if elf["e_machine"] not in ELF_MACHINES or elf.elfclass != 32 or not elf.little_endian:
             raise DuomaskError(
                 f"{self.path} is {elf.elfclass}-bit code for {elf.get_machine_arch()}",
                 hint="the simulator runs little-endian Thumb-2 and RV32",
@@ -100,7 +100,7 @@ class Firmware:
             raise DuomaskError(f"{self.path} is RV64 code", hint="the simulator runs little-endian Thumb-2 and RV32")
         if elf["e_type"] != "ET_EXEC":
             raise DuomaskError(f"{self.path} is not a linked executable", hint="link it statically first")
-        return ELF_TARGETS[elf["e_machine"]]
+        return target_of_elf(elf["e_machine"], _mark(elf))
 
     def _read_regions(self, elf: ELFFile) -> tuple[Region, ...]:
         regions = []
@@ -268,6 +268,16 @@ def _modes(elf: ELFFile) -> list[tuple[int, bool]]:
         for symbol in table.iter_symbols()
         if symbol.name[:2] in ("$a", "$t") or (symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"])
     )
+
+
+def _mark(elf: ELFFile) -> str:
+    """What tells one target of a machine from another: an Arm architecture's number, or RISC-V's calling convention."""
+    if elf["e_machine"] == "EM_RISCV":
+        return "ilp32e" if elf["e_flags"] & E_FLAGS.EF_RISCV_RVE else "ilp32"
+    sections = (section for section in elf.iter_sections() if isinstance(section, ARMAttributesSection))
+    vendors = (vendor for section in sections for vendor in section.iter_subsections())
+    scopes = (scope for vendor in vendors if vendor["vendor_name"] == "aeabi" for scope in vendor.iter_subsubsections())
+    return next((str(tag.value) for scope in scopes for tag in scope.iter_attributes("TAG_CPU_ARCH")), "")
 
 
 def _riscv_architecture(elf: ELFFile) -> str:

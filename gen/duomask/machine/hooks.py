@@ -1,6 +1,6 @@
 """Recognises the calls of interrupt hooks in a firmware that was built with -DDUO_INTERRUPTS_HOOKS.
 
-The bytes must be exactly those of the prelude, which keep every register but RISC-V's `ra`. Such a call then stands
+The bytes must be exactly those of the prelude, which keep all but `changed_by_hooks`. Such a call then stands
 for the hold or the restore that it replaced. The hooks themselves are the firmware's, and are not followed.
 """
 
@@ -11,6 +11,7 @@ from duomask.machine.elf import Firmware
 from duomask.machine.isa import Form, Instruction, InstructionSet, Opcode
 from duomask.machine.isa.riscv import RiscV
 from duomask.machine.isa.thumb import Thumb
+from duomask.machine.isa.thumb.baseline import Baseline
 from duomask.machine.listing.prelude import saved_for_hooks
 from duomask.machine.records import RoutineRecord
 
@@ -20,6 +21,9 @@ _Match = tuple[str, int]  # the operation, and the bytes of the call
 # The macro duo_call, before and after its `bl`.
 _THUMB_BEFORE = struct.pack("<9H", 0xE92D, 0x500F, 0x4668, 0xF3EF, 0x8100, 0xF020, 0x0207, 0x4695, 0xB403)
 _THUMB_AFTER = struct.pack("<6H", 0xBC03, 0xF381, 0x8800, 0x4685, 0xE8BD, 0x500F)
+# Each of Armv6-M's two trampolines, likewise.
+_BASELINE_BEFORE = struct.pack("<7H", 0xB51F, 0x466C, 0x08E0, 0x00C0, 0x4685, 0x4660, 0xB403)
+_BASELINE_AFTER = struct.pack("<4H", 0xBC03, 0x4684, 0x46A5, 0xBD1F)
 _LEAVE = 20  # the distance from duo_call.enter to duo_call.leave
 
 
@@ -29,9 +33,9 @@ def hook_call(firmware: Firmware, routine: RoutineRecord, address: int) -> tuple
     if not (match := _MATCHERS[type(isa)](firmware, routine, address)):
         return None
     operation, size = match
-    cycles = isa[operation, Form.SYSTEM].cycles  # a hook's own are not modelled
-    opcode = Opcode(f"call {HOOKS[operation]}", Form.SYSTEM, operation, cycles=cycles, unconditional=True)
-    return Instruction(opcode, dst=(isa.link,) * (isa.hooks_change_link and operation == "hold")), size
+    row = isa[operation, Form.SYSTEM]  # a hook's own cycles are not modelled
+    opcode = Opcode(f"call {HOOKS[operation]}", Form.SYSTEM, operation, cycles=row.cycles, unconditional=True)
+    return Instruction(opcode, dst=(isa.link,) * ("{d}" in row.syntax)), size
 
 
 def _has_bytes(firmware: Firmware, address: int, code: bytes) -> bool:
@@ -45,13 +49,23 @@ def _callee(firmware: Firmware, address: int) -> int | None:
     return address + (call.imm or 0) if call and is_direct else None
 
 
+def _hook_between(firmware: Firmware, address: int, before: bytes, after: bytes) -> str | None:
+    """The operation whose hook is called there, between these bytes."""
+    call = address + len(before)
+    if not (_has_bytes(firmware, address, before) and _has_bytes(firmware, call + 4, after)):
+        return None
+    return next((name for name, hook in HOOKS.items() if _callee(firmware, call) == firmware.address(hook)), None)
+
+
 def _thumb(firmware: Firmware, routine: RoutineRecord, address: int) -> _Match | None:
-    call = address + len(_THUMB_BEFORE)
-    if _has_bytes(firmware, address, _THUMB_BEFORE) and _has_bytes(firmware, call + 4, _THUMB_AFTER):
-        for operation, hook in HOOKS.items():
-            if _callee(firmware, call) == firmware.address(hook):
-                return operation, len(_THUMB_BEFORE) + 4 + len(_THUMB_AFTER)
-    return None
+    operation = _hook_between(firmware, address, _THUMB_BEFORE, _THUMB_AFTER)
+    return (operation, len(_THUMB_BEFORE) + 4 + len(_THUMB_AFTER)) if operation else None
+
+
+def _baseline(firmware: Firmware, routine: RoutineRecord, address: int) -> _Match | None:
+    callee = _callee(firmware, address)
+    operation = None if callee is None else _hook_between(firmware, callee, _BASELINE_BEFORE, _BASELINE_AFTER)
+    return (operation, 4) if operation else None
 
 
 def _risc_v(firmware: Firmware, routine: RoutineRecord, address: int) -> _Match | None:
@@ -88,5 +102,6 @@ def _trampoline(start: int, enter: int, leave: int, saved: list[int]) -> bytes:
 
 _MATCHERS: dict[type[InstructionSet], Callable[[Firmware, RoutineRecord, int], _Match | None]] = {
     Thumb: _thumb,
+    Baseline: _baseline,
     RiscV: _risc_v,
 }

@@ -4,25 +4,28 @@ The processor runs it on the words of a call, and the backend on the values that
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic
 
+from duomask.machine.buffers import Loaded, buffered
 from duomask.machine.leakage import Pipeline, Tap, Touch
+from duomask.machine.ports import JOINTLY, Ports, Reading, T, Transition
 
-T = TypeVar("T")
 Candidates = tuple[tuple[T, bool], ...]  # all that one latch may hold, and whether each word is bit-reversed
-Handled = tuple[Sequence[T], Sequence[T], Sequence[T], Sequence[T], Sequence[T]]  # an instruction's words, by `Tap`
-Transition = tuple[str, T, T, bool]  # a channel, its old and new word, and whether just one of them is bit-reversed
-_MEMORY = Tap.MEMORY
+Handled = tuple[Sequence[T], ...]  # an instruction's words, by `Tap`
+_MEMORY, _FLAG = Tap.MEMORY, Tap.FLAG
 
 
 class Latches(Generic[T]):
     def __init__(self, names: Iterable[str], content: T, is_public: Callable[[T], bool]) -> None:
         self.held: dict[str, Candidates[T]] = dict.fromkeys(names, ((content, False),))
+        self.ports: Ports[T] = Ports()
+        self.loaded: tuple[Loaded[T], ...] = (Loaded(None, 0, content),)
         self._is_public = is_public
 
     def copy(self) -> "Latches[T]":
         other: Latches[T] = object.__new__(Latches)
-        other.held, other._is_public = self.held.copy(), self._is_public
+        other.held, other.ports, other.loaded = self.held.copy(), self.ports, self.loaded
+        other._is_public = self._is_public
         return other
 
     def fill(self, names: Iterable[str], content: T) -> None:
@@ -31,16 +34,28 @@ class Latches(Generic[T]):
     def run(self, touches: Iterable[Touch], handled: Handled[T]) -> list[Transition[T]]:
         """Pass one instruction through. A touch whose word the instruction lacks does nothing."""
         held, transitions = self.held, []
-        for latch, tap, which, sure, mirrored, _ in touches:
+        for latch, tap, which, sure, mirrored, _, lingers in touches:
+            if lingers and any((word, False) in held[latch] and not self._is_public(word) for word in handled[0][1:2]):
+                sure = False
             for new in handled[tap] if tap is _MEMORY else handled[tap][which : which + 1]:
                 for old, was_mirrored in held[latch]:
                     if old is not new or was_mirrored != mirrored:
-                        transitions.append((latch, old, new, was_mirrored != mirrored))
+                        transitions.append((latch, old, new, JOINTLY if tap is _FLAG else was_mirrored != mirrored))
                 held[latch] = ((new, mirrored),) if sure else self._either(held[latch], new, mirrored)
         return transitions
 
+    def read(self, reading: Reading, registers: Sequence[T], sure: bool = True) -> list[Transition[T]]:
+        """Pass one instruction's fields to the read ports."""
+        self.ports, transitions = self.ports.read(reading, registers, self._is_public, sure)
+        return transitions
+
+    def load(self, buffers: int, word: Loaded[T]) -> list[Transition[T]]:
+        self.loaded, transitions = buffered(buffers, self.loaded, word)
+        return transitions
+
     def allow(self, other: "Latches[T]") -> None:
-        """From now on each latch may also hold what it does in `other`."""
+        """Each may also hold what it does in `other`: the state before instructions that have written no register."""
+        self.ports = other.ports.or_selected(self.ports)
         for latch, words in other.held.items():
             for word, mirrored in words if words is not self.held[latch] else ():
                 self.held[latch] = self._either(self.held[latch], word, mirrored)

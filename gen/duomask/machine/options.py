@@ -23,6 +23,12 @@ def require_one_of(what: str, name: str, known: tuple[str, ...]) -> None:
         raise DuomaskError(f"unknown {what} '{name}'", hint=suggest(name, known, f"choose from {', '.join(known)}"))
 
 
+def require_probe(core: Core, level: Level, probe: Probe) -> None:
+    if core.pipeline.has_flags and level is Level.PIPELINE and probe is Probe.BIT:
+        message = f"on core {core.name} the zero flag follows whole words, so single bits prove nothing"
+        raise DuomaskError(message, hint="use '--probe word', or '--leakage register'")
+
+
 @dataclass(frozen=True)
 class Options:
     """The command line's `--target`, `--leakage`, `--probe`, `--reserve`, `--interrupts` and `--core`."""
@@ -54,6 +60,8 @@ class Options:
             file = read_core(self.core)
             is_default = core_for(TARGETS[self.target], file) is core_for(TARGETS[self.target])
             object.__setattr__(self, "core", None if is_default else file)
+        if self.has_core:
+            require_probe(self.profile, LEVELS[self.leakage], Probe(self.probe))
 
     @property
     def has_core(self) -> bool:
@@ -69,6 +77,10 @@ class Options:
     def has_masked_instructions(self) -> bool:
         """Whether the core computes on pairs of shares, and draws masks itself."""
         return self.has_core and self.profile.isa.find("mask.b.xor", Form.MASKED) is not None
+
+    @property
+    def operands_meet(self) -> bool:
+        return self.has_core and LEVELS[self.leakage] is Level.PIPELINE and self.profile.pipeline.operands_meet
 
     @property
     def wait_limit(self) -> int | None:

@@ -5,21 +5,26 @@ so says where the code is, what memory holds, and what to make of a branch that 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from duomask.machine import computations
+from duomask.machine import computations, flags
 from duomask.machine.algebra import INTEGERS, ONES, Algebra
+from duomask.machine.buffers import Loaded
 from duomask.machine.computations import Computation, Folding, Pending
 from duomask.machine.cores.timing import Executed
-from duomask.machine.isa import ACCESSES, JUMPS, Form, Instruction, InstructionSet
-from duomask.machine.latches import Latches, Transition
-from duomask.machine.leakage import FLAGS, OVERWRITE, REGISTER, VALUE, Level, Pipeline, Touch
+from duomask.machine.isa import ACCESSES, JUMPS, Form, Instruction, InstructionSet, Opcode
+from duomask.machine.latches import Latches
+from duomask.machine.leakage import FLAGS, OVERWRITE, REGISTER, VALUE, Level, Pipeline, Tap, Touch
+from duomask.machine.ports import Reading, Transition, reading_of
 from duomask.machine.symbols import PLACE, PUBLIC, RANDOM, SECRET, UNKNOWN, Symbol
 from duomask.machine.trace import CALLER, Content, Datum, Fault, Flaw, Step, Stretch, taint_of
 
 EXIT = -1  # where a call goes when it returns
+_NOT_PUBLIC = RANDOM | SECRET | UNKNOWN
+_LOGIC_FLAGS = 3  # N and Z, and C after a shift
+_INVERTIBLE = ("xor", "add", "sub")
 _FOLDING = Folding()
 _ANY_PUBLIC_WORD = (0,)
 Handler = Callable[["Fetched", list[Content]], int | None]  # takes the sources; returns the target, if it jumps
@@ -34,13 +39,15 @@ class Fetched:
     execute: Handler
     computation: Computation | None
     touches: tuple[Touch, ...]
+    reading: Reading | None
     reveals: bool
     ends_stretch: bool
+    quiet: Computation | None = None  # the same without its flags, if those may be deferred
     dead_end: Fault | None = None  # if nothing may follow it
 
 
 def is_public(word: Content) -> bool:
-    return not taint_of(word) & (RANDOM | SECRET | UNKNOWN)
+    return not (isinstance(word, Symbol) and word.taint & _NOT_PUBLIC)
 
 
 class Processor(ABC):
@@ -79,6 +86,13 @@ class Processor(ABC):
     def pin(self, word: Content, flaw: Flaw) -> int:
         """The number of a word that has to be the same for all inputs."""
 
+    def place(self, base: Content, offset: int, size: int) -> tuple[Hashable, int]:
+        """Of an access: a region of memory, and which of its words is the first that is moved."""
+        return ("", base + offset >> 2) if isinstance(base, int) else (base, offset >> 2)
+
+    def stray_sum(self, base: Content, word: Content) -> Content:
+        return self.compute(computations.ADD, [base, word])[0]
+
     def return_address(self, address: int) -> Content:
         return address | self.isa.code_bit
 
@@ -100,11 +114,15 @@ class Processor(ABC):
         form = instruction.opcode.form
         execute = self._access if form in ACCESSES else self._jump if form in JUMPS else self.operate
         touches = self.pipeline.latches.get(self.isa.route(instruction, size), ()) if self.has_latches else ()
-        untaken = Executed(instruction, address, size, taken=False)
+        ports = self.pipeline.ports if self.has_latches else ()
+        reading = reading_of(instruction, self.isa, ports) if ports else None
+        untaken, computation = Executed(instruction, address, size, taken=False), instruction.computation
         ends_stretch = form is Form.BRANCH
-        return Fetched(
-            instruction, untaken, execute, instruction.computation, touches, instruction.reveals, ends_stretch
-        )
+        now = Fetched(instruction, untaken, execute, computation, touches, reading, instruction.reveals, ends_stretch)
+        is_logic = instruction.opcode.in_it_block and len(instruction.opcode.writes) <= _LOGIC_FLAGS
+        if is_logic and self.pipeline.has_flags and not self.pipeline.is_one_core:
+            now.quiet = instruction.quiet.computation
+        return now
 
     # Following the path.
 
@@ -124,7 +142,7 @@ class Processor(ABC):
         now = self.fetched(self.pc)
         if now is None:
             raise self.unknown_instruction()
-        self.shown = []
+        self.shown = self.latches.read(now.reading, self.registers) if now.reading else []
         if self.level:
             self.stretch.samples.append((len(self.executed), self.shown))
         self.executed.append(now.untaken)
@@ -203,9 +221,14 @@ class Processor(ABC):
             self.registers[register] = word
 
     def retire(
-        self, now: Fetched, sources: Sequence[Content], results: Sequence[Content], moved: Sequence[Content] = ()
-    ) -> None:
-        """Show what the instruction handled, and write its results."""
+        self,
+        now: Fetched,
+        sources: Sequence[Content],
+        results: Sequence[Content],
+        moved: Sequence[Content] = (),
+        carry: Sequence[Content] = (),
+    ) -> Sequence[Content]:
+        """Show what the instruction handled, and write and return its results. `carry` is what C comes from."""
         dst = now.instruction.dst
         if now.reveals:
             results = list(map(self.reveal, results))
@@ -213,9 +236,24 @@ class Processor(ABC):
             self.show(VALUE, word)
         if now.touches:
             replaced = [self.registers[register] for register in dst]
-            self.shown += self.latches.run(now.touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD))
+            sums = self._sums(now, sources) if moved and dst else ()
+            flagged = (*results, *carry) if now.instruction.opcode.writes else ()
+            met = self.latches.run(now.touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD, sums, flagged))
+            if now.reveals and now.instruction.opcode.operation in _INVERTIBLE and not now.instruction.shift:
+                # Either operand follows from the other now.
+                met = [pair for pair in met if [*pair[1:3]] != sources]
+            self.shown += met
         for register, word in zip(dst, results, strict=False):  # a comparison has a result and no destination
             self.write(register, word)
+        return results
+
+    def _sums(self, now: Fetched, sources: Sequence[Content]) -> list[Content]:
+        """By port, where a latch takes one."""
+        sums: list[Content] = [0] * len(self.pipeline.ports)
+        for port in (touch.which for touch in now.touches if touch.tap is Tap.SUM):
+            for register in self.latches.ports.selected[port]:
+                sums[port] = self.stray_sum(sources[0], self.registers[register])
+        return sums
 
     def set_state(self, now: Fetched, result: Content, words: Sequence[Content]) -> None:
         """Write the flags or special registers that the instruction's row lists."""
@@ -223,12 +261,46 @@ class Processor(ABC):
         if now.reveals:
             pairs = zip(registers, words, strict=True)
             words = [self.reveal(word) if register in self.isa.result_flags else word for register, word in pairs]
-        both = [*(self.registers[register] for register in registers), *words]
-        taints = set(map(taint_of, both))
-        if self.has_transitions and any(t & SECRET for t in taints) and not any(t & (PLACE | UNKNOWN) for t in taints):
-            self.show(FLAGS, *self.compute(computations.changed_flags(len(words)), both))
+        self._show_flags([self.registers[register] for register in registers], words)
         for register, word in zip(registers, words, strict=True):
             self.registers[register] = word if register in self.isa.flags else self.pin(word, Flaw.PATH)
+
+    def _show_flags(self, old: Sequence[Content], new: Sequence[Content]) -> None:
+        if self.pipeline.has_flags:
+            if self.has_latches and self.pipeline.is_one_core:  # a proof has the latches for them
+                self.shown += [(FLAGS, before, after, False) for before, after in zip(old, new, strict=True)]
+            return
+        taints = set(map(taint_of, (*old, *new)))
+        if self.has_transitions and any(t & SECRET for t in taints) and not any(t & (PLACE | UNKNOWN) for t in taints):
+            self.show(FLAGS, *self.compute(computations.changed_flags(len(new)), [*old, *new]))
+
+    def state(self, registers: Iterable[int]) -> list[Content]:
+        """For an instruction that reads flags."""
+        return [self._worked_out(self.registers[register]) for register in registers]
+
+    def _worked_out(self, word: Content) -> Content:
+        if not isinstance(word, flags.Deferred):
+            return word
+        return self.compute(word.computation, list(map(self._worked_out, word.operands)))[word.index]
+
+    @staticmethod
+    def _may_defer(opcode: Opcode, sources: list[Content]) -> bool:
+        """Not for numbers, nor for a shift by anything else."""
+        are_numbers = [isinstance(word, int) for word in sources]
+        return not all(are_numbers) and (are_numbers[-1] or not opcode.reads)
+
+    def _defer_flags(self, now: Fetched, sources: list[Content]) -> None:
+        assert now.quiet and now.computation
+        opcode = now.instruction.opcode
+        sign, zero, *carry = opcode.writes
+        if opcode.reads and not self.pin(sources[-1], Flaw.PATH) & 0xFF:  # a shift by no place keeps C
+            carry = []
+        (result,) = self.retire(now, sources, self.compute(now.quiet, sources), carry=sources[: len(carry)])
+        for index, register in enumerate((sign, zero)):
+            self.registers[register] = flags.Deferred(flags.SIGN_AND_ZERO, [result], index, result)
+        for register in carry:
+            operands = [*[0] * len(opcode.reads), *sources]
+            self.registers[register] = flags.Deferred(now.computation, operands, _LOGIC_FLAGS, sources[0])
 
     # The three kinds of instruction.
 
@@ -236,11 +308,14 @@ class Processor(ABC):
         if now.computation is None:
             return ()
         reads = now.instruction.opcode.reads
-        return self.compute(now.computation, [*(self.registers[r] for r in reads), *sources] if reads else sources)
+        return self.compute(now.computation, [*self.state(reads), *sources] if reads else sources)
 
     def operate(self, now: Fetched, sources: list[Content], condition: Content = 1) -> int | None:
         """Unless the `condition` holds, all that it writes keeps its value."""
         instruction, opcode = now.instruction, now.instruction.opcode
+        if now.quiet and condition == 1 and self._may_defer(opcode, sources):
+            self._defer_flags(now, sources)
+            return None
         results = self.results(now, sources)
         if opcode.is_plain and condition == 1:
             self.retire(now, sources, results)
@@ -248,11 +323,14 @@ class Processor(ABC):
         if opcode.duration and any(taint_of(word) & SECRET for word in sources):
             self.complain(Flaw.TIMING, f"a secret or a share enters {opcode.duration}")
         if condition != 1:
-            kept = [self.registers[register] for register in instruction.dst + opcode.writes]
+            kept = self.state(instruction.dst + opcode.writes)
             pairs = zip(results, [0] * (len(results) - len(kept)) + kept, strict=True)  # a comparison keeps nothing
             results = [self.compute(computations.SELECT, [condition, *pair])[0] for pair in pairs]
         count = len(results) - len(opcode.writes)
-        self.retire(now, sources, results[:count])
+        carry = results[count + 2 :] if self.pipeline.has_flags and self.has_latches else ()
+        if len(carry) > 1:
+            carry = self.compute(flags.CARRY_AND_OVERFLOW, [*carry])
+        self.retire(now, sources, results[:count], carry=carry)
         if opcode.writes:
             self.set_state(now, results[0], results[count:])
         self.conditions += opcode.conditions
@@ -294,6 +372,10 @@ class Processor(ABC):
                 (word,) = self.compute(computations.field(0, 8 * access.size, True), [word])
             words.append(word)
             moved += carriers
+            if (buffers := self.pipeline.buffers) and self.has_latches:
+                region, first = self.place(start, offset + 4 * number, access.size)
+                for index, carrier in enumerate(carriers, first):
+                    self.shown += self.latches.load(buffers, Loaded(region, index % buffers, carrier))
         self.retire(now, sources, words, moved)
         return words
 
@@ -311,7 +393,7 @@ class Processor(ABC):
 
     def condition(self, branch: Instruction, sources: list[Content]) -> Content:
         assert branch.computation
-        return self.compute(branch.computation, [*(self.registers[r] for r in branch.opcode.reads), *sources])[0]
+        return self.compute(branch.computation, [*self.state(branch.opcode.reads), *sources])[0]
 
     def _jump(self, now: Fetched, sources: list[Content]) -> int | None:
         instruction, form = now.instruction, now.instruction.opcode.form
@@ -340,8 +422,7 @@ class Processor(ABC):
         if opcode.unconditional or opcode.form is Form.BRANCH or (leaves and self.conditions):
             raise Fault(Flaw.UNSUPPORTED, "it is unpredictable at this place in an IT block")
         if opcode.in_it_block:
-            now = replace(now, instruction=(quiet := replace(instruction, opcode=opcode.in_it_block)))
-            now.computation = quiet.computation
+            now = replace(now, instruction=instruction.quiet, computation=instruction.quiet.computation, quiet=None)
         # A data instruction takes its cycle either way, so its condition may differ between inputs.
         if isinstance(holds, Symbol) and instruction.computes and not leaves:
             return self.operate(replace(now, touches=self._doubted(now.touches)), self.sources(now), holds)
@@ -371,6 +452,8 @@ class Processor(ABC):
         self.shown, registers, latches = [], self.registers[:], self.latches.copy()
         self.stretch.shadow.append((len(self.executed) - 1, self.shown))
         for now in self._shadows(start):
+            if now.reading:
+                self.shown += self.latches.read(now.reading, self.registers, sure=self.pipeline.is_one_core)
             sources = self.sources(now)
             results = self.results(now, sources) if self.may_speculate(now, sources) else ()
             self._discard(now, sources, results)
@@ -386,4 +469,4 @@ class Processor(ABC):
         touches = self._doubted(touch for touch in now.touches if has_run or touch.latch in self.pipeline.early)
         replaced = [self.registers[register] for register in now.instruction.dst]
         moved = sources if now.instruction.opcode.form is Form.PUSH else ()
-        self.shown += self.latches.run(touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD))
+        self.shown += self.latches.run(touches, (sources, results, replaced, moved, _ANY_PUBLIC_WORD, (), ()))

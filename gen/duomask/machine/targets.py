@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from duomask.machine.isa import InstructionSet
-from duomask.machine.isa.riscv import RV32I, RV32I_ISE, RV32I_ZBB
+from duomask.machine.isa.riscv import RV32E, RV32I, RV32I_ISE, RV32I_ZBB
 from duomask.machine.isa.thumb import THUMB2
+from duomask.machine.isa.thumb.baseline import ARMV6M
 
 _IN_WHEEL = Path(__file__).resolve().with_suffix(".json")
 _DATA = json.loads((_IN_WHEEL if _IN_WHEEL.exists() else _IN_WHEEL.parents[3] / "cmake/targets.json").read_bytes())
-_INSTRUCTION_SETS = {isa.name: isa for isa in (THUMB2, RV32I, RV32I_ZBB, RV32I_ISE)}
+_INSTRUCTION_SETS = {isa.name: isa for isa in (THUMB2, ARMV6M, RV32E, RV32I, RV32I_ZBB, RV32I_ISE)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,5 +29,11 @@ TARGETS = {
     for row in _DATA["targets"]
 }
 ASSEMBLY_TARGETS = tuple(name for name, target in TARGETS.items() if target.isa)
-# An ELF file names only its machine, so the target with the most instructions stands for its family.
-ELF_TARGETS = {family["elf_machine"]: TARGETS[family["richest"]] for family in FAMILIES.values()}
+ELF_MACHINES = {family["elf_machine"] for family in FAMILIES.values()}
+
+
+def target_of_elf(machine: str, mark: str) -> Target:
+    """Unless the file has a target's `mark`, the target with the most instructions stands for its machine."""
+    fitting = [target for target in TARGETS.values() if target.facts.get("elf_machine") == machine]
+    marked = (target for target in fitting if mark in target.facts.get("elf_marks", "").split())
+    return next(marked, None) or next(target for target in fitting if "richest" in target.facts)

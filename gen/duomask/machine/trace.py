@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from duomask.machine.computations import Computation
-from duomask.machine.latches import Transition
+from duomask.machine.ports import Transition
 from duomask.machine.symbols import Symbol
 
 Place = tuple[str, int]  # a pointer parameter and a byte offset

@@ -16,6 +16,7 @@ from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Undecidable, Word, constant
 
 _MAX_LENDERS = 8
+_MIXING = ("and", "or", "add", "sub")  # the XOR of their operands is not their result
 
 
 @dataclass(eq=False)
@@ -36,8 +37,8 @@ class _Leak(Exception):
 class _Trial:
     """Runs operations symbolically. If `strict`, it stops at the first unsafe value."""
 
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
+    def __init__(self, judge: Judge, operands_meet: bool) -> None:
+        self.judge, self._operands_meet = judge, operands_meet
         self.strict = False
 
     def literal(self, number: int) -> Word:
@@ -54,6 +55,9 @@ class _Trial:
         meetings, algebra.meetings = algebra.meetings, []
         if self.strict and not (all(map(judge.is_safe, results)) and all(map(judge.are_safe_together, meetings))):
             raise _Leak
+        is_mixing = kind in _MIXING and not (source and source.reveals)
+        if self.strict and self._operands_meet and is_mixing and not judge.may_meet(args[0], args[1]):
+            raise _Leak
         return results
 
 
@@ -66,8 +70,8 @@ def _plain_operands(block: Block) -> Iterator[tuple[Op, Value, bool]]:
 
 
 class Planner:
-    def __init__(self, block: Block, leaving: list[Value], hardware_masks: bool) -> None:
-        self.block, self.hardware_masks = block, hardware_masks
+    def __init__(self, block: Block, leaving: list[Value], hardware_masks: bool, operands_meet: bool) -> None:
+        self.block, self.hardware_masks, self.operands_meet = block, hardware_masks, operands_meet
         defined = {result for op in block.ops for result in op.results}
         self.entering = [v for v in dict.fromkeys(ir.reads(block)) if v not in defined and v.constant is None]
         self.leaving = dict.fromkeys(leaving)
@@ -94,7 +98,7 @@ class Planner:
 
     def run(self, situation: Situation) -> None:
         """Fill in `situation.words`, and strengthen the plans until every value is safe."""
-        words, trial = situation.words, _Trial(situation.judge)
+        words, trial = situation.words, _Trial(situation.judge, self.operands_meet)
         words.update(situation.entering)
         expander = Expander(trial, words, self.hardware_masks)
         for op in self.block.ops:

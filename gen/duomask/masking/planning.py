@@ -20,7 +20,7 @@ from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Word, Words, constant
 
 
-def plan(program: ir.Program, probe: Probe, hardware_masks: bool) -> dict[Block, Planner]:
+def plan(program: ir.Program, probe: Probe, hardware_masks: bool, operands_meet: bool = False) -> dict[Block, Planner]:
     planners: dict[Block, Planner] = {}
     for routine in program.routines:
         users: defaultdict[Value, set[object]] = defaultdict(set, {result: {routine} for result in routine.results})
@@ -29,7 +29,7 @@ def plan(program: ir.Program, probe: Probe, hardware_masks: bool) -> dict[Block,
                 users[value].add(statement)
         for block in ir.blocks(routine.body):
             leaving = [result for op in block.ops for result in op.results if users[result] - {block}]
-            planners[block] = Planner(block, leaving, hardware_masks)
+            planners[block] = Planner(block, leaving, hardware_masks, operands_meet)
     settled = False
     while not settled:  # a plan that changes may change the masks that reach every other
         settled = True

@@ -13,6 +13,7 @@ from duomask.errors import DuomaskError
 from duomask.machine.call import CallProcessor, Invocation
 from duomask.machine.call.caller import Knowledge
 from duomask.machine.leakage import Level, Probe
+from duomask.machine.options import require_probe
 from duomask.machine.signature import Signature
 from duomask.machine.trace import Content, Datum, Fault, Flaw, Guard, Stretch
 from duomask.proof.effort import Effort
@@ -62,6 +63,7 @@ class _Path(CallProcessor):
 
 def verify_call(request: Invocation, level: Level, probe: Probe, library: Library | None = None) -> FunctionReport:
     """A `library` that has served other calls of the same kernels saves proving them again."""
+    require_probe(request.firmware.core, level, probe)
     return _CallProof(request, level, probe, library or Library()).report()
 
 

@@ -5,10 +5,11 @@ from functools import cache
 from itertools import chain, product, repeat
 
 from duomask.machine.leakage import Probe
+from duomask.machine.ports import JOINTLY, MIRRORED, PLAINLY, Meeting
 from duomask.proof import cone
 from duomask.proof.rewrites import are_hidden
 from duomask.proof.space import Bit, BitInLane, Space
-from duomask.proof.word_rule import lanes_are_apart, left_open, xor_is_covered
+from duomask.proof.word_rule import lanes_are_apart, left_open, share_no_mask, xor_is_covered
 from duomask.proof.words import Word, Words, constant
 
 _FEW_FACTORS = 16  # with more, the rules of rewrites.py are quicker than a BDD
@@ -40,12 +41,17 @@ class Judge:
     def bit_is_safe(self, bit: Bit, thorough: bool = True) -> bool:
         return self._decided(bit & ~1, thorough)
 
-    def may_meet(self, a: Word, b: Word, mirrored: bool = False, thorough: bool = True) -> bool:
-        """Whether one of two safe words may replace the other in a register or latch, perhaps bit-reversed.
+    def may_meet(self, a: Word, b: Word, how: Meeting = PLAINLY, thorough: bool = True) -> bool:
+        """Whether one of two safe words may replace the other in a register or latch.
 
         A search, which asks about many pairs that it will never use, need not be `thorough`.
         """
-        arriving = self._mirror(b) if mirrored else b
+        # In one lane, two bits and their XOR decide how the pair is distributed.
+        if how == JOINTLY and not lanes_are_apart(self.space, a, b):
+            if share_no_mask(self.space, a, b) or self._are_plainly_hidden(a, b):
+                return True
+            return are_hidden(self.space, _by_lane([a, b]), thorough)
+        arriving = self._mirror(b) if how == MIRRORED else b
         if self._probe is Probe.WORD and xor_is_covered(self.space, a, arriving):
             return True
         known = self.words.differences.get((a, arriving)) or self.words.differences.get((arriving, a))
@@ -74,7 +80,7 @@ class Judge:
     def _are_plainly_hidden(self, *words: Word) -> bool:
         """A function of words that are hidden together is hidden, so a sum may be judged by its addends."""
         forms = [dict.fromkeys([(word,), self.space.addends.get(word, (word,))]) for word in words]
-        return any(not left_open(self.space, _by_lane(chain(*choice))) for choice in product(*forms))
+        return any(not left_open(self.space, _by_lane(dict.fromkeys(chain(*choice)))) for choice in product(*forms))
 
     def _without_repeats(self, a: Word, b: Word) -> tuple[Word, Word]:
         """The borrow of a narrow difference fills all the lanes above it, and one of them shows as much as all."""

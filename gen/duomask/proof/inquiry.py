@@ -8,6 +8,7 @@ from duomask.machine.cores import Core
 from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import Form, Instruction
 from duomask.machine.leakage import Probe
+from duomask.machine.ports import JOINTLY, MIRRORED
 from duomask.machine.processor import Processor
 from duomask.machine.signature import Signature
 from duomask.machine.trace import Fault, Stretch
@@ -67,20 +68,22 @@ class Inquiry:
                     self.object(now.address, "hazard", reason)
 
     def _settle(self, address: int, suspect: Suspect) -> None:
-        _, channel, data, mirrored = suspect
+        _, channel, data, how = suspect
         if (address, channel) in self.reasons:
             return
         if opaque := next((datum.opaque for datum in data if datum.opaque), ""):
             self.object(address, channel, f"a share meets {opaque}, which may be related to it")
         elif channel == CROSS_PRODUCTS:
             self.object(address, channel, "the operands' masks are not independent")
+        elif how == JOINTLY:
+            self.object(address, channel, "the old flags and the new come from words that are not hidden together")
         elif not self.examine or len(self._leaking) >= _MAX_LEAKS or self._failures >= _MAX_FAILED_EXAMINATIONS:
             if self.gives_up:
                 raise Fault(LIMIT, "the proof stops here, because of the findings before it", address)
             self.object(address, channel, "not proved, and not examined further")
         else:
             self._has_examined = True
-            outcome = Examination(self.signature, self.probe, data, mirrored).settle()
+            outcome = Examination(self.signature, self.probe, data, how == MIRRORED).settle()
             if isinstance(outcome, Witness):
                 self._leaking.add(address)
                 self.object(address, channel, "its distribution depends on a secret", outcome)

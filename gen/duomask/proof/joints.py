@@ -9,13 +9,14 @@ from functools import cache
 from typing import NamedTuple
 
 from duomask.machine.leakage import Probe
+from duomask.machine.ports import Meeting
 from duomask.proof.cuts import Cut, Introduced, Piece, Relation, relate
 from duomask.proof.decide import Judge
 from duomask.proof.flat import Flat, unflatten
 from duomask.proof.space import Space
 from duomask.proof.words import Word
 
-Pair = tuple[int, int, bool]  # the numbers of an old word and a new one, and whether the new one is mirrored
+Pair = tuple[int, int, Meeting]  # the numbers of an old word and a new one
 
 
 class Link(NamedTuple):
@@ -43,10 +44,10 @@ class Joint:
         self.may_meet = cache(self._may_meet)
 
     def _may_meet(self, pair: Pair) -> bool:
-        old, new, mirrored = pair
+        old, new, how = pair
         words = self._first(self._old[old]), self._second(self._new[new])
         a, b = (unflatten(self._judge.space, word) for word in words)
-        return self._judge.may_meet(a, b, mirrored)
+        return self._judge.may_meet(a, b, how)
 
 
 def joint_of(link: Link, old: Sequence[Word], new: Sequence[Word], probe: Probe) -> Joint | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from duomask.machine.computations import Computation
 from duomask.machine.leakage import VALUE, Probe
+from duomask.machine.ports import MIRRORED, PLAINLY, Meeting
 from duomask.machine.symbols import RANDOM, SECRET, UNKNOWN, Symbol
 from duomask.machine.trace import Datum, Fault, Step, Stretch
 from duomask.proof.cuts import Cut, Piece, relate
@@ -27,8 +28,8 @@ class Suspect(NamedTuple):
 
     number: int  # of the executed instruction
     channel: str
-    data: tuple[Datum, ...]  # it is their XOR
-    mirrored: bool
+    data: tuple[Datum, ...]
+    how: Meeting
 
 
 class _Literal(NamedTuple):
@@ -124,29 +125,34 @@ class Prover:
         """The samples of this stretch that could not be proved safe."""
         if stretch.steps:
             for step in map(stretch.steps.__getitem__, self._run(stretch.steps).summary.unsafe_products):
-                yield Suspect(step.number, CROSS_PRODUCTS, step.results, False)
+                yield Suspect(step.number, CROSS_PRODUCTS, step.results, PLAINLY)
+        safe: set[tuple[Datum, Datum, Meeting]] = set()  # many pairs meet on several channels
         for number, transitions in chain(stretch.samples, stretch.shadow):
-            for channel, old, new, mirrored in transitions:
+            for channel, old, new, how in transitions:
                 left, right = old.taint if isinstance(old, Symbol) else 0, new.taint if isinstance(new, Symbol) else 0
                 if not (left | right) & SECRET:
                     continue
                 if left & _NOT_PUBLIC and right & _NOT_PUBLIC:
                     assert isinstance(old, Datum) and isinstance(new, Datum)
-                    if (old is not new or mirrored) and not self._meet_safely(old, new, mirrored):
-                        yield Suspect(number, channel, (old, new), mirrored)
+                    if (pair := (old, new, how)) in safe or (old is new and how != MIRRORED):
+                        continue
+                    if self._meet_safely(*pair):
+                        safe.add(pair)
+                    else:
+                        yield Suspect(number, channel, (old, new), how)
                 elif (datum := old if left & SECRET else new) not in self._judged:
                     # XORed with a public word, it is as safe as by itself.
                     assert isinstance(datum, Datum)
                     self._judged.add(datum)
                     if not (datum.opaque or self._is_safe(datum)):
-                        yield Suspect(number, channel, (datum,), False)
+                        yield Suspect(number, channel, (datum,), PLAINLY)
 
     def is_safe_where_made(self, suspect: Suspect) -> bool:
         """A second look at two words that one run has made: it may know more of them than a run that uses one."""
         if len(suspect.data) != 2 or suspect.channel == CROSS_PRODUCTS or not all(x.step for x in suspect.data):
             return False
         (first, a), (second, b) = map(self._made.__getitem__, suspect.data)
-        return first is second and first.summary.may_meet((a, b, suspect.mirrored))
+        return first is second and first.summary.may_meet((a, b, suspect.how))
 
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])
@@ -198,7 +204,7 @@ class Prover:
         run, number = self._alone(datum) if datum.place else self._made[datum]
         return run.summary.judge.is_safe(run.summary.words[number])
 
-    def _meet_safely(self, old: Datum, new: Datum, mirrored: bool) -> bool:
+    def _meet_safely(self, old: Datum, new: Datum, how: Meeting) -> bool:
         if old.opaque or new.opaque:
             known = new if old.opaque else old
             return not known.opaque and self._is_harmless(known)
@@ -206,7 +212,7 @@ class Prover:
         if earlier and later:
             (first, a), (second, b) = earlier, later
             if first is second:
-                return first.summary.may_meet((a, b, mirrored))
+                return first.summary.may_meet((a, b, how))
             if first.number > second.number:
                 first, a, second, b = second, b, first, a
         else:  # one is an input that has only been moved so far
@@ -216,8 +222,8 @@ class Prover:
         if first not in second.joints:
             second.joints[first] = join(self.inputs.space, first, second, self._probe, exact=not (earlier and later))
         if joint := second.joints[first]:
-            return joint.may_meet((a, b, mirrored))
-        return self._judge.may_meet(self._word(old), self._word(new), mirrored)
+            return joint.may_meet((a, b, how))
+        return self._judge.may_meet(self._word(old), self._word(new), how)
 
     def _alone(self, datum: Datum) -> tuple[Run, int]:
         return self._holding(datum.place or self._made[datum]), 0

@@ -27,8 +27,8 @@ class Summary:
         self.may_meet = cache(self._may_meet)
 
     def _may_meet(self, pair: Pair) -> bool:
-        old, new, mirrored = pair
-        return self.judge.may_meet(self.words[old], self.words[new], mirrored)
+        old, new, how = pair
+        return self.judge.may_meet(self.words[old], self.words[new], how)
 
 
 @dataclass(eq=False, slots=True)

@@ -41,8 +41,9 @@ class Verifier:
                 call.complain(channel, reason)
 
         executed = call.executed
-        costs = list(code.core.costs(executed))
-        longest_wait, late = (None, []) if limit is None else call.interrupts.longest(costs, limit)
+        longest_wait, late = (
+            (None, []) if limit is None else call.interrupts.longest(code.core.slowest(executed), limit)
+        )
         for number in late:
             reason = f"by here, interrupts have waited for more than {limit} modelled cycles"
             inquiry.object(executed[number].address, WAIT, reason)
@@ -57,7 +58,7 @@ class Verifier:
             signature,
             tuple(_objections(code, inquiry)),
             inquiry.method,
-            cycles=sum(costs),
+            cycles=code.core.cycles(executed),
             stack_bytes=call.memory.stack_bytes,
             code_bytes=sum(code.sizes[name] for name in functions),
             executed=count_roles(now.instruction for now in executed),

@@ -63,6 +63,12 @@ def lanes_are_apart(space: Space, *words: Word) -> bool:
     return len(space.related) < 2 and masks.bit_count() == count_atoms(masks)
 
 
+def share_no_mask(space: Space, first: Word, second: Word) -> bool:
+    """For any data such words are independent, so they are hidden together if each is."""
+    a, b = _footprint(space, first), _footprint(space, second)
+    return not a.used & b.used and not (a.groups and b.groups and (a.groups | b.groups).bit_count() > 1)
+
+
 def xor_is_covered(space: Space, first: Word, second: Word) -> bool:
     """Whether every secret lane of `first ^ second` can be dropped. Quick: it never builds that word."""
     if lanes_are_apart(space, first, second):

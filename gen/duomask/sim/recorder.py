@@ -17,7 +17,7 @@ _LEAVES_TABLE = "a table index that depends on the data leaves its section"
 
 class Recorder:
     def __init__(self, processor: CallProcessor, tape: Tape, stuck_masks: bool = False) -> None:
-        self.channels = (VALUE, PRODUCT, REGISTER, FLAGS, OVERWRITE, SHADOW, *processor.pipeline.names)
+        self.channels = (VALUE, PRODUCT, REGISTER, FLAGS, OVERWRITE, SHADOW, *processor.pipeline.channels)
         self.sites = array("i")  # step, channel and sample, wherever a sample occurs
         self.checks: dict[Check, int] = {}  # each with its number
         self._processor, self._tape, self._stuck_masks = processor, tape, stuck_masks

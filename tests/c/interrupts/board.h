@@ -1,5 +1,5 @@
-/* A timer interrupt and its mask on QEMU's boards, in cortex_m.S and rv32.S. Run with -icount, so that time is a count
- * of instructions. */
+/* A timer interrupt and its mask on QEMU's boards, in the .S files beside this one. Run with -icount, so that time
+ * is a count of instructions. */
 #ifndef BOARD_H
 #define BOARD_H
 
@@ -27,6 +27,12 @@ uint32_t board_global_mask(void);
 uint32_t board_timer_mask(void);
 void board_set_global_mask(uint32_t mask);
 void board_set_timer_mask(uint32_t mask);
+
+#ifdef __ARM_ARCH_6M__
+#define BOARD_MASKS_ARE_APART 0U /* Armv6-M has no BASEPRI */
+#else
+#define BOARD_MASKS_ARE_APART 1U
+#endif
 
 /* Copies one word or more, on a stack of its own, and leaves none in a register. */
 void board_copy(void *out, const uint32_t *in, size_t count);

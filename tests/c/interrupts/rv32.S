@@ -16,8 +16,15 @@
 #define SET(csr, from)   .insn i 0x73, 2, zero, from, csr
 #define CLEAR(csr, from) .insn i 0x73, 3, zero, from, csr
 
+#ifdef __riscv_32e
+#define KEPT_BY_CALLS 1,8,9
+#define IN_A_FRAME    1,3,4,5,6,7,8,9,10,11,12,13,14,15
+#define ZEROED        8,9,10,11,12,13,14,15
+#else
 #define KEPT_BY_CALLS 1,8,9,18,19,20,21,22,23,24,25,26,27
 #define IN_A_FRAME    1,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29
+#define ZEROED        8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+#endif
 
     .macro function name
     .globl \name
@@ -30,8 +37,14 @@
     .irp n, IN_A_FRAME
     \access x\n, 4 * \n(sp)
     .endr
+#ifdef __riscv_32e
+    .irp n, 0,2,16,17,18,19,20,21,22,23,24,25,26,27,28,29
+    \access zero, 4 * \n(sp)
+    .endr
+#else
     \access x30, 0(sp)
     \access x31, 8(sp)
+#endif
     .endm
 
 /* The tests end before the low word of the time wraps. */
@@ -77,7 +90,7 @@ function board_run
     sw sp, caller_stack, t0
     mv sp, a1
     mv ra, a0
-    .irp n, 8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+    .irp n, ZEROED
     li x\n, 0
     .endr
     start_timer

@@ -36,12 +36,12 @@ void duo_interrupts_enter(void)
     const uint32_t mask = current_mask();
     set_mask(1);
     mask_before = mask;
-    hook_faults += board_global_mask() | depth++;
+    hook_faults += (board_global_mask() & BOARD_MASKS_ARE_APART) | depth++;
 }
 
 void duo_interrupts_leave(void)
 {
-    hook_faults += board_global_mask() | --depth;
+    hook_faults += (board_global_mask() & BOARD_MASKS_ARE_APART) | --depth;
     set_mask(mask_before);
 }
 #else

@@ -9,7 +9,7 @@ from duomask.backend.conflicts import ConflictTest
 from duomask.backend.dialects import BLANK_SLOT, MASK_SLOT, Dialect
 from duomask.backend.emitter import Emitter, Snapshot
 from duomask.backend.routines import LoopFacts
-from duomask.backend.slots import cycles
+from duomask.backend.slots import waiting_cycles
 from duomask.backend.windows.occupancy import Occupancy, Registers
 from duomask.backend.windows.placement import Price, WindowSite
 from duomask.machine.isa import Instruction, Label, Line, Role
@@ -57,8 +57,8 @@ class WindowWriter:
         dialect = self._dialect
         lines = self._opening(dirty, spare)
         opening = next(at for at, line in enumerate(lines) if line.opcode.operation == "restore_mask")
-        before = cycles(lines[: opening + 1], dialect)
-        return Price(before, cycles(lines, dialect) - before, sum(map(dialect.isa.size, lines)))
+        before = waiting_cycles(lines[: opening + 1], dialect)
+        return Price(before, waiting_cycles(lines, dialect) - before, sum(map(dialect.isa.size, lines)))
 
     def window(self, needs: Needs, snapshot: Snapshot | None) -> list[Line]:
         """With a `snapshot` of the values, fewer clears are needed."""
@@ -91,7 +91,8 @@ class WindowWriter:
         singles = [r for r in others if not any(r in pair for pair in pairs)]
         lines = list(map(dialect.clear_pair, pairs))
         # The clears of `cleanse` also serve the latches. Two are enough for that, and the others can be cheaper.
-        lines += [replace(dialect.move(r, dialect.public), role=Role.CLEAR) for r in singles[2:]]
+        moves = [replace(dialect.move(r, dialect.public), role=Role.CLEAR) for r in singles[2:]]
+        lines += [dialect.clear_register(m.dst[0]) if dialect.passage_of(m).exposing else m for m in moves]
         lines += dialect.cleanse({*singles[:2], *{spare} & {*dirty}}, spare, MASK_SLOT, level)
         lines += [dialect.restore_mask(spare), *dialect.hold_again()]
         return lines + (dialect.cleanse((), spare, BLANK_SLOT, level) if level >= Level.PIPELINE else [])
@@ -121,7 +122,7 @@ class WindowWriter:
         if site.skips_first:  # always taken
             before += [dialect.count_down(loop.counter), dialect.repeat(loop.counter, top.name)]
         after: list[Line] = [self._reload(tested, save, Role.CONTROL), dialect.count_down(tested), replace(save)]
-        after += [*dialect.constant(loop.counter, site.every), dialect.repeat(tested, again)]
+        after += dialect.restart(tested, loop.counter, site.every, again)
         return [*before, Label(again), *window], after
 
 

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, groupby
 
 from duomask.backend.dialects import Dialect
 from duomask.backend.padding import with_nops
 from duomask.backend.routines import Emitted
-from duomask.backend.slots import cycles
+from duomask.backend.slots import waiting_cycles
 from duomask.backend.windows.occupancy import Occupancy
 from duomask.backend.windows.placement import OutlinePart, Point, Price, Repeated
 from duomask.ir import FRAME
@@ -29,7 +30,7 @@ def line_cycles(body: Emitted, dialect: Dialect, level: Level) -> dict[Line, int
             trace.append(Executed(line, address, dialect.isa.size(line), is_taken))
             address += trace[-1].size
     result, nops = dict.fromkeys(body.lines, 0), 0
-    for step, cost in zip(trace, dialect.core.costs(trace), strict=True):
+    for step, cost in zip(trace, dialect.core.slowest(trace), strict=True):
         line, form = step.instruction, step.instruction.opcode.form
         if line not in result:
             nops += cost
@@ -45,7 +46,7 @@ def _closes_loop(line: Line, body: Emitted) -> bool:
 
 def _is_far(line: Instruction, body: Emitted, dialect: Dialect) -> bool:
     offset = (line.imm or 0) + body.buffer_start * (line.label == FRAME)
-    return line.src[:1] == (dialect.sp,) and not dialect.isa.fits(line.opcode, offset)
+    return line.src[:1] == (dialect.sp,) and not dialect.isa.allows(replace(line, imm=offset))
 
 
 def likely_clears(body: Emitted, places: Sequence[Occupancy], dialect: Dialect) -> Counter[Line]:
@@ -71,7 +72,11 @@ def added_cycles(lines: Iterable[Line], known: Container[Line], dialect: Dialect
     for line in lines:
         if line in known:
             if since:
-                yield line, len(since) > 1 and cycles([*since, line], dialect) - cycles([since[0], line], dialect)
+                yield (
+                    line,
+                    len(since) > 1
+                    and waiting_cycles([*since, line], dialect) - waiting_cycles([since[0], line], dialect),
+                )
             since = [line]
         elif since and isinstance(line, Instruction) and line.role is Role.CLEAR:
             since.append(line)

@@ -4,16 +4,17 @@ Pointers are `Pointer`s, and what the caller left in the core is opaque. What ha
 or a `Fault` if the path cannot be followed past it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
 from duomask.machine import computations
 from duomask.machine.contract.interrupts import INTERRUPT, InterruptWatch
 from duomask.machine.contract.loops import LoopWatch
 from duomask.machine.contract.memory import STACK, ContractMemory
-from duomask.machine.isa import Form, Instruction
+from duomask.machine.flags import Deferred
+from duomask.machine.isa import Form, Instruction, Route
 from duomask.machine.latches import Latches
-from duomask.machine.leakage import FLAGS, SHADOW, Level
+from duomask.machine.leakage import FLAGS, SHADOW, STRAY_SUM, Level
 from duomask.machine.listing import Code
 from duomask.machine.listing.processor import ListingProcessor
 from duomask.machine.processor import Fetched, Handler, is_public
@@ -34,6 +35,8 @@ class Contract(ListingProcessor):
         self._counted: Content = 0  # the result that last set the flags
         for register in set(range(len(isa.names))) - {isa.zero, isa.link, isa.pc}:
             self.registers[register] = Datum(UNKNOWN, opaque=CALLER)
+        for register in isa.platform_registers:  # addresses, by the calling convention
+            self.registers[register] = Token(f"the caller's {isa.names[register]}")
         for register, pointer in zip(isa.arguments, pointers, strict=False):
             self.registers[register] = pointer
         self.registers[isa.stack_pointer] = Pointer(STACK)
@@ -54,12 +57,18 @@ class Contract(ListingProcessor):
 
     def _data_in_core(self, also: Iterable[tuple[str, Content]] = ()) -> Iterator[tuple[str, Datum]]:
         """What the registers and latches hold of this call's data."""
-        held = [*zip(self.isa.names, self.registers, strict=True), *also]
+        words = (word.basis if isinstance(word, Deferred) else word for word in self.registers)
+        held = [*zip(self.isa.names, words, strict=True), *also]
         held += [(f"the {latch} latch", word) for latch, words in self.latches.held.items() for word, _ in words]
+        held += [("a load buffer", loaded.word) for loaded in self.latches.loaded]
         return ((where, word) for where, word in held if isinstance(word, Datum) and word.opaque != CALLER)
 
     def _forget_latches(self) -> None:
+        """Other code may have run, and have left any register on any port."""
+        anything = (tuple(range(len(self.isa.registers))),) * len(self.pipeline.ports)
+        ports = self.latches.ports._replace(selected=anything)
         self.latches = Latches(self.pipeline.names, Datum(UNKNOWN, opaque=CALLER), is_public)
+        self.latches.ports = ports
 
     # Registers and memory.
 
@@ -94,6 +103,18 @@ class Contract(ListingProcessor):
     def store(self, base: Content, offset: int, size: int, word: Content) -> Sequence[tuple[Content, Content]]:
         return ((self.memory.store(base, offset, size, word), word),)
 
+    def place(self, base: Content, offset: int, size: int) -> tuple[Hashable, int]:
+        if not isinstance(base, Pointer):
+            return super().place(base, offset, size)
+        offset += base.offset
+        return (base.region, offset >> 2) if size == 4 else ((base.region, offset), 0)  # a byte may lie anywhere
+
+    def stray_sum(self, base: Content, word: Content) -> Content:
+        """An address is no number here, so its sum with a share has no model."""
+        if not is_public(word) and not (isinstance(word, Datum) and word.opaque):
+            self.complain(STRAY_SUM, "this core adds the load's base to a register that holds data")
+        return word
+
     # Control.
 
     def set_state(self, now: Fetched, result: Content, words: Sequence[Content]) -> None:
@@ -105,7 +126,7 @@ class Contract(ListingProcessor):
     def condition(self, branch: Instruction, sources: list[Content]) -> Content:
         tested = sources[0] if sources else self._counted
         self._loops.tested.append(tested if isinstance(tested, int) else 0)
-        if any(isinstance(word, Datum) for word in [*sources, *(self.registers[r] for r in branch.opcode.reads)]):
+        if any(isinstance(word, Datum) for word in [*sources, *self.state(branch.opcode.reads)]):
             self.complain("branch", "the path depends on data, so the running time shows it")
             return 0  # going on checks the longest path of an early exit
         return super().condition(branch, sources)
@@ -119,7 +140,7 @@ class Contract(ListingProcessor):
         self._loops.jumped(self.pc)
         if self.has_latches and self.isa.veneer_registers and self.code.crosses_sections(self.pc):
             # There may be a veneer, which builds the target's address in two halves.
-            building = self.pipeline.touches(self.isa["address_start", Form.WIDE_CONSTANT])
+            building = self.pipeline.latches[Route.WIDE_CONSTANT]
             replaced = [self.registers[register] for register in self.isa.veneer_registers]
             self.shown += self.latches.run([t._replace(sure=False) for t in building], ((), (), replaced, (), ()))
         super().jumped(target)
@@ -160,13 +181,20 @@ class Contract(ListingProcessor):
         isa, operation = self.isa, now.instruction.opcode.operation
         read = self.interrupts.execute(operation, sources, len(self.executed) - 1)
         self.retire(now, sources, [read] * len(now.instruction.dst))
-        if operation not in ("hold", "restore_mask"):
-            return
+        if operation in ("hold", "restore_mask"):
+            self._switch_interrupts(operation)
+        if operation in ("hold", "restore_mask", "read_mask"):
+            for register in sorted({*isa.changed_by_hooks} - {*now.instruction.dst}):
+                if register in isa.flags:
+                    self.registers[register] = Token("what a hook left")
+                else:
+                    self.write(register, Token("what a hook left"))
+
+    def _switch_interrupts(self, operation: str) -> None:
+        isa = self.isa
         stack = self.registers[isa.stack_pointer]
         if isinstance(stack, Pointer) and stack.offset % isa.stack_alignment:
             self.complain("convention", "the stack is not aligned for the call of an interrupt hook")
-        if operation == "restore_mask" and isa.hooks_change_link:
-            self.write(isa.link, Token("what a hook left"))
         self._is_exposed = not self.interrupts.is_held and self._hides
         if operation == "restore_mask" or not self._hides:  # or else each word was noted as it came
             self.stretch.exposures += (Exposure(self.pc, *held) for held in self._data_in_core())

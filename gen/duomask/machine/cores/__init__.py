@@ -3,14 +3,14 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from duomask.errors import DuomaskError, suggest
-from duomask.machine.cores.schema import Description, Hazard, described
+from duomask.machine.cores.schema import CycleModel, Description, Hazard, described
 from duomask.machine.cores.timing import CYCLE_MODELS, Executed
 from duomask.machine.isa import InstructionSet
 from duomask.machine.leakage import Pipeline
@@ -19,6 +19,7 @@ from duomask.machine.targets import Target
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 _MAX_BYTES = 1 << 16
 _MAX_FILES = 16  # that extend each other
+Costs = Callable[[Sequence[Executed]], Iterator[int]]  # the cycles of each instruction
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class CoreFile:
 
     name: str  # of a built-in core, or of a user's file without its folder
     text: str
-    base: "CoreFile | None"  # what it extends
+    bases: tuple["CoreFile", ...]  # what it extends
     path: Path = field(compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -35,16 +36,24 @@ class CoreFile:
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return (self.path, *(self.base.paths if self.base else ()))
+        return (self.path, *(path for base in self.bases for path in base.paths))
 
     @property
     def description(self) -> Description:
         return described(self._table())
 
+    @property
+    def timings(self) -> list[CycleModel]:
+        """Of all the cores that it stands for."""
+        is_own = "cycles" in tomllib.loads(self.text)
+        return [self.description.cycles] if is_own else [timing for base in self.bases for timing in base.timings]
+
     def _table(self) -> dict[str, Any]:
         """The name of a model is not inherited, and nor are the parameters of a cycle model that is replaced."""
-        own, inherited = tomllib.loads(self.text), self.base._table() if self.base else {}
+        own, inherited = tomllib.loads(self.text), dict[str, Any]()
         own.pop("extends", None)
+        for table in (base._table() for base in self.bases):
+            inherited |= table | {key: inherited.get(key, {}) | table.get(key, {}) for key in ("channels", "ports")}
         if "cycles" in own:
             inherited.pop("cycles", None)
         return dict(_merged(inherited | {"model": self.name}, own))
@@ -58,14 +67,15 @@ class Core:
     isa: InstructionSet
     pipeline: Pipeline
     hazard: Hazard
-    costs: Callable[[Iterable[Executed]], Iterator[int]]  # the cycles of each instruction
+    costs: Costs
+    slowest: Costs  # on whichever of the cores that it stands for an instruction takes longest
     model: str  # what reports call it
 
     @property
     def name(self) -> str:
         return self.file.name
 
-    def cycles(self, trace: Iterable[Executed]) -> int:
+    def cycles(self, trace: Sequence[Executed]) -> int:
         return sum(self.costs(trace))
 
 
@@ -84,8 +94,13 @@ def _applied(file: CoreFile, target: Target) -> Core:
         fitting = (name for name in BUILT_IN if _built_in(name).description.family == target.facts.get("family"))
         message = f"core {file.name} runs {core.family} code, and this code is {target.facts.get('family')}"
         raise DuomaskError(message, hint=f"choose from {', '.join(fitting)}, or a file that extends one")
-    costs = partial(CYCLE_MODELS[core.cycles.model], **core.cycles.parameters)
-    return Core(file, target.isa, core.pipeline(), core.hazards.wait_state, costs, core.model)
+    costs, *each = (partial(CYCLE_MODELS[timing.model], **timing.parameters) for timing in (core.cycles, *file.timings))
+    slowest = partial(_slowest, each) if len(each) > 1 else costs
+    return Core(file, target.isa, core.pipeline(), core.hazards.wait_state, costs, slowest, core.model)
+
+
+def _slowest(models: Sequence[Costs], trace: Sequence[Executed]) -> Iterator[int]:
+    return map(max, *(costs(trace) for costs in models))
 
 
 def read_core(choice: CoreChoice, extenders: tuple[Path, ...] = ()) -> CoreFile:
@@ -113,16 +128,23 @@ def _read(name: str, path: Path, extenders: tuple[Path, ...]) -> CoreFile:
             content = stream.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {_MAX_BYTES} bytes")
-        extends = tomllib.loads(text := content.decode("utf-8-sig")).get("extends")
+        extends = tomllib.loads(text := content.decode("utf-8-sig")).get("extends", [])
     except (OSError, ValueError, RecursionError) as error:
         raise DuomaskError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    if not isinstance(extends, str | None):
-        raise DuomaskError(f"{path}: extends: must be a string")
+    names = extends if isinstance(extends, list) else [extends]
+    if not all(isinstance(name, str) for name in names):
+        raise DuomaskError(f"{path}: extends: must be a string, or a list of them")
     try:
-        base = None if extends is None else read_core(extends, (*extenders, path))
+        bases: tuple[CoreFile, ...] = ()
+        for base in names:
+            bases += (read_core(base, (*extenders, path)),)
+            if sum(len(base.paths) for base in bases) >= _MAX_FILES:
+                raise DuomaskError(f"more than {_MAX_FILES} files extend each other")
+        if len({base.description.family for base in bases}) > 1:
+            raise DuomaskError("these cores are of different families")
     except DuomaskError as error:
         raise DuomaskError(f"{path}: extends: {error.message}", hint=error.hint) from None
-    file = CoreFile(name, text, base, Path(os.path.realpath(path)))
+    file = CoreFile(name, text, bases, Path(os.path.realpath(path)))
     try:
         described(file._table())
     except DuomaskError as error:

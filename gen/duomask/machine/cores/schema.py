@@ -1,50 +1,28 @@
 """The keys of a core file, and the values that they may have. docs/cores.md explains them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 import cattrs
 
-from duomask.errors import DuomaskError, suggest
+from duomask.errors import DuomaskError
+from duomask.machine.cores.phrases import OTHER, of_class, require_among, selector, short_rule, touch
 from duomask.machine.cores.timing import CYCLE_MODELS
 from duomask.machine.isa import Form, Instruction, Route
 from duomask.machine.isa.ise import MASKED_BY_NAME
-from duomask.machine.leakage import RESERVED_CHANNELS, Pipeline, Tap, Touch
+from duomask.machine.leakage import FLAG_LATCHES, RESERVED_CHANNELS, Pipeline, Tap, Touch
+from duomask.machine.ports import MAX_LAG, MAX_PORTS, Port
 from duomask.machine.targets import FAMILIES
 
-_MAX_CHANNELS = 12  # the scheduler has tables with a row for each set of them
+_MAX_CHANNELS = 16  # the scheduler has tables with a row for each set of them
+_SETTING_FLAGS = (
+    *(Route.TWO_REGISTER, Route.IMMEDIATE, Route.MOVE, Route.CONSTANT),
+    *(Route.SHIFT_BY_CONSTANT, Route.SHIFT_BY_REGISTER),
+)
+_HALVES = {"": None, "even": 0, "odd": 1}
 _NAME = re.compile(r"\w[\w .+/-]{0,59}", re.ASCII)  # it goes into comments and reports
-_WRITE = re.compile(r"(likely |possible )?(mirrored )?(?:(source|result|old result)( [0-9])?|(memory|public))")
-_GENERAL = {
-    Route.BIT_FIELD: Route.MOVE,
-    Route.SHORT_LOAD: Route.LOAD,
-    Route.INDEXED_LOAD: Route.LOAD,
-    Route.PUSH_AS_STORE: Route.PUSH,
-    Route.POP_AS_LOAD: Route.POP,
-}
-# How many words of each kind a class of instruction has, in the order of `Tap`: sources, results, and so on.
-_WORDS = {
-    route: (sources, results, results, in_memory, 1)
-    for (sources, results, in_memory), routes in {
-        (2, 1, 0): "two_register shift_by_register bit_field unmask",
-        (1, 1, 0): "immediate move wide_constant call system",
-        (0, 1, 0): "constant",
-        (1, 1, 1): "load short_load",
-        (2, 1, 1): "indexed_load",
-        (2, 0, 1): "store",
-        (1, 0, 1): "push push_as_store",
-        (0, 1, 1): "pop pop_as_load",
-        (2, 0, 0): "branch",
-        (1, 0, 0): "jump return",
-        (0, 0, 0): "nop",
-        (1, 2, 0): "mask",
-        (2, 2, 0): "one_pair",
-        (4, 2, 0): "two_pairs",
-    }.items()
-    for route in routes.split()
-}
 
 
 @dataclass(frozen=True)
@@ -52,6 +30,39 @@ class Channel:
     source: str
     writes: dict[str, list[str]]
     early: bool = False
+
+
+@dataclass(frozen=True)
+class ReadPort:
+    source: str
+    lag: int
+    selects: dict[str, str]
+    short: dict[str, str] = field(default_factory=dict)
+    half: str = ""
+    mirrors: bool = False
+
+    def port(self, name: str, width: int) -> Port:
+        key = f"ports[{name!r}]"
+        _require_within(f"{key}.lag", self.lag, 0, MAX_LAG)
+        require_among(f"{key}.half", self.half, _HALVES)
+        for route in self.selects:
+            require_among(f"{key}.selects", route, (*Route, OTHER))
+        phrases = {OTHER: "kept"} | self.selects
+        named = {route: selector(f"{key}.selects.{route}", phrase, width) for route, phrase in phrases.items()}
+        selects = {route: of_class(named, route, named[OTHER]) for route in Route}
+        short = tuple(short_rule(f"{key}.short", *rule) for rule in self.short.items())
+        return Port(name, self.lag, selects, short, _HALVES[self.half], self.mirrors)
+
+
+@dataclass(frozen=True)
+class LoadBuffers:
+    source: str
+    count: int
+
+
+@dataclass(frozen=True)
+class FlagChannel:
+    source: str
 
 
 @dataclass(frozen=True)
@@ -100,19 +111,29 @@ class Description:
     cycles: CycleModel
     shadow: Shadow
     channels: dict[str, Channel]
+    ports: dict[str, ReadPort] = field(default_factory=dict)
+    load_buffers: LoadBuffers = field(default_factory=lambda: LoadBuffers("", 0))
+    flags: FlagChannel = field(default_factory=lambda: FlagChannel(""))
     hazards: Hazards = field(default_factory=Hazards)
 
     def pipeline(self) -> Pipeline:
         latches = {
             route: tuple(
-                _touch(name, route, write)
+                touch(name, route, write, list(self.ports))
                 for name, channel in self.channels.items()
-                for write in channel.writes.get(route, channel.writes.get(_GENERAL.get(route, route), []))
+                for write in of_class(channel.writes, route, [])
             )
             for route in Route
         }
+        has_flags = bool(self.flags.source)
+        for route in _SETTING_FLAGS if has_flags else ():
+            latches[route] += tuple(Touch(name, Tap.FLAG, which) for which, name in enumerate(FLAG_LATCHES))
         early = frozenset(name for name, channel in self.channels.items() if channel.early)
-        return Pipeline(latches, self.shadow.slots, self.shadow.executes, early)
+        width = int(FAMILIES[self.family].get("encoded_bits", 0))
+        ports = tuple(port.port(name, width) for name, port in self.ports.items())
+        return Pipeline(
+            latches, self.shadow.slots, self.shadow.executes, early, ports, self.load_buffers.count, has_flags
+        )
 
 
 def described(table: dict[str, Any]) -> Description:
@@ -123,49 +144,36 @@ def described(table: dict[str, Any]) -> Description:
         cause, _, key = cattrs.transform_error(error, "", _cause)[0].rpartition(" @ ")
         raise DuomaskError(f"{key[1:] or 'at the top'}: {cause}", hint="see docs/cores.md") from None
     _require_name("model", core.model)
-    _require_among("family", core.family, FAMILIES)
-    _require_among("cycles.model", core.cycles.model, CYCLE_MODELS)
+    require_among("family", core.family, FAMILIES)
+    require_among("cycles.model", core.cycles.model, CYCLE_MODELS)
     defaults = CYCLE_MODELS[core.cycles.model].__kwdefaults__ or {}
     for name, cycles in core.cycles.parameters.items():
-        _require_among("cycles.parameters", name, defaults)
+        require_among("cycles.parameters", name, defaults)
         _require_within(f"cycles.parameters.{name}", cycles, 1, 20)
     _require_within("shadow.slots", core.shadow.slots, 0, 8)
     _require_within("hazards.wait_state.slots", core.hazards.wait_state.slots, 0, 2)
     for name in core.hazards.wait_state.instructions:
-        _require_among("hazards.wait_state.instructions", name, MASKED_BY_NAME)
+        require_among("hazards.wait_state.instructions", name, MASKED_BY_NAME)
     if not 1 <= len(core.channels) <= _MAX_CHANNELS:
         raise DuomaskError(f"channels: there are {len(core.channels)}, and a core has from 1 to {_MAX_CHANNELS}")
+    if len(core.ports) > MAX_PORTS:
+        raise DuomaskError(f"ports: there are {len(core.ports)}, and a core has at most {MAX_PORTS}")
+    _require_within("load_buffers.count", core.load_buffers.count, 0, 8)
+    for key, names, others in (("channels", core.channels, ()), ("ports", core.ports, core.channels)):
+        for name in names:
+            _require_name(key, name)
+            if name in RESERVED_CHANNELS or name in others:
+                raise DuomaskError(f"{key}: reports use '{name}' for something else", hint="choose another name")
     for name, channel in core.channels.items():
-        _require_name("channels", name)
-        if name in RESERVED_CHANNELS:
-            raise DuomaskError(f"channels: reports use '{name}' for something else", hint="choose another name")
-        for route, writes in channel.writes.items():
-            _require_among(f"channels[{name!r}].writes", route, _WORDS)
-            for write in writes:
-                _touch(name, route, write)
+        for route in channel.writes:
+            require_among(f"channels[{name!r}].writes", route, tuple(Route))
+    core.pipeline()  # it reads every phrase
     return core
-
-
-def _touch(channel: str, route: str, write: str) -> Touch:
-    key = f"channels[{channel!r}].writes.{route}"
-    if not (match := _WRITE.fullmatch(write)):
-        hint = "write 'source N', 'result', 'old result', 'memory' or 'public', perhaps after 'likely' or 'possible'"
-        raise DuomaskError(f"{key}: {write!r} is not a write", hint=hint)
-    chance, mirrored, numbered, number, other = match.groups()
-    tap, which = Tap[(numbered or other).upper().replace(" ", "_")], int(number or 0)
-    if which >= _WORDS[route][tap]:
-        raise DuomaskError(f"{key}: these instructions have no '{numbered or other}{number or ''}'")
-    return Touch(channel, tap, which, sure=not chance, mirrored=bool(mirrored), likely=chance != "possible ")
 
 
 def _require_name(key: str, name: str) -> None:
     if not _NAME.fullmatch(name):
         raise DuomaskError(f"{key}: {name!r} is not a name", hint="use up to 60 letters, digits, spaces and ._+-/")
-
-
-def _require_among(key: str, name: str, known: Collection[str]) -> None:
-    if name not in known:
-        raise DuomaskError(f"{key}: {name!r} is unknown", hint=suggest(name, known, f"choose from {', '.join(known)}"))
 
 
 def _require_within(key: str, number: int, least: int, most: int) -> None:

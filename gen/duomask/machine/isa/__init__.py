@@ -6,7 +6,7 @@ Whichever way it came, an instruction means what its row says.
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, StrEnum, auto
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -48,6 +48,7 @@ class Route(StrEnum):
     TWO_REGISTER = auto()
     IMMEDIATE = auto()
     MOVE = auto()
+    SHIFT_BY_CONSTANT = auto()  # Thumb's 16-bit encodings
     SHIFT_BY_REGISTER = auto()
     BIT_FIELD = auto()  # extracts or inserts one
     CONSTANT = auto()
@@ -166,6 +167,7 @@ class Instruction:
     role: Role = Role.CONTROL
     origin: Position | None = None
     reveals: bool = False  # the source made this result public
+    encoding: int | None = None  # if it was decoded
 
     @property
     def moves_stack(self) -> bool:
@@ -187,6 +189,11 @@ class Instruction:
     def run(self) -> Meaning | None:
         """The meaning of its row, with its shift and its constant filled in."""
         return _filled_in(self.opcode, None if self.opcode.form is Form.BRANCH else self.imm, self.shift)
+
+    @property
+    def quiet(self) -> "Instruction":
+        """The same without its flags, if there is such a row."""
+        return replace(self, opcode=self.opcode.in_it_block) if self.opcode.in_it_block else self
 
     @property
     def computation(self) -> Computation | None:
@@ -242,7 +249,7 @@ class InstructionSet:
     modes: tuple[str, ...]  # directives. Without the first, an assembler may choose other instructions
     forbids_relaxing: str = ""  # the mode that does so, if linkers relax this instruction set
     veneer_registers: tuple[int, ...] = ()  # what a linker may change on a jump between sections
-    hooks_change_link: bool = False  # the call of an interrupt hook does not keep the link register
+    changed_by_hooks: tuple[int, ...] = ()  # the registers and flags that the call of an interrupt hook does not keep
     platform_registers: tuple[int, ...] = ()  # interrupt handlers rely on them at any time
     aliases: dict[str, int] = field(default_factory=dict)
     pc_ahead: int = 0  # how far past an instruction the program counter reads
@@ -324,12 +331,24 @@ class InstructionSet:
         imm = instruction.imm
         return imm is None or (-(1 << 31) <= imm < 1 << 32 and self.fits(instruction.opcode, imm))
 
+    def overwrites_operand(self, instruction: Instruction) -> bool:
+        """Whether its destination has to be its first source."""
+        return False
+
     def route(self, instruction: Instruction, size: int) -> Route:
         """That of its row, unless this encoding is a special case."""
         return instruction.opcode.route
 
     def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
         """The instruction at `address`, if the decoders know it, and its size."""
+        raise NotImplementedError
+
+    def halfword(self, instruction: Instruction) -> int | None:
+        """Its encoding, if that has 16 bits."""
+        raise NotImplementedError
+
+    def encode(self, instruction: Instruction) -> tuple[int, int]:
+        """Its 32-bit encoding, and the bits of that which only the linker knows."""
         raise NotImplementedError
 
     def holds_interrupts(self, registers: Sequence[AnyWord]) -> bool:

@@ -11,6 +11,7 @@ from duomask.machine.targets import ASSEMBLY_TARGETS
 
 REGENERATE = "generate the file again"
 _FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts|core):[ \t]*(\S.*)", re.MULTILINE)
+_MODELS = {"scarv": "(SCARV"}
 _SIGNATURE = re.compile(r"(\w+) ?\((.*)\) ?, ?(\d{1,7}) random words?", re.ASCII)
 _PARAMETER = re.compile(
     rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+) ?: ?\[*(u|arith)(\d{{1,4}})((?:; ?\d{{1,6}}\])*)", re.ASCII
@@ -34,10 +35,10 @@ def read_header(text: str, file: str) -> dict[str, list[str]]:
     return first
 
 
-def model_of(options: Options, core: str) -> str:
+def model_of(options: Options) -> str:
     """The header's fields on one line, as a record holds them."""
     fields = {name: getattr(options, name) for name in ("target", "leakage", "probe", "interrupts")}
-    fields |= {"reserve": "/".join(options.reserve), "core": core}
+    fields |= {"reserve": "/".join(options.reserve), "core": options.profile.name}
     return " ".join(f"{name}={value}" for name, value in fields.items() if value)
 
 
@@ -52,7 +53,9 @@ def options_from(fields: dict[str, list[str]], file: str, core: CoreChoice | Non
         raise DuomaskError(f"{file} reserves '{unknown[0]}', which is not a register", hint=REGENERATE)
     wait = fields.get("interrupts", [OPEN])[0]
     interrupts = int(wait) if re.fullmatch("[0-9]{1,10}", wait) else wait
-    if core is None and "core" in fields and (core := fields["core"][0]) not in BUILT_IN:
+    # Files of version 0.1.0 name their core only by its model.
+    named = fields.get("core") or [name for name, mark in _MODELS.items() if mark in fields.get("leakage", ())]
+    if core is None and named and (core := named[0]) not in BUILT_IN:
         raise DuomaskError(f"{file} is for the core {core}, which is not built in", hint="give its file with --core")
     return Options(target, leakage, probe, reserve, interrupts, core)
 

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from duomask.machine.isa import InstructionSet
 from duomask.machine.isa.riscv import RiscV
 from duomask.machine.isa.thumb import Thumb
+from duomask.machine.isa.thumb.baseline import Baseline
 
 PRELUDE_START = "#ifndef DUO_INTERRUPTS_PRELUDE"
 _FRAME = f"""\
@@ -106,7 +107,45 @@ duo_call.leave:
     .insn i 0x73, 2, zero, \from, 0x300
     .endm
 """
-_FORMS: dict[type[InstructionSet], str] = {Thumb: _THUMB, RiscV: _RISC_V}
+
+# A call may change `lr` and the flags. It makes a hold two bytes longer, which the backend allows for in its branches.
+_BASELINE = r"""    .macro mrs to, mask
+    movs \to, #0
+    .endm
+    .macro cpsid mask
+    .endm
+    .macro msr mask, from
+    .endm
+    .macro isb
+    .endm
+#elif defined(DUO_INTERRUPTS_HOOKS)
+    .macro cpsid mask
+    bl duo_call.enter
+    .endm
+    .macro msr mask, from
+    bl duo_call.leave
+    .endm
+    .pushsection .text.duo_call, "ax", %progbits
+    .balign 4
+    .irp hook, enter, leave
+    .type duo_call.\hook, %function
+duo_call.\hook:
+    push {r0, r1, r2, r3, r4, lr}
+    mov r4, sp
+    lsrs r0, r4, #3
+    lsls r0, r0, #3
+    mov sp, r0
+    mov r0, r12
+    push {r0, r1}
+    bl duo_interrupts_\hook
+    pop {r0, r1}
+    mov r12, r0
+    mov sp, r4
+    pop {r0, r1, r2, r3, r4, pc}
+    .endr
+    .popsection
+"""
+_FORMS: dict[type[InstructionSet], str] = {Thumb: _THUMB, Baseline: _BASELINE, RiscV: _RISC_V}
 
 
 def saved_for_hooks(isa: InstructionSet, reserve: Collection[str]) -> list[int]:

@@ -11,6 +11,7 @@ from duomask.machine.trace import Content, Datum, Fault
 
 CONTROL = "control"  # the channel of a path that cannot be followed
 _RETURN = "a return address"
+_PART = "a part of the address of "  # its token counts the instructions that have built it
 _PAST_THE_END = "it runs past the end of the function, or into bytes that are no known instruction"
 
 
@@ -18,6 +19,7 @@ class ListingProcessor(Processor):
     def __init__(self, code: Code, function: str, level: Level | None) -> None:
         super().__init__(code.core.isa, code.core.pipeline, level, code.labels[function])
         self.code = code
+        self._address_parts = [row for row in self.isa.opcodes if row.operation in ("address_start", "address_end")]
         self.registers[self.isa.link] = Token(_RETURN, EXIT)
 
     @abstractmethod
@@ -37,17 +39,37 @@ class ListingProcessor(Processor):
 
     def handler(self, instruction: Instruction) -> Handler | None:
         """For an instruction whose row does not say all."""
-        return self._build_address if instruction.opcode.operation in ("address_start", "address_end") else None
+        if instruction.opcode in self._address_parts:
+            return self._build_address
+        is_byte_shift = instruction.opcode.operation == "shl" and instruction.imm == 8
+        return self._shift_address if is_byte_shift and len(self._address_parts) > 2 else None
 
     def _build_address(self, now: Fetched, sources: list[Content]) -> None:
-        label = now.instruction.label
+        """An address comes in two halves, or in four bytes with a shift after each but the last."""
+        opcode, label, parts = now.instruction.opcode, now.instruction.label, self._address_parts
         name, _, offset = label.partition("+")
         if name not in self.code.tables:
             raise Fault("address", f"there is no table '{name}'")
-        half = Token(f"half of the address of {label}")
-        if sources and not (isinstance(sources[0], Token) and sources[0] == half):
-            raise Fault("address", "the two halves of an address do not match")
-        self.retire(now, sources, [self.table(name, int(offset or 0)) if sources else half])
+        step = parts.index(opcode) * (2 if len(parts) > 2 else 1)
+        if sources and not (isinstance(sources[0], Token) and sources[0] == Token(_PART + label, step - 1)):
+            raise Fault("address", "the parts of an address do not match")
+        is_whole = opcode is parts[-1]
+        self._continue_address(
+            now, sources, self.table(name, int(offset or 0)) if is_whole else Token(_PART + label, step)
+        )
+
+    def _shift_address(self, now: Fetched, sources: list[Content]) -> int | None:
+        (word,) = sources
+        if not (isinstance(word, Token) and word.meaning.startswith(_PART) and word.address % 2 == 0):
+            return self.operate(now, sources)
+        self._continue_address(now, sources, Token(word.meaning, word.address + 1))
+        return None
+
+    def _continue_address(self, now: Fetched, sources: list[Content], word: Content) -> None:
+        flags = now.instruction.opcode.writes
+        self.retire(now, sources, [word], carry=[0][: len(flags[2:])])
+        for flag in flags:
+            self.registers[flag] = Token("a flag of an address")
 
     def target(self, now: Fetched) -> int:
         if self.pc not in self.code.targets:

@@ -1,4 +1,4 @@
-"""RV32IMC with Zbb, the masking extension, and access to mstatus. Generated code is never compressed."""
+"""RV32IMC and RV32EMC with Zbb, the masking extension, and access to mstatus. Generated code is never compressed."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from duomask.machine.isa import Form, Halfwords, Instruction, InstructionSet, Op
 from duomask.machine.isa.ise import FIELDS, MASKED_OPCODES, MaskedOpcode, decode_masked, encode_masked
 from duomask.machine.isa.riscv.base import BASE
 from duomask.machine.isa.riscv.compressed import COMPRESSED
+from duomask.machine.isa.riscv.encoding import encode
 from duomask.machine.isa.riscv.rows import HOLD, MIE, MSTATUS, PC, RESTORE, ROWS
 
 _REGISTERS = (
@@ -24,7 +25,8 @@ _RA = 1
 
 @cache
 def decode(word: int) -> Instruction | None:
-    return (BASE if word & 3 == 3 else COMPRESSED).decode(word)
+    instruction = (BASE if word & 3 == 3 else COMPRESSED).decode(word)
+    return instruction and replace(instruction, encoding=word)
 
 
 class RiscV(InstructionSet):
@@ -34,6 +36,12 @@ class RiscV(InstructionSet):
             return None if low is None else decode(low), 2
         high = halfword(address + 2)
         return None if high is None else decode(high << 16 | low), 4
+
+    def halfword(self, instruction: Instruction) -> int | None:
+        return None if instruction.encoding is None or instruction.encoding & 3 == 3 else instruction.encoding
+
+    def encode(self, instruction: Instruction) -> tuple[int, int]:
+        return encode(instruction)
 
     def holds_interrupts(self, registers: Sequence[AnyWord]) -> bool:
         return not registers[MSTATUS] & MIE
@@ -105,32 +113,38 @@ _ROTATIONS = (
 )
 
 
-def _instruction_set(name: str, opcodes: tuple[Opcode, ...]) -> RiscV:
+def _instruction_set(name: str, opcodes: tuple[Opcode, ...], count: int = 32) -> RiscV:
+    """With 16 registers comes the calling convention ilp32e."""
+
+    def existing(*registers: int) -> tuple[int, ...]:
+        return tuple(register for register in registers if register < count)
+
     return RiscV(
         name=name,
         comment="#",
-        registers=_REGISTERS,
+        registers=_REGISTERS[:count],
         names=(*_REGISTERS, "pc", "mstatus"),
         pc=PC,
         at_reset={MSTATUS: MIE},
         interrupt_bit=MIE,
-        aliases={"fp": 8} | {f"x{n}": n for n in range(32)},
+        aliases={"fp": 8} | {f"x{n}": n for n in range(count)},
         opcodes=opcodes,
         stack_pointer=2,
         link=_RA,
         zero=0,
-        arguments=tuple(range(10, 18)),
-        scratch=(*range(10, 18), 6, 7, *range(28, 32), 5),
-        preserved=(8, 9, *range(18, 28)),
-        stack_alignment=16,
+        arguments=existing(*range(10, 18)),
+        scratch=existing(*range(10, 18), 6, 7, *range(28, 32), 5),
+        preserved=existing(8, 9, *range(18, 28)),
+        stack_alignment=16 if count == 32 else 4,
         max_addend=999_999,  # all that the syntax of a label has digits for
         modes=(".option norvc", ".option norelax"),
         forbids_relaxing=".option norelax",
-        hooks_change_link=True,
+        changed_by_hooks=(_RA,),
         platform_registers=(3, 4),
     )
 
 
 RV32I = _instruction_set("rv32i", _BASE)
+RV32E = _instruction_set("rv32e", _BASE, count=16)
 RV32I_ZBB = _instruction_set("rv32i-zbb", _BASE + _ZBB)
 RV32I_ISE = _instruction_set("rv32i-ise", _BASE + _ROTATIONS + MASKED_OPCODES)

@@ -4,6 +4,7 @@ Generated logic is always in the 32-bit forms: the 16-bit ones set the flags, wh
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from duomask.machine.algebra import INTEGERS, ONES, SHIFTS, AnyWord
@@ -11,12 +12,12 @@ from duomask.machine.isa import SHIFT_NAMES, Form, Halfwords, Instruction, Instr
 from duomask.machine.isa.thumb import data, system, transfers
 from duomask.machine.isa.thumb.data import DataRow, opcode_of
 from duomask.machine.isa.thumb.dsp import DSP
-from duomask.machine.isa.thumb.narrow import NARROW
+from duomask.machine.isa.thumb.narrow import NARROW, encode_narrow
 from duomask.machine.isa.thumb.registers import CORE_REGISTERS, GE, INTERRUPT_MASKS, LR, NAMES, PC, SP, C, N, V, Z
 from duomask.machine.isa.thumb.system import SYSTEM
 from duomask.machine.isa.thumb.wide import WIDE
 
-_FIRST_WIDE = 0xE800
+FIRST_WIDE = 0xE800
 _BINARY = ("eor", "and", "orr", "bic", "orn", "add", "sub")
 _TRANSFERS = (  # an example of each
     *(transfers.single(loads, 0, transfers.offset(0, 0), size) for loads, size in ((True, 4), (True, 1), (False, 4))),
@@ -29,7 +30,8 @@ _TRANSFERS = (  # an example of each
 @cache
 def decode(word: int) -> Instruction | None:
     """A 32-bit instruction has its first halfword on top."""
-    return NARROW.decode(word) if word < _FIRST_WIDE else WIDE.decode(word) or DSP.decode(word) or SYSTEM.decode(word)
+    found = NARROW.decode(word) if word < FIRST_WIDE else WIDE.decode(word) or DSP.decode(word) or SYSTEM.decode(word)
+    return found and replace(found, encoding=word)
 
 
 def _is_modified_immediate(value: int) -> bool:
@@ -52,7 +54,7 @@ def _takes_sp(instruction: Instruction) -> bool:
 class Thumb(InstructionSet):
     def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
         first = halfword(address)
-        if first is None or first < _FIRST_WIDE:
+        if first is None or first < FIRST_WIDE:
             return None if first is None else decode(first), 2
         second = halfword(address + 2)
         return None if second is None else decode(first << 16 | second), 4
@@ -64,6 +66,11 @@ class Thumb(InstructionSet):
         if size == 4 and len(instruction.dst + instruction.src) == 1:
             return {Route.PUSH: Route.PUSH_AS_STORE, Route.POP: Route.POP_AS_LOAD}.get(route, route)
         return route
+
+    def halfword(self, instruction: Instruction) -> int | None:
+        if instruction.encoding is None:
+            return encode_narrow(instruction) if self.size(instruction) == 2 else None
+        return instruction.encoding if instruction.encoding < FIRST_WIDE else None
 
     def describe(self, instruction: Instruction) -> str:
         return self.format(instruction).replace(".w ", " ")

@@ -149,13 +149,25 @@ def opcode_of(row: DataRow) -> Opcode:
 @cache
 def _choose(flags: Flags, keeping: Opcode, setting: Opcode) -> Opcode:
     if flags is Flags.SET_OUTSIDE_IT:
-        return replace(setting, in_it_block=keeping)
+        return replace(setting, operation=keeping.operation, in_it_block=keeping)
     return setting if flags is Flags.SET else keeping
 
 
 @cache
 def shift_by_constant(kind: str) -> Opcode:
     return Opcode(SHIFT_NAMES[kind] + ".w {d}, {a}, #{imm}", Form.MOVE, kind)
+
+
+@cache
+def short_shift(kind: str) -> Opcode:
+    """By 1 to 31 places."""
+
+    def meaning(on: Algebra, word: AnyWord, amount: AnyWord) -> tuple[AnyWord, ...]:
+        return _with_flags(on, *_shifter(on, (kind, amount), word, 0))
+
+    syntax, route = SHIFT_NAMES[kind] + "s {d}, {a}, #{imm}", Route.SHIFT_BY_CONSTANT
+    setting = Opcode(syntax, Form.MOVE, kind, meaning, own_route=route, writes=(N, Z, C))
+    return _choose(Flags.SET_OUTSIDE_IT, shift_by_constant(kind), setting)
 
 
 def operate(

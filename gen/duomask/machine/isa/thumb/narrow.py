@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from duomask.machine.algebra import signed
-from duomask.machine.isa import Instruction
+from duomask.machine.isa import Form, Instruction
 from duomask.machine.isa.decoding import Decoder
 from duomask.machine.isa.thumb import data, system, transfers
 from duomask.machine.isa.thumb.data import Flags, constant, operate, register
@@ -14,6 +14,24 @@ NARROW = Decoder()
 _USUAL = Flags.SET_OUTSIDE_IT
 
 
+def encode_narrow(instruction: Instruction) -> int:
+    """For the rows that generated code may use, where assemblers choose 16 bits."""
+    opcode, dst, src, distance = instruction.opcode, instruction.dst, instruction.src, instruction.imm or 0
+    loads, registers = bool(dst), dst + src
+    if opcode.form in (Form.LOAD, Form.STORE):
+        t = (dst or src)[-1] & 7
+        if src[0] == SP:
+            return 0x9000 | loads << 11 | t << 8 | distance >> 2
+        return (0x7000 | distance << 6 if opcode.access.size == 1 else 0x6000 | distance << 4) | (
+            loads << 11 | src[0] << 3 | t
+        )
+    if opcode.form in (Form.PUSH, Form.POP):
+        return 0xB400 | loads << 11 | sum(1 << min(register, 8) for register in registers)
+    if opcode.name == "mov":
+        return 0x4600 | (dst[0] & 8) << 4 | src[0] << 3 | dst[0] & 7
+    return 0x4700 | src[0] << 3 if src else {"nop": 0xBF00, "cpsid": 0xB672, "cpsie": 0xB662}[opcode.name]
+
+
 @NARROW.rule("00011 i s mmm nnn ddd")
 def _add_or_subtract(i: int, s: int, m: int, n: int, d: int) -> Instruction:
     return operate("sub" if s else "add", d, n, constant(m) if i else register(m), _USUAL)
@@ -21,8 +39,10 @@ def _add_or_subtract(i: int, s: int, m: int, n: int, d: int) -> Instruction:
 
 @NARROW.rule("000 kk iiiii mmm ddd")
 def _shift(k: int, i: int, m: int, d: int) -> Instruction:
-    move = operate("mov", d, None, register(m, k, i), _USUAL)
-    return move if k or i else replace(move, opcode=replace(move.opcode, unconditional=True))
+    if i:
+        return Instruction(data.short_shift(data.SHIFT_KINDS[k]), (d,), (m,), i)
+    move = operate("mov", d, None, register(m, k), _USUAL)
+    return move if k else replace(move, opcode=replace(move.opcode, unconditional=True))
 
 
 @NARROW.rule("001 kk ddd iiiiiiii")

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from duomask.backend.passage import Passage, passage
 from duomask.errors import DuomaskError, suggest
-from duomask.machine.algebra import ONES, signed
+from duomask.machine.algebra import ONES
 from duomask.machine.cores import Core
-from duomask.machine.isa import Form, Instruction, Label, Line, Role
-from duomask.machine.isa.riscv.rows import MIE
-from duomask.machine.isa.thumb.registers import LR, PC
+from duomask.machine.isa import Form, Instruction, Line, Opcode, Role
 from duomask.machine.latches import buses
-from duomask.machine.leakage import OVERWRITE, REGISTER, Level
+from duomask.machine.leakage import LOAD_BUFFER, OVERWRITE, REGISTER, Level, Tap
+from duomask.machine.ports import Reading, reading_of
 
 BLANK_SLOT = 0  # this word of the frame is always public, for clearing the buses
 MASK_SLOT = 1  # the caller's interrupt mask, which is public too
@@ -28,6 +27,10 @@ class Saving(NamedTuple):
     filled: int = 0  # this many words at the top of the frame are public after `enter`
 
 
+def loop_too_long() -> DuomaskError:
+    return DuomaskError("a loop has more than 1 MiB of code", hint="move a part of it into an 'outline fn'")
+
+
 class Dialect(ABC):
     public: int  # a register that never holds data: the source of every clear
     link: int  # where an outlined routine finds its return address
@@ -35,22 +38,35 @@ class Dialect(ABC):
     unallocated: int | None  # the spare register, if it is free everywhere
     stack_step: int  # the most that one instruction moves the stack pointer
     load_lead: int  # how many instructions ahead of its use a load should be
+    pairs_loads = False  # an access takes a cycle less after a load
+    has_two_addresses = False  # its logic overwrites an operand, and its arithmetic sets flags that no share may enter
+    hook_bytes = 0  # that the call of a hook adds to a hold, where that can put a branch out of reach
 
-    def __init__(self, core: Core, reserve: Collection[str], holds: bool) -> None:
+    def __init__(self, core: Core, reserve: Collection[str], holds: bool, level: Level) -> None:
         self.core, self.isa = core, core.isa
+        has_latches = level >= Level.PIPELINE
+        self.ports, self._buffers = core.pipeline.ports * has_latches, core.pipeline.buffers * has_latches
         self.holds = holds  # whether functions hold interrupts off
-        self.first_slot = (MASK_SLOT if holds else BLANK_SLOT) + 1  # that may hold data
+        self.first_slot = max((MASK_SLOT if holds else BLANK_SLOT) + 1, self._buffers)  # that may hold data
         self.sp, self.buses = self.isa.stack_pointer, buses(core.pipeline)
         self.paired = self.isa.find("mask.b.xor", Form.MASKED) is not None
         reserved = {self._reservable(name) for name in reserve}
-        self.registers = [r for r in (*self.isa.scratch, *self.isa.preserved) if r not in reserved]
-        if not self.suffices(self.registers):
+        self.registers = [register for register in self.allocatable() if register not in reserved]
+        strays = (self.summed(self.load(self.public, self.sp, 4 * word, Role.SPILL)) for word in range(32))
+        self.control_only = frozenset({self.public}.union(*strays))  # these never hold data
+        self._always_public = self.control_only | {self.sp, self.spare, *self.isa.platform_registers}
+        if not self.suffices({*self.registers} - {self.public}):
             raise DuomaskError("too few registers are left", hint="reserve fewer")
         self.helper = next(r for r in self.registers if r not in self.isa.arguments)  # free on entry
         self.passage = cache(partial(passage, core.pipeline))
         self._latch_clears = self._choose_latch_clears()
 
+    def allocatable(self) -> Sequence[int]:
+        """In the order of choice."""
+        return (*self.isa.scratch, *self.isa.preserved)
+
     def suffices(self, registers: Collection[int]) -> bool:
+        registers = set(registers) - (self.control_only - {self.public})
         pairs = sum(r % 2 == 0 and r + 1 in registers for r in registers)
         return len(registers) >= 6 and (pairs >= 4 or not self.paired)
 
@@ -118,6 +134,18 @@ class Dialect(ABC):
         end = Instruction(rows["address_end"], (dst,), (dst,), label=label)
         return [start, end, *self._add_in_steps(dst, offset - held)]
 
+    def reading(self, instruction: Instruction) -> Reading:
+        return reading_of(instruction, self.isa, self.ports)
+
+    def summed(self, load: Instruction) -> set[int]:
+        """The registers that the core adds to the base of this load, although they are no part of it."""
+        selection, touches = self.reading(load).selection, self.core.pipeline.touches(load.opcode)
+        return {r for touch in touches if selection and touch.tap is Tap.SUM for r in selection[touch.which] or ()}
+
+    def shows_no_data(self, registers: Iterable[int] | None) -> bool:
+        """Of what a port selects."""
+        return registers is not None and self._always_public.issuperset(registers)
+
     def clear(self, instruction: Instruction, channels: Collection[str]) -> list[Instruction]:
         """What to put before `instruction`, so that on these channels it replaces only public words."""
         remaining, fixes = set(channels), []
@@ -127,6 +155,10 @@ class Dialect(ABC):
         if OVERWRITE in remaining:
             fixes.append(self.store(self.public, instruction.src[0], instruction.imm or 0, Role.CLEAR))
             fixes[-1].label = instruction.label
+        if LOAD_BUFFER in remaining and instruction.dst:
+            fixes += self.flush_buffers(instruction.dst[0])
+        ports = remaining.intersection(port.name for port in self.ports)
+        remaining -= ports
         cures = [self.blank_store(), *self.clear_latches()]
         if form is Form.LOAD:
             cures.insert(0, self.blank_load(instruction.dst[0]))
@@ -135,6 +167,11 @@ class Dialect(ABC):
             remaining.difference_update(self.cleared_by(*fixes))
             if not remaining.isdisjoint(self.cleared_by(cure)):
                 fixes.append(cure)
+        ports -= self.cleared_by(*fixes[-1:])
+        for cure in (*self.clear_latches(), self.blank_store()):  # last, since any other instruction may select data
+            if not ports.isdisjoint(self.cleared_by(cure)):
+                fixes.append(cure)
+                ports -= self.cleared_by(cure)
         for fix in fixes:
             fix.origin = instruction.origin
         return fixes
@@ -143,7 +180,13 @@ class Dialect(ABC):
         return self.passage(instruction.opcode, len(instruction.src), len(instruction.dst))
 
     def cleared_by(self, *cures: Instruction) -> set[str]:
-        return {latch for cure in cures for latch in self.passage_of(cure).flushed}
+        cleared = {latch for cure in cures for latch in self.passage_of(cure).flushed}
+        selections = (pair for cure in cures for pair in zip(self.ports, self.reading(cure).selection, strict=True))
+        return cleared | {port.name for port, registers in selections if self.shows_no_data(registers)}
+
+    def flush_buffers(self, carrier: int) -> list[Instruction]:
+        """Loads of the first slots, which are public and lie in one buffer each."""
+        return [self.load(carrier, self.sp, 4 * slot, Role.CLEAR) for slot in range(self._buffers)]
 
     def clear_latches(self) -> list[Instruction]:
         """These clear the latches that a load and a store do not. A `clear_register` can take the first one's place."""
@@ -155,15 +198,16 @@ class Dialect(ABC):
 
     def _choose_latch_clears(self) -> list[Instruction]:
         """None changes a register, even the spare one, which may hold the mask. Each clears one more latch."""
-        spare, first = self.spare, self.clear_register(self.spare)
-        first.src = (spare,) * len(first.src)
+        spare, first = self.spare, self.clear_operands()
         chosen = [self.nop() if self.cleared_by(self.nop()) >= self.cleared_by(first) else first]
-        cleared = self.cleared_by(first, self.blank_load(spare), self.blank_store())
+        accessed = self.cleared_by(self.blank_load(spare), self.blank_store()) - {port.name for port in self.ports}
+        cleared = self.cleared_by(first) | accessed
+        with_zero = self.isa.find("or", Form.IMMEDIATE)
         for harmless in (
             self.nop(),
             *([self.clear_pair((self.public, spare))] if self.paired else []),
             self.make("or", Form.TWO_REGISTER, spare, spare, spare, role=Role.CLEAR),
-            self.make("or", Form.IMMEDIATE, spare, spare, imm=0, role=Role.CLEAR),
+            *([Instruction(with_zero, (spare,), (spare,), 0, role=Role.CLEAR)] if with_zero else []),
             self.make("move", Form.MOVE, spare, spare, role=Role.CLEAR),
         ):
             if not self.cleared_by(harmless) <= cleared:
@@ -175,11 +219,24 @@ class Dialect(ABC):
         """Refuses a profile in which these instructions would leave data where no clear can take it away."""
         entered = {latch for passage in used for latch, words in passage.left.items() if words}
         problems = dict.fromkeys(entered - self.cleared_by(*self.cures()), "no clear is sure to overwrite it")
+        selecting = {port.name for port in self.ports} - self.cleared_by(*self._latch_clears, self.blank_store())
+        problems |= dict.fromkeys(selecting, "no clear is sure to make it select a public register")
         exposing = self.passage_of(self.clear_register(self.spare)).exposing
         problems |= dict.fromkeys(exposing, "clearing a register puts its old word there")
         if problems:
             latch, hint = min(problems), "'--leakage register' leaves the latches out of the model"
             raise DuomaskError(f"cannot keep shares apart in the latch '{latch}': {problems[latch]}", hint=hint)
+
+    def clear_register(self, register: int) -> Instruction:
+        return self.make("or", Form.TWO_REGISTER, register, self.public, self.public, role=Role.CLEAR)
+
+    def clear_operands(self) -> Instruction:
+        """Does to the latches what `clear_register` does, and changes no register."""
+        return self.clear_register(self.public)
+
+    def clear_flags(self) -> list[Instruction]:
+        """Where data enters them."""
+        return []
 
     def clear_pair(self, pair: tuple[int, int]) -> Instruction:
         return Instruction(self.isa["mask.a.add", Form.MASKED], pair, (self.public, self.spare) * 2, role=Role.CLEAR)
@@ -195,12 +252,32 @@ class Dialect(ABC):
         others = sorted(set(dirty) - {carrier})
         load = self.load(carrier, self.sp, 4 * slot, Role.CLEAR)
         if level < Level.PIPELINE:
-            return [load, *map(self.zero, others)]
+            return [load, *map(self.zero, others), *self.clear_flags()]
         clears = list(map(self.clear_register, others))
         base, *before = self.clear_latches()
         if carrier in dirty:  # the load may pass the word that it replaces through an operand latch
             before.append(clears.pop() if clears else self.clear_latches()[0])
-        return [*before, load, self.blank_store(), *(clears or [base])]
+        return [*before, *self.flush_buffers(carrier), load, self.blank_store(), *(clears or [base])]
+
+    def arrive(self) -> list[Instruction]:
+        """The start of an outlined routine, after which `link` has its return address."""
+        return []
+
+    def far_access(self, access: Instruction, offset: int) -> list[Instruction]:
+        """To a place in the frame that its offset cannot reach. Nothing, if that needs a register of its own."""
+        return []
+
+    def near_part(self, access: Opcode, offset: int) -> int:
+        """What stays in an access of an offset that does not fit."""
+        return next(offset % span for span in (1024, 128, 32) if self.isa.fits(access, span - access.access.size))
+
+    def retest(self, counter: int) -> list[Instruction]:
+        """What `repeat` needs, if other instructions have come after `count_down`."""
+        return []
+
+    def restart(self, tested: int, counter: int, turns: int, label: str) -> list[Line]:
+        """As `repeat` on the `tested` register, and sets a counter on the way."""
+        return [*self.constant(counter, turns), self.repeat(tested, label)]
 
     def restore_mask(self, register: int) -> Instruction:
         return self.make("restore_mask", Form.SYSTEM, None, register)
@@ -217,8 +294,6 @@ class Dialect(ABC):
     def immediate(self, number: int) -> int: ...
     @abstractmethod
     def constant(self, dst: int, number: int) -> list[Instruction]: ...
-    @abstractmethod
-    def clear_register(self, register: int) -> Instruction: ...
 
     @abstractmethod
     def count_down(self, counter: int) -> Instruction:
@@ -248,122 +323,3 @@ class Dialect(ABC):
 
     def _move_stack(self, distance: int) -> list[Instruction]:
         return self._add_in_steps(self.sp, distance)
-
-
-class ThumbDialect(Dialect):
-    public = link = spare = LR
-    unallocated = None
-    stack_step = 4092
-    load_lead = 0
-
-    def __init__(self, core: Core, reserve: Collection[str], holds: bool) -> None:
-        super().__init__(core, reserve, holds)
-        self.registers.append(LR)
-
-    def immediate(self, number: int) -> int:
-        return number & ONES
-
-    def constant(self, dst: int, number: int) -> list[Instruction]:
-        for operation, imm in (("move", number), ("not", number ^ ONES)):
-            if self.isa.fits(self.isa[operation, Form.CONSTANT], imm):
-                return [self.make(operation, Form.CONSTANT, dst, imm=imm)]
-        high = [self.make("insert_high", Form.WIDE_CONSTANT, dst, dst, imm=number >> 16)] if number >> 16 else []
-        return [self.make("move", Form.WIDE_CONSTANT, dst, imm=number & 0xFFFF), *high]
-
-    def clear_register(self, register: int) -> Instruction:
-        return self.make("or", Form.TWO_REGISTER, register, LR, LR, role=Role.CLEAR)
-
-    def count_down(self, counter: int) -> Instruction:
-        return self.make("count", Form.IMMEDIATE, counter, counter, imm=1)  # the only instruction that sets the flags
-
-    def repeat(self, counter: int, label: str) -> Instruction:
-        return self.make("differ", Form.BRANCH, label=label)
-
-    def far_branch(self, branch: Instruction) -> list[Line]:
-        raise DuomaskError("a loop has more than 1 MiB of code", hint="move a part of it into an 'outline fn'")
-
-    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
-        first, second = (self.make("count", Form.IMMEDIATE, r, r, imm=0) for r in (condition, counter))
-        return [first, self.make("equal", Form.BRANCH, label=label), second]
-
-    def call(self, name: str) -> Instruction:
-        return self.make("", Form.CALL, label=name)
-
-    def hold(self) -> list[Instruction]:
-        save = self.store(LR, self.sp, 4 * MASK_SLOT, Role.CONTROL)
-        return [self.make("read_mask", Form.SYSTEM, LR), self.make("hold", Form.SYSTEM), save]
-
-    def hold_again(self) -> list[Instruction]:
-        return [self.make("synchronize", Form.SYSTEM), self.make("hold", Form.SYSTEM)]
-
-    def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
-        saved = sorted(set(registers) - {LR})
-        filling = pointers[:words]  # pushing a pointer opens a word of the frame and makes it public
-        dropped = filling if words == 1 else ()
-        push = Instruction(self.isa["", Form.PUSH], src=(*filling, *saved, LR))
-        pop = Instruction(self.isa["", Form.POP], dst=(*dropped, *saved, PC))
-        enter = [push, *self._move_stack(4 * (len(filling) - words))]
-        leave = [*self._move_stack(4 * (words - len(dropped))), pop]
-        return Saving(enter, leave, 4 * (words + len(saved) + 1), len(filling))
-
-
-class RiscVDialect(Dialect):
-    """`ra` is never allocated. It takes the results that nobody wants, and addresses far into the frame."""
-
-    public = 0
-    link = 5
-    spare = unallocated = 1
-    stack_step = 2032
-    load_lead = 4
-
-    def immediate(self, number: int) -> int:
-        return signed(number)
-
-    def constant(self, dst: int, number: int) -> list[Instruction]:
-        low = (number + 0x800 & 0xFFF) - 0x800
-        high = (number - low & ONES) >> 12
-        if not high:
-            return self.add(dst, self.public, low)
-        return [self.make("upper", Form.CONSTANT, dst, imm=high), *(self.add(dst, dst, low) if low else [])]
-
-    def clear_register(self, register: int) -> Instruction:
-        return self.make("move", Form.MOVE, register, self.public, role=Role.CLEAR)
-
-    def count_down(self, counter: int) -> Instruction:
-        return self.make("add", Form.IMMEDIATE, counter, counter, imm=-1)
-
-    def repeat(self, counter: int, label: str) -> Instruction:
-        return self.make("differ", Form.BRANCH, None, counter, label=label)
-
-    def far_branch(self, branch: Instruction) -> list[Line]:
-        opposite = "equal" if branch.opcode.operation == "differ" else "differ"
-        leave = self.make(opposite, Form.BRANCH, None, *branch.src, label=branch.label + "_end")
-        return [leave, self.make("", Form.JUMP, label=branch.label), Label(leave.label)]
-
-    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
-        return [self.make("equal", Form.BRANCH, None, condition, label=label)]
-
-    def call(self, name: str) -> Instruction:
-        return self.make("", Form.CALL, self.link, label=name)
-
-    def hold(self) -> list[Instruction]:
-        isolate = self.make("and", Form.IMMEDIATE, self.spare, self.spare, imm=MIE)
-        return [*self.hold_again(), isolate, self.store(self.spare, self.sp, 4 * MASK_SLOT, Role.CONTROL)]
-
-    def hold_again(self) -> list[Instruction]:
-        return [self.make("hold", Form.SYSTEM, self.spare)]
-
-    def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
-        saved = [*sorted(set(registers) - {self.spare}), self.spare]  # a public word last, to clear the buses
-        area, frame = (-(-size // 16) * 16 for size in (4 * len(saved), 4 * words))
-        near = frame if frame + area <= self.stack_step else 0
-        stores = [self.store(r, self.sp, near + 4 * n, Role.CONTROL) for n, r in enumerate(saved)]
-        loads = [self.load(r, self.sp, near + 4 * n, Role.CONTROL) for n, r in enumerate(saved)]
-        enter = [*self._move_stack(-area - near), *stores, *self._move_stack(near - frame)]
-        leave = [*self._move_stack(frame - near), *loads[::-1], *self._move_stack(area + near)]
-        return Saving(enter, [*leave, self.make("", Form.RETURN, None, self.spare)], area + frame)
-
-
-def dialect_for(core: Core, reserve: Collection[str], holds: bool) -> Dialect:
-    """Clears need a public source. Where no register always reads zero, the link register serves."""
-    return (ThumbDialect if core.isa.zero is None else RiscVDialect)(core, reserve, holds)

@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")
+_duomask_toolchain(cortex-m0plus gcc)
