@@ -2,13 +2,14 @@
 
 It imports nothing from duomask, and restates the instruction sets and the leakage models for itself. A word is an int,
 or an array indexed by (public inputs, secrets, masks), with length 1 where it cannot vary.
-Parameters are single words a few bits wide, with zeros above.
+Parameters are single words a few bits wide, with zeros above. The models are the defaults, less `UNMODELLED`.
 """
 
 import operator
 import re
 from collections import defaultdict
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,13 @@ import numpy as np
 ONES = 0xFFFF_FFFF
 MAX_EXECUTED = 2000
 RELATIONS = ("independent", "equal", "swapped", "rotated")  # of the masks of parameters that promise nothing
+UNMODELLED = ("decode port 1", "decode port 2", "decode port 3", "execute result")
+PORT = "port"  # the channel of all RISC-V read ports
 
+_RISCV_REGISTERS = [
+    *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
+    *(f"{kind}{n}" for kind, numbers in (("a", range(8)), ("s", range(2, 12)), ("t", range(3, 7))) for n in numbers),
+]
 _OPERATIONS = {
     **dict.fromkeys(("eor", "xor", "xori"), operator.xor),
     **dict.fromkeys(("and", "andi"), operator.and_),
@@ -48,7 +55,7 @@ class Sample(NamedTuple):
     at: int  # the instruction's number in the file
     channel: str
     word: np.ndarray
-    echo: bool  # it only repeats a word computed earlier, perhaps XORed with a constant
+    echo: bool  # it only repeats a word computed earlier, perhaps XORed with a public one
 
     def leaks(self, probe):
         if probe == "word":
@@ -86,6 +93,8 @@ class Enumeration:
         self._registers = defaultdict(lambda: CALLERS_DATA, sp=STACK, lr=RETURN, ra=RETURN, zero=0)
         self._memory = defaultdict(lambda: CALLERS_DATA)
         self._latches = defaultdict(lambda: [CALLERS_DATA])  # everything that each may hold
+        self._ports = defaultdict(set)  # every register that each may have selected
+        self._overwritten = []  # by instruction: what its destination held
         self._set_inputs(text, relation)
         self._at = 0
         for _ in range(MAX_EXECUTED):
@@ -155,7 +164,8 @@ class Enumeration:
 
     def _transition(self, channel, old, new):
         visible = self._low if self._is_random(old) or self._is_random(new) else ONES
-        self._emit(channel, (old ^ new) & visible, echo=not (_varies(old) and _varies(new)))
+        is_public = (not _varies(word) or word.shape[1:] == (1, 1) for word in (old, new))
+        self._emit(channel, (old ^ new) & visible, echo=any(is_public))
 
     def _latch(self, name, word, sure=True):
         held = self._latches[name]
@@ -166,6 +176,7 @@ class Enumeration:
     def _write(self, register, word):
         if register != "zero":
             self._transition("register", self._registers[register], word)
+            self._overwritten[-1][register] = self._registers[register]
             self._registers[register] = word
 
     def _read(self, operand):
@@ -183,6 +194,7 @@ class Enumeration:
             self._latch(bus, word)
         if not self.thumb:
             self._latch("result", 0)  # it takes the address
+            self._latch("writeback", word)
         self._write(register, word)
 
     def _store(self, register, address):
@@ -191,7 +203,8 @@ class Enumeration:
         for bus in ("store bus", "memory bus") if self.thumb else ("store bus",):
             self._latch(bus, word)
         if not self.thumb:
-            self._latch("result", 0)
+            for latch, taken in (("result", 0), ("writeback", 0), ("odd result", word)):
+                self._latch(latch, taken)
         self._transition("overwrite", self._memory[address], word)
         self._memory[address] = word
 
@@ -216,7 +229,30 @@ class Enumeration:
             return [("A", operands[1], True), ("B", (*operands, 0)[2], True)]
         return [("A", 0, True), ("B", 0, True)] if name == "nop" else []
 
+    def _selections(self, name, operands):
+        """(port, its lag, its register). Two ports follow the encoding. The others move only for a register operand."""
+        fields = {"lw": operands[:0:-1], "sw": operands[::-2], "csrrci": [8, 0], "csrs": [*operands[1:], 0]}
+        fields |= {"bnez": [*operands[:1], "zero"], "jr": [*operands, 0], "nop": ["zero", 0]}
+        for side, field in enumerate(fields.get(name) or [*operands[1:], -(name == "not")][:2]):
+            number = field % 32 if isinstance(field, int) else _RISCV_REGISTERS.index(field)
+            yield (side, "bits"), 2, number
+            if isinstance(field, str):
+                yield from (
+                    ((side, "held"), 3, number),
+                    ((side, "even"), 3, number & ~1),
+                    ((side, "odd"), 3, number | 1),
+                )
+
+    def _shown(self, number, lag):
+        register = _RISCV_REGISTERS[number]
+        return [self._registers[register], *(old[register] for old in self._overwritten[-lag:] if register in old)]
+
     def _pass_operands(self, name, operands, in_shadow=False):
+        for port, lag, number in () if self.thumb else self._selections(name, operands):
+            for before in self._ports[port] - {number}:
+                for old, new in product(self._shown(before, lag + 1), self._shown(number, lag)):
+                    self._transition(PORT, old, new)
+            self._ports[port] = {number, *(self._ports[port] if in_shadow else ())}
         for latch, operand, sure in (self._thumb_operands if self.thumb else self._riscv_operands)(name, operands):
             self._latch(f"operand {latch}", self._read(operand), sure and not in_shadow)
 
@@ -242,17 +278,22 @@ class Enumeration:
         if shift:
             words[-1] = _OPERATIONS[shift[0]](words[-1], shift[1]) & ONES
         result = _OPERATIONS[name](*words) & ONES
+        if _varies(result) and (result == result.flat[0]).all():
+            return int(result.flat[0])
         return Arbitrary(result) if arbitrary else result
 
     def _execute(self, name, operands):
         """Returns where control goes, if not to the next instruction."""
         self._pass_operands(name, operands)
+        self._overwritten.append({})
         if name in _OPERATIONS:
             result = self._compute(name, operands[1:])
-            is_copy = name in ("mov", "mv") or (name in ("or", "orr", "and") and operands[2:] == operands[1:2])
+            is_copy = any(np.all(result == self._read(operand)) for operand in operands[1:3])
             self._emit("value", result, echo=is_copy)
             two_registers = name not in ("mov", "mvn") and isinstance(operands[2], str) if self.thumb else True
             self._latch("result", result, sure=two_registers)
+            if not self.thumb:
+                self._latch("writeback", result)
             self._write(operands[0], result)
             if name == "subs":
                 self._registers["flags"] = result
@@ -280,8 +321,8 @@ class Enumeration:
         elif name == "movw":
             self._write(operands[0], operands[1])
         elif name == "nop":
-            if not self.thumb:
-                self._latch("result", 0)
+            for latch in () if self.thumb else ("result", "writeback"):
+                self._latch(latch, 0)
         else:
             raise Unsupported(name)
         return None

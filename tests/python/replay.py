@@ -78,5 +78,6 @@ def is_confirmed(firmware, function, arguments, leakage, objection):
 
 def refuse_proof(call, arguments, reveal=()):
     """For a call that has failed a t-test. That an argument goes unread does not count as a reason."""
-    report = verify_firmware(call.firmware.path, call.function, arguments, leakage=call.leakage, reveal=reveal)
+    options = {"core": call.firmware.core.file, "leakage": call.leakage, "reveal": reveal}
+    report = verify_firmware(call.firmware.path, call.function, arguments, **options)
     assert {finding.channel for finding in report.functions[0].findings} - {"idle"}

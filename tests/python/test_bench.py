@@ -62,7 +62,7 @@ def test_cycles_follow_the_model(tmp_path, cpu, body, cycles):
         ("cortex-m4", "cpsid i; mrs r1, primask; cpsid i; msr primask, r1; cpsie i", 5 * 2),
         ("cortex-m4", "movs r1, #64; msr basepri_max, r1; isb; movs r1, #0; msr basepri, r1", 2 + 3 + 1 + 2),
         ("cortex-m4", "cpsid i", 2 + 3),
-        ("rv32i", ".option arch, +zicsr; csrrci a1, mstatus, 8; nop; csrs mstatus, a1; nop", 3),
+        ("rv32i", ".option arch, +zicsr; csrrci a1, mstatus, 8; nop; csrs mstatus, a1; nop", 4 + 1 + 4),
     ],
 )
 def test_the_longest_wait(tmp_path, cpu, body, wait):

@@ -6,13 +6,13 @@ from simulation import assemble
 
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.options import LEVELS
-from duomask.sim import Random, Secret, trace, tvla
+from duomask.sim import Firmware, Random, Secret, trace, tvla
 
 ARGUMENTS = [Secret("x"), Random(2), Secret("y")]
 
 
-def channels(folder, cpu, body, sweep=2, **options):
-    call = trace(assemble(folder, cpu, body), "f", ARGUMENTS, **options)
+def channels(folder, cpu, body, sweep=2, core=None, **options):
+    call = trace(Firmware(assemble(folder, cpu, body), core), "f", ARGUMENTS, **options)
     report = tvla(call, traces=10_000, sweep=sweep, vary=["x"])
     assert not report.findings
     if report.leaks and not call.stuck:
@@ -49,7 +49,7 @@ THUMB_LEAKS = [
         f"str r4, [r1]; {CLEAR}; ldr r6, [sp]; str r5, [r1, #4]",
         "str r4, [r1]; str r3, [sp]; str r5, [r1, #4]",
     ),
-    ({"memory bus"}, "ldr r6, [r0]; str r5, [r1]", "ldr r6, [r0]; str r3, [sp]; str r5, [r1]"),
+    ({"memory bus"}, "ldr.w r6, [r0]; str.w r5, [r1]", "ldr r6, [r0]; str r3, [sp]; str r5, [r1]"),
     ({"overwrite"}, "str r5, [r0]", "str r3, [r0]; str r5, [r0]"),
     ({"branch shadow"}, SHADOW.format("nop; eor.w r7, r5, r3"), SHADOW.format("nop; nop; eor.w r7, r5, r3")),
     # The target meets the latches both as the shadow left them, and as they were before it.
@@ -78,30 +78,36 @@ def masked(name, rd, rs1, rs2=0):
 
 # The shares of x in x14 and x15, and those of y in x16 and x17.
 RISCV = "lw x14, 0(a0); lw x16, 0(a2); lw x15, 4(a0); lw x17, 4(a2); lw t0, 0(sp); nop;"
+IDLE = "or x0, x0, x0"  # unlike a nop, it moves every read port
 NOT_X = masked("b.not", 28, 14)
 RISCV_LEAKS = [
     ({"value", "register", "result"}, "xor t0, x14, x15", "xor t0, x14, x16"),
     ({"register"}, "mv t0, x14; nop; mv t0, x15", "mv t0, x14; nop; mv t1, x15"),
-    ({"operand A"}, "andi t0, x14, 0; lui t1, 1; andi t1, x15, 0", "andi t0, x14, 0; nop; andi t1, x15, 0"),
-    ({"operand B"}, "and t0, x0, x14; and t1, x0, x15", "and t0, x0, x14; addi t1, x0, 1; and t1, x0, x15"),
+    (
+        {"operand A", "held port 1"},
+        "andi t0, x14, 0; lui t1, 1; andi t1, x15, 0",
+        "andi t0, x14, 0; nop; andi t1, x15, 0",
+    ),
+    ({"operand B", "held port 2"}, "and t0, x0, x14; and t1, x0, x15", f"and t0, x0, x14; {IDLE}; and t1, x0, x15"),
+    ({"held port 2"}, "and t0, x0, x14; nop; and t1, x0, x15", f"and t0, x0, x14; {IDLE}; and t1, x0, x15"),
     ({"result"}, "or t0, x14, x0; or t1, x0, x15", "or t0, x14, x0; nop; or t1, x0, x15"),
     ({"load bus"}, "lw t0, 0(a0); nop; lw t1, 4(a0)", "lw t0, 0(a0); lw t2, 0(a1); lw t1, 4(a0)"),
     (
-        {"operand C", "store bus"},
+        {"operand C", "store bus", "odd result", "held port 2"},
         "sw x14, 0(a1); nop; lw t0, 0(sp); sw x15, 4(a1)",
         "sw x14, 0(a1); sw x0, 0(sp); sw x15, 4(a1)",
     ),
     ({"overwrite"}, "sw x15, 0(a0)", "sw x0, 0(a0); sw x15, 0(a0)"),
     ({"branch shadow", "result"}, "j 1f; nop; nop; xor t0, x14, x15; 1:", "j 1f; nop; nop; nop; xor t0, x14, x15; 1:"),
-    ({"operand A"}, f"{NOT_X}; andi t0, x15, 0", f"{NOT_X}; nop; andi t0, x15, 0"),
+    ({"operand A", "held port 1"}, f"{NOT_X}; andi t0, x15, 0", f"{NOT_X}; nop; andi t0, x15, 0"),
     ({"value", "register", "result"}, masked("b.unmask", 5, 14), masked("b.add", 28, 14, 14)),
 ]
 
 
 @pytest.mark.parametrize(("expected", "leaky", "repaired"), RISCV_LEAKS)
 def test_scarv(tmp_path, expected, leaky, repaired):
-    assert channels(tmp_path, "rv32i-ise", f"{RISCV} {leaky}; nop") == expected
-    assert channels(tmp_path, "rv32i-ise", f"{RISCV} {repaired}; nop") == set()
+    assert channels(tmp_path, "rv32i-ise", f"{RISCV} {leaky}; nop", core="scarv") == expected
+    assert channels(tmp_path, "rv32i-ise", f"{RISCV} {repaired}; nop", core="scarv") == set()
 
 
 def test_the_multiplier_needs_independent_masks(tmp_path):
@@ -119,11 +125,12 @@ def mirrored(register):
 
 def test_masked_instructions_carry_share_1_mirrored(tmp_path):
     assert channels(tmp_path, "rv32i-ise", f"{RISCV} sw x14, 0(a1); {NOT_X}") == set()
-    assert channels(tmp_path, "rv32i-ise", f"{RISCV} {mirrored('x14')} sw t0, 0(a1); nop; {NOT_X}") == {"operand C"}
+    found = channels(tmp_path, "rv32i-ise", f"{RISCV} {mirrored('x14')} sw t0, 0(a1); nop; {NOT_X}")
+    assert found == {"operand C", "odd result", "odd port 1"}
 
 
 def test_each_level_includes_only_those_below(tmp_path):
-    body = THUMB + "mov r6, r4; mov r6, r5"
+    body = THUMB + "mov.w r6, r4; mov.w r6, r5"
     found = {level: channels(tmp_path, "cortex-m4", body, leakage=level) for level in LEVELS}
     assert found == {
         "value": set(),
@@ -140,7 +147,7 @@ def test_a_return_casts_its_shadow_on_the_next_function(tmp_path):
 @pytest.mark.parametrize(
     ("source", "body"),
     [
-        ("random", "lw t0, 0(a1); nop; xor t0, t0, x14; nop; xor t1, t0, x15"),
+        ("random", f"lw t0, 0(a1); nop; xor t0, t0, x14; {IDLE}; xor t1, t0, x15"),
         ("masks", "nop"),
         ("hardware", masked("b.remask", 28, 14)),
     ],

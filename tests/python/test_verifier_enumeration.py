@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from enumeration import RELATIONS, Enumeration, Unsupported, leaks, listing, mutate
+from enumeration import PORT, RELATIONS, UNMODELLED, Enumeration, Unsupported, leaks, listing, mutate
 
 import duomask
 from duomask.machine.listing import Code
@@ -36,10 +36,12 @@ class Writer:
         return [line for line in lines if self.random.random() < self.care]
 
     def wipe(self, register):
-        return f"orr.w {register}, r11, r11" if self.thumb else f"mv {register}, zero"
+        return f"orr.w {register}, r11, r11" if self.thumb else f"or {register}, zero, zero"
 
     def pause(self):
-        return "orr.w r11, r11, r11" if self.thumb else "nop"
+        if self.thumb:
+            return "orr.w r11, r11, r11"
+        return ";".join(["or zero, zero, zero"] * self.random.choice([1, 3, 3, 3]))  # a port may lag by three
 
     def access(self, kind, register, base, offset):
         if self.thumb:
@@ -63,6 +65,8 @@ class Writer:
             return self.with_constant(choose(["xor", "and", "or", "add"]), d, a, choose([1, 2, 5]))
         if kind < 0.27:
             return f"{choose(['mov', 'mvn.w'] if self.thumb else ['mv', 'not'])} {d}, {a}"
+        if not self.thumb and kind < 0.42:  # as with Thumb's shifted operand, each bit may be safe and the word not
+            return f"slli s3, {b}, 1; {self.pause()}; xor {d}, {a}, s3; {self.pause()}; {self.wipe('s3')}"
         if not self.thumb:
             return f"{choose(['xor'] * 6 + ['and'] * 3 + ['or', 'add', 'sub'])} {d}, {a}, {b}"
         name = choose(["eor.w"] * 7 + ["and.w", "and.w", "orr.w", "bic.w", "orn", "add.w", "sub.w"])
@@ -108,6 +112,11 @@ class Writer:
         return listing(self.target, parameters.format(width), ";".join(lines), random_words)
 
 
+def channel_of(finding):
+    """Where two words meet on several ports, the verifier names one."""
+    return PORT if "port" in finding.channel else finding.channel
+
+
 def compare(text, path, tally):
     """Checks both probes' findings against enumeration, and counts the outcomes."""
     path.write_text(text)
@@ -116,7 +125,7 @@ def compare(text, path, tally):
     for probe in ("bit", "word"):
         (report,) = duomask.verify_assembly(path, leakage="pipeline", probe=probe).functions
         index = list(Code(read_listing(text, "f.S")).instructions).index
-        found = {(index(finding.address), finding.channel) for finding in report.findings}
+        found = {(index(finding.address), channel_of(finding)) for finding in report.findings}
         by_relation = {relation: run.leaks(probe) for relation, run in runs.items()}
         leaking = [sample for samples in by_relation.values() for sample in samples]
         context = f"{probe} probe\n{text}"
@@ -126,18 +135,20 @@ def compare(text, path, tally):
             # A leaking value is reported where it is computed, and not again wherever it is copied.
             reported = any(c == "value" for _, c in found) if sample.echo else (sample.at, sample.channel) in found
             assert reported or (sample.at, "branch shadow") in found, f"{sample[:2]} is missed by the {context}"
-        for finding in (finding for finding in report.findings if finding.witness):
+        for finding in (
+            finding for finding in report.findings if finding.witness and finding.channel not in UNMODELLED
+        ):
             witness = finding.witness
             relation = "equal" if witness.equal_masks else "independent"
             chances = [
                 tuple(runs[relation].probability(sample, inputs, witness.bits) for inputs in witness.inputs)
                 for sample in by_relation[relation]
-                if (sample.at, sample.channel) == (index(finding.address), finding.channel)
+                if (sample.at, sample.channel) == (index(finding.address), channel_of(finding))
             ]
             assert witness.probabilities in chances and len(set(witness.probabilities)) == 2, f"{finding}, {context}"
             tally["witnesses"] += 1
             tally["equal masks"] += witness.equal_masks
-            tally[finding.channel] += 1
+            tally[channel_of(finding)] += 1
         tally[probe, report.verdict] += 1
         tally[probe, "safe"] += not leaking
 
@@ -154,7 +165,7 @@ def sweep_random_programs(target, seeds, path):
         assert tally[probe, "proved"] > len(seeds) / 8 and tally[probe, "leak"] > len(seeds) / 4, tally
         assert tally[probe, "proved"] > tally[probe, "safe"] / 2, tally
     assert tally["bit", "proved"] > tally["word", "proved"], tally
-    channels = ["value", "register", "operand A", "operand B", "result", "load bus"]
+    channels = ["value", "register", "operand A", "operand B", "result", "load bus", *[PORT] * (target == "rv32i")]
     assert all(tally[kind] for kind in ["equal masks", *channels]) and tally["unsupported"] < len(seeds) / 10, tally
 
 

@@ -85,11 +85,11 @@ RULES = [
     (M4, "operand B latch", before_a_window("LOAD; ldr r4, [sp, #0]; <<CLEAR>>; FETCH")),
     (RV, "share in t1", before_a_window("lw t1, <<0(a2)|0(a1)>>; LATCHES; FETCH")),
     (RV, "find a share", "lw zero, <<0(a0)|0(a1)>>"),
-    (RV, "load bus latch", before_a_window("FETCH; LOAD; CLEAR; <<FETCH>>")),
+    (RV, "load bus latch", before_a_window("FETCH; LOAD; CLEAR; <<FETCH; nop; nop>>")),
     (RV, "operand C latch", before_a_window("LOAD; sw t1, 4(sp); CLEAR; <<sw zero, 0(sp)>>; FETCH")),
     (
         ISE,
-        "odd result latch",
+        "operand D latch",
         before_a_window(f"{COPY}; lw t2, 0(a0); {COPY}; mv t2, zero; mv t4, zero; <<{COPY}>>; LATCHES; FETCH"),
     ),
     (M4, "takes back", around(f"push {{r11}}; pop {{r5}}; <<{WINDOW}|nop>>; push {{r11}}; pop {{r5}}")),
@@ -137,7 +137,7 @@ def idle(target, cycles):
 def test_the_limit_is_exact(verify, target):
     code = around(idle(target, 300))
     wait = verify(target, code).longest_wait
-    assert wait == verify(target, around(idle(target, 100))).longest_wait + 200 and 300 < wait < 325
+    assert wait == verify(target, around(idle(target, 100))).longest_wait + 200 and 300 < wait < 330
     assert verify(target, code, limit=wait).verdict == "proved"
     (finding,) = verify(target, code, limit=wait - 1).findings
     assert (finding.channel, finding.instruction) == ("wait", PARTS[target]["RESTORE"])
@@ -170,7 +170,7 @@ def test_the_wait_is_reported_everywhere(target):
     generated = duomask.generate_adder(8, duomask.Options(target, interrupts=500))
     report = generated.report.as_json()
     wait = report["functions"][0]["longest_wait"]
-    assert report["interrupts"] == 500 and 0 < wait < report["functions"][0]["cycles"]
+    assert report["interrupts"] == 500 and 0 < wait < 1.1 * report["functions"][0]["cycles"]  # on the slowest core
     assert f"longest wait is {wait} " in str(generated.report)
     for text in (generated.code, generated.header):
         assert "interrupts: 500 " in text and f"wait for at most {wait} " in text

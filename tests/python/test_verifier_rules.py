@@ -14,6 +14,7 @@ M4, RV, ISE = "cortex-m4", "rv32i", "rv32i-ise"
 X, XY = "independent x: u3", "independent x: u3, independent y: u3"
 # Both shares of x in r4 and r5, or t1 and t2, and none in a latch.
 PAUSE = "orr.w r11, r11, r11"
+IDLE = "or zero, zero, zero"  # unlike a nop, it moves every read port
 BLANK = "push {r11}; pop {r8}"  # the word below the stack pointer
 SHARES = {
     M4: f"ldr r4, [r0, #0]; ldr r10, [sp, #0]; ldr r5, [r0, #4]; ldr r10, [sp, #0]; {PAUSE};",
@@ -80,11 +81,11 @@ TRANSITIONS = [
     (RV, "value", "slli t3, t2, <<0|1>>; nop; xor t4, t1, t3"),
     (RV, "register", "mv t3, t1; <<nop|mv t3, zero>>; mv t3, t2"),
     (RV, "operand A", "and t3, t1, zero; <<nop>>; and t4, t2, zero"),
-    (RV, "operand B", "and t3, zero, t1; <<lw t5, 0(sp)|nop>>; and t4, zero, t2"),
+    (RV, "operand B", f"and t3, zero, t1; <<{IDLE}>>; and t4, zero, t2"),
     (RV, "operand C", "sw t1, 0(sp); nop; <<sw zero, 8(sp)>>; sw t2, 4(sp)"),
     (RV, "store bus", "sw t1, 0(sp); <<lw|sw>> zero, 8(sp); sw t2, 4(sp)"),
     (RV, "result", "or t3, t1, zero; <<nop>>; or t4, zero, t2"),
-    (RV, "result", "lw t3, 0(a0); lw zero, 0(sp); <<nop>>; lw t4, 4(a0)"),
+    (RV, "writeback", "lw t3, 0(a0); <<nop>>; or t4, zero, t2"),
     (RV, "load bus", "lw t3, 0(a0); nop; <<sw|lw>> zero, 0(sp); lw t4, 4(a0)"),
     (RV, "overwrite", "sw t1, 0(sp); sw zero, <<4|0>>(sp); sw t2, 0(sp)"),
 ]
@@ -104,7 +105,7 @@ def test_each_channel(verify, target, channel, code):
 @pytest.mark.parametrize("target", ["cortex-m3", "cortex-m33", "rv32i-zbb", ISE])
 def test_related_cores_have_the_same_channels(verify, target):
     for family, channel, code in TRANSITIONS:
-        if family[:2] == target[:2]:
+        if family[:2] == target[:2] and (target, channel) != (ISE, "writeback"):  # SCARV has no such latch
             assert channel in channels(verify(listing(target, X, SHARES[family] + next(twins(code)))))
 
 
@@ -119,7 +120,8 @@ def test_two_thumb_instructions_are_in_the_shadow_of_a_branch(verify, distance):
 @pytest.mark.parametrize("distance", [0, 1, 2, 3])
 def test_three_riscv_instructions_are_in_the_shadow_of_a_jump(verify, distance):
     text = listing(RV, X, SHARES[RV] + "j .L1;" + "nop;" * distance + "xor t3, t1, t2; .L1:; nop")
-    assert channels(verify(text)) == ({"branch shadow"} if distance < 3 else set())
+    assert channels(verify(text)) & {"branch shadow"} == ({"branch shadow"} if distance < 3 else set())
+    assert (verify(text).verdict == "proved") == (distance == 3)
     assert verify(text, leakage="register").verdict == "proved"
 
 
@@ -131,7 +133,7 @@ def test_the_shadow_of_a_return_stays_in_the_function(verify, target):
 ON_THE_EXTENSION = [
     ("value", masked("b.unmask", "t5", "<<t1|s2>>"), "bit"),
     ("operand A", f"{masked('b.xor', 't5', 't1', 't3')}; <<nop>>; and t0, t2, zero", "bit"),
-    ("operand B", f"{masked('b.xor', 't5', 't3', 't1')}; <<nop>>; and t0, zero, t2", "bit"),
+    ("operand B", f"{masked('b.xor', 't5', 't3', 't1')}; <<{IDLE}>>; and t0, zero, t2", "bit"),
     # Share 1 is mirrored in latches C and D, so there it meets a mirrored copy of share 0, or both in one word.
     ("operand C", f"{masked('b.not', 't5', 't1')}; <<{MASKED_PAUSE}>>; sw t1, 0(sp)", "word"),
     (

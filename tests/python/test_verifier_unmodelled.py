@@ -57,7 +57,7 @@ CASES = [
     (RV, "public out p: u32", "not written whole", "sw <<a0|zero>>, 0(a0)"),
     (RV, X, "outside 'duo_table.0'", f"{ADDRESS}; lw t0, <<8|4>>(t0) ... {TABLE}"),
     (RV, X, "writes outside", f"{ADDRESS}; <<sw|lw>> t0, 0(t0) ... {TABLE}"),
-    (RV, X, "halves", f"lui t0, %hi(duo_table.0<<+4|>>); addi t0, t0, %lo(duo_table.0) ... {TABLE}"),
+    (RV, X, "parts", f"lui t0, %hi(duo_table.0<<+4|>>); addi t0, t0, %lo(duo_table.0) ... {TABLE}"),
     # Sizes and alignment
     (RV, X, "misaligned", "lw zero, <<2|4>>(a0)"),
     (RV, X, "misaligned", "sw zero, <<2|4>>(sp)"),
@@ -92,7 +92,7 @@ CASES = [
         f"orr.w r12, r11, r11 ... {ELSEWHERE}",
     ),
     (RV, X, "relaxation", f"lui t0, %hi(duo_table.0); addi <<t1|t0>>, t0, %lo(duo_table.0) ... {TABLE}"),
-    (RV, X, "shadow", f"{SHARES[RV]} j .L1; nop; <<nop>>; {ADDRESS}; mv t3, t1; .L1: ... {TABLE}"),
+    (RV, X, "shadow", f"{SHARES[RV]} j .L1; nop; <<nop; nop>>; {ADDRESS}; mv t3, t1; .L1: ... {TABLE}"),
     (
         ISE,
         "independent x: u32, independent y: u32",

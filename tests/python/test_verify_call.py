@@ -42,6 +42,8 @@ def reasons(report):
 
 # Samples.
 
+CORES = {M4: "cortex-m4", ISE: "scarv"}
+
 
 @pytest.mark.parametrize(
     ("cpu", "start", "expected", "leaky"),
@@ -49,15 +51,15 @@ def reasons(report):
 )
 def test_each_channel_has_a_witness_that_shows(tmp_path, cpu, start, expected, leaky):
     elf, arguments = assemble(tmp_path, cpu, f"{start} {leaky}; nop"), ARGUMENTS[: 2 if cpu == M4 else 3]
-    (report,) = verify_firmware(elf, "f", arguments).functions
+    (report,) = verify_firmware(elf, "f", arguments, core=CORES[cpu]).functions
     witnessed = [finding for finding in report.findings if finding.witness]
     assert witnessed
     assert expected & channels(report) or expected == {"branch shadow"}  # a proof names the latch instead
-    assert all(is_confirmed(Firmware(elf), "f", arguments, "pipeline", finding) for finding in witnessed)
+    assert all(is_confirmed(Firmware(elf, CORES[cpu]), "f", arguments, "pipeline", finding) for finding in witnessed)
 
 
 # A t-test passes these on the likeliest core, but the model has others in which they leak.
-ONLY_ON_THE_LIKELIEST_CORE = ("ldr.n", "push", "str r4, [r1]; str r3", "b 1f; and r6", "lw t2")
+ONLY_ON_THE_LIKELIEST_CORE = ("ldr.n", "push", "str r4, [r1]; str r3", "b 1f; and r6")
 
 
 @pytest.mark.parametrize(
@@ -65,13 +67,13 @@ ONLY_ON_THE_LIKELIEST_CORE = ("ldr.n", "push", "str r4, [r1]; str r3", "b 1f; an
     [(M4, THUMB, case[2]) for case in THUMB_LEAKS] + [(ISE, RISCV, case[2]) for case in RISCV_LEAKS],
 )
 def test_each_repair_is_proved(verify, cpu, start, repaired):
-    report = verify(f"{start} {repaired}; nop", ARGUMENTS[: 2 if cpu == M4 else 3], cpu)
+    report = verify(f"{start} {repaired}; nop", ARGUMENTS[: 2 if cpu == M4 else 3], cpu, core=CORES[cpu])
     may_leak = any(part in repaired for part in ONLY_ON_THE_LIKELIEST_CORE)
     assert report.verdict == ("leak" if may_leak else "proved"), channels(report)
 
 
 def test_each_level_includes_only_those_below(verify):
-    body = LOAD + "mov r10, r4; mov r10, r5"
+    body = LOAD + "mov.w r10, r4; mov.w r10, r5"
     assert verify(body, leakage="value").verdict == "proved"
     assert channels(verify(body, leakage="register")) == {"register"}
     assert channels(verify(body)) == {"register", "operand B", "result"}

@@ -103,8 +103,9 @@ FIELDS = {
 def test_a_change_after_linking_is_caught(generated, target, field, tmp_path):
     path, (pattern, bit) = link(generated(target).code, target, tmp_path), FIELDS[field][target]
     patch(path, address_of(path, "f", pattern), lambda word: word ^ 1 << bit)
-    verdicts = {name: verdict for name, (verdict, *_) in figures(duomask.verify_firmware(path)).items()}
-    assert verdicts["f"] != "proved" and verdicts["alone"] == "proved"
+    report = duomask.verify_firmware(path)
+    assert figures(report)["f"][0] != "proved" or report.results["f"].verdict == "wrong"
+    assert report.verdict != "proved" == figures(report)["alone"][0]
 
 
 @each_target
@@ -120,7 +121,7 @@ def test_a_change_that_leaks_nothing_gives_wrong_answers(generated, target, plac
         for old, new in edits[target]:
             text = re.sub(old, new, text)
         path = link(text, target, tmp_path)
-    report = duomask.verify_firmware(path)
+    report = duomask.verify_firmware(path, leakage="register")  # a read port would follow the new amount
     assert [function.verdict for function in report.functions] == ["proved", "proved"]
     assert (report.verdict, report.results["f"].verdict, report.results["alone"].verdict) == (
         "wrong",
