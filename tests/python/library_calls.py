@@ -8,6 +8,7 @@ from simulation import HARNESSES, generated_for, link_library
 from duomask.sim import Firmware, Output, Public, Rng, Secret, Split
 
 CPUS = ("cortex-m4", "rv32i", "rv32i-ise")
+OTHER_CPUS = ("cortex-m0plus", "rv32e")  # checked in one build each
 CIPHERS = {  # the key lengths, the length of a block, and the blocks in a batch
     "aes": ((16, 24, 32), 16, 2),
     "sm4": ((16,), 16, 8),

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 import pytest
-from library_calls import CHAINS, CIPHERS, CPUS, RESUMED, Chain, Run, kernels_of, link_harnesses, modes_of
+from library_calls import CHAINS, CIPHERS, CPUS, OTHER_CPUS, RESUMED, Chain, Run, kernels_of, link_harnesses, modes_of
 from simulation import ROOT
 
 from duomask import Options, compile_file, verify_firmware
@@ -153,6 +153,14 @@ def core(request):
 def test_the_drivers_of_a_build(build, prove, core, compiler, flags):
     cpu, library = core
     firmware = build(cpu, compiler, flags)
+    for call in FOR_THE_DRIVERS:
+        prove(firmware, call, library)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cpu", OTHER_CPUS)
+def test_the_drivers_on_another_core(build, prove, cpu):
+    firmware, library = build(cpu), Library()
     for call in FOR_THE_DRIVERS:
         prove(firmware, call, library)
 

@@ -213,3 +213,10 @@ def test_a_load_that_adds_a_share_to_its_base_is_not_proved(tmp_path, source):
     file.write_text(f"{head}    lw a2, 0(a1)\n    lw zero, 12(a1)\n    or a2, zero, zero\n{load}{tail}")
     channels = ({found.channel for found in verify_assembly(file, core=core).functions[0].findings} for core in FOUR)
     assert ["stray sum" in found for found in channels] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(("target", "is_assumed"), [("rv32i", False), ("rv32i-ise", True)])
+def test_a_report_says_that_hardware_masks_are_taken_as_ideal(target, is_assumed):
+    report = generate_adder(32, Options(target)).report
+    assert ("assumes: independent hardware masks" in str(report)) == is_assumed
+    assert len(report.as_json()["functions"][0]["assumes"]) == is_assumed

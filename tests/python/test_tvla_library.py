@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 import pytest
-from library_calls import CIPHERS, CPUS, Run, briefly, kernels_of, link_harnesses, modes_of
+from library_calls import CIPHERS, CPUS, OTHER_CPUS, Run, briefly, kernels_of, link_harnesses, modes_of
 from simulation import HARNESSES, ROOT
 
 from duomask import Options, compile_file
@@ -41,7 +41,7 @@ def assess(call, traces):
 
 
 QUICK = {("cortex-m4", "gcc", "-O2"), ("rv32i-ise", "clang", "-Os")}
-BUILDS = list(product(CPUS, ("gcc", "clang"), ("-O0", "-O2", "-Os", "-O2 -flto")))
+BUILDS = [*product(CPUS, ("gcc", "clang"), ("-O0", "-O2", "-Os", "-O2 -flto")), *product(OTHER_CPUS, ["gcc"], ["-O2"])]
 # The modes are one body of C for all ciphers. So each build runs them once, and `test_every_kernel` on every cipher.
 HARNESSES_OF_A_BUILD = [*CIPHERS, "speck64_ctr", "speck64_cbc", "aes_cmac", "aes_ccm"]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Literal
 
+from duomask.machine.isa import Form
 from duomask.machine.options import Options
 from duomask.proof.verdicts import FunctionReport, Objection, Verdict
 from duomask.proof.witness import Witness
@@ -43,10 +44,7 @@ class Report:
             "format": _FORMAT,
             "verdict": self.verdict,
             **_model_json(self.options),
-            "functions": [
-                _function_json(f, self._verdict(f), self._result(f)) | _model_json(self._model(f))
-                for f in self.functions
-            ],
+            "functions": [_function_json(f, self._verdict(f), self._result(f), self._model(f)) for f in self.functions],
         }
 
     def __str__(self) -> str:
@@ -55,6 +53,7 @@ class Report:
             if (options := self._model(function)) != latest:
                 model = f"{options.profile.model} model, leakage {options.leakage}, probe {options.probe}"
                 lines.append(model if function.assumptions else f"{model}, interrupts {options.interrupts}")
+                lines += [f"assumes: {assumption}" for assumption in _assumed_of_the_core(options)]
             latest = options
             lines.append(
                 f"{function.signature.name}: {self._verdict(function)} ({function.method}); "
@@ -73,6 +72,11 @@ class Report:
 def _model_json(options: Options) -> dict[str, Any]:
     fields = {name: getattr(options, name) for name in ("leakage", "probe", "interrupts")}
     return {"target": options.target, "model": options.profile.model, **fields}
+
+
+def _assumed_of_the_core(options: Options) -> list[str]:
+    draws_masks = any(opcode.form is Form.MASKED for opcode in options.profile.isa.opcodes)
+    return ["independent hardware masks; on SCARV as built they overlap, and the code may leak"] * draws_masks
 
 
 def _interrupts_text(function: FunctionReport) -> str:
@@ -111,7 +115,7 @@ def _texts(elements: list[int] | str) -> list[str]:
     return [elements] if isinstance(elements, str) else list(map(hex, elements))
 
 
-def _function_json(function: FunctionReport, verdict: str, result: Result) -> dict[str, Any]:
+def _function_json(function: FunctionReport, verdict: str, result: Result, options: Options) -> dict[str, Any]:
     return {
         "name": function.signature.name,
         "verdict": verdict,
@@ -123,7 +127,7 @@ def _function_json(function: FunctionReport, verdict: str, result: Result) -> di
         "code_bytes": function.code_bytes,
         "random_words": function.signature.random_words,
         "executed": dict(sorted(function.executed.items())),
-        "assumes": list(function.assumptions),
+        "assumes": [*_assumed_of_the_core(options), *function.assumptions],
         "findings": [
             {
                 "instruction": finding.instruction,
@@ -135,6 +139,7 @@ def _function_json(function: FunctionReport, verdict: str, result: Result) -> di
             }
             for finding in function.findings
         ],
+        **_model_json(options),
     }
 
 
