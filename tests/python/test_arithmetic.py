@@ -149,7 +149,9 @@ def test_sharings_are_refreshed_where_their_masks_are_related(source, expression
         assert generated.report.functions[0].signature.random_words == 1 + refreshes
 
 
-@pytest.mark.parametrize(("target", "width"), [("cortex-m4", 32), ("rv32i", 13), ("rv32i-ise", 32)])
+@pytest.mark.parametrize(
+    ("target", "width"), [("cortex-m4", 32), ("cortex-m0plus", 4), ("rv32i", 13), ("rv32i-ise", 32)]
+)
 def test_a_loop_that_carries_a_sharing_is_proved_once(source, monkeypatch, target, width):
     additions = []
     add = Words.add

@@ -341,14 +341,14 @@ def test_cortex_m0_takes_no_thumb_2_but_the_c_target(project, checkout):
 def test_installed_library_refuses_a_core_that_cannot_run_it(project, install):
     write_project(project, FIND)
     options = (*own_toolchain(project, ARM, "-mcpu=cortex-m0"), f"-DCMAKE_PREFIX_PATH={install('cortex-m4-gcc')}")
-    assert "lacks Thumb-2" in refusal(project, *options)
+    assert "cortex-m4 code does not fit this core" in refusal(project, *options)
     configure(project, *options, "-DDUOMASK_CHECK_CORE=OFF")
 
 
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("-DDUOMASK_TARGET=cortex-m5", "must be one of: cortex-m3,"),
+        ("-DDUOMASK_TARGET=cortex-m5", "must be one of: cortex-m0plus, cortex-m3,"),
         ("-DDUOMASK_TARGET=rv32i", "the compiler builds for a host"),
         ("-DDUOMASK_CORE=scarv", "target c has no core"),
         ("-DDUOMASK_LEAKAGE=none", "must be one of: value, register, pipeline"),
@@ -533,7 +533,7 @@ def test_only_another_core_than_the_default_regenerates_the_library(checkout):
         return run("ninja", "-C", checkout / "build", "-t", "commands")
 
     (checkout / "mine.toml").write_text('extends = "scarv"')
-    assert "--core" not in commands("scarv")
+    assert "--core" not in commands("rv32")
     assert commands("mine.toml").count(f'--core "{checkout}/mine.toml"') == len(list(ROOT.glob("lib/*/duo_*.duo")))
 
 

@@ -31,8 +31,8 @@ class Judge:
     def _is_safe(self, word: Word) -> bool:
         if self._probe is Probe.WORD and xor_is_covered(self.space, word, constant(0)):
             return True
-        addends = self.space.addends.get(word)
-        if addends and (self._are_plainly_hidden(word) or self.are_safe_together(addends)):
+        _, *as_sums = self._forms(word)
+        if as_sums and (self._are_plainly_hidden(word) or any(map(self.are_safe_together, as_sums))):
             return True
         if self._probe is Probe.BIT:
             return all(map(self.bit_is_safe, dict.fromkeys(word)))
@@ -79,8 +79,15 @@ class Judge:
 
     def _are_plainly_hidden(self, *words: Word) -> bool:
         """A function of words that are hidden together is hidden, so a sum may be judged by its addends."""
-        forms = [dict.fromkeys([(word,), self.space.addends.get(word, (word,))]) for word in words]
-        return any(not left_open(self.space, _by_lane(dict.fromkeys(chain(*choice)))) for choice in product(*forms))
+        choices = product(*map(self._forms, words))
+        return any(not left_open(self.space, _by_lane(dict.fromkeys(chain(*choice)))) for choice in choices)
+
+    def _forms(self, word: Word) -> list[tuple[Word, ...]]:
+        """What it is a function of: itself, its addends, or those of a sum to which it adds a constant."""
+        addends = self.space.addends.get(word, ())
+        varying = [addend for addend in addends if max(addend) > 1]
+        earlier = self.space.addends.get(varying[0], ()) if len(varying) == 1 else ()
+        return [form for form in ((word,), addends, earlier) if form]
 
     def _without_repeats(self, a: Word, b: Word) -> tuple[Word, Word]:
         """The borrow of a narrow difference fills all the lanes above it, and one of them shows as much as all."""

@@ -94,8 +94,7 @@ class Words:
             self.space.summands.update((total[:width], (a[:width], b[:width])) for width in range(2, 33))
         if not (self.is_linear(a + b) and 0 in (self.masks_in(a), self.masks_in(b))):
             total = self._simplified(total)
-        least, most = sorted((a, b), key=max)  # a sum plus a constant is a function of the same words as the sum
-        self.space.addends[total] = self.space.addends.get(most, (a, b)) if max(least) < 2 else (a, b)
+        self.space.addends[total] = a, b
         return total
 
     def subtract(self, a: Word, b: Word) -> Word:
